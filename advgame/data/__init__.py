@@ -1,0 +1,1 @@
+"""From files to features. Nothing here imports torch."""

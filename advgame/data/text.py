@@ -1,0 +1,46 @@
+"""Bytes to text, and text to the set of its words."""
+
+import logging
+import unicodedata
+
+import regex
+from bs4.dammit import UnicodeDammit
+
+MAX_WORD_LENGTH = 40  # longer runs are encoded data, not words
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_UNSPACED_RUN = regex.compile(_UNSPACED + "+")
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+|[\p{Sc}!%]")
+_INVISIBLE = regex.compile(r"\p{Cf}")
+# Python codecs that are not character sets. Punycode takes quadratic time.
+_NOT_CHARSETS = ["punycode", "idna", "unicode_escape", "unicode-escape", "raw_unicode_escape"]
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # stray bytes are ordinary in mail
+
+
+def decode(raw: bytes, charset: str | None = None) -> str:
+    """Return the text in `raw`, trusting `charset` as long as the bytes fit it."""
+    decoded = UnicodeDammit(
+        raw,
+        known_definite_encodings=[charset] if charset else [],
+        user_encodings=["utf-8"],
+        exclude_encodings=_NOT_CHARSETS,
+    )
+    return decoded.unicode_markup or ""
+
+
+def tokenise(text: str) -> set[str]:
+    """Return the distinct words of `text`, in lower case.
+
+    A word is a run of letters and digits, or one of `!`, `%` and the currency signs. Scripts
+    written without spaces give each pair of neighbouring characters instead.
+    """
+    words: set[str] = set()
+    if not text.isascii():
+        # Full-width letters and zero-width spaces would disguise a word.
+        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+        for run in _UNSPACED_RUN.findall(text):
+            words.update(run[i : i + 2] for i in range(max(len(run) - 1, 1)))
+        text = _UNSPACED_RUN.sub(" ", text)
+    words.update(_WORD.findall(text.casefold()))
+    return {word for word in words if len(word) <= MAX_WORD_LENGTH}
