@@ -1,0 +1,15 @@
+from .errors import InputError as InputError
+from .game.certificate import Certificate as Certificate
+from .game.game import Game as Game
+from .game.strategy import Strategy as Strategy
+from .players.adversary import Adversary as Adversary
+from .players.learner import Learner as Learner
+from .players.linear import LinearLearner as LinearLearner
+from .players.mlp import MLPLearner as MLPLearner
+from .players.perturbation import BoxAdversary as BoxAdversary
+from .players.perturbation import ScaleAdversary as ScaleAdversary
+from .players.player import Response as Response
+from .solvers.result import Result as Result
+from .solvers.run import solve as solve
+from .training.job import train as train
+from .training.module import GameModule as GameModule

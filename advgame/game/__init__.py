@@ -1,0 +1,1 @@
+"""The game: two players, their rows, and the certificate of an equilibrium."""

@@ -1,0 +1,194 @@
+"""A prediction game."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+
+from advgame.errors import InputError
+from advgame.game.certificate import Certificate
+from advgame.game.rows import make_batch, per_row
+from advgame.game.strategy import Strategy
+from advgame.losses import Antagonistic, Logistic
+from advgame.players.adversary import Adversary
+from advgame.players.batch import Batch
+from advgame.players.learner import Learner
+from advgame.players.player import Response
+
+INNER_SHARE = 0.01  # the share of the tolerance that an inexact best response may use up
+
+
+class Survey(NamedTuple):
+    """Both best responses to the present actions, and the regrets that they show."""
+
+    responses: tuple[Tensor, Tensor]
+    certificate: Certificate
+
+
+class Game(nn.Module):
+    """A learner, an adversary, and the rows that they play on. Solving changes both players.
+
+    Args:
+        x: Features, dense or sparse, from NumPy, SciPy or torch. The game runs on their device.
+        y: Labels: ±1, 0 and 1, or booleans.
+        kind: "nash" or "minimax". By default it is "nash", unless the adversary's loss is
+            `Antagonistic`.
+        learner_costs, adversary_costs: The cost factors c+ and c−, one a row. By default 1.
+        movable: A mask of the rows that the adversary may change. By default the positive ones.
+    """
+
+    def __init__(
+        self,
+        learner: Learner,
+        adversary: Adversary,
+        x: Any,
+        y: Any,
+        *,
+        kind: str = "auto",
+        learner_costs: Any = None,
+        adversary_costs: Any = None,
+        movable: Any = None,
+    ) -> None:
+        super().__init__()
+        if kind not in ("auto", "nash", "minimax"):
+            raise InputError(f"the game must be nash or minimax, not {kind!r}")
+        for player, base in ((learner, Learner), (adversary, Adversary)):
+            if not isinstance(player, base):
+                raise InputError(f"{type(player).__name__} is no subclass of {base.__name__}")
+        if kind == "auto":
+            kind = "minimax" if isinstance(adversary.loss, Antagonistic) else "nash"
+        self.kind, self.learner, self.adversary = kind, learner, adversary
+        adversary.enter_(minimax=kind == "minimax")
+
+        rows = make_batch(x, y, learner_costs, adversary_costs)
+        moves = rows.y > 0
+        if movable is not None:
+            moves = per_row(movable, "movable", len(rows), rows.y.device) != 0
+        moves &= (rows.adversary_costs > 0) & (rows.learner_costs > 0)
+        self.fixed = rows.select((~moves).nonzero()[:, 0])
+        self.movable = adversary.arrange(rows.select(moves.nonzero()[:, 0]))
+        if kind == "minimax":
+            stakes = self.movable.learner_costs / self.movable.adversary_costs
+            self.movable = replace(self.movable, stakes=stakes)
+        learner.prepare_(rows)
+        adversary.prepare_(self.movable)
+
+    def move_to_(self, device: torch.device | str) -> Self:
+        """Move the players and the rows to `device`."""
+        self.fixed, self.movable = self.fixed.to(device), self.movable.to(device)
+        return self.to(device)
+
+    @contextmanager
+    def playing(self) -> Iterator[None]:
+        """Turn off gradients, and dropout and the like, which would make the costs random."""
+        modes = {module: module.training for module in self.modules()}
+        self.eval()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            for module, training in modes.items():
+                module.training = training
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether both best responses come with error bounds, as a certificate requires."""
+        return self.adversary.is_exact_against(self.learner)
+
+    @property
+    def default_tol(self) -> float:
+        return (1e-6 if self.kind == "nash" else 1e-4) if self.is_exact else 1e-3
+
+    @property
+    def is_unique(self) -> bool:
+        """Whether the learner's equilibrium weights are proven unique. See docs/mathematics.md."""
+        if not self.is_exact:
+            return False
+        coupling = self.coupling(self.movable)
+        if self.kind == "minimax" or coupling == 0:  # one strongly convex problem
+            return True
+        losses = (self.learner.loss, self.adversary.loss_against(self.learner))
+        logistic = all(type(loss) is Logistic for loss in losses)
+        return logistic and self.learner.reg * self.adversary.reg >= coupling
+
+    def coupling(self, batch: Batch) -> float:
+        """Return Σ c+ c− / 4, which bounds −Σ c+ c− ℓ+′ ℓ−′ for the logistic losses."""
+        return batch.total(batch.learner_costs * batch.adversary_costs).item() / 4
+
+    def fingerprint(self) -> Tensor:
+        """Return a few numbers that tell this game from one with other rows or settings."""
+        numbers = [self.kind == "nash", self.learner.reg, self.adversary.reg, self.fixed.x.shape[1]]
+        for batch in (self.fixed, self.movable):
+            probe = torch.arange(batch.x.shape[1]).to(batch.y).cos() + 2
+            rows = (
+                batch.x.matvec(probe).abs(),
+                batch.y,
+                batch.learner_costs,
+                batch.adversary_costs,
+            )
+            numbers += [batch.total(part * (batch.ids + 1)).item() for part in rows]
+        return torch.tensor(numbers, dtype=torch.float64)
+
+    def faced(self) -> list[Batch]:
+        """Return the rows that the learner faces after the adversary's present action."""
+        with torch.no_grad():
+            return [self.fixed, self.adversary.perturb(self.movable)]
+
+    def strategy(self) -> Strategy:
+        """Return the adversary's present action as a strategy."""
+        moved = self.faced()[1]
+        return Strategy(moved.ids, torch.ones_like(moved.y), moved.x)
+
+    @torch.no_grad()
+    def costs(self) -> tuple[float, float]:
+        """Return θ+ and θ− at the players' present actions."""
+        learner_cost = self.learner.cost(self.faced())
+        return learner_cost.item(), self.adversary.cost(self.learner, self.movable).item()
+
+    @torch.no_grad()
+    def effort(self) -> float:
+        """Return the adversary's regulariser. The minimax game's joint cost is θ+ − effort."""
+        return self.adversary.effort(self.movable).item()
+
+    def adversary_response(self, tol: float) -> Response:
+        """Return the adversary's best response to the learner's present action."""
+        return self.adversary.best_response(self.learner, self.movable, INNER_SHARE * tol)
+
+    def survey(self, tol: float) -> Survey:
+        """Find both best responses to the players' present actions."""
+        costs = self.costs()
+        learner = self.learner.best_response(self.faced(), INNER_SHARE * tol)
+        adversary = self.adversary_response(tol)
+        regrets = (learner.regret(costs[0]), adversary.regret(costs[1]))
+        certificate = self.certificate(tol, costs, regrets, self.effort())
+        return Survey((learner.action, adversary.action), certificate)
+
+    def certify(self, tol: float | None = None) -> Certificate:
+        """Measure how far the players' present actions are from an equilibrium."""
+        with self.playing():
+            return self.survey(self.default_tol if tol is None else tol).certificate
+
+    def certificate(
+        self,
+        tol: float,
+        costs: tuple[float, float],
+        regrets: tuple[float, float],
+        effort: float,
+        pure: bool = True,
+    ) -> Certificate:
+        """Judge bounds on the regrets of the learner and the adversary against `tol`."""
+        lower = upper = None
+        if self.kind == "nash":
+            gap = max(r / max(1.0, abs(cost)) for r, cost in zip(regrets, costs, strict=True))
+        else:
+            lower, upper = costs[0] - effort - regrets[0], costs[0] - effort + regrets[1]
+            gap = sum(regrets) / max(1.0, abs(upper))
+        if not math.isfinite(sum(costs) + sum(regrets)):
+            gap = math.inf
+        exact = self.is_exact
+        verdict = (exact and gap <= tol, gap, tol, not exact, self.is_unique, pure)
+        return Certificate(*verdict, *costs, *regrets, effort, lower, upper)

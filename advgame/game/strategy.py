@@ -1,0 +1,25 @@
+"""What the adversary plays."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from advgame.linalg.matrix import Matrix
+
+
+@dataclass
+class Strategy:
+    """Weighted moves: with probability `weights[k]`, row `ids[k]` becomes `rows[k]`.
+
+    A row that does not mix has one move, of weight 1. `rows.export()` gives a NumPy or SciPy array.
+    """
+
+    ids: Tensor
+    weights: Tensor
+    rows: Matrix
+
+    @property
+    def mixing(self) -> Tensor:
+        """The ids of the rows that have several moves."""
+        ids, counts = self.ids.unique(return_counts=True)
+        return ids[counts > 1]

@@ -1,0 +1,1 @@
+"""Matrices, linear systems and searches. Nothing here knows of games."""

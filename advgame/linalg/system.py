@@ -1,0 +1,79 @@
+"""Newton's linear system: a diagonal, plus sums over rows."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from advgame.linalg.box import Box
+from advgame.linalg.krylov import conjugate_gradients, gmres
+from advgame.linalg.operator import Operator, Reduce
+
+MAX_PRODUCTS = 500
+# The rows' share of the diagonal in the preconditioner. On text, where most columns are rare,
+# the whole diagonal scatters the eigenvalues that the regulariser keeps together.
+ROW_SHARE = 0.01
+
+
+class Term(Protocol):
+    """An m × m matrix that is a sum over rows."""
+
+    @property
+    def symmetric(self) -> bool: ...
+
+    def product(self, v: Tensor) -> Tensor: ...
+
+    def diagonal(self) -> Tensor: ...
+
+
+@dataclass
+class Gram:
+    """The term Lᵀ diag(weights) R. Without a `left`, L is R."""
+
+    right: Operator
+    weights: Tensor
+    left: Operator | None = None
+
+    @property
+    def symmetric(self) -> bool:
+        return self.left is None
+
+    def product(self, v: Tensor) -> Tensor:
+        left = self.right if self.left is None else self.left
+        return left.rmatvec(self.weights * self.right.matvec(v))
+
+    def diagonal(self) -> Tensor:
+        return self.right.gram_diagonal(self.weights)
+
+
+@dataclass
+class System:
+    """The matrix J = diag(`diagonal`) + Σ terms, the Jacobian of some field F."""
+
+    diagonal: Tensor
+    terms: list[Term]
+    reduce: Reduce
+
+    def product(self, v: Tensor) -> Tensor:
+        """Return J v."""
+        return torch.addcmul(self._total([t.product(v) for t in self.terms]), self.diagonal, v)
+
+    def newton_step(self, u: Tensor, field: Tensor, box: Box, rtol: float) -> Tensor:
+        """Solve J d = −F for the coordinates of `u` that no bound is about to stop."""
+        rows = self._total([term.diagonal() for term in self.terms])
+        scale = torch.add(self.diagonal, rows, alpha=ROW_SHARE).rsqrt()
+        stopped = torch.zeros_like(u)
+        if not box.is_open:
+            plain = -field / (self.diagonal + rows)
+            allowed = box.step(u, plain)
+            free = allowed == plain
+            scale, stopped = scale * free, allowed * ~free
+        solver = conjugate_gradients if all(term.symmetric for term in self.terms) else gmres
+        scaled = solver(
+            lambda v: scale * self.product(scale * v), -scale * field, rtol, MAX_PRODUCTS
+        )
+        return torch.addcmul(stopped, scale, scaled)
+
+    def _total(self, parts: list[Tensor]) -> Tensor:
+        return self.reduce(sum(parts[1:], parts[0]))

@@ -1,0 +1,70 @@
+"""What a score costs a player, row by row."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Loss(nn.Module):
+    """Maps scores and labels y = ±1 to one loss a row.
+
+    An adversary's loss is evaluated at −y, so the same class serves both players.
+    """
+
+    def forward(self, scores: Tensor, y: Tensor) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__} must define forward(scores, y)")
+
+
+class ConvexLoss(Loss):
+    """A convex, decreasing and differentiable function ℓ of the margin y × score.
+
+    The certificate rests on those three properties. A subclass defines `value`.
+    """
+
+    def forward(self, scores: Tensor, y: Tensor) -> Tensor:
+        return self.value(scores * y)
+
+    def value(self, margins: Tensor) -> Tensor:
+        """Return ℓ."""
+        raise NotImplementedError(f"{type(self).__name__} must define value(margins)")
+
+    def derivatives(self, margins: Tensor) -> tuple[Tensor, Tensor]:
+        """Return −ℓ′ and ℓ″, neither of which is negative."""
+        slope = torch.func.grad(lambda m: self.value(m).sum())
+        return -slope(margins), torch.func.grad(lambda m: slope(m).sum())(margins)
+
+
+class Logistic(ConvexLoss):
+    """log(1 + exp(−margin))."""
+
+    def value(self, margins: Tensor) -> Tensor:
+        return -functional.logsigmoid(margins)
+
+    def derivatives(self, margins: Tensor) -> tuple[Tensor, Tensor]:
+        pull = torch.sigmoid(-margins)
+        return pull, pull * torch.sigmoid(margins)
+
+
+class SquaredHinge(ConvexLoss):
+    """max(0, 1 − margin)²."""
+
+    def value(self, margins: Tensor) -> Tensor:
+        return (1 - margins).clamp(min=0).square()
+
+    def derivatives(self, margins: Tensor) -> tuple[Tensor, Tensor]:
+        return 2 * (1 - margins).clamp(min=0), 2 * (margins < 1).to(margins.dtype)
+
+
+class SmoothHinge(ConvexLoss):
+    """The hinge with a rounded corner: ½ − margin up to 0, then ½ (1 − margin)² up to 1."""
+
+    def value(self, margins: Tensor) -> Tensor:
+        pull = (1 - margins).clamp(0, 1)
+        return pull * (1 - margins - pull / 2)
+
+    def derivatives(self, margins: Tensor) -> tuple[Tensor, Tensor]:
+        return (1 - margins).clamp(0, 1), ((margins >= 0) & (margins < 1)).to(margins.dtype)
+
+
+class Antagonistic(Loss):
+    """Tells an adversary to use the negative of the learner's loss, as in the minimax game."""

@@ -1,0 +1,1 @@
+"""The two players. Each owns its action space and its best response."""

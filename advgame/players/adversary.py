@@ -1,0 +1,92 @@
+"""The adversary: any module that transforms rows."""
+
+from typing import Any
+
+from torch import Tensor
+
+from advgame.errors import InputError
+from advgame.linalg.convert import as_matrix
+from advgame.losses import Antagonistic, Logistic, Loss
+from advgame.players.batch import Batch
+from advgame.players.learner import Learner
+from advgame.players.player import Player, Response
+
+
+class Adversary(Player):
+    """The player who adapts. A subclass defines `forward(x)`, which returns the perturbed rows.
+
+    An adversary is handed the movable rows only. Without a `loss` it takes the game's default.
+    `penalty` may return one value a row, if each row has parameters of its own.
+    """
+
+    role = "adversary"
+
+    def __init__(
+        self, reg: float = 1.0, loss: Loss | None = None, lower: Any = None, upper: Any = None
+    ) -> None:
+        super().__init__(reg, lower, upper)
+        self.loss = loss
+        self.antagonistic = False
+
+    def enter_(self, minimax: bool) -> None:
+        """Take the side that the game gives: the opposite of the learner's loss, or one's own."""
+        if minimax and not isinstance(self.loss, Antagonistic | None):
+            raise InputError(
+                "the minimax game derives the adversary's loss from the learner's, "
+                f"so it cannot be {type(self.loss).__name__}"
+            )
+        if not minimax and isinstance(self.loss, Antagonistic):
+            raise InputError("the antagonistic loss makes the minimax game: choose that game")
+        self.antagonistic = minimax
+
+    def loss_against(self, learner: Learner) -> Loss:
+        """Return the loss that the adversary's own is the mirror image or the negative of."""
+        if self.antagonistic:
+            return learner.loss
+        return Logistic() if self.loss is None else self.loss
+
+    def arrange(self, batch: Batch) -> Batch:
+        """Return the movable rows, stored as `forward` needs them."""
+        return batch
+
+    def prepare_(self, batch: Batch) -> None:
+        super().prepare_(batch)
+        if not self.trainable():
+            raise InputError(f"{type(self).__name__} has no parameters to train")
+        self.project_()
+
+    def perturb(self, batch: Batch) -> Batch:
+        """Return the batch after the adversary's present action."""
+        x = as_matrix(self(batch.x.operand))
+        if x.shape != batch.x.shape:
+            raise InputError(
+                f"{type(self).__name__}.forward must return rows of shape "
+                f"{tuple(batch.x.shape)}, not {tuple(x.shape)}"
+            )
+        return batch.with_rows(x)
+
+    def effort(self, batch: Batch) -> Tensor:
+        """Return λ− times the penalty, with each row's part weighted by its stake."""
+        penalty = self.penalty()
+        if penalty.ndim:
+            return self.reg * batch.total(batch.stakes * penalty)
+        if not batch.stakes.allclose(batch.stakes[:1]):
+            raise InputError(
+                "in the minimax game, an adversary whose rows share one penalty needs cost "
+                "factors in proportion to the learner's"
+            )
+        return self.reg * batch.stakes[:1].sum() * penalty
+
+    def cost(self, learner: Learner, batch: Batch) -> Tensor:
+        """Return θ− = Σ c− ℓ−(score, y) + λ− penalty."""
+        scores, loss = learner.scores(self.perturb(batch).x), self.loss_against(learner)
+        losses = -loss(scores, batch.y) if self.antagonistic else loss(scores, -batch.y)
+        return batch.total(batch.stakes * batch.adversary_costs * losses) + self.effort(batch)
+
+    def best_response(self, learner: Learner, batch: Batch, tol: float) -> Response:
+        """Minimise θ− to the relative accuracy `tol`, and leave the parameters as they are."""
+        return self.minimise(lambda: self.cost(learner, batch), tol)
+
+    def is_exact_against(self, learner: Learner) -> bool:
+        """Whether `best_response` finds the global minimum, with a bound on its error."""
+        return False

@@ -1,0 +1,51 @@
+"""The rows that a player is handed."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from advgame.linalg.matrix import Matrix
+from advgame.linalg.operator import Reduce, single_process
+
+
+@dataclass
+class Batch:
+    """Rows `x` with labels `y` = ±1, their `ids` in the data, and both players' cost factors.
+
+    The adversary's cost is a sum over rows, each multiplied by its `stakes`. These change no
+    best response: they are 1 in the Nash game, and c+/c− in the minimax game, where they turn
+    the two costs into one.
+    """
+
+    x: Matrix
+    y: Tensor
+    ids: Tensor
+    learner_costs: Tensor
+    adversary_costs: Tensor
+    stakes: Tensor
+    reduce: Reduce = single_process
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def total(self, per_row: Tensor) -> Tensor:
+        """Sum over the rows of every process."""
+        return self.reduce(per_row.sum())
+
+    def select(self, rows: Tensor, x: Matrix | None = None) -> "Batch":
+        """Return the indexed rows. `x`, if given, stands in for their features."""
+        vectors = {name: vector[rows] for name, vector in self._vectors().items()}
+        return Batch(self.x.select(rows)[0] if x is None else x, **vectors, reduce=self.reduce)
+
+    def with_rows(self, x: Matrix) -> "Batch":
+        """Return the batch with other features, such as the perturbed ones."""
+        return replace(self, x=x)
+
+    def to(self, device: torch.device | str) -> "Batch":
+        """Return the batch on `device`."""
+        vectors = {name: vector.to(device) for name, vector in self._vectors().items()}
+        return Batch(self.x.to(device), **vectors, reduce=self.reduce)
+
+    def _vectors(self) -> dict[str, Tensor]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}

@@ -1,0 +1,76 @@
+"""The learner: any module that scores rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from advgame.errors import InputError
+from advgame.linalg.matrix import Matrix
+from advgame.losses import Antagonistic, Logistic, Loss
+from advgame.players.batch import Batch
+from advgame.players.player import Player, Response
+
+
+class Learner(Player):
+    """The player who classifies. A subclass defines `forward(x)`, with one score a row.
+
+    `lower` and `upper` bound every parameter but the biases. The methods that take `batches`
+    see the rows as the adversary has left them.
+    """
+
+    role = "learner"
+
+    def __init__(
+        self, reg: float = 1.0, loss: Loss | None = None, lower: Any = None, upper: Any = None
+    ) -> None:
+        super().__init__(reg, lower, upper)
+        self.loss = Logistic() if loss is None else loss
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the cost is known to be strongly convex, as a certificate requires."""
+        return False
+
+    def prepare_(self, batch: Batch) -> None:
+        super().prepare_(batch)
+        if isinstance(self.loss, Antagonistic):
+            raise InputError("the antagonistic loss is for the adversary, not the learner")
+        if any(map(torch.nn.parameter.is_lazy, self.parameters())):
+            self.scores(batch.x)  # the first call gives lazy layers their shapes
+        if not self.trainable():
+            raise InputError(f"{type(self).__name__} has no parameters to train")
+        self.project_()
+
+    def bounded(self) -> list[Tensor]:
+        named = self.named_parameters()
+        return [p for name, p in named if p.requires_grad and not name.endswith("bias")]
+
+    def scores(self, x: Matrix) -> Tensor:
+        """Return `forward` as a vector."""
+        scores, n = self(x.operand), x.shape[0]
+        if scores.shape not in ((n,), (n, 1)) and not (n == 1 and scores.ndim == 0):
+            raise InputError(
+                f"{type(self).__name__}.forward must return one score for each of {n} rows, "
+                f"not shape {tuple(scores.shape)}"
+            )
+        return scores.reshape(n)
+
+    def cost(self, batches: Sequence[Batch]) -> Tensor:
+        """Return θ+ = Σ c+ ℓ+(score, y) + λ+ penalty."""
+        losses = (b.total(b.learner_costs * self.loss(self.scores(b.x), b.y)) for b in batches)
+        return sum(losses, self.reg * self.penalty())
+
+    def gradient(self, batches: Sequence[Batch]) -> Tensor:
+        """Return the gradient of θ+ in the action."""
+        return self.differentiate(lambda: self.cost(batches))[1]
+
+    def excess(self, action: Tensor, gradient: Tensor) -> float:
+        """Return the most that θ+ could fall from `action`, if it were λ+-strongly convex."""
+        d = self.project(action - gradient / self.reg) - action
+        return abs(float(d @ (gradient + self.reg / 2 * d)))
+
+    def best_response(self, batches: Sequence[Batch], tol: float) -> Response:
+        """Minimise θ+ to the relative accuracy `tol`, and leave the parameters as they are."""
+        return self.minimise(lambda: self.cost(batches), tol)

@@ -1,0 +1,27 @@
+"""A small network as the learner."""
+
+from typing import Any
+
+from torch import Tensor, nn
+
+from advgame.losses import Loss
+from advgame.players.learner import Learner
+
+
+class MLPLearner(Learner):
+    """One hidden layer of `hidden` tanh units, which keep the cost smooth for line searches."""
+
+    def __init__(
+        self,
+        n_features: int,
+        hidden: int = 8,
+        reg: float = 1.0,
+        loss: Loss | None = None,
+        lower: Any = None,
+        upper: Any = None,
+    ) -> None:
+        super().__init__(reg, loss, lower, upper)
+        self.net = nn.Sequential(nn.Linear(n_features, hidden), nn.Tanh(), nn.Linear(hidden, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.net(x)

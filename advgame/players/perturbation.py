@@ -1,0 +1,136 @@
+"""Adversaries who add a perturbation matrix, each entry of it within its own bounds."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from advgame.errors import InputError
+from advgame.linalg.convert import as_matrix
+from advgame.linalg.matrix import DenseMatrix, Matrix
+from advgame.losses import ConvexLoss, Loss
+from advgame.players.adversary import Adversary
+from advgame.players.batch import Batch
+from advgame.players.learner import Learner
+from advgame.players.linear import LinearLearner
+from advgame.players.path import Move, Path
+from advgame.players.player import Response
+from advgame.players.reply import Reply
+
+MAX_FILL = 20_000_000  # entries that a `box` adversary may add to sparse data
+
+
+class PerturbationAdversary(Adversary):
+    """Plays x + a, with one parameter for each stored entry of the movable rows.
+
+    A subclass defines `limits`. Against a linear learner the best response is exact.
+    """
+
+    floor: Tensor
+    ceiling: Tensor
+    owners: Tensor  # the row of each line of entries
+
+    def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
+        """Return finite bounds lower ≤ 0 ≤ upper for the stored entries of `x`."""
+        raise NotImplementedError(f"{type(self).__name__} must define limits(x)")
+
+    def prepare_(self, batch: Batch) -> None:
+        self.perturbation = nn.Parameter(torch.zeros_like(batch.x.values))
+        self.n_rows = len(batch)
+        owners = batch.x.by_row(torch.arange(len(batch), device=batch.y.device))[:, 0]
+        buffers = (*self.limits(batch.x), owners)
+        for name, buffer in zip(("floor", "ceiling", "owners"), buffers, strict=True):
+            self.register_buffer(name, buffer, persistent=False)
+        super().prepare_(batch)
+
+    def forward(self, x: Any) -> Any:
+        x = as_matrix(x)
+        return x.like(x.values + self.perturbation).operand
+
+    def penalty(self) -> Tensor:
+        lines = self.perturbation.square().sum(1) / 2
+        return lines.new_zeros(self.n_rows).index_add(0, self.owners, lines)
+
+    def project_(self) -> None:
+        self.perturbation.data.clamp_(self.floor, self.ceiling)
+
+    def is_exact_against(self, learner: Learner) -> bool:
+        methods = ("forward", "penalty", "project_", "cost")
+        convex = isinstance(self.loss_against(learner), ConvexLoss)
+        return learner.is_exact and convex and self.keeps(PerturbationAdversary, *methods)
+
+    def reply(self, learner: LinearLearner, action: Tensor, batch: Batch) -> Reply:
+        """Return the adversary's problem if the linear learner plays `action`."""
+        loss = self.loss_against(learner)
+        assert isinstance(loss, ConvexLoss)
+        path = Path.through(batch.x, batch.y, self.floor, self.ceiling, action[:-1])
+        margins = learner.margins(action, batch)
+        return Reply(path, margins, batch.adversary_costs / self.reg, loss, self.antagonistic)
+
+    def action_of(self, move: Move) -> Tensor:
+        """Return the action that makes `move`."""
+        return move.entries().clamp_(self.floor, self.ceiling).view(-1)
+
+    def best_response(self, learner: Learner, batch: Batch, tol: float) -> Response:
+        if not self.is_exact_against(learner):
+            return super().best_response(learner, batch, tol)
+        assert isinstance(learner, LinearLearner)
+        reply = self.reply(learner, learner.action(), batch)
+        weights = batch.stakes * batch.adversary_costs
+        move, errors = reply.best(slack=tol / max(1.0, batch.total(weights).item()))
+        cost, error = (batch.total(weights * part).item() for part in (reply.cost(move), errors))
+        return Response(self.action_of(move), cost, error)
+
+
+class ScaleAdversary(PerturbationAdversary):
+    """The paper's adversary: |a| ≤ `radius` × |x|. It rescales features, and cannot add any."""
+
+    def __init__(self, reg: float = 1.0, loss: Loss | None = None, radius: float = 0.5) -> None:
+        super().__init__(reg, loss)
+        self.radius = radius
+
+    def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
+        if not (isinstance(self.radius, Real) and 0 <= self.radius < math.inf):
+            raise InputError(
+                f"the adversary's box is empty: radius must be 0 or more, not {self.radius!r}"
+            )
+        reach = x.values.abs().mul_(self.radius)
+        return -reach, reach
+
+
+class BoxAdversary(PerturbationAdversary):
+    """Moves each feature by `lower` ≤ a ≤ `upper`, given as a number or one per feature.
+
+    A side left at None is 0. Zeros move too, so on sparse data the perturbation takes movable
+    rows × movable columns of memory.
+    """
+
+    def arrange(self, batch: Batch) -> Batch:
+        lower, upper = self._column_limits(batch.x)
+        columns = (lower < upper).nonzero()[:, 0]
+        if not isinstance(batch.x, DenseMatrix) and len(batch) * len(columns) > MAX_FILL:
+            raise InputError(
+                f"the box adversary would store {len(batch):,} rows × {len(columns):,} columns of "
+                f"sparse data, above the limit of {MAX_FILL:,}: give more columns the bounds "
+                "0 and 0, or use the scale adversary"
+            )
+        return batch.with_rows(batch.x.storing(columns))
+
+    def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
+        lower, upper = self._column_limits(x)
+        return x.by_column(lower), x.by_column(upper)
+
+    def _column_limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
+        if self.lower is None and self.upper is None:
+            raise InputError("the box adversary needs a lower or an upper bound")
+        zero = x.values.new_zeros(x.shape[1])
+        lower, upper = self.bounds(zero)
+        lower, upper = zero if self.lower is None else lower, zero if self.upper is None else upper
+        if not ((lower <= 0) & (upper >= 0) & (upper - lower).isfinite()).all():
+            raise InputError(
+                "the adversary's bounds limit the change of a feature, so they must be finite "
+                "with lower ≤ 0 ≤ upper"
+            )
+        return lower, upper

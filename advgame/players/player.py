@@ -1,0 +1,133 @@
+"""What the learner and the adversary have in common."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Real
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from advgame.errors import InputError
+from advgame.linalg.convert import as_tensor
+from advgame.linalg.descent import descend
+from advgame.players.batch import Batch
+
+
+class Response(NamedTuple):
+    """A best response: an action, its cost, and a bound on how far that is above the least cost.
+
+    A search that is only local has no such bound, and reports an `error` of 0.
+    """
+
+    action: Tensor
+    cost: float
+    error: float = 0.0
+
+    def regret(self, cost: float) -> float:
+        """Return how much a player who now pays `cost` could save."""
+        return max(cost - self.cost + self.error, 0.0)
+
+
+class Player(nn.Module):
+    """A module whose trainable parameters are its action in the game.
+
+    `reg` is the weight λ of the player's `penalty`. `lower` and `upper` bound the action.
+    """
+
+    role = "player"
+
+    def __init__(self, reg: float, lower: Any, upper: Any) -> None:
+        super().__init__()
+        self.reg = reg
+        self.lower = lower
+        self.upper = upper
+
+    def penalty(self) -> Tensor:
+        """Return the regulariser before its weight λ: half the squared norm of the action."""
+        return torch.stack([p.square().sum() for p in self.trainable()]).sum() / 2
+
+    def project_(self) -> None:
+        """Move the parameters, in place, to the nearest allowed action."""
+        if self.lower is not None or self.upper is not None:
+            for parameter in self.bounded():
+                parameter.data.clamp_(*self.bounds(parameter))
+
+    def prepare_(self, batch: Batch) -> None:
+        """Check the settings, and get ready to play on rows like those of `batch`."""
+        if not (isinstance(self.reg, Real) and 0 < self.reg < math.inf):
+            raise InputError(f"the {self.role}'s reg must be a number above 0, not {self.reg!r}")
+        self.to(device=batch.y.device, dtype=batch.y.dtype)
+
+    def trainable(self) -> list[Tensor]:
+        """Return the parameters that make up the action."""
+        return [p for p in self.parameters() if p.requires_grad]
+
+    def bounded(self) -> list[Tensor]:
+        """Return the parameters that `lower` and `upper` apply to."""
+        return self.trainable()
+
+    def bounds(self, like: Tensor) -> tuple[Tensor, Tensor]:
+        """Return `lower` and `upper` in the shape of `like`, with infinity for None."""
+        sides = []
+        for name, bound, open_side in (("lower", self.lower, -1), ("upper", self.upper, 1)):
+            name = f"the {self.role}'s {name} bound"
+            side = as_tensor(open_side * math.inf if bound is None else bound, name, like.device)
+            if side.isnan().any():
+                raise InputError(f"{name} is NaN")
+            if side.numel() > 1 and side.shape != like.shape[-side.ndim :]:
+                raise InputError(f"{name} has {side.numel()} values for {like.shape[-1]} features")
+            sides.append(side.squeeze().expand_as(like))
+        lower, upper = sides
+        if ((lower > upper) | lower.isposinf() | upper.isneginf()).any():
+            raise InputError(f"the {self.role}'s box is empty: lower is above upper")
+        return lower, upper
+
+    def action(self) -> Tensor:
+        """Return a copy of the trainable parameters as one vector."""
+        return torch.cat([p.detach().reshape(-1) for p in self.trainable()])
+
+    def play_(self, action: Tensor) -> None:
+        """Copy a vector from `action()` into the parameters."""
+        parameters = self.trainable()
+        for p, part in zip(parameters, action.split([p.numel() for p in parameters]), strict=True):
+            p.data.copy_(part.view_as(p))
+
+    @contextmanager
+    def playing(self, action: Tensor) -> Iterator[None]:
+        """Play `action` for the length of a `with` block."""
+        before = self.action()
+        self.play_(action)
+        try:
+            yield
+        finally:
+            self.play_(before)
+
+    def project(self, action: Tensor) -> Tensor:
+        """Return the allowed action that is nearest to `action`."""
+        with self.playing(action), torch.no_grad():
+            self.project_()
+            return self.action()
+
+    def differentiate(self, cost: Callable[[], Tensor]) -> tuple[float, Tensor]:
+        """Return a cost and its gradient in the action, leaving every `.grad` alone."""
+        with torch.enable_grad():
+            value = cost()
+            parts = torch.autograd.grad(value, self.trainable(), materialize_grads=True)
+        return value.item(), torch.cat([part.reshape(-1) for part in parts])
+
+    def minimise(self, cost: Callable[[], Tensor], tol: float) -> Response:
+        """Search for a local minimum of `cost` from the present action, and leave that as is."""
+
+        def evaluate(action: Tensor) -> tuple[float, Tensor]:
+            self.play_(action)
+            return self.differentiate(cost)
+
+        start = self.action()
+        with self.playing(start):
+            return Response(*descend(evaluate, self.project, start, tol))
+
+    def keeps(self, owner: type, *methods: str) -> bool:
+        """Whether no subclass of `owner` has replaced any of the named methods."""
+        return all(getattr(type(self), name) is getattr(owner, name) for name in methods)
