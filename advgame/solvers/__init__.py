@@ -1,0 +1,1 @@
+"""Algorithms that find an equilibrium, one step at a time."""

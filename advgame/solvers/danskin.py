@@ -1,0 +1,42 @@
+"""Algorithm 2 of the paper: gradient descent on the worst case."""
+
+from advgame.linalg.search import halvings
+from advgame.solvers.first_order import FirstOrder
+
+MAX_HALVINGS = 60
+SUFFICIENT = 1e-4
+
+
+class Danskin(FirstOrder):
+    """Descends P(w) = max over a of θ0(w, a), whose gradient is that of θ0 at the maximiser.
+
+    The step size is the largest power of ½, up to twice the last, with
+    P(w′) ≤ P(w) − ε ‖w′ − w‖², where w′ is the projected step. The paper tests θ0 with the
+    adversary held still, which lets P rise. P has kinks where a row has two best moves, and this
+    method stalls on them.
+    """
+
+    name = "danskin"
+    kinds = ("minimax",)
+    patience = 50
+
+    def step(self) -> bool:
+        game, learner = self.game, self.game.learner
+        origin, move, value = learner.action(), game.adversary.action(), self._joint_cost()
+        for size in halvings(min(1.0, 2 * self.step_size), MAX_HALVINGS):
+            action = learner.project(origin - size * self.gradient)
+            target = value - SUFFICIENT * learner.reg * float((action - origin).square().sum())
+            learner.play_(action)
+            # The old move bounds P from below, which rules out most sizes without a new maximum.
+            if self._joint_cost() < target:
+                error = self.respond()
+                if self._joint_cost() < target:
+                    self.step_size = size
+                    self.measure(error)
+                    return True
+                game.adversary.play_(move)
+        learner.play_(origin)
+        return False
+
+    def _joint_cost(self) -> float:
+        return self.game.learner.cost(self.game.faced()).item() - self.game.effort()

@@ -1,0 +1,157 @@
+"""Drives solvers until the certificate holds, or until none of them can go on."""
+
+import logging
+import math
+from numbers import Integral, Real
+from typing import Any
+
+from advgame.errors import InputError
+from advgame.game.certificate import Certificate
+from advgame.game.game import Game
+from advgame.solvers.danskin import Danskin
+from advgame.solvers.gradient import Gradient
+from advgame.solvers.nash_newton import NashNewton
+from advgame.solvers.relaxation import Relaxation
+from advgame.solvers.result import Result, Status
+from advgame.solvers.solver import Solver
+
+SOLVERS: tuple[type[Solver], ...] = (NashNewton, Gradient, Relaxation, Danskin)  # the fastest first
+MAX_STEPS = 2000
+MAX_LOCAL_STEPS = 100
+
+log = logging.getLogger(__name__)
+
+
+def solve(
+    game: Game,
+    solver: str = "auto",
+    tol: float | None = None,
+    max_steps: int | None = None,
+    handover: bool = True,
+) -> Result:
+    """Move both players of `game` to an equilibrium, starting from their present actions.
+
+    Args:
+        solver: "relaxation" (Algorithm 1), "danskin" (Algorithm 2), "newton", "gradient", or
+            "auto" for the fastest that applies.
+        tol: The largest relative gap that counts as an equilibrium. By default 1e-6 in the Nash
+            game, 1e-4 in the minimax game, and 1e-3 where the regrets are local estimates.
+        max_steps: By default 2,000, or 100 where the regrets are local estimates.
+        handover: Go on with the fastest solver if the chosen solver stalls or crawls.
+    """
+    run = Run(game, solver, tol, max_steps, handover)
+    run.start()
+    while not run.ended:
+        run.step()
+    return run.result()
+
+
+def choose_solver(game: Game, name: str) -> type[Solver]:
+    """Return the solver called `name`, or say why it cannot solve `game`."""
+    named = [solver for solver in SOLVERS if name in ("auto", solver.name)]
+    if not named:
+        names = ", ".join(dict.fromkeys(solver.name for solver in SOLVERS))
+        raise InputError(f"the solver must be auto, {names}, not {name!r}")
+    fitting = [solver for solver in named if game.kind in solver.kinds]
+    if not fitting:
+        raise InputError(f"the {name} solver is for the {named[0].kinds[0]} game, not {game.kind}")
+    for solver in fitting:
+        if (obstacle := solver.obstacle(game)) is None:
+            return solver
+    raise InputError(f"the {solver.name} solver cannot solve this game: {obstacle}")
+
+
+class Run:
+    """A solve, one step at a time. It takes the arguments of `solve`."""
+
+    def __init__(
+        self, game: Game, solver: str, tol: float | None, max_steps: int | None, handover: bool
+    ) -> None:
+        if not (tol is None or (isinstance(tol, Real) and 0 < tol < math.inf)):
+            raise InputError(f"tol must be a number above 0, not {tol!r}")
+        if not (max_steps is None or (isinstance(max_steps, Integral) and max_steps >= 0)):
+            raise InputError(f"the step limit must be a whole number, 0 or more, not {max_steps!r}")
+        default_steps = MAX_STEPS if game.is_exact else MAX_LOCAL_STEPS
+        self.game = game
+        self.tol = game.default_tol if tol is None else float(tol)
+        self.max_steps = default_steps if max_steps is None else max_steps
+        self.may_hand_over = handover
+        self.steps = {choose_solver(game, solver).name: 0}
+        self.handover: str | None = None
+        self.end: tuple[Status, str] | None = None
+        self.mark, self.waited = math.inf, 0  # the gap when it last halved, and the steps since
+
+    @property
+    def certificate(self) -> Certificate:
+        return self.solver.certificate
+
+    @property
+    def ended(self) -> bool:
+        return self.end is not None
+
+    def start(self, state: dict[str, Any] | None = None) -> None:
+        """Begin, or go on from a `state()` that was saved with the players' present actions."""
+        if state is not None:
+            self.steps, self.handover = dict(state["steps"]), state["handover"]
+            self.mark, self.waited = state["mark"], state["waited"]
+        self.solver = choose_solver(self.game, [*self.steps][-1])(self.game, self.tol)
+        with self.game.playing():
+            self.solver.start(None if state is None else state["solver"])
+            self._judge()
+
+    def state(self) -> dict[str, Any]:
+        """Return what `start` needs to go on, as tensors and plain values."""
+        progress = {"steps": self.steps, "handover": self.handover}
+        return progress | {"mark": self.mark, "waited": self.waited, "solver": self.solver.state()}
+
+    def step(self) -> None:
+        """Take one step, hand over, or end."""
+        with self.game.playing():
+            if not self.solver.step():
+                self._give_up("stalled: its line search found no step")
+                return
+            self.steps[self.solver.name] += 1
+            self.waited += 1
+            if self.certificate.gap <= self.mark / 2:
+                self.mark, self.waited = self.certificate.gap, 0
+            self._judge()
+
+    def stop(self, status: Status, reason: str) -> None:
+        """End the run from outside, unless it has ended."""
+        self.end = self.end or (status, reason)
+
+    def exhaust(self) -> None:
+        """End the run at a step limit, which is the usual end where there is no certificate."""
+        reason = f"the limit of {sum(self.steps.values())} steps was reached"
+        self.stop("finished" if self.certificate.local else "max_iter", reason)
+
+    def result(self) -> Result:
+        """Return the outcome of a run that has ended."""
+        assert self.end is not None
+        with self.game.playing():
+            strategy = self.solver.strategy()
+        return Result(*self.end, self.certificate, dict(self.steps), self.handover, strategy)
+
+    def _judge(self) -> None:
+        certificate = self.certificate
+        if certificate.converged:
+            self.stop("converged", "the certificate holds")
+        elif certificate.gap <= self.tol:
+            self.stop("finished", "local searches find no better action for either player")
+        elif certificate.gap == math.inf:
+            self.stop("stalled", "a cost is NaN or infinite")
+        elif sum(self.steps.values()) >= self.max_steps:
+            self.exhaust()
+        elif self.waited >= self.solver.patience and not certificate.local:
+            self._give_up(f"crawled: the gap did not halve in {self.waited} steps")
+
+    def _give_up(self, cause: str) -> None:
+        cause = f"{self.solver.name} {cause}, at a gap of {self.certificate.gap:.2g}"
+        fastest = choose_solver(self.game, "auto")
+        if not self.may_hand_over or fastest.name in self.steps:
+            self.stop("stalled", cause)
+            return
+        self.handover = f"{cause}; {fastest.name} went on from there"
+        log.info("Handover: %s", self.handover)
+        self.steps[fastest.name], self.mark, self.waited = 0, math.inf, 0
+        self.start()

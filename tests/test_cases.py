@@ -1,0 +1,57 @@
+"""The solvers against games that general-purpose optimisers have solved."""
+
+import numpy as np
+import pytest
+from games import CASES, FORMS, case_game, case_names, weights
+
+from advgame import solve
+
+PURE = [name for name in case_names("minimax") if not CASES[name]["rows_that_mix"]]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("solver", ["newton", "relaxation"])
+@pytest.mark.parametrize("name", case_names("nash"))
+def test_nash_case(name, solver, form):
+    game = case_game(name, form)
+    result = solve(game, solver, tol=1e-12)
+    assert result.status == "converged"
+    w = weights(game)[:-1]
+    nearest = min(CASES[name]["equilibria"], key=lambda e: np.abs(w - e["w"]).max())
+    np.testing.assert_allclose(w, nearest["w"], atol=1e-4)
+    assert result.certificate.learner_cost == pytest.approx(nearest["learner_cost"], abs=1e-4)
+    assert result.certificate.adversary_cost == pytest.approx(nearest["adversary_cost"], abs=1e-4)
+    assert result.certificate.unique == (name == "provably unique")
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", PURE)
+def test_algorithm_2_solves_a_pure_minimax_case_by_itself(name, form):
+    game = case_game(name, form)
+    result = solve(game, "danskin", tol=1e-9, handover=False)
+    assert result.status == "converged"
+    assert (
+        result.certificate.lower - 1e-7 <= CASES[name]["value"] <= result.certificate.upper + 1e-7
+    )
+    np.testing.assert_allclose(weights(game)[:-1], CASES[name]["w"], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["cheap adversary", "player-specific costs"])
+def test_a_stall_of_algorithm_1_is_never_a_success(name):
+    alone = solve(case_game(name), "relaxation", tol=1e-12, handover=False)
+    assert alone.status == "stalled"
+    assert not alone.certificate.converged
+    helped = solve(case_game(name), "relaxation", tol=1e-12)
+    assert list(helped.steps) == ["relaxation", "newton"]
+    assert helped.steps["relaxation"] == alone.steps["relaxation"]
+    assert "newton" in helped.handover
+
+
+def test_algorithm_2_alone_cannot_certify_a_game_without_a_pure_equilibrium():
+    result = solve(case_game("no pure equilibrium"), "danskin", handover=False)
+    assert result.status == "stalled"
+    assert (
+        result.certificate.lower
+        <= CASES["no pure equilibrium"]["value"]
+        <= result.certificate.upper + 1e-7
+    )
