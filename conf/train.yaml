@@ -1,0 +1,25 @@
+# The settings of `advgame train`. docs/training.md explains each one.
+defaults:
+  - learner: linear
+  - adversary: auto
+  - loss@learner.loss: logistic
+  - loss@adversary.loss: null  # the game's own: logistic in Nash, antagonistic in minimax
+  - costs: uniform
+  - runtime
+  - _self_
+
+game: auto
+solver: auto
+tol: null
+max_steps: null
+handover: true
+
+data:
+  split_date: null
+
+output_dir: null
+resume: false
+seed: 0
+trainer:
+  accelerator: cpu
+  devices: 1

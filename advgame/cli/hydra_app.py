@@ -1,0 +1,59 @@
+"""Runs a function as a Hydra application, with `--multirun`, `--config-dir` and `--help`."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from unittest.mock import patch
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+
+from advgame.errors import InputError
+from advgame.training.overrides import CONF, translate
+
+
+class FellShort(Exception):
+    """A job ended without a result, and has said why. Hydra passes on only exceptions."""
+
+
+def launch(
+    name: str, job: Callable[[DictConfig, list[str]], None], arguments: Sequence[str]
+) -> int:
+    """Call `job` with `conf/<name>.yaml` and its overrides, once for each run of a sweep."""
+    here = str(Path.cwd())
+
+    def task(config: DictConfig) -> None:
+        if here not in sys.path:
+            sys.path.append(here)  # for the classes that `_target_` names
+        runtime = HydraConfig.get()
+        if runtime.mode == RunMode.MULTIRUN:
+            config.output_dir = runtime.runtime.output_dir
+        job(config, list(runtime.overrides.task))
+
+    command, typed = f"advgame {name}", sys.argv
+    # Lightning starts the other ranks from sys.argv, so the job must see it as it was typed.
+    application = hydra.main(str(CONF), name, version_base="1.3")(patch("sys.argv", typed)(task))
+    try:
+        with (
+            patch("sys.argv", [command, *map(translate, arguments)]),
+            patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
+        ):
+            application()
+    except FellShort as short:
+        return int(short.args[0])
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(_one_line(error)) from error
+    return 0
+
+
+def _one_line(error: Exception) -> str:
+    text = str(error).partition("Config search path")[0].partition("See https://")[0]
+    if "To append to your config" in text:
+        return f"unknown config key {text.split(chr(39))[1]!r}"
+    override = getattr(error, "override", None)
+    return f"cannot read {override!r}: {text}" if override else text

@@ -1,0 +1,22 @@
+"""`advgame train`."""
+
+from collections.abc import Sequence
+
+from omegaconf import DictConfig
+
+from advgame.cli.hydra_app import FellShort, launch
+from advgame.cli.main import INTERRUPTED
+from advgame.cli.summary import summarise
+
+
+def run(arguments: Sequence[str]) -> int:
+    return launch("train", _job, arguments)
+
+
+def _job(config: DictConfig, overrides: list[str]) -> None:
+    from advgame.training.job import run_job  # --help and mistyped keys need not wait for torch
+
+    outcome = run_job(config, overrides)
+    print(summarise(outcome.record, outcome.folder))
+    if not outcome.result.succeeded:
+        raise FellShort(INTERRUPTED if outcome.result.status == "interrupted" else 1)

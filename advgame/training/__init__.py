@@ -1,0 +1,1 @@
+"""Lightning drives the solvers here, and Hydra configures them."""

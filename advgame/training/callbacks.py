@@ -1,0 +1,92 @@
+"""What a run from the command line adds to Lightning's loop."""
+
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.loggers import TensorBoardLogger
+from tqdm import tqdm
+
+SAVE_INTERVAL = 30  # seconds
+
+
+class Checkpoints(Callback):
+    """Keeps one checkpoint current, and lets Ctrl-C or SIGTERM stop only between steps.
+
+    A signal inside a step would find one player moved and the other not. A second signal stops
+    at once, and leaves the last checkpoint.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.interrupted = False
+        self._handlers: dict[signal.Signals, Any] = {}
+        self._due = 0.0
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        if threading.current_thread() is threading.main_thread():
+            signals = (signal.SIGINT, signal.SIGTERM)
+            self._handlers = {number: signal.signal(number, self._note) for number in signals}
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        self.interrupted = trainer.strategy.reduce_boolean_decision(self.interrupted, all=False)
+        trainer.should_stop |= self.interrupted
+
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if trainer.strategy.reduce_boolean_decision(time.monotonic() >= self._due, all=False):
+            trainer.save_checkpoint(self.path, weights_only=False)
+            self._due = time.monotonic() + SAVE_INTERVAL
+
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        trainer.save_checkpoint(self.path, weights_only=False)
+        if self.interrupted:
+            module.interrupt()  # type: ignore[operator]
+        self._restore()
+
+    def on_exception(self, *_: Any) -> None:
+        self._restore()
+
+    def _note(self, *_: Any) -> None:
+        if self.interrupted:
+            raise KeyboardInterrupt
+        self.interrupted = True
+
+    def _restore(self) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+
+class GapBar(Callback):
+    """A progress bar with the gap."""
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._bar = tqdm(
+            desc="Solving",
+            bar_format="{desc}: step {n_fmt} [{elapsed}{postfix}]",
+            initial=trainer.global_step,
+            mininterval=0.1 if sys.stderr.isatty() else 10,
+            disable=not trainer.is_global_zero,
+        )
+
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self._bar.set_postfix_str(f"gap {trainer.callback_metrics['gap']:.1e}", refresh=False)
+        self._bar.update(trainer.global_step - self._bar.n)
+
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self._bar.close()
+
+
+class WeightHistogram(Callback):
+    """Sends the learner's weights to TensorBoard every few epochs, and at the end."""
+
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        due = trainer.should_stop or trainer.current_epoch % 5 == 0
+        if due and isinstance(trainer.logger, TensorBoardLogger):
+            weights = module.learner.action()  # type: ignore[union-attr, operator]
+            if weights.isfinite().all():
+                writer = trainer.logger.experiment
+                writer.add_histogram("learner/weights", weights.float(), trainer.global_step)

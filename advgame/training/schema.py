@@ -1,0 +1,54 @@
+"""The keys that a config may have, and their types."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
+
+from advgame.errors import InputError
+
+T = TypeVar("T")
+
+
+@dataclass
+class DataConfig:
+    split_date: str | None = None
+
+
+@dataclass
+class CostsConfig:
+    learner: str
+    adversary: str
+
+
+@dataclass
+class Config:
+    """The settings of a run. `conf/train.yaml` holds the defaults.
+
+    The players' and the trainer's keys are checked against their classes' signatures.
+    """
+
+    learner: dict[str, Any]
+    adversary: dict[str, Any]
+    costs: CostsConfig
+    game: str
+    solver: str
+    tol: float | None
+    max_steps: int | None
+    handover: bool
+    output_dir: str | None
+    resume: bool
+    seed: int
+    trainer: dict[str, Any]
+    data: DataConfig = field(default_factory=DataConfig)
+
+
+def validate(config: DictConfig, schema: type[T]) -> T:
+    """Return `config` as an instance of `schema`. Hydra alone lets `+typo=1` pass."""
+    try:
+        return cast(T, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(schema), config)))
+    except ConfigKeyError as error:
+        raise InputError(f"unknown config key {error.full_key!r}") from error
+    except OmegaConfBaseException as error:
+        raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from error

@@ -1,0 +1,2 @@
+# Chosen from the data.
+reg: auto

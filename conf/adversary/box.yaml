@@ -1,0 +1,4 @@
+_target_: advgame.BoxAdversary
+reg: auto
+lower: null
+upper: null

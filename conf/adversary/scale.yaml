@@ -1,0 +1,3 @@
+_target_: advgame.ScaleAdversary
+reg: auto
+radius: 0.5

@@ -1,0 +1,2 @@
+learner: uniform
+adversary: uniform

@@ -1,0 +1,2 @@
+_target_: advgame.LinearLearner
+reg: auto

@@ -1,0 +1,3 @@
+_target_: advgame.MLPLearner
+reg: auto
+hidden: 8
