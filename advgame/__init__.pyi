@@ -1,4 +1,5 @@
 from .errors import InputError as InputError
+from .estimator import GameClassifier as GameClassifier
 from .game.certificate import Certificate as Certificate
 from .game.game import Game as Game
 from .game.strategy import Strategy as Strategy

@@ -33,6 +33,10 @@ class ConvexLoss(Loss):
         slope = torch.func.grad(lambda m: self.value(m).sum())
         return -slope(margins), torch.func.grad(lambda m: slope(m).sum())(margins)
 
+    def select(self, rows: Tensor) -> "ConvexLoss":
+        """Return the loss of the indexed rows."""
+        return self
+
 
 class Logistic(ConvexLoss):
     """log(1 + exp(−margin))."""

@@ -36,6 +36,21 @@ def test_algorithm_2_solves_a_pure_minimax_case_by_itself(name, form):
     np.testing.assert_allclose(weights(game)[:-1], CASES[name]["w"], atol=1e-3)
 
 
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("solver", ["newton", "danskin"])
+@pytest.mark.parametrize("name", case_names("minimax"))
+def test_minimax_case(name, solver, form):
+    case, game = CASES[name], case_game(name, form)
+    result = solve(game, solver, tol=1e-8)
+    assert result.status == "converged"
+    assert result.certificate.lower - 1e-7 <= case["value"] <= result.certificate.upper + 1e-7
+    np.testing.assert_allclose(weights(game)[:-1], case["w"], atol=3e-3)
+    assert result.strategy.mixing.tolist() == case["rows_that_mix"]
+    assert result.certificate.pure == (not case["rows_that_mix"])
+    totals = np.bincount(result.strategy.ids, result.strategy.weights)
+    np.testing.assert_allclose(totals[result.strategy.ids], 1)
+
+
 @pytest.mark.parametrize("name", ["cheap adversary", "player-specific costs"])
 def test_a_stall_of_algorithm_1_is_never_a_success(name):
     alone = solve(case_game(name), "relaxation", tol=1e-12, handover=False)

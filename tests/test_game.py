@@ -13,7 +13,7 @@ from advgame import BoxAdversary, Game, InputError, LinearLearner, ScaleAdversar
 from advgame.losses import Antagonistic, Logistic, SmoothHinge, SquaredHinge
 
 CONVEX = [Logistic, SquaredHinge, SmoothHinge]
-SOLVED = [("nash", "newton"), ("nash", "relaxation"), ("minimax", "danskin")]
+SOLVED = [("nash", "newton"), ("nash", "relaxation"), ("minimax", "danskin"), ("minimax", "newton")]
 
 
 @pytest.mark.parametrize(("kind", "solver"), SOLVED)

@@ -7,7 +7,12 @@ from lightning import Trainer
 
 from advgame import GameModule, InputError, solve
 
-SOLVERS = [("nash", "newton"), ("nash", "relaxation"), ("minimax", "danskin")]
+SOLVERS = [
+    ("nash", "newton"),
+    ("nash", "relaxation"),
+    ("minimax", "danskin"),
+    ("minimax", "newton"),
+]
 QUIET = {"enable_progress_bar": False, "enable_model_summary": False, "accelerator": "cpu"}
 
 

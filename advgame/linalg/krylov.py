@@ -8,6 +8,7 @@ from torch import Tensor
 
 Product = Callable[[Tensor], Tensor]
 RESTART = 30
+STAGNANT = 0.7  # a cycle that leaves this share of the residual is the last
 
 
 def conjugate_gradients(product: Product, b: Tensor, rtol: float, limit: int) -> Tensor:
@@ -31,14 +32,16 @@ def conjugate_gradients(product: Product, b: Tensor, rtol: float, limit: int) ->
 
 def gmres(product: Product, b: Tensor, rtol: float, limit: int) -> Tensor:
     """Solve any regular system, by GMRES with restarts."""
-    x, target = torch.zeros_like(b), rtol * float(b.norm())
+    x, before = torch.zeros_like(b), float(b.norm())
+    target = rtol * before
     # Where the whole space costs little memory, a restart would only lose ground.
     length = min(len(b), limit) if len(b) <= 1000 else RESTART
     for cycle in range(math.ceil(limit / length)):
         correction, left = _gmres_cycle(product, b - product(x) if cycle else b, target, length)
         x += correction
-        if left <= target:
+        if left <= target or left > STAGNANT * before:  # restarts do not cure an indefinite system
             break
+        before = left
     return x
 
 

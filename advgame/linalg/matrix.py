@@ -1,6 +1,7 @@
 """One type for dense and sparse matrices, so that the mathematics is written once."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, Self
 
 import torch
@@ -61,6 +62,11 @@ class Matrix(ABC):
     @abstractmethod
     def export(self) -> Any:
         """Return the matrix as a NumPy array or a SciPy CSR array."""
+
+    @cached_property
+    def row_squares(self) -> Tensor:
+        """The squared norm of each row."""
+        return self.like(self.values.square()).matvec(self.values.new_ones(self.shape[1]))
 
     def gram_diagonal(self, u: Tensor) -> Tensor:
         """Return the diagonal of Aᵀ diag(u) A."""

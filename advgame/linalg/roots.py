@@ -37,9 +37,8 @@ def fixed_points(maps: Maps, start: Tensor, rtol: float) -> Tensor:
         settled |= image == t
         if count >= NEWTON_PASSES and count % 2:
             usable = usable & settled
-        outwards = torch.where(rising, image.maximum(2 * t), image.minimum(t / 2))
-        bracketed = (low > 0) & high.isfinite()
-        safe = torch.where(bracketed, low.sqrt() * high.sqrt(), outwards)
+        middle = torch.where(low > 0, low.sqrt() * high.sqrt(), high / 4)
+        safe = torch.where(high.isfinite(), middle, image.maximum(2 * t))
         t = torch.where(usable, newton, torch.where(settled, t, safe))
         found[rows] = t
         left = (~settled).nonzero()[:, 0]

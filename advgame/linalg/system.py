@@ -13,7 +13,9 @@ from advgame.linalg.operator import Operator, Reduce
 MAX_PRODUCTS = 500
 # The rows' share of the diagonal in the preconditioner. On text, where most columns are rare,
 # the whole diagonal scatters the eigenvalues that the regulariser keeps together.
-ROW_SHARE = 0.01
+ROW_SHARE = 0.003
+FAINT = 0.15
+FEW_COLUMNS = 200  # up to here a nearly exact step is cheap, and copes with collinear columns
 
 
 class Term(Protocol):
@@ -47,6 +49,16 @@ class Gram:
         return self.right.gram_diagonal(self.weights)
 
 
+def weighty(traces: Tensor, reg: float) -> Tensor | None:
+    """Index the rows that are worth a product, given the traces of their terms; None means all.
+
+    Near a solution most rows lie far from the boundary. A row is left out if its term is faint
+    beside the regulariser, and if all such rows together are faint beside the others.
+    """
+    rows = (traces > (FAINT * traces.mean()).clamp(max=FAINT * reg)).nonzero()[:, 0]
+    return rows if len(rows) < 0.75 * len(traces) else None  # or the copy would cost more
+
+
 @dataclass
 class System:
     """The matrix J = diag(`diagonal`) + Σ terms, the Jacobian of some field F."""
@@ -62,14 +74,17 @@ class System:
     def newton_step(self, u: Tensor, field: Tensor, box: Box, rtol: float) -> Tensor:
         """Solve J d = −F for the coordinates of `u` that no bound is about to stop."""
         rows = self._total([term.diagonal() for term in self.terms])
-        scale = torch.add(self.diagonal, rows, alpha=ROW_SHARE).rsqrt()
+        few = len(u) <= FEW_COLUMNS
+        scale = torch.add(self.diagonal, rows, alpha=1 if few else ROW_SHARE).rsqrt()
+        rtol = min(rtol, 1e-4) if few else rtol
         stopped = torch.zeros_like(u)
         if not box.is_open:
             plain = -field / (self.diagonal + rows)
             allowed = box.step(u, plain)
             free = allowed == plain
             scale, stopped = scale * free, allowed * ~free
-        solver = conjugate_gradients if all(term.symmetric for term in self.terms) else gmres
+        symmetric = all(term.symmetric for term in self.terms)
+        solver = conjugate_gradients if symmetric and not few else gmres
         scaled = solver(
             lambda v: scale * self.product(scale * v), -scale * field, rtol, MAX_PRODUCTS
         )

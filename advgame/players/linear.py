@@ -11,7 +11,7 @@ from advgame.errors import InputError
 from advgame.linalg.box import Box
 from advgame.linalg.operator import Bordered, Operator
 from advgame.linalg.search import slope_search
-from advgame.linalg.system import Gram, System
+from advgame.linalg.system import Gram, System, weighty
 from advgame.losses import ConvexLoss, Loss
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
@@ -90,24 +90,31 @@ class LinearLearner(Learner):
         """Return y × score for each row, if the learner plays `action`."""
         return batch.y * (batch.x.matvec(action[:-1]) + self.constant * action[-1])
 
-    def fit_at(self, action: Tensor, batches: Sequence[Batch]) -> Fit:
-        """Evaluate θ+ and its derivatives at `action`, without autograd."""
+    def fit_at(
+        self, action: Tensor, batches: Sequence[Batch], losses: Sequence[ConvexLoss] = ()
+    ) -> Fit:
+        """Evaluate θ+ and its derivatives at `action`, without autograd.
+
+        `losses`, one a batch, stand in for the learner's own.
+        """
         cost, gradient, curvatures = action.new_zeros(()), torch.zeros_like(action), []
-        for batch in batches:
+        for batch, loss in zip(batches, losses or [self.convex_loss] * len(batches), strict=True):
             design = self.design(batch.x, torch.ones_like(batch.y))
             margins = self.margins(action, batch)
-            pull, curvature = self.convex_loss.derivatives(margins)
-            cost += batch.learner_costs @ self.convex_loss.value(margins)
+            pull, curvature = loss.derivatives(margins)
+            cost += batch.learner_costs @ loss.value(margins)
             gradient -= design.rmatvec(batch.learner_costs * batch.y * pull)
             curvatures.append(batch.learner_costs * curvature)
         reduce = batches[0].reduce
         cost = reduce(cost) + self.reg / 2 * (action @ action)
         return Fit(action, reduce(gradient).add_(action, alpha=self.reg), cost.item(), curvatures)
 
-    def hessian_terms(self, fit: Fit, batches: Sequence[Batch]) -> list[Gram]:
-        """Return each batch's part of the Hessian of θ+."""
-        designs = (self.design(batch.x, torch.ones_like(batch.y)) for batch in batches)
-        return [Gram(*pair) for pair in zip(designs, fit.curvatures, strict=True)]
+    def hessian_term(self, batch: Batch, curvatures: Tensor) -> Gram:
+        """Return a batch's part of the Hessian of θ+, less the rows that hardly count."""
+        x, rows = batch.x, weighty(curvatures * (batch.x.row_squares + 1), self.reg)
+        if rows is not None:
+            x, curvatures = x.select(rows)[0], curvatures[rows]
+        return Gram(self.design(x, torch.ones_like(curvatures)), curvatures)
 
     def gradient(self, batches: Sequence[Batch]) -> Tensor:
         if not self.is_exact:
@@ -128,7 +135,8 @@ class LinearLearner(Learner):
             if box.excess(fit.position, fit.field, self.reg) <= tol * max(1.0, fit.cost):
                 break
             diagonal = torch.full_like(fit.position, self.reg)
-            hessian = System(diagonal, [*self.hessian_terms(fit, batches)], batches[0].reduce)
+            terms = [self.hessian_term(*pair) for pair in zip(batches, fit.curvatures, strict=True)]
+            hessian = System(diagonal, [*terms], batches[0].reduce)
             direction = hessian.newton_step(fit.position, fit.field, box, rtol=0.03)
             found = slope_search(lambda action: self.fit_at(action, batches), fit, direction, box)
             if found is None:

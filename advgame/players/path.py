@@ -68,9 +68,18 @@ class Move:
         return self._x.like(self._travel.square()).matvec(self._path.squares) / 2
 
     @cached_property
+    def size(self) -> Tensor:
+        """About ‖x + a‖² for each row."""
+        return self._x.row_squares + 2 * self.penalty
+
+    @cached_property
     def rows(self) -> Matrix:
         """The perturbed rows x + a."""
         return self._x.like(torch.addcmul(self._x.values, self._travel, self._path.direction))
+
+    def select(self, rows: Tensor) -> "Move":
+        """Return the moves of the indexed rows."""
+        return self._path.select(rows).at(self.t[rows])
 
     def entries(self) -> Tensor:
         """Return a, entry by entry."""

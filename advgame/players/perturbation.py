@@ -73,6 +73,10 @@ class PerturbationAdversary(Adversary):
         """Return the action that makes `move`."""
         return move.entries().clamp_(self.floor, self.ceiling).view(-1)
 
+    def make_(self, move: Move) -> None:
+        """Play `move`."""
+        self.play_(self.action_of(move))
+
     def best_response(self, learner: Learner, batch: Batch, tol: float) -> Response:
         if not self.is_exact_against(learner):
             return super().best_response(learner, batch, tol)

@@ -1,6 +1,6 @@
 """How far along its path each row should go."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -29,7 +29,7 @@ class Reply:
     def select(self, rows: Tensor) -> "Reply":
         """Return the problems of the indexed rows."""
         path, margins, kappa = self.path.select(rows), self.margins[rows], self.kappa[rows]
-        return replace(self, path=path, margins=margins, kappa=kappa)
+        return Reply(path, margins, kappa, self.loss.select(rows), self.antagonistic)
 
     def urge(self, margins: Tensor) -> tuple[Tensor, Tensor]:
         """Return κ L′ and κ L″."""
@@ -77,7 +77,7 @@ class Reply:
     ) -> tuple[Tensor, Tensor]:
         """Find the antagonist's global minimum, by branch and bound over t.
 
-        `known` holds moves of the given `rows`, sorted by row and then by t, with their `costs`.
+        `known` holds moves of the given `rows`, at least one each, with their `costs`.
         Return the best t of each row, and a lower bound on its cost that is within `slack`.
 
         G(t) = t drop − ‖a‖²/2 is convex. On an interval its chord G₁ + s (t − t₁) lies above it, so
@@ -90,10 +90,11 @@ class Reply:
         last = self.path.at(self.urge(self.margins - wall.drop)[0])  # T(t) is never beyond this
         zero = torch.zeros_like(self.margins)
         owners = torch.cat([every, rows, every])
-        order = owners.argsort(stable=True)
-        owners = owners[order]
-        knots = torch.cat([torch.stack([zero] * 3, 1), _knots(known), _knots(last)])[order]
-        costs = torch.cat([-self.loss.value(self.margins), costs, self.cost(last)])[order]
+        knots = torch.cat([torch.stack([zero] * 3, 1), _knots(known), _knots(last)])
+        costs = torch.cat([-self.loss.value(self.margins), costs, self.cost(last)])
+        order = knots[:, 0].argsort()
+        order = order[owners[order].argsort(stable=True)]
+        owners, knots, costs = owners[order], knots[order], costs[order]
         best_t, lowest = zero.clone(), torch.full_like(zero, torch.inf)
         _keep_lowest(best_t, lowest, owners, knots[:, 0], costs)
         inner = (owners[1:] == owners[:-1]).nonzero()[:, 0]

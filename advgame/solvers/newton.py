@@ -1,13 +1,15 @@
 """What the two Newton solvers share: the game with the adversary eliminated."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from advgame.game.game import Game
-from advgame.linalg.system import Gram, System
+from advgame.linalg.system import Gram, System, weighty
+from advgame.losses import ConvexLoss
 from advgame.players.batch import Batch
 from advgame.players.linear import Fit, LinearLearner
 from advgame.players.path import Move
@@ -18,20 +20,35 @@ from advgame.solvers.solver import Solver
 
 @dataclass
 class Profile:
-    """The learner's action, the adversary's moves against it, and the learner's fit to those."""
+    """The learner's action, the adversary's moves against it, and the learner's fit to those.
+
+    `loss` is the learner's on the moved rows. `surplus` has been added to λ+ for continuation:
+    `field` includes it, and `fit` does not.
+    """
 
     reply: Reply
     move: Move
     moved: Batch
+    loss: ConvexLoss
     fit: Fit
+    surplus: float
 
     @property
     def position(self) -> Tensor:
         return self.fit.position
 
-    @property
+    @cached_property
     def field(self) -> Tensor:
-        return self.fit.field
+        return torch.add(self.fit.field, self.position, alpha=self.surplus)
+
+    @cached_property
+    def effort(self) -> float:
+        """The adversary's regulariser."""
+        return self.expected(self.move.penalty / self.reply.kappa)
+
+    def expected(self, per_move: Tensor) -> float:
+        """Return the sum of something that is given per unit of c−."""
+        return self.moved.total(self.moved.stakes * self.moved.adversary_costs * per_move).item()
 
 
 class Newton(Solver):
@@ -46,6 +63,7 @@ class Newton(Solver):
         assert isinstance(game.adversary, PerturbationAdversary)
         self.learner, self.adversary = game.learner, game.adversary
         self.box = self.learner.box()
+        self.surplus = 0.0
 
     @classmethod
     def obstacle(cls, game: Game) -> str | None:
@@ -57,10 +75,23 @@ class Newton(Solver):
         return self.adversary.reply(self.learner, action, self.game.movable)
 
     def profile_of(self, action: Tensor, reply: Reply, move: Move, moved: Batch) -> Profile:
-        return Profile(reply, move, moved, self.learner.fit_at(action, [self.game.fixed, moved]))
+        own = self.learner.convex_loss
+        loss = reply.loss if reply.antagonistic else own
+        fit = self.learner.fit_at(action, [self.game.fixed, moved], [own, loss])
+        return Profile(reply, move, moved, loss, fit, self.surplus)
+
+    def row_size(self) -> float:
+        """Return the mean of c+ ‖x‖² over the movable rows, the scale to hold λ+ against."""
+        rows = self.game.movable
+        count = rows.total(torch.ones_like(rows.y)).clamp(min=1)
+        return (rows.total(rows.learner_costs * rows.x.row_squares) / count).item()
+
+    def lower_surplus_(self) -> None:
+        """Take a continuation in λ+ one stage down."""
+        self.surplus = max(0.0, 0.4 * (self.learner.reg + self.surplus) - self.learner.reg)
 
     def jacobian(self, profile: Profile, anticipate: bool = True) -> System:
-        """Linearise F. With z a row's score, p = −ℓ+′, h = ℓ+″, k = κ L″ and ȧ = da/dt:
+        """Linearise F. With p = −ℓ+′, h = ℓ+″, k = κ L″ and ȧ = da/dt:
 
             J = λ+ + stiffness + Σ c+ (h (x + a) − p k ȧ) (x + a + t ȧ)ᵀ / (1 + k × rate)
 
@@ -68,19 +99,25 @@ class Newton(Solver):
         """
         learner, reply, move, moved = self.learner, profile.reply, profile.move, profile.moved
         margins = reply.margins - move.drop
-        pull, curvature = learner.convex_loss.derivatives(margins)
-        terms = learner.hessian_terms(profile.fit, [self.game.fixed, moved])
-        if anticipate:
-            bend = reply.urge(margins)[1]
-            # The antagonist's denominator reaches 0 where a local maximum is about to vanish.
-            weights = moved.learner_costs / (1 + bend * move.rate).clamp(min=0.05)
-            right = learner.design(move.tangent(None, move.t), torch.ones_like(pull))
-            if reply.antagonistic:
-                terms[1] = Gram(right, weights * curvature)
-            else:
-                left = learner.design(move.tangent(curvature, -pull * bend), curvature)
-                terms[1] = Gram(right, weights, left)
-        return System(self._diagonal(profile, moved.learner_costs * pull), [*terms], moved.reduce)
+        pull, curvature = profile.loss.derivatives(margins)
+        diagonal = self._diagonal(profile, moved.learner_costs * pull)
+        bend = reply.urge(margins)[1] * anticipate
+        # The antagonist's denominator reaches 0 where a local maximum is about to vanish.
+        weights = moved.learner_costs / (1 + bend * move.rate).clamp(min=1e-3)
+        sizes = move.size + 1
+        traces = weights * (curvature * sizes + pull * bend.abs() * (move.rate * sizes).sqrt())
+        if (rows := weighty(traces, learner.reg)) is not None:
+            move, weights, curvature = move.select(rows), weights[rows], curvature[rows]
+            pull, bend = pull[rows], bend[rows]
+        right = learner.design(move.tangent(None, move.t * anticipate), torch.ones_like(pull))
+        if reply.antagonistic or not anticipate:
+            term = Gram(right, weights * curvature)
+        else:
+            term = Gram(
+                right, weights, learner.design(move.tangent(curvature, -pull * bend), curvature)
+            )
+        fixed = learner.hessian_term(self.game.fixed, profile.fit.curvatures[0])
+        return System(diagonal, [fixed, term], moved.reduce)
 
     def _diagonal(self, profile: Profile, pulls: Tensor) -> Tensor:
         """Return λ+ plus the adversary's stiffness, with a guard against overshooting w = 0.
@@ -93,4 +130,5 @@ class Newton(Solver):
         stiffness = reduce(move.stiffness(pulls))
         stopped = (reduce(move.secant(pulls)) - stiffness).clamp_(min=0)
         guard = (profile.field / profile.position)[:-1].nan_to_num_(0, 0, 0).clamp_(min=0)
-        return functional.pad(stiffness + guard.minimum(2 * stopped), (0, 1)) + self.learner.reg
+        reg = self.learner.reg + self.surplus
+        return functional.pad(stiffness + guard.minimum(2 * stopped), (0, 1)) + reg

@@ -10,12 +10,14 @@ from advgame.game.certificate import Certificate
 from advgame.game.game import Game
 from advgame.solvers.danskin import Danskin
 from advgame.solvers.gradient import Gradient
+from advgame.solvers.minimax_newton import MinimaxNewton
 from advgame.solvers.nash_newton import NashNewton
 from advgame.solvers.relaxation import Relaxation
 from advgame.solvers.result import Result, Status
 from advgame.solvers.solver import Solver
 
-SOLVERS: tuple[type[Solver], ...] = (NashNewton, Gradient, Relaxation, Danskin)  # the fastest first
+# The fastest first.
+SOLVERS: tuple[type[Solver], ...] = (NashNewton, MinimaxNewton, Gradient, Relaxation, Danskin)
 MAX_STEPS = 2000
 MAX_LOCAL_STEPS = 100
 

@@ -1,0 +1,27 @@
+"""Sums and minima over groups of a vector's elements."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+
+@dataclass
+class Groups:
+    """Element k belongs to group `owners[k]`, which is below `count`."""
+
+    owners: Tensor
+    count: int
+
+    def sum(self, values: Tensor) -> Tensor:
+        """Return each group's sum."""
+        return values.new_zeros(self.count).index_add_(0, self.owners, values)
+
+    def min(self, values: Tensor) -> Tensor:
+        """Return each group's minimum."""
+        lowest = values.new_full((self.count,), torch.inf)
+        return lowest.scatter_reduce_(0, self.owners, values, "amin")
+
+    def total(self, values: Tensor) -> Tensor:
+        """Give every element its group's sum."""
+        return self.sum(values)[self.owners]
