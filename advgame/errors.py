@@ -1,5 +1,17 @@
 """The one error that a user can mend."""
 
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
 
 class InputError(ValueError):
     """Bad data or settings. The message is one line that names the cause."""
+
+
+def choose(options: Mapping[str, T], name: Any, what: str) -> T:
+    """Return the option called `name`, or list those that there are."""
+    if not isinstance(name, str) or name not in options:
+        raise InputError(f"{what} must be one of {', '.join(options)}, not {name!r}")
+    return options[name]

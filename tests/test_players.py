@@ -18,6 +18,7 @@ from advgame import (
     solve,
 )
 from advgame.evaluation.metrics import auc
+from advgame.losses import SmoothHinge
 
 PAPER = [("nash", "relaxation"), ("minimax", "danskin"), ("nash", "gradient")]
 
@@ -122,3 +123,16 @@ def test_projections_are_feasible_and_idempotent(seed):
     assert torch.equal(game.adversary.project(once[1]), once[1])
     assert (once[0][:-1].min(), once[0][:-1].max()) == (0, 1)
     assert (once[1].abs().numpy() <= x[y].ravel() / 2).all()
+
+
+def test_the_best_response_settles_where_newton_steps_would_cycle():
+    """The smooth hinge's pull is flat on both sides of its corner."""
+    game = Game(
+        LinearLearner(1, intercept=False),
+        BoxAdversary(0.1, SmoothHinge(), lower=-9, upper=9),
+        [[3.0], [0.0]],
+        [1, -1],
+    )
+    game.learner.weight.data[0] = 1.0
+    # The cost ½ (1 + 3 + a)² + 0.05 a² is least at a = −4 / 1.1.
+    assert game.adversary_response(1e-9).action.item() == pytest.approx(-4 / 1.1)

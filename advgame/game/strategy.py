@@ -23,3 +23,7 @@ class Strategy:
         """The ids of the rows that have several moves."""
         ids, counts = self.ids.unique(return_counts=True)
         return ids[counts > 1]
+
+    def to(self, device: str) -> "Strategy":
+        """Return the strategy on `device`."""
+        return Strategy(self.ids.to(device), self.weights.to(device), self.rows.to(device))

@@ -71,6 +71,7 @@ def slope_search(
                 short, best = (size, slope), (point, size)
             else:
                 long = (size, slope)
+            del point  # it may be large
         if long[0] == math.inf:
             size *= 2
             continue
@@ -80,7 +81,7 @@ def slope_search(
 
 
 def value_search(
-    evaluate: Callable[[Tensor], H], start: H, direction: Tensor, box: Box, noise: float
+    evaluate: Callable[[Tensor], H], start: Height, direction: Tensor, box: Box, noise: float
 ) -> tuple[H, float] | None:
     """Shorten `direction`, by cubic interpolation, until the value falls enough.
 
@@ -96,6 +97,7 @@ def value_search(
             after, rise = float(step @ point.field), point.value - start.value
             if rise <= 0.01 * before or (rise <= noise and after <= -0.5 * before):
                 return point, size
+            del point  # it may be large
             z = before + after - 3 * rise
             root = max(z * z - before * after, 0.0) ** 0.5
             if after - before + 2 * root > 0:

@@ -15,6 +15,9 @@ from advgame.linalg.operator import Operator
 
 TINY = 1e-100  # stands in for a weight of 0, so that every entry has a direction
 
+Blend = tuple[Tensor | None, Tensor]
+"""α and β, one a row. None stands for α = 1."""
+
 
 @dataclass
 class Path:
@@ -60,7 +63,7 @@ class Move:
     @cached_property
     def rate(self) -> Tensor:
         """The derivative of `drop` in t."""
-        return self._free.matvec(self._path.squares)
+        return self._free().matvec(self._path.squares)
 
     @cached_property
     def penalty(self) -> Tensor:
@@ -77,32 +80,31 @@ class Move:
         """The perturbed rows x + a."""
         return self._x.like(torch.addcmul(self._x.values, self._travel, self._path.direction))
 
-    def select(self, rows: Tensor) -> "Move":
-        """Return the moves of the indexed rows."""
-        return self._path.select(rows).at(self.t[rows])
-
     def entries(self) -> Tensor:
         """Return a, entry by entry."""
         return self._travel * self._path.direction
 
-    def tangent(self, alpha: Tensor | None, beta: Tensor) -> Operator:
-        """Return the rows α (x + a) + β da/dt, where None stands for α = 1."""
-        rows = self.rows.values if alpha is None else self.rows.values * self._x.by_row(alpha)
-        return self._x.like(torch.addcmul(rows, self._velocity, self._x.by_row(beta)))
+    def tangents(self, rows: Tensor | None, *blends: Blend) -> list[Operator]:
+        """Return α (x + a) + β da/dt for each blend, on the indexed rows or on all."""
+        velocity, by_row = self._free().values.mul_(self._path.direction), self._x.by_row
+        parts = []
+        for alpha, beta in blends:
+            base = self.rows.values if alpha is None else self.rows.values * by_row(alpha)
+            parts.append(torch.addcmul(base, velocity, by_row(beta)))
+        del velocity, base
+        first = self._x.like(parts.pop(0))
+        if rows is not None:
+            first, *parts = first.select(rows, *parts)  # type: ignore[assignment]
+        return [first, *map(first.like, parts)]
 
     def stiffness(self, u: Tensor) -> Tensor:
-        """Return the derivative of `force(u)` in w at fixed t, which is a diagonal."""
-        return self._free.rmatvec(u * self.t)
+        """Return the derivative of −Σ u y a in w at fixed t, which is a diagonal."""
+        return self._free().rmatvec(u * self.t)
 
     def secant(self, u: Tensor) -> Tensor:
         """Return −Σ u y a, divided by w."""
         return self._x.like(self._travel).rmatvec(u)
 
-    @cached_property
     def _free(self) -> Matrix:
-        """1 for the entries that no bound has stopped."""
+        """1 for the entries that no bound has stopped. It is cheaper to redo than to keep."""
         return self._x.like(torch.lt(self._t, self._path.stop, out=torch.empty_like(self._travel)))
-
-    @cached_property
-    def _velocity(self) -> Tensor:
-        return self._free.values * self._path.direction

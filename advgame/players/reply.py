@@ -85,13 +85,14 @@ class Reply:
         t = κ L′(m − s). If that t lies outside the interval, the ends are the best of it.
         """
         n = len(self.margins)
+        block = max(n // 2, 256)
         every = torch.arange(n, device=rows.device)
-        wall = self.path.at(torch.full_like(self.margins, torch.inf))
-        last = self.path.at(self.urge(self.margins - wall.drop)[0])  # T(t) is never beyond this
+        wall = self.path.at(torch.full_like(self.margins, torch.inf)).drop
+        last, last_costs = self._probe(self.urge(self.margins - wall)[0])  # no T(t) is beyond it
         zero = torch.zeros_like(self.margins)
         owners = torch.cat([every, rows, every])
-        knots = torch.cat([torch.stack([zero] * 3, 1), _knots(known), _knots(last)])
-        costs = torch.cat([-self.loss.value(self.margins), costs, self.cost(last)])
+        knots = torch.cat([torch.stack([zero] * 3, 1), _knots(known), last])
+        costs = torch.cat([-self.loss.value(self.margins), costs, last_costs])
         order = knots[:, 0].argsort()
         order = order[owners[order].argsort(stable=True)]
         owners, knots, costs = owners[order], knots[order], costs[order]
@@ -112,13 +113,19 @@ class Reply:
             if len(live) == 0:
                 break
             owners, t = owners[live], t[live]
-            part = self.select(owners)
-            move = part.path.at(t)
-            _keep_lowest(best_t, lowest, owners, t, part.cost(move))
-            middle = _knots(move)
+            # Each interval takes a copy of its row, so only some are probed at a time.
+            blocks = zip(owners.split(block), t.split(block), strict=True)
+            probes = [self.select(some)._probe(efforts) for some, efforts in blocks]
+            middle, costs = (torch.cat(parts) for parts in zip(*probes, strict=True))
+            _keep_lowest(best_t, lowest, owners, t, costs)
             owners = owners.repeat(2)
             left, right = torch.cat([left[live], middle]), torch.cat([middle, right[live]])
         return best_t, floor.minimum(lowest)
+
+    def _probe(self, t: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the knots and the costs at the efforts `t`."""
+        move = self.path.at(t)
+        return _knots(move), self.cost(move)
 
 
 def _knots(move: Move) -> Tensor:

@@ -1,7 +1,7 @@
 """The fast solver of the minimax game."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -25,6 +25,14 @@ FIRST_REG = 0.003  # the continuation's first λ+, per unit of ‖x‖²
 MAX_RISE = 30  # and at most this many times the true λ+
 DRIFT = 0.05  # w may move by this share of its length before the windows are found afresh
 SCALARS = ("step_size", "barrier", "width", "surplus", "damping", "drift", "accuracy")
+
+
+class Outline(NamedTuple):
+    """What a line search needs of the point that it starts from."""
+
+    position: Tensor
+    field: Tensor
+    value: float
 
 
 @dataclass
@@ -55,6 +63,7 @@ class MinimaxNewton(Newton):
     """
 
     kinds = ("minimax",)
+    point: Point
 
     def start(self, state: dict[str, Any] | None = None) -> None:
         action, rows = self.learner.action(), self.game.movable
@@ -80,10 +89,11 @@ class MinimaxNewton(Newton):
         return {name: getattr(self, name) for name in SCALARS} | {"rows": rows}
 
     def step(self) -> bool:
-        here = self.point
-        self.candidates = self.candidates.updated(t=here.profile.move.t)
+        here = Outline(self.point.position, self.point.field, self.point.value)
+        self.candidates = self.candidates.updated(t=self.point.profile.move.t)
         self.accuracy = min(1e-2, 0.01 * self.certificate.gap**0.5)
-        direction, estimate = self._direction(here)
+        direction, estimate = self._direction(self.point)
+        del self.point  # a point is several times the size of the data, so only one lives
         noise = 5 * self.barrier + 1e-3 * self.tol * self.scale
         found = value_search(self._evaluate, here, direction, self.box, noise)
         if found is None:
@@ -92,29 +102,28 @@ class MinimaxNewton(Newton):
         reg, self.step_size = self.learner.reg + self.surplus, size
         # Levenberg's damping: short steps raise it, and full ones lower it.
         self.damping = self.damping / 2 if size == 1 else (self.damping + reg) / size**0.5 - reg
-        self.candidates = self.candidates.centred(there.profile.reply, there.profile.move).updated(
-            estimate=estimate
-        )
+        centred = self.candidates.centred(there.profile.reply, there.profile.move)
+        self.candidates = centred.updated(estimate=estimate)
         self._tighten(there, gain=-float(direction @ here.field) / 2)
         self.candidates = self.candidates.with_extras(self.missed, self.best)
-        self.drift += float((there.position - here.position).norm() / there.position.norm())
+        action, whole = there.position, there.whole
+        del found, there
+        self.drift += float((action - here.position).norm() / action.norm())
         if size < 0.2 or not self.drift <= DRIFT:
-            self.candidates, self.drift = self.candidates.windowed(there.whole), 0.0
-        self._accept(self._evaluate(there.position, there.whole))
+            self.candidates, self.drift = self.candidates.windowed(whole), 0.0
+        self._accept(self._evaluate(action, whole))
         return True
 
     def strategy(self) -> Strategy:
-        profile, weights = self.point.profile, self.point.mixture.weights
-        played = weights.nonzero()[:, 0]
-        return Strategy(
-            profile.moved.ids[played], weights[played], profile.move.select(played).rows
-        )
+        played = self.weights > 0
+        owners, t = self.owners[played], self.t[played]
+        rows = self.reply_to(self.learner.action()).path.select(owners).at(t).rows
+        return Strategy(self.game.movable.ids[owners], self.weights[played], rows)
 
     def _rho(self) -> Tensor:
         """A kink's slope jumps by about c+ × pull, so this ρ rounds it over `width` margins."""
-        return (self.width * self.game.movable.learner_costs * self.pulls)[
-            self.candidates.groups.owners
-        ]
+        jumps = self.game.movable.learner_costs * self.pulls
+        return self.width * jumps[self.candidates.groups.owners]
 
     def _evaluate(self, action: Tensor, whole: Reply | None = None) -> Point:
         whole = whole or self.reply_to(action)
@@ -147,7 +156,7 @@ class MinimaxNewton(Newton):
         rest = 1 - mobility / groups.total(mobility)
         traces = groups.total(mobility * rest * scales.square() * (profile.move.size + 1))
         lines = (traces > 0.1 * self.learner.reg).nonzero()[:, 0]
-        rows = self.learner.design(profile.move.select(lines).rows, torch.ones_like(pull[lines]))
+        rows = self.learner.design(profile.move.rows.select(lines)[0], torch.ones_like(pull[lines]))
         spread = Spread(
             rows, scales[lines], mobility[lines], Groups(groups.owners[lines], groups.count)
         )
@@ -189,22 +198,26 @@ class MinimaxNewton(Newton):
         self.best, floor = whole.search(groups.owners, profile.move, true_costs, slack)
         self.missed = groups.min(point.costs) - floor > 2 * slack
         least = self.game.movable.total(self.game.movable.learner_costs * floor).item()
-        self.point, self.certificate = point, self._certificate(point, least)
+        self.point, self.certificate = point, self._certificate(point, true_costs, least)
         if self.certificate.converged and not self.certificate.pure:
             # Leave out the moves that only the barrier keeps in play, if the bounds still hold.
             sharp = self._mix(
                 point.position, whole, profile.reply, profile.move, 1e-9 * self.barrier
             )
-            if (certificate := self._certificate(sharp, least)).converged:
+            if (certificate := self._certificate(sharp, true_costs, least)).converged:
                 self.point, self.certificate = sharp, certificate
+        self.owners, self.t = groups.owners, profile.move.t
+        self.weights = self.point.mixture.weights
         self.learner.play_(point.position)
         self.adversary.make_(whole.path.at(self.best))
 
-    def _certificate(self, point: Point, least: float) -> Certificate:
+    def _certificate(self, point: Point, true_costs: Tensor, least: float) -> Certificate:
         """`least` bounds the adversary's cost from below."""
         profile = point.profile
-        cost = profile.expected(point.costs)
+        cost = profile.expected(true_costs)
+        shortfall = max(0.0, profile.expected(point.costs) - cost)  # of the flatter losses
         excess = self.box.excess(point.position, profile.fit.field, self.learner.reg)
         moves = profile.moved.total((point.mixture.weights > 0).double()).item()
-        costs, regrets = (profile.fit.cost, cost), (excess, max(0.0, cost - least))
+        costs = (profile.fit.cost + shortfall, cost)
+        regrets = (excess + shortfall, max(0.0, cost - least))
         return self.game.certificate(self.tol, costs, regrets, profile.effort, moves <= self.count)

@@ -46,8 +46,7 @@ class NashNewton(Newton):
         # The last step need be no more exact than the tolerance asks.
         rtol = max(RTOL, 0.5 * (self.tol / gap) ** 0.5)
         for anticipate in (not self.stuck, self.stuck):
-            system = self.jacobian(here, anticipate)
-            direction = system.newton_step(here.position, here.field, self.box, rtol)
+            direction = self._direction(anticipate, rtol)
             if found := slope_search(self._evaluate, here, direction, self.box, not anticipate):
                 break
         else:
@@ -57,6 +56,12 @@ class NashNewton(Newton):
         self.stuck = anticipate and abs(self.certificate.gap / gap - 1) < 0.1
         self._continue(gain=-float(direction @ here.field) / 2)
         return True
+
+    def _direction(self, anticipate: bool, rtol: float) -> Tensor:
+        here = self.profile
+        return self.jacobian(here, anticipate).newton_step(
+            here.position, here.field, self.box, rtol
+        )
 
     def _continue(self, gain: float) -> None:
         """Begin a continuation in λ+, or take it one stage down."""

@@ -106,16 +106,17 @@ class Newton(Solver):
         weights = moved.learner_costs / (1 + bend * move.rate).clamp(min=1e-3)
         sizes = move.size + 1
         traces = weights * (curvature * sizes + pull * bend.abs() * (move.rate * sizes).sqrt())
-        if (rows := weighty(traces, learner.reg)) is not None:
-            move, weights, curvature = move.select(rows), weights[rows], curvature[rows]
-            pull, bend = pull[rows], bend[rows]
-        right = learner.design(move.tangent(None, move.t * anticipate), torch.ones_like(pull))
-        if reply.antagonistic or not anticipate:
+        rows = weighty(traces, learner.reg)
+        symmetric = reply.antagonistic or not anticipate
+        blends = [(None, move.t * anticipate), (curvature, -pull * bend)][: 2 - symmetric]
+        tangents = move.tangents(rows, *blends)
+        if rows is not None:
+            weights, curvature = weights[rows], curvature[rows]
+        right = learner.design(tangents[0], torch.ones_like(weights))
+        if symmetric:
             term = Gram(right, weights * curvature)
         else:
-            term = Gram(
-                right, weights, learner.design(move.tangent(curvature, -pull * bend), curvature)
-            )
+            term = Gram(right, weights, learner.design(tangents[1], curvature))
         fixed = learner.hessian_term(self.game.fixed, profile.fit.curvatures[0])
         return System(diagonal, [fixed, term], moved.reduce)
 

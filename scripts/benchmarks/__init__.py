@@ -1,0 +1,1 @@
+"""The sections of benchmark.py. Each has a function `run(options)`."""

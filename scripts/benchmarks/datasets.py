@@ -1,0 +1,51 @@
+"""The data to time on. Each function returns a matrix and boolean labels."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.datasets import load_svmlight_files
+
+from advgame.data.sample import load_sample
+
+Data = tuple[Any, np.ndarray]
+PAPER_ROWS, PAPER_COLUMNS = 65_000, 329_518
+
+
+def real_mail(options: Namespace) -> Iterator[tuple[str, Data]]:
+    """Yield the shipped sample, and the user's files."""
+    corpus, stride = load_sample(), 8 if options.quick else 1
+    yield "sample", (corpus.words.presence[::stride], corpus.labels[::stride])
+    if options.files:
+        parts = load_svmlight_files([str(path) for path in options.files])
+        labels = np.concatenate(parts[1::2])
+        x = sparse.csr_array(sparse.vstack(parts[::2]))
+        yield "+".join(p.name.split(".")[0] for p in options.files), (x, labels == labels.max())
+
+
+def table(n: int, m: int = 100) -> Data:
+    """Return correlated Gaussian columns, with classes that overlap."""
+    rng = np.random.default_rng(0)
+    y = rng.random(n) < 0.4
+    shared = rng.normal(size=(n, 5)) @ rng.normal(size=(5, m)) / 2
+    return rng.normal(size=(n, m)) + shared + np.outer(y, rng.normal(size=m) / 3), y
+
+
+def zipf_mail(n: int, m: int = PAPER_COLUMNS) -> Data:
+    """Return about 200 distinct words a message, with 3% of the messages in the other's style."""
+    rng = np.random.default_rng(0)
+    lean = np.exp(np.outer([-1, 1], rng.normal(0, 0.25, m)))
+    shares = np.cumsum(lean / np.arange(1, m + 1), axis=1)
+    y = rng.random(n) < 0.5
+    styles, blocks = y ^ (rng.random(n) < 0.03), []
+    for style in np.array_split(styles.astype(int), 1 + n // 5000):
+        rows = np.repeat(np.arange(len(style)), rng.gamma(4, 68, len(style)).astype(int))
+        draws, columns = rng.random(len(rows)), np.empty(len(rows), np.int32)
+        for k, share in enumerate(shares):
+            own = style[rows] == k
+            columns[own] = share.searchsorted(draws[own] * share[-1])
+        places = (rows.astype(np.int32), columns)
+        blocks.append(sparse.csr_array((np.ones(len(rows), bool), places), (len(style), m)))
+    return sparse.vstack(blocks, format="csr").astype(float), y

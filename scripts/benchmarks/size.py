@@ -1,0 +1,34 @@
+"""Peak memory, and generated mail at the paper's size and at ten times its rows."""
+
+from argparse import Namespace
+
+from advgame import GameClassifier
+from benchmarks import datasets, grid
+from benchmarks.timing import isolated_fit
+
+
+def run(options: Namespace) -> None:
+    for _, data in datasets.real_mail(options):
+        for game in grid.TOLERANCES:
+            _measure(game, "scale", data, options)
+    rows = datasets.PAPER_ROWS // (100 if options.quick else 1)
+    columns = datasets.PAPER_COLUMNS // (100 if options.quick else 1)
+    data = datasets.zipf_mail(rows, columns)
+    step = _measure("nash", "scale", data, options)
+    larger = _measure("nash", "scale", datasets.zipf_mail(10 * rows, columns), options)
+    print(f"time per step at ten times the rows: {larger / step:.1f}×")
+    grid.compare("generated mail", data, "nash", options)
+
+
+def _measure(game: str, adversary: str, data: datasets.Data, options: Namespace) -> float:
+    """Print the time and the peak memory of one fit, and return its time per step."""
+    model = GameClassifier(game, adversary, 10, 0.1, device=options.device)
+    model, time, peak = isolated_fit(model, data)
+    x = data[0]
+    print(
+        f"{game}, {adversary}, λ+ 10, λ− 0.1, {x.shape[0]:,} rows, {x.nnz:,} non-zeros: "
+        f"{time:.1f} s, {model.n_iter_} steps, gap {model.certificate_.gap:.1e}, "
+        f"peak {peak / 1e6:,.0f} MB = {peak / x.nnz:.0f} bytes a non-zero",
+        flush=True,
+    )
+    return time / model.n_iter_
