@@ -1,8 +1,16 @@
+from .data.options import DataOptions as DataOptions
 from .errors import InputError as InputError
 from .estimator import GameClassifier as GameClassifier
+from .evaluation.report import attack as attack
+from .filter.file import load as load
+from .filter.file import save as save
+from .filter.model import Filter as Filter
+from .filter.stream import score_files as score_files
 from .game.certificate import Certificate as Certificate
 from .game.game import Game as Game
 from .game.strategy import Strategy as Strategy
+from .jobs.evaluate import evaluate as evaluate
+from .jobs.train import train as train
 from .players.adversary import Adversary as Adversary
 from .players.learner import Learner as Learner
 from .players.linear import LinearLearner as LinearLearner
@@ -10,7 +18,9 @@ from .players.mlp import MLPLearner as MLPLearner
 from .players.perturbation import BoxAdversary as BoxAdversary
 from .players.perturbation import ScaleAdversary as ScaleAdversary
 from .players.player import Response as Response
+from .players.rules import EditAdversary as EditAdversary
+from .players.rules import InsertAdversary as InsertAdversary
+from .players.rules import RuleAdversary as RuleAdversary
 from .solvers.result import Result as Result
 from .solvers.run import solve as solve
-from .training.job import train as train
 from .training.module import GameModule as GameModule

@@ -17,12 +17,15 @@ from advgame.losses import Logistic, Loss, SmoothHinge, SquaredHinge
 from advgame.players.adversary import Adversary
 from advgame.players.linear import LinearLearner
 from advgame.players.perturbation import BoxAdversary, ScaleAdversary
+from advgame.players.rules import EditAdversary, InsertAdversary
 from advgame.solvers.run import solve
 from advgame.targets import two_classes
 
 LOSSES = {"logistic": Logistic, "squared_hinge": SquaredHinge, "smooth_hinge": SmoothHinge}
 ADVERSARIES: dict[str, tuple[type[Adversary], tuple[str, ...]]] = {
     "scale": (ScaleAdversary, ("radius",)),
+    "insert": (InsertAdversary, ("price",)),
+    "edit": (EditAdversary, ("price",)),
     "box": (BoxAdversary, ("lower", "upper")),
 }
 
@@ -35,8 +38,8 @@ class GameClassifier(ClassifierMixin, BaseEstimator):
     Args:
         game: "nash" or "minimax".
         adversary: The change a that a row x of the class `pos_label` may undergo.
-            "scale": |a| ≤ `radius` × |x|. "box": `lower` ≤ a ≤ `upper`, each a number or one
-            per feature.
+            "scale": |a| ≤ `radius` × |x|. "insert": 0 ≤ a ≤ 1 − x. "edit": −x ≤ a ≤ 1 − x.
+            "box": `lower` ≤ a ≤ `upper`, each a number or one per feature.
         learner_reg: λ+, which is 1/C of `LogisticRegression`.
         adversary_reg: λ−, the price of a change. A smaller value gives a stronger adversary.
         learner_lower, learner_upper: Bounds on the weights that point to `pos_label`. Those are
@@ -46,6 +49,9 @@ class GameClassifier(ClassifierMixin, BaseEstimator):
         solver, tol, max_iter: As `solver`, `tol` and `max_steps` of `advgame.solve`.
         loss, adversary_loss: "logistic", "squared_hinge", "smooth_hinge" or a `Loss`. The
             adversary's is logistic by default, and the minimax game derives it.
+        share: The part of the class `pos_label` that adapts.
+        price: For "insert" and "edit", a factor on the cost of changing each feature. An
+            infinite one protects the feature.
         warm_start: Start from the weights of the last fit. Along a path of `adversary_reg`, start
             from the line through the last two fits.
         device: The torch device to solve on.
@@ -75,6 +81,8 @@ class GameClassifier(ClassifierMixin, BaseEstimator):
         max_iter: int | None = None,
         loss: str | Loss = "logistic",
         adversary_loss: str | Loss | None = None,
+        share: float = 1.0,
+        price: Any = None,
         warm_start: bool = False,
         device: str = "cpu",
     ) -> None:
@@ -94,6 +102,8 @@ class GameClassifier(ClassifierMixin, BaseEstimator):
         self.max_iter = max_iter
         self.loss = loss
         self.adversary_loss = adversary_loss
+        self.share = share
+        self.price = price
         self.warm_start = warm_start
         self.device = device
 
@@ -172,11 +182,16 @@ class GameClassifier(ClassifierMixin, BaseEstimator):
 
     def _adversary(self) -> Adversary:
         kind, keys = choose(ADVERSARIES, self.adversary, "adversary")
-        for key in ("lower", "upper"):
-            if key not in keys and getattr(self, key) is not None:
+        given = {
+            key: value
+            for key in ("lower", "upper", "price", *keys)
+            if (value := getattr(self, key)) is not None
+        }
+        for key in given:
+            if key not in keys:
                 raise InputError(f"the {self.adversary} adversary takes no {key}")
         loss = _loss(self.adversary_loss, "adversary_loss")
-        return kind(self.adversary_reg, loss, **{key: getattr(self, key) for key in keys})
+        return kind(self.adversary_reg, loss, share=self.share, **given)
 
 
 def _extrapolate(trail: list[Fitted], learner_reg: float, adversary_reg: float) -> np.ndarray:

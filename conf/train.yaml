@@ -14,8 +14,30 @@ tol: null
 max_steps: null
 handover: true
 
-data:
+tune: auto
+tuning:
+  objective: robust
+  budgets: null
+target_fpr: 0.01
+
+data:  # docs/data.md
+  path: null
+  label: null
+  positive: null
+  negative: null
+  text: null
+  categorical: null
+  date: null
+  id: null
+  drop: null
+  learner_cost: null
+  adversary_cost: null
+  decimal: null
+  day_first: null
+  encoding: null
+  sheet: null
   split_date: null
+  test_share: 0.25
 
 output_dir: null
 resume: false

@@ -15,16 +15,17 @@ FORMS = {"dense": np.asarray, "sparse": sparse.csr_array}
 
 
 def case_names(game):
-    return [n for n, c in CASES.items() if c["game"] == game and c["adversary"] != "insert"]
+    return [n for n, c in CASES.items() if c["game"] == game]
 
 
-def case_game(name, form="dense"):
+def case_game(name, form="dense", explicit=None):
     case = CASES[name]
     x = np.array(case["X"], dtype=float)
     learner = LinearLearner(
         x.shape[1], case["learner_reg"], lower=case.get("learner_lower"), intercept=False
     )
     bounds = {side: case[side] for side in ("lower", "upper") if side in case}
+    bounds |= {"explicit": explicit} if case["adversary"] == "insert" else {}
     adversary = getattr(advgame, f"{case['adversary'].title()}Adversary")
     return Game(
         learner,

@@ -13,7 +13,7 @@ PURE = [name for name in case_names("minimax") if not CASES[name]["rows_that_mix
 @pytest.mark.parametrize("solver", ["newton", "relaxation"])
 @pytest.mark.parametrize("name", case_names("nash"))
 def test_nash_case(name, solver, form):
-    game = case_game(name, form)
+    game = case_game(name, form, explicit=solver != "newton")
     result = solve(game, solver, tol=1e-12)
     assert result.status == "converged"
     w = weights(game)[:-1]
@@ -40,7 +40,7 @@ def test_algorithm_2_solves_a_pure_minimax_case_by_itself(name, form):
 @pytest.mark.parametrize("solver", ["newton", "danskin"])
 @pytest.mark.parametrize("name", case_names("minimax"))
 def test_minimax_case(name, solver, form):
-    case, game = CASES[name], case_game(name, form)
+    case, game = CASES[name], case_game(name, form, explicit=solver != "newton")
     result = solve(game, solver, tol=1e-8)
     assert result.status == "converged"
     assert result.certificate.lower - 1e-7 <= case["value"] <= result.certificate.upper + 1e-7

@@ -26,6 +26,7 @@ def test_an_experiment_converges_by_its_own_solver(cli, experiment, solver):
     assert record()["status"] == "converged"
     assert list(record()["steps"]) == [solver]
     assert record()["test"]["auc"] >= 0.98
+    assert record()["test"]["fpr"] <= 0.02
     assert "logistic regression" in out
     assert "gap" in err
     assert "GPU" not in err
@@ -42,7 +43,7 @@ def test_a_signal_inside_a_step_leaves_a_run_that_resumes(cli, monkeypatch, numb
     step = Run.step
 
     def signalled(run):
-        if run.steps["relaxation"] == 2:
+        if run.steps.get("relaxation") == 2:
             signal.raise_signal(number)
         step(run)
 
@@ -50,6 +51,7 @@ def test_a_signal_inside_a_step_leaves_a_run_that_resumes(cli, monkeypatch, numb
         patched.setattr(Run, "step", signalled)
         assert cli("train", "+experiment=nash", "output_dir=run")[0] != 0
     assert (record()["status"], record()["steps"]) == ("interrupted", {"relaxation": 3})
+    assert not Path("run/model.safetensors").exists()
     assert cli("train", "resume=true", "output_dir=run")[0] == 0
     assert cli("train", "+experiment=nash", "output_dir=whole")[0] == 0
     assert record()["certificate"] == record("whole")["certificate"]
@@ -94,6 +96,9 @@ def test_a_class_in_the_current_folder_trains_through_target(cli):
     )
     assert record()["status"] == "finished"
     assert record()["test"]["auc"] > 0.98
+    Path("note.eml").write_text("Subject: click here for free money")
+    assert "--learner" in cli("predict", "run", "note.eml")[2]
+    assert cli("predict", "run", "note.eml", "--learner", "my_learner.Mine")[0] == 0
 
 
 @pytest.mark.parametrize(
@@ -120,6 +125,7 @@ def test_a_mistake_gets_one_line_and_leaves_no_folder(cli, arguments, cause):
     assert code != 0
     assert cause in err.splitlines()[-1]
     assert "Traceback" not in err
+    assert "overrides" not in err
     assert not Path("run").exists()
 
 

@@ -25,7 +25,8 @@ def launch(
     name: str, job: Callable[[DictConfig, list[str]], None], arguments: Sequence[str]
 ) -> int:
     """Call `job` with `conf/<name>.yaml` and its overrides, once for each run of a sweep."""
-    here = str(Path.cwd())
+    here, sweep = str(Path.cwd()), bool({"-m", "--multirun"}.intersection(arguments))
+    failures: list[Exception] = []
 
     def task(config: DictConfig) -> None:
         if here not in sys.path:
@@ -33,17 +34,24 @@ def launch(
         runtime = HydraConfig.get()
         if runtime.mode == RunMode.MULTIRUN:
             config.output_dir = runtime.runtime.output_dir
-        job(config, list(runtime.overrides.task))
+        try:
+            job(config, list(runtime.overrides.task))
+        except Exception as error:
+            if sweep:  # where it helps that Hydra prints the job's arguments
+                raise
+            failures.append(error)
 
     command, typed = f"advgame {name}", sys.argv
     # Lightning starts the other ranks from sys.argv, so the job must see it as it was typed.
     application = hydra.main(str(CONF), name, version_base="1.3")(patch("sys.argv", typed)(task))
     try:
         with (
-            patch("sys.argv", [command, *map(translate, arguments)]),
+            patch("sys.argv", [command, *(translate(argument, sweep) for argument in arguments)]),
             patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
         ):
             application()
+        if failures:
+            raise failures[0]
     except FellShort as short:
         return int(short.args[0])
     except (HydraException, OmegaConfBaseException) as error:

@@ -11,6 +11,8 @@ from advgame.errors import InputError
 
 COMMANDS = {
     "train": "solve a game on your data or the shipped sample, and save the filter",
+    "predict": "score mail or a table with a saved filter",
+    "evaluate": "attack a saved filter, and write a report",
 }
 USAGE = "\n".join(
     [
@@ -47,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return FAILURE
     except KeyboardInterrupt:
         print("advgame: interrupted", file=sys.stderr)
-        return INTERRUPTED
+        return FAILURE if "--exit-code" in rest else INTERRUPTED
     except Exception:
         log.exception("advgame: unexpected error")
         return FAILURE

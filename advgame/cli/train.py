@@ -14,9 +14,11 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _job(config: DictConfig, overrides: list[str]) -> None:
-    from advgame.training.job import run_job  # --help and mistyped keys need not wait for torch
+    from advgame.jobs.train import run_job  # --help and mistyped keys need not wait for torch
+    from advgame.training.fit import is_first_process
 
     outcome = run_job(config, overrides)
-    print(summarise(outcome.record, outcome.folder))
+    if is_first_process():
+        print(summarise(outcome.record, outcome.folder))
     if not outcome.result.succeeded:
         raise FellShort(INTERRUPTED if outcome.result.status == "interrupted" else 1)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from advgame.data.dataset import Dataset
 from advgame.errors import InputError
 
 
@@ -22,10 +23,16 @@ class Costs:
     learner: str = "uniform"
     adversary: str = "uniform"
 
-    def factors(self, labels: np.ndarray, sizes: np.ndarray | None) -> Factors:
-        """Return the factors of some rows. Each set has mean 1, or it would swamp λ."""
-        raw = (_raw(rule, labels, sizes) for rule in (self.learner, self.adversary))
-        return Factors(*(factors / factors.mean() for factors in raw))
+    def factors(self, data: Dataset) -> Factors:
+        """Return the rules' factors, times those of the data's own cost columns.
+
+        A rule's factors have mean 1, or they would swamp λ.
+        """
+        sets = []
+        for player in Factors._fields:
+            raw = _raw(getattr(self, player), data.labels, data.extras.get("size"))
+            sets.append(raw / raw.mean() * data.extras.get(f"{player}_cost", 1.0))
+        return Factors(*sets)
 
 
 def _raw(rule: str, labels: np.ndarray, sizes: np.ndarray | None) -> np.ndarray:

@@ -5,28 +5,29 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from advgame.data.corpus import Corpus, Words
+from advgame.data.dataset import Dataset, Records, Schema
+from advgame.data.words import Words
 
 SAMPLE_PATH = Path(__file__).with_name("spamassassin.npz")
-SPLIT_DATE = np.datetime64("2002-08-01")  # the mail before July is nearly all spam
+SPLIT_DATE = "2002-08-01"  # the mail before July is nearly all spam
 
 
-def save_sample(corpus: Corpus, path: Path = SAMPLE_PATH) -> None:
+def save_sample(corpus: Dataset, path: Path = SAMPLE_PATH) -> None:
     """Write a corpus compactly: the gaps between a row's columns compress well."""
-    presence = corpus.words.presence
+    presence = corpus.records.words.presence
     gaps = np.diff(presence.indices, prepend=0) % presence.shape[1]
     np.savez_compressed(
         path,
         gaps=gaps.astype(np.min_scalar_type(presence.shape[1])),
         offsets=presence.indptr,
-        vocabulary=np.frombuffer("\n".join(corpus.words.vocabulary).encode(), np.uint8),
+        vocabulary=np.frombuffer("\n".join(corpus.records.words.vocabulary).encode(), np.uint8),
         labels=corpus.labels,
         dates=corpus.dates,
-        sizes=corpus.sizes,
+        sizes=corpus.extras["size"],
     )
 
 
-def load_sample(path: Path = SAMPLE_PATH) -> Corpus:
+def load_sample(path: Path = SAMPLE_PATH) -> Dataset:
     """Return the 6,046 messages of the sample in order of arrival."""
     with np.load(path) as stored:
         vocabulary = np.array(stored["vocabulary"].tobytes().decode().split("\n"), dtype=object)
@@ -35,5 +36,7 @@ def load_sample(path: Path = SAMPLE_PATH) -> Corpus:
             (np.ones(len(columns)), columns.astype(np.int32), stored["offsets"].astype(np.int32)),
             shape=(len(stored["labels"]), len(vocabulary)),
         )
-        words = Words(presence, vocabulary)
-        return Corpus(words, stored["labels"], stored["dates"], stored["sizes"])
+        records, labels = Records(Words(presence, vocabulary)), stored["labels"]
+        ids = np.array([f"sample#{k + 1}" for k in range(len(labels))], dtype=object)
+        extras = {"size": stored["sizes"]}
+        return Dataset(Schema("mail"), records, labels, stored["dates"], ids, extras)

@@ -8,6 +8,9 @@ from bs4.dammit import UnicodeDammit
 
 MAX_WORD_LENGTH = 40  # longer runs are encoded data, not words
 
+# Stored in model files. Any change to the words of a text needs a new version, beside this one.
+TOKENISER = {"name": "words", "version": 1, "max_word_length": MAX_WORD_LENGTH}
+
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _UNSPACED_RUN = regex.compile(_UNSPACED + "+")
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+|[\p{Sc}!%]")

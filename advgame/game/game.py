@@ -69,8 +69,8 @@ class Game(nn.Module):
         if movable is not None:
             moves = per_row(movable, "movable", len(rows), rows.y.device) != 0
         moves &= (rows.adversary_costs > 0) & (rows.learner_costs > 0)
-        self.fixed = rows.select((~moves).nonzero()[:, 0])
-        self.movable = adversary.arrange(rows.select(moves.nonzero()[:, 0]))
+        shares = moves.to(rows.y) * adversary.share
+        self.fixed, self.movable = rows.part(1 - shares), adversary.arrange(rows.part(shares))
         if kind == "minimax":
             stakes = self.movable.learner_costs / self.movable.adversary_costs
             self.movable = replace(self.movable, stakes=stakes)
@@ -80,6 +80,7 @@ class Game(nn.Module):
     def move_to_(self, device: torch.device | str) -> Self:
         """Move the players and the rows to `device`."""
         self.fixed, self.movable = self.fixed.to(device), self.movable.to(device)
+        self.adversary.follow_(self.movable)
         return self.to(device)
 
     @contextmanager

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from advgame.linalg.matrix import Matrix
+from advgame.linalg.operator import Rows
 
 
 @dataclass
@@ -16,7 +16,7 @@ class Strategy:
 
     ids: Tensor
     weights: Tensor
-    rows: Matrix
+    rows: Rows
 
     @property
     def mixing(self) -> Tensor:

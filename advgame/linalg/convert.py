@@ -22,6 +22,16 @@ def as_tensor(numbers: Any, name: str, device: torch.device | None = None) -> Te
     return numbers.to(device=device, dtype=torch.float64)
 
 
+def per_column(numbers: Any, name: str, like: Tensor) -> Tensor:
+    """Return a number, or one for each column, in the shape of `like`."""
+    values = as_tensor(numbers, name, like.device).to(like.dtype)
+    if values.isnan().any():
+        raise InputError(f"{name} is NaN")
+    if values.numel() > 1 and values.shape != like.shape[-values.ndim :]:
+        raise InputError(f"{name} has {values.numel()} values for {like.shape[-1]} features")
+    return values.squeeze().expand_as(like) if values.numel() == 1 else values.expand_as(like)
+
+
 def as_matrix(x: Any) -> Matrix:
     """Wrap a dense or sparse matrix from NumPy, SciPy or torch."""
     if isinstance(x, Matrix):

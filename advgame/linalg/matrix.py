@@ -1,14 +1,16 @@
 """One type for dense and sparse matrices, so that the mathematics is written once."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property
 from typing import Any, Self
 
 import torch
 from torch import Tensor
 
+from advgame.linalg.operator import Rows
 
-class Matrix(ABC):
+
+class Matrix(Rows):
     """An n × m matrix whose stored entries are the two-dimensional tensor `values`.
 
     Anything computed entry by entry from `values`, `by_row` and `by_column` is a tensor of
@@ -16,16 +18,6 @@ class Matrix(ABC):
     """
 
     values: Tensor
-
-    @property
-    @abstractmethod
-    def shape(self) -> torch.Size:
-        """The numbers of rows and columns."""
-
-    @property
-    @abstractmethod
-    def operand(self) -> Any:
-        """What a player's `forward` gets: a plain tensor, unless the data is sparse."""
 
     @abstractmethod
     def like(self, values: Tensor) -> Self:
@@ -40,14 +32,6 @@ class Matrix(ABC):
         """Give every entry its column's element of `v`, and padding a zero."""
 
     @abstractmethod
-    def matvec(self, v: Tensor) -> Tensor:
-        """Return A v."""
-
-    @abstractmethod
-    def rmatvec(self, u: Tensor) -> Tensor:
-        """Return Aᵀ u."""
-
-    @abstractmethod
     def select(self, rows: Tensor, *entries: Tensor) -> tuple[Self, *tuple[Tensor, ...]]:
         """Return the indexed rows, which may repeat, and the same rows of each of `entries`."""
 
@@ -55,21 +39,14 @@ class Matrix(ABC):
     def storing(self, columns: Tensor) -> Self:
         """Return the same matrix, with an entry in every row for each of the indexed columns."""
 
-    @abstractmethod
-    def to(self, device: torch.device | str) -> Self:
-        """Return the matrix on `device`."""
-
-    @abstractmethod
-    def export(self) -> Any:
-        """Return the matrix as a NumPy array or a SciPy CSR array."""
+    def take(self, rows: Tensor) -> Self:
+        return self.select(rows)[0]
 
     @cached_property
     def row_squares(self) -> Tensor:
-        """The squared norm of each row."""
         return self.like(self.values.square()).matvec(self.values.new_ones(self.shape[1]))
 
     def gram_diagonal(self, u: Tensor) -> Tensor:
-        """Return the diagonal of Aᵀ diag(u) A."""
         return self.like(self.values.square()).rmatvec(u)
 
 

@@ -1,8 +1,9 @@
 """Matrices known only by their products."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, Self
 
 import torch
 from torch import Tensor
@@ -27,6 +28,49 @@ class Operator(Protocol):
 
     def gram_diagonal(self, u: Tensor) -> Tensor:
         """Return the diagonal of Aᵀ diag(u) A. A preconditioner may get by on an estimate."""
+
+
+class Rows(ABC):
+    """An operator that a player can be handed as data. Its entries need not be stored."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> torch.Size:
+        """The numbers of rows and columns."""
+
+    @property
+    def operand(self) -> Any:
+        """What a player's `forward` gets: a plain tensor, unless the data is sparse."""
+        return self
+
+    @abstractmethod
+    def matvec(self, v: Tensor) -> Tensor:
+        """Return A v."""
+
+    @abstractmethod
+    def rmatvec(self, u: Tensor) -> Tensor:
+        """Return Aᵀ u."""
+
+    @abstractmethod
+    def gram_diagonal(self, u: Tensor) -> Tensor:
+        """Return the diagonal of Aᵀ diag(u) A, or an estimate."""
+
+    @property
+    @abstractmethod
+    def row_squares(self) -> Tensor:
+        """The squared norm of each row, or an estimate."""
+
+    @abstractmethod
+    def take(self, rows: Tensor) -> Self:
+        """Return the indexed rows, which may repeat."""
+
+    @abstractmethod
+    def to(self, device: torch.device | str) -> Self:
+        """Return the matrix on `device`."""
+
+    @abstractmethod
+    def export(self) -> Any:
+        """Return the matrix as a NumPy array or a SciPy CSR array."""
 
 
 @dataclass

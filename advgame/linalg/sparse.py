@@ -42,10 +42,6 @@ class SparseMatrix(Matrix):
     def shape(self) -> torch.Size:
         return torch.Size((self.layout.n_rows, self.layout.n_columns))
 
-    @property
-    def operand(self) -> Self:
-        return self
-
     def like(self, values: Tensor) -> Self:
         return type(self)(self.layout, values)
 

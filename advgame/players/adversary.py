@@ -1,5 +1,6 @@
 """The adversary: any module that transforms rows."""
 
+from numbers import Real
 from typing import Any
 
 from torch import Tensor
@@ -16,15 +17,23 @@ class Adversary(Player):
     """The player who adapts. A subclass defines `forward(x)`, which returns the perturbed rows.
 
     An adversary is handed the movable rows only. Without a `loss` it takes the game's default.
-    `penalty` may return one value a row, if each row has parameters of its own.
+    `penalty` may return one value a row, if each row has parameters of its own. `share` is the
+    part of each movable row's weight that adapts; the learner meets the rest unchanged.
     """
 
     role = "adversary"
+    explicit = True  # whether a solver may move the parameters as it likes
 
     def __init__(
-        self, reg: float = 1.0, loss: Loss | None = None, lower: Any = None, upper: Any = None
+        self,
+        reg: float = 1.0,
+        loss: Loss | None = None,
+        lower: Any = None,
+        upper: Any = None,
+        share: float = 1.0,
     ) -> None:
         super().__init__(reg, lower, upper)
+        self.share = share
         self.loss = loss
         self.antagonistic = False
 
@@ -37,6 +46,10 @@ class Adversary(Player):
             )
         if not minimax and isinstance(self.loss, Antagonistic):
             raise InputError("the antagonistic loss makes the minimax game: choose that game")
+        if not (isinstance(self.share, Real) and 0 < self.share <= 1):
+            raise InputError(
+                f"the adversary's share must be above 0 and at most 1, not {self.share!r}"
+            )
         self.antagonistic = minimax
 
     def loss_against(self, learner: Learner) -> Loss:
@@ -54,6 +67,9 @@ class Adversary(Player):
         if not self.trainable():
             raise InputError(f"{type(self).__name__} has no parameters to train")
         self.project_()
+
+    def follow_(self, batch: Batch) -> None:
+        """Take note that the rows have moved to another device."""
 
     def perturb(self, batch: Batch) -> Batch:
         """Return the batch after the adversary's present action."""

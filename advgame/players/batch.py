@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from advgame.linalg.matrix import Matrix
-from advgame.linalg.operator import Reduce, single_process
+from advgame.linalg.operator import Reduce, Rows, single_process
 
 
 @dataclass
@@ -18,7 +17,7 @@ class Batch:
     the two costs into one.
     """
 
-    x: Matrix
+    x: Rows
     y: Tensor
     ids: Tensor
     learner_costs: Tensor
@@ -33,12 +32,17 @@ class Batch:
         """Sum over the rows of every process."""
         return self.reduce(per_row.sum())
 
-    def select(self, rows: Tensor, x: Matrix | None = None) -> "Batch":
+    def select(self, rows: Tensor, x: Rows | None = None) -> "Batch":
         """Return the indexed rows. `x`, if given, stands in for their features."""
         vectors = {name: vector[rows] for name, vector in self._vectors().items()}
-        return Batch(self.x.select(rows)[0] if x is None else x, **vectors, reduce=self.reduce)
+        return Batch(self.x.take(rows) if x is None else x, **vectors, reduce=self.reduce)
 
-    def with_rows(self, x: Matrix) -> "Batch":
+    def part(self, shares: Tensor) -> "Batch":
+        """Return the rows whose share is above 0, each counting by it for the learner."""
+        scaled = replace(self, learner_costs=self.learner_costs * shares)
+        return scaled.select(shares.nonzero()[:, 0])
+
+    def with_rows(self, x: Rows) -> "Batch":
         """Return the batch with other features, such as the perturbed ones."""
         return replace(self, x=x)
 

@@ -1,13 +1,17 @@
 """The learner: any module that scores rows."""
 
-from collections.abc import Sequence
+import copy
+import inspect
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from advgame.errors import InputError
-from advgame.linalg.matrix import Matrix
+from advgame.linalg.convert import as_matrix
+from advgame.linalg.operator import Rows
 from advgame.losses import Antagonistic, Logistic, Loss
 from advgame.players.batch import Batch
 from advgame.players.player import Player, Response
@@ -47,7 +51,7 @@ class Learner(Player):
         named = self.named_parameters()
         return [p for name, p in named if p.requires_grad and not name.endswith("bias")]
 
-    def scores(self, x: Matrix) -> Tensor:
+    def scores(self, x: Rows) -> Tensor:
         """Return `forward` as a vector."""
         scores, n = self(x.operand), x.shape[0]
         if scores.shape not in ((n,), (n, 1)) and not (n == 1 and scores.ndim == 0):
@@ -56,6 +60,23 @@ class Learner(Player):
                 f"not shape {tuple(scores.shape)}"
             )
         return scores.reshape(n)
+
+    @staticmethod
+    def restore(
+        learner: "Learner | type[Learner]",
+        arguments: dict[str, Any],
+        tensors: dict[str, np.ndarray],
+    ) -> Callable[[Any], np.ndarray]:
+        """Return a saved learner as a function of a matrix. A class gets the arguments it names."""
+        if isinstance(learner, type):
+            named = inspect.signature(learner).parameters
+            learner = learner(**{key: value for key, value in arguments.items() if key in named})
+        own = copy.deepcopy(learner).to("cpu", torch.float64).eval()
+        try:
+            own.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
+        except RuntimeError as error:
+            raise InputError(f"the model does not fit {type(own).__name__}: {error}") from error
+        return torch.no_grad()(lambda x: own.scores(as_matrix(x)).numpy())
 
     def cost(self, batches: Sequence[Batch]) -> Tensor:
         """Return θ+ = Σ c+ ℓ+(score, y) + λ+ penalty."""

@@ -113,7 +113,7 @@ class LinearLearner(Learner):
         """Return a batch's part of the Hessian of θ+, less the rows that hardly count."""
         x, rows = batch.x, weighty(curvatures * (batch.x.row_squares + 1), self.reg)
         if rows is not None:
-            x, curvatures = x.select(rows)[0], curvatures[rows]
+            x, curvatures = x.take(rows), curvatures[rows]
         return Gram(self.design(x, torch.ones_like(curvatures)), curvatures)
 
     def gradient(self, batches: Sequence[Batch]) -> Tensor:

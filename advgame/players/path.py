@@ -1,17 +1,19 @@
 """The moves that can be a best response to a linear learner.
 
-Against weights w, each stationary point of a row's cost is a(t) = clip(−t y w) for some effort
-t ≥ 0. Along that path the row's margin falls, piecewise linearly and ever more slowly.
+Against weights w, each stationary point of a row's cost is a(t) = clip(−t y w / price) for some
+effort t ≥ 0. Along that path the row's margin falls, piecewise linearly and ever more slowly.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
+from advgame.linalg.implicit import Sum, total
 from advgame.linalg.matrix import Matrix
-from advgame.linalg.operator import Operator
+from advgame.linalg.operator import Rows
+from advgame.players.sides import Side
 
 TINY = 1e-100  # stands in for a weight of 0, so that every entry has a direction
 
@@ -21,25 +23,54 @@ Blend = tuple[Tensor | None, Tensor]
 
 @dataclass
 class Path:
-    """The path a(t) of every row of `x`: entry by entry, `direction` × min(t, `stop`)."""
+    """The path a(t) of every row of `x`: entry by entry, `direction` × min(t, `stop`).
+
+    `sides` add the moves that are not stored entry by entry. One of them may cover the stored
+    entries too, as if they were zeros that stop at `shadow`, and that part is taken off again.
+    """
 
     x: Matrix
     direction: Tensor
     stop: Tensor
-    squares: Tensor  # w², one a column
+    w: Tensor
+    ease: Tensor | float = 1.0  # 1 / price, one a column
+    shadow: Tensor | None = None
+    sides: tuple[Side, ...] = ()
+    walls: Tensor | None = None  # `ease` in the columns that move only once w changes its sign
 
     @classmethod
-    def through(cls, x: Matrix, y: Tensor, lower: Tensor, upper: Tensor, w: Tensor) -> "Path":
+    def through(
+        cls,
+        x: Matrix,
+        y: Tensor,
+        lower: Tensor,
+        upper: Tensor,
+        w: Tensor,
+        ease: Tensor | float = 1.0,
+    ) -> "Path":
         """Return the path against weights `w`, within bounds on the entries of `x`."""
-        direction = x.by_column(w).mul(x.by_row(-y))
+        direction = x.by_column(w * ease).mul(x.by_row(-y))
         direction = direction.masked_fill_(direction == 0, TINY)
         stop = (upper / direction).clamp_(min=lower / direction)
-        return cls(x, direction, stop, w.square())
+        return cls(x, direction, stop, w, ease)
+
+    @cached_property
+    def squares(self) -> Tensor:
+        """w² / price, one a column."""
+        return self.w.square() * self.ease
+
+    @property
+    def steepest(self) -> Tensor:
+        """A bound on how fast any margin falls."""
+        return self.squares.sum()
 
     def select(self, rows: Tensor) -> "Path":
         """Return the paths of the indexed rows."""
-        x, *entries = self.x.select(rows, self.direction, self.stop)
-        return Path(x, entries[0], entries[1], self.squares)
+        shadows = [] if self.shadow is None else [self.shadow]
+        x, direction, stop, *shadows = self.x.select(rows, self.direction, self.stop, *shadows)  # type: ignore[misc]
+        sides = tuple(side.select(rows) for side in self.sides)
+        shadow = shadows[0] if shadows else None
+        return replace(self, x=x, direction=direction, stop=stop, shadow=shadow, sides=sides)
 
     def at(self, t: Tensor) -> "Move":
         """Return the move a(t)."""
@@ -50,25 +81,34 @@ class Move:
     """One point a(t) on the path of every row. Each quantity is computed when first asked for."""
 
     def __init__(self, path: Path, t: Tensor) -> None:
-        self.t = t
-        self._path, self._x = path, path.x
-        self._t = path.x.by_row(t)
+        self.t, self.path = t, path
+        self.sides = [side.at(t) for side in path.sides]
+        self._x, self._t = path.x, path.x.by_row(t)
         self._travel = torch.minimum(path.stop, self._t)
+        if path.shadow is not None:
+            self._travel -= torch.minimum(path.shadow, self._t)
 
     @cached_property
     def drop(self) -> Tensor:
         """How far each row's margin has fallen."""
-        return self._x.like(self._travel).matvec(self._path.squares)
+        own = self._x.like(self._travel).matvec(self.path.squares)
+        return total([own, *(side.drop() for side in self.sides)])
 
     @cached_property
     def rate(self) -> Tensor:
         """The derivative of `drop` in t."""
-        return self._free().matvec(self._path.squares)
+        own = self._free().matvec(self.path.squares)
+        return total([own, *(side.rate() for side in self.sides)]).clamp(min=0)
 
     @cached_property
     def penalty(self) -> Tensor:
-        """½ ‖a‖² for each row."""
-        return self._x.like(self._travel.square()).matvec(self._path.squares) / 2
+        """½ Σ price a² for each row."""
+        if (shadow := self.path.shadow) is None:
+            squares = self._travel.square()
+        else:
+            squares = torch.minimum(shadow, self._t).mul_(2).add_(self._travel).mul_(self._travel)
+        own = self._x.like(squares).matvec(self.path.squares) / 2
+        return total([own, *(side.penalty() for side in self.sides)]).clamp(min=0)
 
     @cached_property
     def size(self) -> Tensor:
@@ -76,35 +116,60 @@ class Move:
         return self._x.row_squares + 2 * self.penalty
 
     @cached_property
-    def rows(self) -> Matrix:
+    def rows(self) -> Rows:
         """The perturbed rows x + a."""
-        return self._x.like(torch.addcmul(self._x.values, self._travel, self._path.direction))
+        return self._joined(self._x.like(self._stored), None, (None, torch.zeros_like(self.t)))
 
     def entries(self) -> Tensor:
-        """Return a, entry by entry."""
-        return self._travel * self._path.direction
+        """Return a, for the stored entries and without the sides."""
+        return self._travel * self.path.direction
 
-    def tangents(self, rows: Tensor | None, *blends: Blend) -> list[Operator]:
+    def tangents(self, rows: Tensor | None, *blends: Blend) -> list[Rows]:
         """Return α (x + a) + β da/dt for each blend, on the indexed rows or on all."""
-        velocity, by_row = self._free().values.mul_(self._path.direction), self._x.by_row
+        velocity, by_row = self._free().values.mul_(self.path.direction), self._x.by_row
         parts = []
         for alpha, beta in blends:
-            base = self.rows.values if alpha is None else self.rows.values * by_row(alpha)
+            base = self._stored if alpha is None else self._stored * by_row(alpha)
             parts.append(torch.addcmul(base, velocity, by_row(beta)))
         del velocity, base
         first = self._x.like(parts.pop(0))
         if rows is not None:
-            first, *parts = first.select(rows, *parts)  # type: ignore[assignment]
-        return [first, *map(first.like, parts)]
+            first, *parts = first.select(rows, *parts)
+        stored = [first, *map(first.like, parts)]
+        return [self._joined(x, rows, blend) for x, blend in zip(stored, blends, strict=True)]
 
     def stiffness(self, u: Tensor) -> Tensor:
-        """Return the derivative of −Σ u y a in w at fixed t, which is a diagonal."""
-        return self._free().rmatvec(u * self.t)
+        """Return the diagonal of the derivative of −Σ u y a in w, at fixed t."""
+        own = self._free().rmatvec(u * self.t) * self.path.ease
+        return total([own, *(side.stiffness(u) for side in self.sides)]).clamp(min=0)
+
+    def couplings(self, u: Tensor) -> list[tuple[Rows, Tensor]]:
+        """Return the rest of that derivative, as pairs A, f of terms Aᵀ diag(f) A."""
+        return [pair for side in self.sides for pair in side.couplings(u)]
 
     def secant(self, u: Tensor) -> Tensor:
         """Return −Σ u y a, divided by w."""
-        return self._x.like(self._travel).rmatvec(u)
+        own = self._x.like(self._travel).rmatvec(u) * self.path.ease
+        return total([own, *(side.secant(u) for side in self.sides)])
+
+    def wall(self, u: Tensor) -> Tensor:
+        """Return about the stiffness that each weight would meet beyond 0."""
+        return (u @ self.t) * (0 if self.path.walls is None else self.path.walls)
+
+    @cached_property
+    def _stored(self) -> Tensor:
+        return torch.addcmul(self._x.values, self._travel, self.path.direction)
 
     def _free(self) -> Matrix:
         """1 for the entries that no bound has stopped. It is cheaper to redo than to keep."""
-        return self._x.like(torch.lt(self._t, self._path.stop, out=torch.empty_like(self._travel)))
+        free = torch.lt(self._t, self.path.stop, out=torch.empty_like(self._travel))
+        if self.path.shadow is not None:
+            free -= torch.lt(self._t, self.path.shadow, out=torch.empty_like(free))
+        return self._x.like(free)
+
+    def _joined(self, stored: Matrix, rows: Tensor | None, blend: Blend) -> Rows:
+        if not self.sides:
+            return stored
+        alpha = torch.ones_like(self.t) if blend[0] is None else blend[0]
+        panels = (side.blend(alpha, blend[1]) for side in self.sides)
+        return Sum([stored, *(panel if rows is None else panel.take(rows) for panel in panels)])

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from advgame.errors import InputError
-from advgame.linalg.convert import as_matrix
+from advgame.linalg.convert import as_matrix, as_tensor
 from advgame.linalg.matrix import DenseMatrix, Matrix
 from advgame.losses import ConvexLoss, Loss
 from advgame.players.adversary import Adversary
@@ -20,6 +20,17 @@ from advgame.players.player import Response
 from advgame.players.reply import Reply
 
 MAX_FILL = 20_000_000  # entries that a `box` adversary may add to sparse data
+
+
+def filled(batch: Batch, columns: Tensor) -> Batch:
+    """Return the batch with an entry in every row for each of the indexed columns."""
+    if not isinstance(batch.x, DenseMatrix) and len(batch) * len(columns) > MAX_FILL:
+        raise InputError(
+            f"the adversary would store {len(batch):,} rows × {len(columns):,} columns of sparse "
+            f"data, above the limit of {MAX_FILL:,}: let fewer columns move, or use the scale "
+            "adversary"
+        )
+    return batch.with_rows(as_matrix(batch.x).storing(columns))
 
 
 class PerturbationAdversary(Adversary):
@@ -37,10 +48,11 @@ class PerturbationAdversary(Adversary):
         raise NotImplementedError(f"{type(self).__name__} must define limits(x)")
 
     def prepare_(self, batch: Batch) -> None:
-        self.perturbation = nn.Parameter(torch.zeros_like(batch.x.values))
+        x = as_matrix(batch.x)
+        self.perturbation = nn.Parameter(torch.zeros_like(x.values))
         self.n_rows = len(batch)
-        owners = batch.x.by_row(torch.arange(len(batch), device=batch.y.device))[:, 0]
-        buffers = (*self.limits(batch.x), owners)
+        owners = x.by_row(torch.arange(len(batch), device=batch.y.device))[:, 0]
+        buffers = (*self.limits(x), owners)
         for name, buffer in zip(("floor", "ceiling", "owners"), buffers, strict=True):
             self.register_buffer(name, buffer, persistent=False)
         super().prepare_(batch)
@@ -59,14 +71,21 @@ class PerturbationAdversary(Adversary):
     def is_exact_against(self, learner: Learner) -> bool:
         methods = ("forward", "penalty", "project_", "cost")
         convex = isinstance(self.loss_against(learner), ConvexLoss)
-        return learner.is_exact and convex and self.keeps(PerturbationAdversary, *methods)
+        return learner.is_exact and convex and self.keeps(self._exact_class(), *methods)
+
+    def _exact_class(self) -> type:
+        """The class whose methods the exact best response assumes."""
+        return PerturbationAdversary
+
+    def path(self, w: Tensor, batch: Batch) -> Path:
+        """Return the moves that can be a best response to the weights `w`."""
+        return Path.through(as_matrix(batch.x), batch.y, self.floor, self.ceiling, w)
 
     def reply(self, learner: LinearLearner, action: Tensor, batch: Batch) -> Reply:
         """Return the adversary's problem if the linear learner plays `action`."""
         loss = self.loss_against(learner)
         assert isinstance(loss, ConvexLoss)
-        path = Path.through(batch.x, batch.y, self.floor, self.ceiling, action[:-1])
-        margins = learner.margins(action, batch)
+        path, margins = self.path(action[:-1], batch), learner.margins(action, batch)
         return Reply(path, margins, batch.adversary_costs / self.reg, loss, self.antagonistic)
 
     def action_of(self, move: Move) -> Tensor:
@@ -89,18 +108,31 @@ class PerturbationAdversary(Adversary):
 
 
 class ScaleAdversary(PerturbationAdversary):
-    """The paper's adversary: |a| ≤ `radius` × |x|. It rescales features, and cannot add any."""
+    """The paper's adversary: |a| ≤ `radius` × |x|. It rescales features, and cannot add any.
 
-    def __init__(self, reg: float = 1.0, loss: Loss | None = None, radius: float = 0.5) -> None:
-        super().__init__(reg, loss)
-        self.radius = radius
+    For centred features, `origin` holds what each one is where the raw value is 0.
+    """
+
+    def __init__(
+        self,
+        reg: float = 1.0,
+        loss: Loss | None = None,
+        radius: float = 0.5,
+        share: float = 1.0,
+        origin: Any = None,
+    ) -> None:
+        super().__init__(reg, loss, share=share)
+        self.radius, self.origin = radius, origin
 
     def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
         if not (isinstance(self.radius, Real) and 0 <= self.radius < math.inf):
             raise InputError(
                 f"the adversary's box is empty: radius must be 0 or more, not {self.radius!r}"
             )
-        reach = x.values.abs().mul_(self.radius)
+        raw = x.values
+        if self.origin is not None:
+            raw = raw - x.by_column(as_tensor(self.origin, "origin", raw.device))
+        reach = raw.abs().mul_(self.radius)
         return -reach, reach
 
 
@@ -112,15 +144,8 @@ class BoxAdversary(PerturbationAdversary):
     """
 
     def arrange(self, batch: Batch) -> Batch:
-        lower, upper = self._column_limits(batch.x)
-        columns = (lower < upper).nonzero()[:, 0]
-        if not isinstance(batch.x, DenseMatrix) and len(batch) * len(columns) > MAX_FILL:
-            raise InputError(
-                f"the box adversary would store {len(batch):,} rows × {len(columns):,} columns of "
-                f"sparse data, above the limit of {MAX_FILL:,}: give more columns the bounds "
-                "0 and 0, or use the scale adversary"
-            )
-        return batch.with_rows(batch.x.storing(columns))
+        lower, upper = self._column_limits(as_matrix(batch.x))
+        return filled(batch, (lower < upper).nonzero()[:, 0])
 
     def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
         lower, upper = self._column_limits(x)

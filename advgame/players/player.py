@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from advgame.errors import InputError
-from advgame.linalg.convert import as_tensor
+from advgame.linalg.convert import per_column
 from advgame.linalg.descent import descend
 from advgame.players.batch import Batch
 
@@ -70,16 +70,13 @@ class Player(nn.Module):
 
     def bounds(self, like: Tensor) -> tuple[Tensor, Tensor]:
         """Return `lower` and `upper` in the shape of `like`, with infinity for None."""
-        sides = []
-        for name, bound, open_side in (("lower", self.lower, -1), ("upper", self.upper, 1)):
-            name = f"the {self.role}'s {name} bound"
-            side = as_tensor(open_side * math.inf if bound is None else bound, name, like.device)
-            if side.isnan().any():
-                raise InputError(f"{name} is NaN")
-            if side.numel() > 1 and side.shape != like.shape[-side.ndim :]:
-                raise InputError(f"{name} has {side.numel()} values for {like.shape[-1]} features")
-            sides.append(side.squeeze().expand_as(like))
-        lower, upper = sides
+        name = f"the {self.role}'s {{}} bound"
+        lower = per_column(
+            -math.inf if self.lower is None else self.lower, name.format("lower"), like
+        )
+        upper = per_column(
+            math.inf if self.upper is None else self.upper, name.format("upper"), like
+        )
         if ((lower > upper) | lower.isposinf() | upper.isneginf()).any():
             raise InputError(f"the {self.role}'s box is empty: lower is above upper")
         return lower, upper

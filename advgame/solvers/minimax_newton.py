@@ -156,7 +156,7 @@ class MinimaxNewton(Newton):
         rest = 1 - mobility / groups.total(mobility)
         traces = groups.total(mobility * rest * scales.square() * (profile.move.size + 1))
         lines = (traces > 0.1 * self.learner.reg).nonzero()[:, 0]
-        rows = self.learner.design(profile.move.rows.select(lines)[0], torch.ones_like(pull[lines]))
+        rows = self.learner.design(profile.move.rows.take(lines), torch.ones_like(pull[lines]))
         spread = Spread(
             rows, scales[lines], mobility[lines], Groups(groups.owners[lines], groups.count)
         )

@@ -117,8 +117,12 @@ class Newton(Solver):
             term = Gram(right, weights * curvature)
         else:
             term = Gram(right, weights, learner.design(tangents[1], curvature))
+        couplings = [
+            Gram(learner.design(operator, torch.zeros_like(pull)), factors)
+            for operator, factors in move.couplings(moved.learner_costs * pull)
+        ]
         fixed = learner.hessian_term(self.game.fixed, profile.fit.curvatures[0])
-        return System(diagonal, [fixed, term], moved.reduce)
+        return System(diagonal, [fixed, term, *couplings], moved.reduce)
 
     def _diagonal(self, profile: Profile, pulls: Tensor) -> Tensor:
         """Return λ+ plus the adversary's stiffness, with a guard against overshooting w = 0.
@@ -130,6 +134,11 @@ class Newton(Solver):
         reduce, move = profile.moved.reduce, profile.move
         stiffness = reduce(move.stiffness(pulls))
         stopped = (reduce(move.secant(pulls)) - stiffness).clamp_(min=0)
-        guard = (profile.field / profile.position)[:-1].nan_to_num_(0, 0, 0).clamp_(min=0)
+        guard = (profile.field / profile.position)[:-1].nan_to_num_().clamp_(min=0)
         reg = self.learner.reg + self.surplus
-        return functional.pad(stiffness + guard.minimum(2 * stopped), (0, 1)) + reg
+        return (
+            functional.pad(
+                stiffness + guard.minimum(2 * stopped + reduce(move.wall(pulls))), (0, 1)
+            )
+            + reg
+        )

@@ -29,7 +29,12 @@ class Solver(ABC):
     @classmethod
     def obstacle(cls, game: Game) -> str | None:
         """Return why the solver does not apply to a game of its kind, or None if it does."""
-        return None
+        if game.adversary.explicit:
+            return None
+        return (
+            "it needs the perturbation entry by entry, which the adversary keeps only for small "
+            "problems, or with explicit=true. The newton solver takes a linear learner at any size"
+        )
 
     @abstractmethod
     def start(self, state: dict[str, Any] | None = None) -> None:

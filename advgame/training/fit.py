@@ -1,6 +1,7 @@
 """One fit under Lightning, with a run's checkpoint, progress bar and TensorBoard log."""
 
 import logging
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -48,6 +49,20 @@ def fit(module: LightningModule, options: dict[str, Any], folder: Folder) -> Ten
         saved = folder.checkpoint if folder.checkpoint.exists() else None
         Trainer(**(DEFAULTS | own | options)).fit(module, ckpt_path=saved)
     return logger
+
+
+def log_figures(
+    logger: TensorBoardLogger, settings: dict[str, Any], figures: dict[str, float], status: str
+) -> None:
+    """Send a run's settings and its final figures to TensorBoard."""
+    logger.log_hyperparams(settings, figures)
+    logger.finalize(status)
+
+
+def is_first_process() -> bool:
+    """Whether this process is rank 0, which alone writes files. No `Trainer` need exist yet."""
+    ranks = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
+    return all(os.environ.get(name, "0") == "0" for name in ranks)
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """A run's folder."""
 
+import io
+import os
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from itertools import count
@@ -10,8 +12,11 @@ import yaml
 
 from advgame.errors import InputError
 from advgame.files import write_bytes
+from advgame.filter.file import NAME
+from advgame.spreadsheet import write_rows
 
 RUNS = Path("runs")
+INHERITED = "ADVGAME_RUN"  # tells the processes that Lightning starts where the run is
 FREE_KEYS = ("resume", "output_dir", "max_steps", "trainer")  # these may change on resuming
 
 
@@ -37,20 +42,46 @@ class Folder:
     def tensorboard(self) -> Path:
         return self.path / "tensorboard"
 
+    @property
+    def model(self) -> Path:
+        return self.path / NAME
+
+    @property
+    def tuning(self) -> Path:
+        return self.path / "tuning.json"
+
+    def write_left_out(self, left_out: dict[str, list[str]]) -> None:
+        """List every file, row and column that the run does not use."""
+        if left_out:
+            text = io.StringIO()
+            rows = ((name, reason) for reason, names in left_out.items() for name in names)
+            write_rows(text, [("id", "reason"), *rows])
+            write_bytes(self.path / "left_out.csv", text.getvalue().encode(errors="replace"))
+
     def stored_settings(self) -> dict[str, Any]:
         """Return the config that the run was begun with."""
         return yaml.safe_load(self.config.read_bytes())
 
 
-def begin(config: Any) -> Folder:
-    """Claim a folder for a new run, and store its config there."""
+def baseline_file(model: Path, name: str) -> Path:
+    """Return where a run keeps one of the baselines of its model."""
+    return model.parent / "baselines" / f"{name}.safetensors"
+
+
+def begin(config: Any, first: bool = True) -> Folder:
+    """Claim a folder for a new run, and store its config there. Only the `first` process does."""
+    if not first:
+        return Folder(Path(config.output_dir or os.environ.get(INHERITED, RUNS)).expanduser())
     if config.output_dir is None:
         folder = Folder(_fresh_directory())
     else:
         folder = Folder(Path(config.output_dir).expanduser())
         check_vacant(config)
     settings = asdict(replace(config, output_dir=str(folder.path)))
-    write_bytes(folder.config, yaml.safe_dump(settings, sort_keys=False).encode())
+    write_bytes(
+        folder.config, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).encode()
+    )
+    os.environ[INHERITED] = str(folder.path)
     return folder
 
 
@@ -58,7 +89,10 @@ def check_vacant(config: Any) -> None:
     """Refuse an `output_dir` that holds the files of another run."""
     if config.output_dir is not None:
         folder = Folder(Path(config.output_dir).expanduser())
-        if any(path.exists() for path in (folder.config, folder.checkpoint, folder.result)):
+        if any(
+            path.exists()
+            for path in (folder.config, folder.checkpoint, folder.result, folder.model)
+        ):
             raise InputError(
                 f"{folder.path} holds an earlier run: give another output_dir, or resume=true"
             )

@@ -11,7 +11,7 @@ from advgame.players.player import Player
 
 P = TypeVar("P", bound=Player)
 
-COMMON = ("reg", "loss", "lower", "upper")  # attributes of every player
+COMMON = ("reg", "loss", "lower", "upper", "share")  # attributes of the base classes
 
 
 def build_player(node: dict[str, Any], base: type[P], n_features: int) -> P:

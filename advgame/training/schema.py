@@ -1,19 +1,21 @@
 """The keys that a config may have, and their types."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 
+from advgame.data.options import DataOptions
 from advgame.errors import InputError
 
 T = TypeVar("T")
 
 
 @dataclass
-class DataConfig:
-    split_date: str | None = None
+class TuningConfig:
+    objective: str
+    budgets: list[int] | None
 
 
 @dataclass
@@ -41,7 +43,14 @@ class Config:
     resume: bool
     seed: int
     trainer: dict[str, Any]
-    data: DataConfig = field(default_factory=DataConfig)
+    tune: Any
+    tuning: TuningConfig
+    target_fpr: float
+    data: DataOptions
+
+    def __post_init__(self) -> None:
+        if self.tune != "auto" and not isinstance(self.tune, bool):
+            raise InputError(f"tune must be true, false or auto, not {self.tune!r}")
 
 
 def validate(config: DictConfig, schema: type[T]) -> T:

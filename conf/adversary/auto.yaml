@@ -1,2 +1,3 @@
-# Chosen from the data.
+# Adds words to text, follows `columns` in a table, and rescales other sparse features.
 reg: auto
+words: auto

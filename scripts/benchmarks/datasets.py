@@ -17,7 +17,7 @@ PAPER_ROWS, PAPER_COLUMNS = 65_000, 329_518
 def real_mail(options: Namespace) -> Iterator[tuple[str, Data]]:
     """Yield the shipped sample, and the user's files."""
     corpus, stride = load_sample(), 8 if options.quick else 1
-    yield "sample", (corpus.words.presence[::stride], corpus.labels[::stride])
+    yield "sample", (corpus.records.words.presence[::stride], corpus.labels[::stride])
     if options.files:
         parts = load_svmlight_files([str(path) for path in options.files])
         labels = np.concatenate(parts[1::2])

@@ -1,0 +1,59 @@
+"""The arguments that `predict` and `evaluate` share."""
+
+import argparse
+import pkgutil
+import sys
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NoReturn
+
+from advgame.data.options import DataOptions, typed_value
+from advgame.errors import InputError, choose
+
+
+class Parser(argparse.ArgumentParser):
+    """Raises `InputError` for a usage error, so that it gets our exit code and not 2."""
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def model_parser(command: str, description: str, paths: str) -> Parser:
+    """Return a parser that takes a model, and paths with `data.*` settings."""
+    parser = Parser(f"advgame {command}", description=description)
+    parser.add_argument("model", metavar="MODEL", help="a model file, or the folder of a run")
+    parser.add_argument(
+        "paths", metavar="PATH", nargs="+", help=f"{paths}; data.KEY=VALUE works as in training"
+    )
+    parser.add_argument("--learner", metavar="MODULE.CLASS", help="the model's class, if yours")
+    return parser
+
+
+def data_options(arguments: Sequence[str]) -> DataOptions:
+    """Sort arguments into paths and `data.*` settings."""
+    options, keys = DataOptions([]), {f"data.{f.name}": f.name for f in fields(DataOptions)[1:]}
+    for argument in arguments:
+        key, equals, value = argument.partition("=")
+        if equals and key.startswith("data.") and not Path(argument).exists():
+            flags = {"true": True, "false": False}
+            setting = (
+                choose(flags, value.lower(), key) if key == "data.day_first" else typed_value(value)
+            )
+            setattr(options, choose(keys, key, "a setting"), setting)
+        else:
+            options.path.append(argument)
+    if not options.path:
+        raise InputError("give at least one PATH")
+    return options
+
+
+def learner_class(name: str | None) -> Any:
+    """Import the class that the user has named, also from the current folder."""
+    if name is None:
+        return None
+    sys.path.append(str(Path.cwd()))
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import {name}: {error}") from error

@@ -1,0 +1,48 @@
+"""`advgame evaluate`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from advgame.cli.arguments import data_options, learner_class, model_parser
+from advgame.cli.summary import summarise_report
+from advgame.errors import InputError
+
+
+def run(arguments: Sequence[str]) -> int:
+    parser = model_parser(
+        "evaluate",
+        "Attack a filter on labelled data, and write report.html and report.json.",
+        "labelled files or folders that the model has not seen",
+    )
+    parser.add_argument("--out", type=Path, default=Path("report"), metavar="DIR")
+    parser.add_argument("--budgets", type=budgets, metavar="0,10,20", help="the attacks' sizes")
+    parser.add_argument(
+        "--train",
+        action="append",
+        metavar="PATH",
+        help="the training data, to fit the baselines on",
+    )
+    parser.add_argument(
+        "--min-recall",
+        type=float,
+        metavar="R",
+        help="exit with 1 if the recall at the saved threshold is below R at any budget",
+    )
+    args = parser.parse_intermixed_args(arguments)
+    if args.min_recall is not None and not 0 <= args.min_recall <= 1:
+        raise InputError(f"--min-recall must lie between 0 and 1, not {args.min_recall}")
+    from advgame.jobs.evaluate import evaluate  # --help need not wait for torch
+
+    options, learner = data_options(args.paths), learner_class(args.learner)
+    report = evaluate(args.model, options, args.out, args.budgets, args.train, learner)
+    print(f"{summarise_report(report)}\n\nReport: {args.out / 'report.html'}")
+    if args.min_recall is not None and report["lowest_recall"] < args.min_recall:
+        print(
+            f"Failed: the recall falls to {report['lowest_recall']:.3f}, below {args.min_recall:g}"
+        )
+        return 1
+    return 0
+
+
+def budgets(text: str) -> list[int]:
+    return [int(part) for part in text.strip("[]").split(",")]

@@ -1,0 +1,27 @@
+"""The operating point."""
+
+import math
+
+import numpy as np
+
+
+def threshold_for(legitimate: np.ndarray, target_fpr: float) -> float:
+    """Return the threshold that a new legitimate row exceeds with at most the target's chance.
+
+    A new score is among the k highest of n + 1 with chance k / (n + 1). With too few scores for
+    k = 1, the highest has to do.
+    """
+    k = max(1, math.floor(target_fpr * (len(legitimate) + 1)))
+    score = float(np.sort(legitimate)[-k])
+    return score + 1e-9 * max(1.0, abs(score))  # so that rounding cannot flag a tie
+
+
+def rows_needed(target_fpr: float) -> int:
+    """Return the number of legitimate rows below which the target cannot be promised."""
+    return math.ceil(1 / target_fpr) - 1
+
+
+def matched_threshold(legitimate: np.ndarray, fpr: float) -> float:
+    """Return the lowest threshold that flags at most the share `fpr` of these very rows."""
+    score = float(np.sort(legitimate)[-1 - math.floor(fpr * len(legitimate))])
+    return score + 1e-9 * max(1.0, abs(score))

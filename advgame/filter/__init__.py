@@ -1,0 +1,1 @@
+"""The saved filter: load it and score with it, without torch."""

@@ -1,0 +1,108 @@
+"""A trained filter."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from advgame.data.dataset import Records, Schema
+from advgame.data.encoder import Encoder
+from advgame.data.mail.message import parse_message
+from advgame.data.options import DataOptions, Notes
+from advgame.data.text import tokenise
+from advgame.data.words import Words
+from advgame.errors import InputError
+from advgame.filter.scorers import Scorer
+
+
+@dataclass
+class Filter:
+    """Scores new rows, and flags those above `threshold`. A higher score means positive.
+
+    Rows are given as the training data was:
+
+    - text and mail: a list of strings, or of raw messages as bytes;
+    - tables: a data frame or a list of dictionaries, in the user's own units. An array does
+      too, if all columns are numbers or the table had no header;
+    - svmlight: a matrix, whose first column is the training file's first.
+
+    Attributes:
+        certificate: The fields of the fit's `Certificate`.
+        training: The game's settings, the attacker that it assumed, and `target_fpr`.
+    """
+
+    schema: Schema
+    encoder: Encoder
+    scorer: Scorer
+    threshold: float
+    certificate: dict[str, Any] = field(default_factory=dict)
+    training: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return self.encoder.feature_names
+
+    @property
+    def classes(self) -> tuple[str, str]:
+        """The names of the negative and the positive class."""
+        if self.schema.kind == "mail":
+            return "ham", "spam"
+        return "/".join(self.schema.negative), "/".join(self.schema.positive)
+
+    def decision_function(self, rows: Any) -> np.ndarray:
+        """Return one score a row."""
+        return self.scorer(self.features(rows))
+
+    def predict(self, rows: Any) -> np.ndarray:
+        """Return True for each row that is flagged."""
+        return self.decision_function(rows) > self.threshold
+
+    def explain(self, rows: Any, count: int = 5) -> list[list[tuple[str, float]]]:
+        """Return for each row the features that add the most to its score, or take the most."""
+        return self.reasons(self.features(rows), count)
+
+    def features(self, rows: Any) -> Any:
+        """Return the matrix that the learner sees, with the columns `feature_names`."""
+        return self.encoder.transform(self._records(rows))
+
+    def reasons(self, x: Any, count: int = 5) -> list[list[tuple[str, float]]]:
+        """Do what `explain` does, for a matrix of features."""
+        parts, names, found = sparse.csr_array(x * self.scorer.slopes), self.feature_names, []
+        for start, end in zip(parts.indptr[:-1], parts.indptr[1:], strict=True):
+            largest = start + np.argsort(-np.abs(parts.data[start:end]), kind="stable")[:count]
+            found.append([(names[parts.indices[k]], float(parts.data[k])) for k in largest])
+        return found
+
+    def _records(self, rows: Any) -> Records:
+        rows = [rows] if isinstance(rows, str | bytes | Mapping) else rows
+        if self.schema.kind == "svmlight":
+            return Records(Words.numbered(_finite_matrix(rows), self.schema.first_index))
+        if sparse.issparse(rows):
+            raise InputError(f"the model was trained on {self.schema.kind} data, not on a matrix")
+        if getattr(rows, "ndim", 1) == 1:
+            rows = list(rows)
+            if self.schema.is_text and all(isinstance(row, str | bytes) for row in rows):
+                texts = (parse_message(row).text if isinstance(row, bytes) else row for row in rows)
+                return Records(Words.collect(map(tokenise, texts)))
+            if rows and isinstance(rows[0], str | bytes) and not self.schema.is_text:
+                raise InputError(f"the model needs the columns {', '.join(self.schema.columns)}")
+        from advgame.data.tables import records  # mail is scored without loading pandas
+
+        chunk = records.chunk_of(rows, self.schema)
+        match = records.match_columns(chunk, self.schema, DataOptions(), Notes())
+        found = records.matched_records(chunk, self.schema, match, None)
+        for row, problem in chunk.problems[chunk.problems != ""].items():
+            raise InputError(f"row {row}: {problem}")
+        return found
+
+
+def _finite_matrix(rows: Any) -> sparse.csr_array:
+    try:
+        matrix = sparse.csr_array(rows if sparse.issparse(rows) else np.array(rows, float, ndmin=2))
+    except (TypeError, ValueError) as error:
+        raise InputError("the model was trained on svmlight data, and needs a matrix") from error
+    if not np.isfinite(matrix.data).all():
+        raise InputError("the rows contain NaN or infinity")
+    return matrix

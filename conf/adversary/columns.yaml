@@ -1,0 +1,5 @@
+# Changes only the columns that `columns` names. See docs/attackers.md.
+_target_: advgame.RuleAdversary
+reg: auto
+share: 1.0
+columns: {}

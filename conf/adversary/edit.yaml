@@ -1,0 +1,7 @@
+_target_: advgame.RuleAdversary
+reg: auto
+words: edit
+share: 1.0
+protected: []
+prices: {}
+columns: {}

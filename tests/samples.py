@@ -1,0 +1,69 @@
+"""Small mail folders and tables for the tests."""
+
+import json
+from datetime import datetime, timedelta
+from email.utils import format_datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from advgame.data.options import DataOptions, Notes
+from advgame.data.read import read
+
+SPAM = "cheap pills offer winner money click free viagra casino bonus".split()  # noqa: SIM905
+HAM = "meeting lunch report agenda minutes project draft review budget café".split()  # noqa: SIM905
+COMMON = [f"word{k}" for k in range(40)]
+
+
+def text(spam, rng):
+    own, other = (SPAM, HAM) if spam else (HAM, SPAM)
+    return " ".join([*rng.choice(own, 4), *rng.choice(other, 1), *rng.choice(COMMON, 6)])
+
+
+def message(body, day=0, subject="hello"):
+    date = format_datetime(datetime(2024, 1, 1) + timedelta(days=day))
+    return f"From: a@example.org\nDate: {date}\nSubject: {subject}\n\n{body}\n".encode()
+
+
+def write(path, content):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def mail_folders(root="mail", n=60):
+    rng = np.random.default_rng(0)
+    for k in range(n):
+        body = f"{text(k % 2, rng)} secret{k}"
+        write(f"{root}/{'Spam' if k % 2 else 'easy-ham-1'}/{k:03}.msg", message(body, k))
+    return root
+
+
+def table(n=120):
+    rng = np.random.default_rng(0)
+    fraud = np.arange(n) % 3 == 0
+    return pd.DataFrame(
+        {
+            "id": [f"t{k}" for k in range(n)],
+            "date": pd.date_range("2024-01-01", periods=n).strftime("%Y-%m-%d"),
+            "amount": (rng.gamma(4, 300, n) + 900 * fraud).round(2),
+            "tries": rng.poisson(1 + 2 * fraud),
+            "abroad": (rng.random(n) < 0.2 + 0.4 * fraud).astype(int),
+            "city": [
+                rng.choice(["Köln", "Paris", "Lyon"], p=[0.6, 0.2, 0.2] if f else None)
+                for f in fraud
+            ],
+            "label": np.where(fraud, "fraud", "legit"),
+        }
+    )
+
+
+def load(path, **options):
+    notes = Notes()
+    return read(DataOptions(path, **options), notes), notes
+
+
+def result(folder="run"):
+    return json.loads(Path(folder, "result.json").read_text())

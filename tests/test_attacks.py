@@ -1,0 +1,78 @@
+"""The attacks of the evaluation, against brute force."""
+
+import itertools
+
+import numpy as np
+import pytest
+from games import mail
+from samples import load, table, write
+from scipy import sparse
+
+from advgame import InputError
+from advgame.data.attacker import Attacker
+from advgame.data.encoder import Encoder
+from advgame.evaluation.attacks import Attacks
+
+
+@pytest.mark.parametrize("name", ["add", "remove", "both"])
+@pytest.mark.parametrize("k", [1, 2, 9])
+@pytest.mark.parametrize("seed", range(3))
+def test_word_attacks(name, k, seed):
+    x, w = mail(12, 8, seed)[0], np.random.default_rng(seed).normal(size=8).round(1)
+    attacks = Attacks(Encoder(list("abcdefgh"), np.ones(8), [], {}), Attacker(protected=["C"]))
+    moved = attacks.apply(name, sparse.csr_array(x), w, k).toarray()
+    options = np.array(list(itertools.product([0, 1], repeat=8)))
+    for before, after in zip(x, moved, strict=True):
+        valid = (options > before).sum(1) <= k * (name != "remove")
+        valid &= (options < before).sum(1) <= k * (name != "add")
+        valid &= options[:, 2] == before[2]
+        assert after.tolist() in options[valid].tolist()
+        assert after @ w == pytest.approx((options[valid] @ w).min())
+
+
+RULES = {
+    "amo*": {"direction": "down", "reach": 500, "range": [400, None]},
+    "Tries": {"reach": 1.5},
+    "city": "both",
+}
+
+
+@pytest.fixture
+def records():
+    return load(write("t.csv", table().to_csv(index=False)))[0].records
+
+
+@pytest.mark.parametrize("k", [1, 2, 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_column_attacks(records, k, seed):
+    encoder, w = Encoder.fit(records), np.random.default_rng(seed).normal(size=6)
+    x, (centres, scales) = encoder.transform(records)[:25], encoder.units
+    moved = Attacks(encoder, Attacker(columns=RULES)).apply("columns", x, w, k)
+    np.testing.assert_array_equal(moved[:, 2], x[:, 2])
+    for (amount, tries, abroad, *city), after in zip(centres + scales * x, moved, strict=True):
+        amounts, counts = (
+            [amount, min(amount, max(amount - 500, 400))],
+            [tries, tries + 1, max(tries - 1, 0)],
+        )
+        scores = [
+            (np.array([a, t, abroad, *c]) - centres) / scales @ w
+            for a, t, c in itertools.product(amounts, counts, np.eye(3).tolist())
+            if int(a != amount) + int(abs(t - tries) > 0.5) + int(c != city) <= k
+        ]
+        assert after @ w == pytest.approx(min(scores))
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"amont": "down"}, "no column is called 'amont'"),
+        ({"amount": {"direktion": "up"}}, "direktion"),
+        ({"amount": "sideways"}, "direction"),
+        ({"amount": {"range": [5, 1]}}, "empty"),
+        ({"amount": {"price": 0}}, "price"),
+        ({"city": "up"}, "category"),
+    ],
+)
+def test_a_bad_rule_names_its_cause(records, columns, cause):
+    with pytest.raises(InputError, match=cause):
+        Attacker(columns=columns).rules(Encoder.fit(records))

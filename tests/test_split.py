@@ -1,0 +1,57 @@
+"""Splits, leaks and the threshold."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import load, table, write
+
+from advgame.data.leaks import telling_columns
+from advgame.data.options import DataOptions
+from advgame.data.split import folds, hold_out
+from advgame.evaluation.threshold import matched_threshold, threshold_for
+
+
+def split(frame):
+    data, notes = load(write("t.csv", frame.to_csv(index=False)))
+    train, test = hold_out(data, DataOptions(), 0, notes)
+    return data.rows(train), data.rows(test), " ".join(notes.lines)
+
+
+def test_later_rows_test_earlier_ones_and_undated_rows_only_train():
+    frame = table()
+    frame.loc[115:, "date"] = ""
+    train, test, said = split(frame)
+    assert np.nanmax(train.dates) < test.dates.min()
+    assert (np.isnat(train.dates).sum(), len(train) + len(test)) == (5, 120)
+    assert "5 rows have no date" in said
+    for early, late in folds(train, 0):
+        for label in (True, False):
+            a, b = (train.dates[rows][train.labels[rows] == label] for rows in (early, late))
+            assert np.nanmax(a) < b.min()
+
+
+@pytest.mark.parametrize("dropped", [[], ["date"]])
+def test_no_test_row_repeats_a_training_row(dropped):
+    copies = table()[:30].assign(date="2024-12-31", id=lambda t: t.id + "b")
+    train, test, _ = split(pd.concat([table(), copies, table()[100:]]).drop(columns=dropped))
+    assert not {*train.records.numbers["amount"]} & {*test.records.numbers["amount"]}
+
+
+def test_classes_from_different_times_are_cut_one_by_one():
+    _, test, said = split(table().sort_values("label").assign(date=table().date.to_numpy()))
+    assert np.bincount(test.labels).tolist() == [20, 10]
+    assert "almost one class" in said
+
+
+def test_a_column_that_gives_the_label_away_is_found():
+    frame = table().assign(refund=lambda t: (t.label == "fraud") * t.amount)
+    frame["desk"] = np.where(frame.label == "fraud", "risk", frame.city)
+    assert sorted(telling_columns(split(frame)[0])) == ["desk", "refund"]
+
+
+def test_the_threshold_meets_its_target_on_new_rows():
+    rng = np.random.default_rng(0)
+    rates = [1 - threshold_for(rng.random(299), 0.01) for _ in range(2000)]
+    assert np.mean(rates) == pytest.approx(0.01, abs=5e-4)
+    scores = np.arange(200.0)
+    assert (scores > matched_threshold(scores, 0.01)).sum() == 2
