@@ -1,3 +1,5 @@
+from . import losses as losses
+from . import zero_sum as zero_sum
 from .data.options import DataOptions as DataOptions
 from .errors import InputError as InputError
 from .estimator import GameClassifier as GameClassifier
@@ -12,10 +14,13 @@ from .game.strategy import Strategy as Strategy
 from .jobs.evaluate import evaluate as evaluate
 from .jobs.train import train as train
 from .players.adversary import Adversary as Adversary
+from .players.ball import BallAdversary as BallAdversary
 from .players.learner import Learner as Learner
 from .players.linear import LinearLearner as LinearLearner
 from .players.mlp import MLPLearner as MLPLearner
+from .players.network import ModuleLearner as ModuleLearner
 from .players.perturbation import BoxAdversary as BoxAdversary
+from .players.perturbation import PerturbationAdversary as PerturbationAdversary
 from .players.perturbation import ScaleAdversary as ScaleAdversary
 from .players.player import Response as Response
 from .players.rules import EditAdversary as EditAdversary
@@ -23,4 +28,5 @@ from .players.rules import InsertAdversary as InsertAdversary
 from .players.rules import RuleAdversary as RuleAdversary
 from .solvers.result import Result as Result
 from .solvers.run import solve as solve
+from .training.minibatch import MinibatchModule as MinibatchModule
 from .training.module import GameModule as GameModule

@@ -8,11 +8,18 @@ from torch.nn import functional
 class Loss(nn.Module):
     """Maps scores and labels y = ±1 to one loss a row.
 
-    An adversary's loss is evaluated at −y, so the same class serves both players.
+    An adversary pays `opposed`, the loss at −y, so the same class serves both players. A
+    `multiclass` loss takes logits of shape (n, k), and labels from 0 to k − 1.
     """
+
+    multiclass = False
 
     def forward(self, scores: Tensor, y: Tensor) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} must define forward(scores, y)")
+
+    def opposed(self, scores: Tensor, y: Tensor) -> Tensor:
+        """Return the loss of a player who wants the learner to be wrong."""
+        return self(scores, -y)
 
 
 class ConvexLoss(Loss):
@@ -68,6 +75,30 @@ class SmoothHinge(ConvexLoss):
 
     def derivatives(self, margins: Tensor) -> tuple[Tensor, Tensor]:
         return (1 - margins).clamp(0, 1), ((margins >= 0) & (margins < 1)).to(margins.dtype)
+
+
+class CrossEntropy(Loss):
+    """−log p(y). Opposed, it is −log(1 − p(y)), which any wrong class lowers."""
+
+    multiclass = True
+
+    def forward(self, scores: Tensor, y: Tensor) -> Tensor:
+        return functional.cross_entropy(scores, y.long(), reduction="none")
+
+    def opposed(self, scores: Tensor, y: Tensor) -> Tensor:
+        others = scores.scatter(1, y.long()[:, None], -torch.inf)
+        return scores.logsumexp(1) - others.logsumexp(1)
+
+
+class Targeted(CrossEntropy):
+    """For an adversary who wants every row to be taken for the class `target`: −log p(target)."""
+
+    def __init__(self, target: int) -> None:
+        super().__init__()
+        self.target = target
+
+    def opposed(self, scores: Tensor, y: Tensor) -> Tensor:
+        return self(scores, torch.full_like(y, self.target))
 
 
 class Antagonistic(Loss):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import IO, Any
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_NUMBER = re.compile(r"-|[-+]?\d+(\.\d+)?")
 
 
 def write_rows(file: IO[str], rows: Iterable[Iterable[Any]]) -> None:

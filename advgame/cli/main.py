@@ -13,6 +13,8 @@ COMMANDS = {
     "train": "solve a game on your data or the shipped sample, and save the filter",
     "predict": "score mail or a table with a saved filter",
     "evaluate": "attack a saved filter, and write a report",
+    "reproduce": "run the paper's study",
+    "matrix": "solve a zero-sum game from a table of payoffs",
 }
 USAGE = "\n".join(
     [

@@ -65,7 +65,9 @@ def check_unpacked(path: Path, size: int) -> None:
 def opened(path: Path) -> Iterator[IO[bytes]]:
     """Open a file, or a temporary copy of its content if it is gzipped."""
     if not path.is_file():
-        raise InputError(f"{path} is not a regular file")
+        raise InputError(
+            f"{path} is not a regular file" if path.exists() else f"there is no file {path}"
+        )
     with path.open("rb") as file:
         if file.peek(2)[:2] != b"\x1f\x8b":
             yield file

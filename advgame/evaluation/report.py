@@ -120,6 +120,11 @@ def _verdict(report: dict[str, Any]) -> list[str]:
         f"At its saved threshold the filter flags {ours['fpr']:.1%} of the legitimate rows. It "
         f"catches {saved[0]:.0%} of the others, and {saved[-1]:.0%} with {k} {title}."
     ]
+    others = [name for name in ("add", "remove") if name != main and name in report["attacks"]]
+    for name in others * (main != "both"):
+        about, recalls = report["attacks"][name], ours["attacks"][name]["saved"]["recall"]
+        size = f"{about['budgets'][:2][-1]} {about['title']}"
+        lines[0] += f" With {size}, which it was not trained for, it catches {recalls[:2][-1]:.0%}."
     if "clean" not in models:
         return [*lines, "There are no baselines, because the training data was not at hand."]
     own, plain = (models[name]["attacks"][main]["matched"]["recall"] for name in (OURS, "clean"))

@@ -1,8 +1,7 @@
 """A prediction game."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -11,12 +10,15 @@ from torch import Tensor, nn
 
 from advgame.errors import InputError
 from advgame.game.certificate import Certificate
-from advgame.game.rows import make_batch, per_row
+from advgame.game.rows import check_classes, divide, make_batch, movable_rows
+from advgame.game.seats import seat, undisturbed
 from advgame.game.strategy import Strategy
-from advgame.losses import Antagonistic, Logistic
+from advgame.linalg.operator import Reduce
+from advgame.losses import Logistic
 from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
+from advgame.players.perturbation import PerturbationAdversary
 from advgame.players.player import Response
 
 INNER_SHARE = 0.01  # the share of the tolerance that an inexact best response may use up
@@ -33,12 +35,14 @@ class Game(nn.Module):
     """A learner, an adversary, and the rows that they play on. Solving changes both players.
 
     Args:
-        x: Features, dense or sparse, from NumPy, SciPy or torch. The game runs on their device.
-        y: Labels: ±1, 0 and 1, or booleans.
+        x: Dense rows of any shape, or a sparse matrix, from NumPy, SciPy or torch. The game runs
+            on their device.
+        y: Labels: ±1, 0 and 1, or booleans. Class numbers, if the learner's loss is `CrossEntropy`.
         kind: "nash" or "minimax". By default it is "nash", unless the adversary's loss is
             `Antagonistic`.
         learner_costs, adversary_costs: The cost factors c+ and c−, one a row. By default 1.
-        movable: A mask of the rows that the adversary may change. By default the positive ones.
+        movable: A mask of the rows that the adversary may change. By default the positive ones,
+            or all if there are several classes.
     """
 
     def __init__(
@@ -54,24 +58,11 @@ class Game(nn.Module):
         movable: Any = None,
     ) -> None:
         super().__init__()
-        if kind not in ("auto", "nash", "minimax"):
-            raise InputError(f"the game must be nash or minimax, not {kind!r}")
-        for player, base in ((learner, Learner), (adversary, Adversary)):
-            if not isinstance(player, base):
-                raise InputError(f"{type(player).__name__} is no subclass of {base.__name__}")
-        if kind == "auto":
-            kind = "minimax" if isinstance(adversary.loss, Antagonistic) else "nash"
-        self.kind, self.learner, self.adversary = kind, learner, adversary
-        adversary.enter_(minimax=kind == "minimax")
-
-        rows = make_batch(x, y, learner_costs, adversary_costs)
-        moves = rows.y > 0
-        if movable is not None:
-            moves = per_row(movable, "movable", len(rows), rows.y.device) != 0
-        moves &= (rows.adversary_costs > 0) & (rows.learner_costs > 0)
-        shares = moves.to(rows.y) * adversary.share
-        self.fixed, self.movable = rows.part(1 - shares), adversary.arrange(rows.part(shares))
-        if kind == "minimax":
+        self.kind, self.learner, self.adversary = seat(learner, adversary, kind), learner, adversary
+        rows = make_batch(x, y, learner_costs, adversary_costs, learner)
+        check_classes(rows)
+        self.fixed, self.movable = divide(rows, movable_rows(rows, movable, learner), adversary)
+        if self.kind == "minimax":
             stakes = self.movable.learner_costs / self.movable.adversary_costs
             self.movable = replace(self.movable, stakes=stakes)
         learner.prepare_(rows)
@@ -83,17 +74,25 @@ class Game(nn.Module):
         self.adversary.follow_(self.movable)
         return self.to(device)
 
-    @contextmanager
-    def playing(self) -> Iterator[None]:
-        """Turn off gradients, and dropout and the like, which would make the costs random."""
-        modes = {module: module.training for module in self.modules()}
-        self.eval()
-        try:
-            with torch.no_grad():
-                yield
-        finally:
-            for module, training in modes.items():
-                module.training = training
+    def shard_(self, rank: int, count: int, reduce: Reduce) -> Tensor:
+        """Keep one process's part of the rows, and return the index of its movable ones."""
+        if not (self.is_exact and isinstance(self.adversary, PerturbationAdversary)):
+            raise InputError(
+                "only a linear learner against a shipped adversary can share its rows between "
+                "processes: train other players with MinibatchModule, or on one device"
+            )
+        batches = (self.fixed, self.movable)
+        own = [torch.arange(len(b), device=b.y.device).tensor_split(count)[rank] for b in batches]
+        self.fixed, self.movable = (
+            replace(batch.select(rows), reduce=reduce)
+            for batch, rows in zip(batches, own, strict=True)
+        )
+        self.adversary.keep_(self.movable, own[1])
+        return own[1]
+
+    def playing(self) -> AbstractContextManager[None]:
+        """Turn off gradients, and dropout and the like, for the length of a `with` block."""
+        return undisturbed(self)
 
     @property
     def is_exact(self) -> bool:

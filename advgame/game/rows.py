@@ -7,37 +7,66 @@ from torch import Tensor
 
 from advgame.errors import InputError
 from advgame.linalg.convert import as_matrix, as_tensor
+from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
+from advgame.players.learner import Learner
 
 MAX_MAGNITUDE = 1e50  # products of several such numbers still fit in float64
 
 
-def make_batch(x: Any, y: Any, learner_costs: Any, adversary_costs: Any) -> Batch:
-    """Return all rows as one batch, with labels ±1."""
-    x = as_matrix(x)
+def make_batch(
+    x: Any,
+    y: Any,
+    learner_costs: Any,
+    adversary_costs: Any,
+    learner: Learner,
+    dtype: torch.dtype = torch.float64,
+) -> Batch:
+    """Return all rows as one batch, with labels ±1 unless the learner has several classes."""
+    x = as_matrix(x, dtype)
     n, device = x.shape[0], x.values.device
     if 0 in x.shape:
         raise InputError(f"x is empty: it has shape {tuple(x.shape)}")
     _check_finite(x.values, "x")
-    y = per_row(y, "y", n, device)
-    if not (((y == 1) | (y == -1)).all() or ((y == 1) | (y == 0)).all()):
-        raise InputError("y must be ±1, 0 and 1, or booleans")
-    costs = [
-        per_row(torch.ones_like(y) if factors is None else factors, name, n, device)
-        for name, factors in (
-            ("learner_costs", learner_costs),
-            ("adversary_costs", adversary_costs),
-        )
-    ]
-    if any((factors < 0).any() for factors in costs):
+    y = per_row(y, "y", n, device).to(dtype)
+    if learner.loss.multiclass:
+        if ((y < 0) | (y % 1 != 0)).any():
+            raise InputError("y must hold class numbers, from 0")
+    elif ((y == 1) | (y == -1)).all() or ((y == 1) | (y == 0)).all():
+        y = torch.where(y == 1, y, -1.0)
+    else:
+        raise InputError("y must be ±1, 0 and 1, or booleans, unless the loss is CrossEntropy")
+    given = {"learner_costs": learner_costs, "adversary_costs": adversary_costs}
+    plus, minus = (
+        torch.ones_like(y) if factors is None else per_row(factors, name, n, device).to(dtype)
+        for name, factors in given.items()
+    )
+    if ((plus < 0) | (minus < 0)).any():
         raise InputError("cost factors must not be negative")
-    counted = y[costs[0] > 0]
+    return Batch(x, y, torch.arange(n, device=device), plus, minus, torch.ones_like(y))
+
+
+def check_classes(rows: Batch) -> None:
+    """Refuse rows that leave nothing to tell apart."""
+    counted = rows.y[rows.learner_costs > 0]
     if len(counted) == 0:
         raise InputError("the learner's weights for the rows are all zero")
     if len(counted.unique()) < 2:
         raise InputError("the training rows hold only one class, and a classifier needs two")
-    y = torch.where(y == 1, y, -1.0)
-    return Batch(x, y, torch.arange(n, device=device), costs[0], costs[1], torch.ones_like(y))
+
+
+def movable_rows(rows: Batch, mask: Any, learner: Learner) -> Tensor:
+    """Return which rows move: by default the positive ones, or all if there are several classes."""
+    moves = (rows.y > 0) | learner.loss.multiclass
+    if mask is not None:
+        moves = per_row(mask, "movable", len(rows), rows.y.device) != 0
+    return moves & (rows.adversary_costs > 0) & (rows.learner_costs > 0)
+
+
+def divide(rows: Batch, moves: Tensor, adversary: Adversary) -> tuple[Batch, Batch]:
+    """Return the fixed and the movable rows. If only a share adapts, a row is in both."""
+    shares = moves.to(rows.y) * adversary.share
+    return rows.part(1 - shares), adversary.arrange(rows.part(shares))
 
 
 def per_row(values: Any, name: str, n: int, device: torch.device) -> Tensor:

@@ -12,14 +12,16 @@ from advgame.linalg.matrix import DenseMatrix, Matrix
 from advgame.linalg.sparse import SparseMatrix
 
 
-def as_tensor(numbers: Any, name: str, device: torch.device | None = None) -> Tensor:
-    """Return `numbers` in float64. The result may share their memory, so never write to it."""
+def as_tensor(
+    numbers: Any, name: str, device: torch.device | None = None, dtype: torch.dtype = torch.float64
+) -> Tensor:
+    """Return `numbers` as a tensor. The result may share their memory, so never write to it."""
     if not isinstance(numbers, Tensor):
         try:
             numbers = torch.from_numpy(np.require(numbers, np.float64, ["C", "W"]))
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} must hold numbers: {error}") from error
-    return numbers.to(device=device, dtype=torch.float64)
+    return numbers.to(device=device, dtype=dtype)
 
 
 def per_column(numbers: Any, name: str, like: Tensor) -> Tensor:
@@ -27,22 +29,34 @@ def per_column(numbers: Any, name: str, like: Tensor) -> Tensor:
     values = as_tensor(numbers, name, like.device).to(like.dtype)
     if values.isnan().any():
         raise InputError(f"{name} is NaN")
+    if like.ndim == 1 and values.numel() == len(like):  # one for each pixel of an image, say
+        return values.flatten()
     if values.numel() > 1 and values.shape != like.shape[-values.ndim :]:
         raise InputError(f"{name} has {values.numel()} values for {like.shape[-1]} features")
     return values.squeeze().expand_as(like) if values.numel() == 1 else values.expand_as(like)
 
 
-def as_matrix(x: Any) -> Matrix:
-    """Wrap a dense or sparse matrix from NumPy, SciPy or torch."""
+def as_matrix(x: Any, dtype: torch.dtype = torch.float64) -> Matrix:
+    """Wrap dense rows of any shape, or a sparse matrix, from NumPy, SciPy or torch."""
     if isinstance(x, Matrix):
         return x
-    if sparse.issparse(x):
-        return SparseMatrix.from_scipy(x)
-    x = as_tensor(x, "x")
-    if x.ndim != 2:
+    if not sparse.issparse(x):
+        x = as_tensor(x, "x", dtype=dtype)
+    if x.ndim < 2:
         raise InputError(f"x must have rows and columns, but has shape {tuple(x.shape)}")
-    if x.layout == torch.strided:
-        return DenseMatrix(x)
-    coo = x.to_sparse_coo().coalesce().cpu()
-    stored = sparse.coo_array((coo.values().numpy(), coo.indices().numpy()), shape=x.shape)
-    return SparseMatrix.from_scipy(stored).to(x.device)
+    if isinstance(x, Tensor) and x.layout == torch.strided:
+        return DenseMatrix(x.flatten(1), tuple(x.shape[1:]) if x.ndim > 2 else None)
+    if isinstance(x, Tensor):
+        coo = x.to_sparse_coo().coalesce().cpu()
+        parts = (coo.values().double().numpy(), coo.indices().numpy())
+        return as_matrix(sparse.coo_array(parts, shape=x.shape), dtype).to(x.device)
+    matrix = SparseMatrix.from_scipy(x)
+    return matrix.like(matrix.values.to(dtype))
+
+
+def stacked(top: Matrix, bottom: Matrix) -> Matrix:
+    """Return the rows of both matrices."""
+    if isinstance(top, DenseMatrix):
+        return top.like(torch.cat([top.values, bottom.values]))
+    rows = sparse.vstack([top.export(), sparse.csr_array(bottom.export())])
+    return as_matrix(rows, top.values.dtype).to(top.values.device)

@@ -66,9 +66,9 @@ class Layout:
         columns = self.columns.index_select(0, chunks)
         return Layout(columns, _offsets(lengths), self.n_columns), chunks
 
-    def csr(self, entries: Tensor) -> Tensor:
-        """View entries as a torch CSR tensor, spare column included."""
-        shape = (self.n_rows, self.n_columns + 1)
+    def csr(self, entries: Tensor, spare: int = 1) -> Tensor:
+        """View entries as a torch CSR tensor, with `spare` more columns."""
+        shape = (self.n_rows, self.n_columns + spare)
         return _csr(self._entry_offsets, self.columns.view(-1), entries.reshape(-1), shape)
 
     def transposed_csr(self, entries: Tensor) -> Tensor:

@@ -51,10 +51,10 @@ class Matrix(Rows):
 
 
 class DenseMatrix(Matrix):
-    """A matrix that stores every entry."""
+    """A matrix that stores every entry. A player sees each row in the shape `form`."""
 
-    def __init__(self, values: Tensor) -> None:
-        self.values = values
+    def __init__(self, values: Tensor, form: tuple[int, ...] | None = None) -> None:
+        self.values, self.form = values, form
 
     @property
     def shape(self) -> torch.Size:
@@ -62,10 +62,10 @@ class DenseMatrix(Matrix):
 
     @property
     def operand(self) -> Tensor:
-        return self.values
+        return self.values if self.form is None else self.values.unflatten(1, self.form)
 
     def like(self, values: Tensor) -> Self:
-        return type(self)(values)
+        return type(self)(values, self.form)
 
     def by_row(self, v: Tensor) -> Tensor:
         return v[:, None]

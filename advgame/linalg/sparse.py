@@ -71,7 +71,8 @@ class SparseMatrix(Matrix):
         rows = np.concatenate([own.row, np.repeat(np.arange(n), len(index))])
         places = (rows, np.concatenate([own.col, np.tile(index, n)]))
         values = np.pad(own.data, (0, n * len(index)))
-        return self.from_scipy(csr_array((values, places), shape=(n, m))).to(self.device)
+        full = self.from_scipy(csr_array((values, places), shape=(n, m))).to(self.device)
+        return full.like(full.values.to(self.dtype))
 
     def to(self, device: torch.device | str) -> Self:
         old = self.layout
@@ -110,7 +111,8 @@ class SparseMatrix(Matrix):
             raise InputError(
                 f"a layer takes {len(other)} features, but the data has {self.layout.n_columns}"
             )
-        return _Product.apply(self.values, other, self.layout)
+        with torch.autocast(self.device.type, enabled=False):  # sparse kernels lack half precision
+            return _Product.apply(self.values, other.to(self.dtype), self.layout)
 
     def __mul__(self, factor: Tensor | float) -> Self:
         """Scale by a number, by one factor a column, (m,), or by one factor a row, (n, 1)."""
@@ -167,7 +169,12 @@ class _Product(torch.autograd.Function):
         (values, dense), grad = ctx.saved_tensors, grads[0].contiguous()
         to_values = to_dense = None
         if ctx.needs_input_grad[0]:
-            sampled = torch.sparse.sampled_addmm(ctx.layout.csr(values), grad, dense.T, beta=0)
+            # Torch wants a cell for every entry, which the padding of full rows would exceed.
+            spare = values.shape[1]
+            wide = functional.pad(dense, (0, 0, 0, spare - 1))
+            sampled = torch.sparse.sampled_addmm(
+                ctx.layout.csr(values, spare), grad, wide.T, beta=0
+            )
             to_values = sampled.values().view_as(values)
         if ctx.needs_input_grad[1]:
             to_dense = (ctx.layout.transposed_csr(values) @ grad)[:-1]

@@ -1,13 +1,16 @@
 """The adversary: any module that transforms rows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from advgame.errors import InputError
 from advgame.linalg.convert import as_matrix
-from advgame.losses import Antagonistic, Logistic, Loss
+from advgame.losses import Antagonistic, CrossEntropy, Logistic, Loss
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
 from advgame.players.player import Player, Response
@@ -22,6 +25,7 @@ class Adversary(Player):
     """
 
     role = "adversary"
+    reach = 0.1  # about how far a parameter moves in one minibatch search
     explicit = True  # whether a solver may move the parameters as it likes
 
     def __init__(
@@ -35,10 +39,13 @@ class Adversary(Player):
         super().__init__(reg, lower, upper)
         self.share = share
         self.loss = loss
-        self.antagonistic = False
+        self.antagonistic = self.facing_exact = False
 
-    def enter_(self, minimax: bool) -> None:
-        """Take the side that the game gives: the opposite of the learner's loss, or one's own."""
+    def enter_(self, minimax: bool, exact: bool) -> None:
+        """Take the side that the game gives: the opposite of the learner's loss, or one's own.
+
+        `exact` says whether the learner is one that best responses are known for.
+        """
         if minimax and not isinstance(self.loss, Antagonistic | None):
             raise InputError(
                 "the minimax game derives the adversary's loss from the learner's, "
@@ -50,13 +57,15 @@ class Adversary(Player):
             raise InputError(
                 f"the adversary's share must be above 0 and at most 1, not {self.share!r}"
             )
-        self.antagonistic = minimax
+        self.antagonistic, self.facing_exact = minimax, exact
 
     def loss_against(self, learner: Learner) -> Loss:
         """Return the loss that the adversary's own is the mirror image or the negative of."""
         if self.antagonistic:
             return learner.loss
-        return Logistic() if self.loss is None else self.loss
+        if self.loss is not None:
+            return self.loss
+        return CrossEntropy() if learner.loss.multiclass else Logistic()
 
     def arrange(self, batch: Batch) -> Batch:
         """Return the movable rows, stored as `forward` needs them."""
@@ -73,7 +82,7 @@ class Adversary(Player):
 
     def perturb(self, batch: Batch) -> Batch:
         """Return the batch after the adversary's present action."""
-        x = as_matrix(self(batch.x.operand))
+        x = as_matrix(self(batch.x.operand), batch.y.dtype)
         if x.shape != batch.x.shape:
             raise InputError(
                 f"{type(self).__name__}.forward must return rows of shape "
@@ -96,12 +105,29 @@ class Adversary(Player):
     def cost(self, learner: Learner, batch: Batch) -> Tensor:
         """Return θ− = Σ c− ℓ−(score, y) + λ− penalty."""
         scores, loss = learner.scores(self.perturb(batch).x), self.loss_against(learner)
-        losses = -loss(scores, batch.y) if self.antagonistic else loss(scores, -batch.y)
+        losses = -loss(scores, batch.y) if self.antagonistic else loss.opposed(scores, batch.y)
         return batch.total(batch.stakes * batch.adversary_costs * losses) + self.effort(batch)
 
     def best_response(self, learner: Learner, batch: Batch, tol: float) -> Response:
         """Minimise θ− to the relative accuracy `tol`, and leave the parameters as they are."""
         return self.minimise(lambda: self.cost(learner, batch), tol)
+
+    def trust(self, step: Tensor, size: float) -> Tensor:
+        """Cut a step of a minibatch search back to the share `size` of the adversary's reach."""
+        return step.clamp(-size * self.reach, size * self.reach)
+
+    def scatter_(self, generator: torch.Generator) -> None:
+        """Go to a random start, if the parameters are made afresh for each batch."""
+
+    @contextmanager
+    def remembering(self) -> Iterator[None]:
+        """Undo what a `with` block does to the parameters that last from batch to batch."""
+        before = [(parameter, parameter.detach().clone()) for parameter in self.parameters()]
+        try:
+            yield
+        finally:
+            for parameter, value in before:
+                parameter.data.copy_(value)
 
     def is_exact_against(self, learner: Learner) -> bool:
         """Whether `best_response` finds the global minimum, with a bound on its error."""

@@ -10,7 +10,8 @@ from advgame.linalg.operator import Reduce, Rows, single_process
 
 @dataclass
 class Batch:
-    """Rows `x` with labels `y` = ±1, their `ids` in the data, and both players' cost factors.
+    """Rows `x` with labels `y` (±1 or class numbers),
+    their `ids` in the data, and both players' cost factors.
 
     The adversary's cost is a sum over rows, each multiplied by its `stakes`. These change no
     best response: they are 1 in the Nash game, and c+/c− in the minimax game, where they turn
@@ -34,7 +35,7 @@ class Batch:
 
     def select(self, rows: Tensor, x: Rows | None = None) -> "Batch":
         """Return the indexed rows. `x`, if given, stands in for their features."""
-        vectors = {name: vector[rows] for name, vector in self._vectors().items()}
+        vectors = {name: vector[rows] for name, vector in self.vectors().items()}
         return Batch(self.x.take(rows) if x is None else x, **vectors, reduce=self.reduce)
 
     def part(self, shares: Tensor) -> "Batch":
@@ -48,8 +49,9 @@ class Batch:
 
     def to(self, device: torch.device | str) -> "Batch":
         """Return the batch on `device`."""
-        vectors = {name: vector.to(device) for name, vector in self._vectors().items()}
+        vectors = {name: vector.to(device) for name, vector in self.vectors().items()}
         return Batch(self.x.to(device), **vectors, reduce=self.reduce)
 
-    def _vectors(self) -> dict[str, Tensor]:
+    def vectors(self) -> dict[str, Tensor]:
+        """Return the fields that have one value a row."""
         return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}

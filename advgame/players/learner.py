@@ -12,7 +12,7 @@ from torch import Tensor
 from advgame.errors import InputError
 from advgame.linalg.convert import as_matrix
 from advgame.linalg.operator import Rows
-from advgame.losses import Antagonistic, Logistic, Loss
+from advgame.losses import Logistic, Loss
 from advgame.players.batch import Batch
 from advgame.players.player import Player, Response
 
@@ -39,8 +39,6 @@ class Learner(Player):
 
     def prepare_(self, batch: Batch) -> None:
         super().prepare_(batch)
-        if isinstance(self.loss, Antagonistic):
-            raise InputError("the antagonistic loss is for the adversary, not the learner")
         if any(map(torch.nn.parameter.is_lazy, self.parameters())):
             self.scores(batch.x)  # the first call gives lazy layers their shapes
         if not self.trainable():
@@ -52,8 +50,19 @@ class Learner(Player):
         return [p for name, p in named if p.requires_grad and not name.endswith("bias")]
 
     def scores(self, x: Rows) -> Tensor:
-        """Return `forward` as a vector."""
+        """Return `forward` as a vector, or as logits if the loss is for several classes."""
         scores, n = self(x.operand), x.shape[0]
+        if scores.ndim == 2 and scores.shape[1] > 1 and len(scores) == n:
+            if not self.loss.multiclass:
+                raise InputError(
+                    f"{type(self).__name__}.forward returns {scores.shape[1]} logits, and not "
+                    "one score for each row: give it loss=CrossEntropy()"
+                )
+            return scores
+        if self.loss.multiclass:
+            raise InputError(
+                f"the loss needs logits of shape ({n}, classes), not {(*scores.shape,)}"
+            )
         if scores.shape not in ((n,), (n, 1)) and not (n == 1 and scores.ndim == 0):
             raise InputError(
                 f"{type(self).__name__}.forward must return one score for each of {n} rows, "

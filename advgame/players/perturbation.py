@@ -1,6 +1,7 @@
 """Adversaries who add a perturbation matrix, each entry of it within its own bounds."""
 
 import math
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -58,15 +59,38 @@ class PerturbationAdversary(Adversary):
         super().prepare_(batch)
 
     def forward(self, x: Any) -> Any:
-        x = as_matrix(x)
+        x = as_matrix(x, self.perturbation.dtype)
         return x.like(x.values + self.perturbation).operand
 
     def penalty(self) -> Tensor:
-        lines = self.perturbation.square().sum(1) / 2
+        return self.row_sums(self.perturbation.square()) / 2
+
+    def row_sums(self, entries: Tensor) -> Tensor:
+        """Add up a tensor of the perturbation's shape, row by row."""
+        lines = entries.sum(1)
         return lines.new_zeros(self.n_rows).index_add(0, self.owners, lines)
 
     def project_(self) -> None:
         self.perturbation.data.clamp_(self.floor, self.ceiling)
+
+    def trust(self, step: Tensor, size: float) -> Tensor:
+        reach = torch.maximum(-self.floor, self.ceiling).view(-1).mul_(size)
+        return step.clamp(-reach, reach)
+
+    def scatter_(self, generator: torch.Generator) -> None:
+        shares = torch.empty_like(self.perturbation).uniform_(generator=generator)
+        self.perturbation.data = self.floor.lerp(self.ceiling, shares)
+        self.project_()
+
+    def keep_(self, part: Batch, rows: Tensor) -> None:
+        """Keep only the indexed rows, which follow one another and make up `part`."""
+        own = self.perturbation.data[torch.isin(self.owners, rows)]
+        self.prepare_(part)
+        self.perturbation.data.copy_(own)
+
+    def joined(self, states: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
+        """Return the `state_dict` of all rows, from those of each process's rows."""
+        return {"perturbation": torch.cat([state["perturbation"] for state in states])}
 
     def is_exact_against(self, learner: Learner) -> bool:
         methods = ("forward", "penalty", "project_", "cost")

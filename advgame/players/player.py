@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from numbers import Real
 from typing import Any, NamedTuple
 
 import torch
@@ -55,9 +54,7 @@ class Player(nn.Module):
                 parameter.data.clamp_(*self.bounds(parameter))
 
     def prepare_(self, batch: Batch) -> None:
-        """Check the settings, and get ready to play on rows like those of `batch`."""
-        if not (isinstance(self.reg, Real) and 0 < self.reg < math.inf):
-            raise InputError(f"the {self.role}'s reg must be a number above 0, not {self.reg!r}")
+        """Get ready to play on rows like those of `batch`."""
         self.to(device=batch.y.device, dtype=batch.y.dtype)
 
     def trainable(self) -> list[Tensor]:
@@ -108,11 +105,16 @@ class Player(nn.Module):
             return self.action()
 
     def differentiate(self, cost: Callable[[], Tensor]) -> tuple[float, Tensor]:
+        """Do what `slope` does, with the cost as a number."""
+        value, gradient = self.slope(cost)
+        return value.item(), gradient
+
+    def slope(self, cost: Callable[[], Tensor]) -> tuple[Tensor, Tensor]:
         """Return a cost and its gradient in the action, leaving every `.grad` alone."""
         with torch.enable_grad():
             value = cost()
             parts = torch.autograd.grad(value, self.trainable(), materialize_grads=True)
-        return value.item(), torch.cat([part.reshape(-1) for part in parts])
+        return value.detach(), torch.cat([part.reshape(-1) for part in parts])
 
     def minimise(self, cost: Callable[[], Tensor], tol: float) -> Response:
         """Search for a local minimum of `cost` from the present action, and leave that as is."""

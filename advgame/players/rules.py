@@ -69,7 +69,7 @@ class RuleAdversary(PerturbationAdversary):
         wanted = (
             count * moves.sum() <= SMALL if self.wants_explicit is None else self.wants_explicit
         )
-        self.explicit = mixed or isinstance(x, DenseMatrix) or bool(wanted)
+        self.explicit = mixed or isinstance(x, DenseMatrix) or not self.facing_exact or bool(wanted)
         self.side = -1.0 if batch.total(batch.y) < 0 else 1.0
         return filled(batch, moves.nonzero()[:, 0]) if self.explicit else batch
 
@@ -125,8 +125,29 @@ class RuleAdversary(PerturbationAdversary):
 
     def penalty(self) -> Tensor:
         prices = self.layout.by_column((1 / self.ease).nan_to_num(posinf=0))
-        lines = (prices * self.perturbation.square()).sum(1) / 2
-        return lines.new_zeros(self.n_rows).index_add(0, self.owners, lines)
+        return self.row_sums(prices * self.perturbation.square()) / 2
+
+    def trust(self, step: Tensor, size: float) -> Tensor:
+        entries = step.view_as(self.floor) * self.layout.by_column(self.ease)
+        trusted = super().trust(entries.view(-1), size).view_as(entries)
+        for block in self.blocks:
+            own = self._read(entries, block)
+            self._write(trusted, block, own * (size / own.abs().amax(1, keepdim=True)).clamp(max=1))
+        return trusted.view(-1)
+
+    def keep_(self, part: Batch, rows: Tensor) -> None:
+        if self.explicit:
+            super().keep_(part, rows)
+        else:
+            t, w = self.perturbation.data.split([self.n_rows, part.x.shape[1]])
+            self.prepare_(part)
+            self.play_(torch.cat([t[rows], w]))
+
+    def joined(self, states: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
+        if self.explicit:
+            return super().joined(states)
+        actions, m = [state["perturbation"] for state in states], len(self.ease)
+        return {"perturbation": torch.cat([*(own[:-m] for own in actions), actions[0][-m:]])}
 
     def project_(self) -> None:
         if not self.explicit:

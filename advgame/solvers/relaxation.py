@@ -48,7 +48,8 @@ class Relaxation(Solver):
         players = (self.game.learner, self.game.adversary)
         origins = [player.action() for player in players]
         directions = [b - a for a, b in zip(origins, self.responses, strict=True)]
-        length = sum(float(d @ d) for d in directions)
+        own, other = (d @ d for d in directions)
+        length = float(own + self.game.movable.reduce(other))
         # V is at least r λ/2 ‖d‖² for each player, so a larger ε could never be met.
         epsilon = SUFFICIENT * min(r * p.reg for r, p in zip(self.weights, players, strict=True))
         value = value_function(self.weights, self.certificate)

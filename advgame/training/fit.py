@@ -29,6 +29,8 @@ DEFAULTS: dict[str, Any] = {
 def check_trainer(options: dict[str, Any]) -> None:
     """Refuse `trainer.*` settings that Lightning would, before any work is done."""
     check_keys(options, Trainer, "trainer")
+    if options.get("strategy", "auto") not in ("auto", "ddp"):
+        raise InputError("trainer.strategy must be auto or ddp")
     try:
         with _quiet():
             Trainer(**{**DEFAULTS, "logger": False, **options})

@@ -14,10 +14,15 @@ from advgame.linalg.convert import as_matrix
 from advgame.solvers.relaxation import player_weights, value_function
 from advgame.solvers.result import Result
 from advgame.solvers.run import Run
+from advgame.training import ranks
 from advgame.training.checkpoint import FORMAT, own_part
 
 # An epoch is one step, and every epoch is logged.
 warnings.filterwarnings("ignore", r"The number of training batches \(1\) is smaller")
+# Every rank logs the same figures.
+warnings.filterwarnings(
+    "ignore", r"It is recommended to use `self.log\('(gap|learner/|adversary/|solver/)"
+)
 
 
 class GameModule(LightningModule):
@@ -25,6 +30,8 @@ class GameModule(LightningModule):
 
     One epoch is one step on all the game's rows, so `fit` needs no data loader. It stops by
     itself, and `result` then says how. `validation` is a pair (x, y) to measure after each step.
+
+    With several processes, each keeps a part of the rows, and `result.strategy` covers that part.
     """
 
     game: Game
@@ -47,6 +54,7 @@ class GameModule(LightningModule):
         self.validation = None if validation is None else (as_matrix(validation[0]), validation[1])
         self.result: Result | None = None
         self._saved: dict[str, Any] | None = None
+        self._sharded = False
         self._home = game.fixed.y.device
         self._fingerprint = game.fingerprint()
         settings = {"game": game.kind, "solver": solver, "tol": self.run.tol}
@@ -67,6 +75,14 @@ class GameModule(LightningModule):
         return _Steps(self.learner.trainable(), self.run)
 
     def on_train_start(self) -> None:
+        if self.trainer.world_size > 1 and not self._sharded:
+            own = self.game.shard_(self.global_rank, self.trainer.world_size, ranks.all_reduce)
+            self._sharded = True
+            if self._saved is not None:
+                tables = self._saved["solver"].get("rows", {})
+                self._saved = ranks.with_rows(
+                    self._saved, {n: t[own.cpu()] for n, t in tables.items()}
+                )
         self.game.move_to_(self.device)
         self.run.start(self._saved)
         self._saved = self.result = None
@@ -108,12 +124,10 @@ class GameModule(LightningModule):
         return figures
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["advgame"] = {
-            "format": FORMAT,
-            "fingerprint": self._fingerprint,
-            "adversary": self.game.adversary.state_dict(),
-            "run": self.run.state(),
-        }
+        state = {"adversary": self.game.adversary.state_dict(), "run": self.run.state()}
+        if self._sharded:
+            state = ranks.gather(self.game, state)
+        checkpoint["advgame"] = {"format": FORMAT, "fingerprint": self._fingerprint} | state
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         saved = own_part(checkpoint)

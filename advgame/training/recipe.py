@@ -32,6 +32,7 @@ LOSSES = [
 ]
 DESCRIPTION = ("words", "protected", "prices", "columns")
 FLOORS = (None, -1.0, -0.3, -0.1, -0.05, -0.03, -0.02, -0.01, -0.003, 0.0)
+CEILINGS = (None, 1.0, 0.3, 0.1, 0.05, 0.03, 0.02, 0.01)
 ADVERSARY_REGS = (100.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
 TRIAL_TOL, TRIAL_STEPS = 1e-3, 60  # scores settle long before the certificate holds
 
@@ -58,8 +59,9 @@ class Recipe:
         columns, prices = _mapping(adversary, "columns"), _mapping(adversary, "prices")
         presence = bool(encoder.vocabulary) and bool((encoder.word_scales == 1).all())
         if words == "auto":
-            words = "insert" if presence else None
-            node.setdefault("_target_", RULES if presence or encoder.places else SCALE)
+            # Only against a linear learner can words be added without a dense matrix.
+            words = "insert" if presence and learner["_target_"] == LINEAR else None
+            node.setdefault("_target_", RULES if words or encoder.places else SCALE)
         elif words and not presence:
             flags = [number.name for number in encoder.numbers if number.is_flag]
             if not flags:
@@ -82,13 +84,16 @@ class Recipe:
     def choices(self, solver: str) -> tuple[Settings, dict[str, tuple]]:
         """Return the default settings, and the ladders of those that are open."""
         game = {"relaxation": "nash", "danskin": "minimax"}.get(solver, "auto")
-        linear, floor = self.learner["_target_"] == LINEAR, self.learner.get("lower")
-        if floor == "auto" and not (
-            linear and self.attacker.words and self.adversary["reg"] == "auto"
-        ):
-            floor = None  # a user who prices the attacker gets just that game
+        open_box = self.learner["_target_"] == LINEAR and self.learner.get("lower") == "auto"
+        # A user who prices the attacker gets just that game.
+        floor = (
+            "auto" if open_box and self.attacker.words and self.adversary["reg"] == "auto" else None
+        )
+        deletes = floor == "auto" and self.attacker.words == "edit" and "upper" not in self.learner
+        ceiling = "auto" if deletes else None
         given = {
             "floor": (floor, -0.03, FLOORS),
+            "ceiling": (ceiling, 0.1, CEILINGS),
             "learner_reg": (self.learner["reg"], 3.0, LEARNER_REGS),
             "game": (game if self.game == "auto" else self.game, "nash", ("nash", "minimax")),
             "adversary_reg": (self.adversary["reg"], 3.0, ADVERSARY_REGS),
@@ -175,13 +180,14 @@ class Recipe:
 
     def _learner(self, encoder: Encoder, settings: Settings) -> Learner:
         node, m = self.learner | {"reg": settings["learner_reg"]}, len(encoder.feature_names)
-        if self.learner.get("lower") == "auto":
-            words, floor = np.arange(m) < len(encoder.vocabulary), settings["floor"]
-            node["lower"] = None if floor is None else np.where(words, floor, -np.inf)
-        elif node["_target_"] == LINEAR:
-            node |= _rescaled(node, ("lower",), encoder.units[1])
+        node |= {"lower": None} if self.learner.get("lower") == "auto" else {}
         if node["_target_"] == LINEAR:
-            node |= _rescaled(node, ("upper",), encoder.units[1])
+            node |= _rescaled(node, ("lower", "upper"), encoder.units[1])
+        for key, side, open_end in (("floor", "lower", -np.inf), ("ceiling", "upper", np.inf)):
+            if settings.get(key) is not None:
+                node[side] = np.where(
+                    np.arange(m) < len(encoder.vocabulary), settings[key], open_end
+                )
         return build_player(node, Learner, m)
 
     def _adversary(self, encoder: Encoder, settings: Settings) -> Adversary:

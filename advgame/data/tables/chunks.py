@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -37,10 +38,19 @@ def table_chunks(
     path: Path, options: DataOptions, notes: Notes, known: Collection[str]
 ) -> Iterator[Chunk]:
     """Yield a table's rows in order, in one chunk at least. `known` helps to find the header."""
-    kind = format_of(path)
+    with table_rows(path, options, notes) as (rows, separator):
+        yield from _chunks(path, rows, separator, notes, known)
+
+
+@contextmanager
+def table_rows(
+    path: Path, options: DataOptions, notes: Notes
+) -> Iterator[tuple[formats.Rows, str | None]]:
+    """Open a table as its rows, and the separator if the format has one."""
     with opened(path) as file:
+        kind = format_of(path)
         try:
-            yield from _chunks(path, *_rows(file, path, kind, options, notes), notes, known)
+            yield _rows(file, path, kind, options, notes)
         except UnicodeDecodeError as error:
             raise InputError(f"{path} is not all {error.encoding}: give data.encoding") from error
         except InputError:
@@ -52,7 +62,6 @@ def table_chunks(
 def _rows(
     file: IO[bytes], path: Path, kind: str, options: DataOptions, notes: Notes
 ) -> tuple[formats.Rows, str | None]:
-    """Return the rows, and the separator if the format has one."""
     if kind == "xlsx":
         return formats.xlsx_rows(file, path, options.sheet), None
     if kind == "parquet":

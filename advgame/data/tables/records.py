@@ -53,7 +53,9 @@ def match_columns(
 ) -> dict[str, str]:
     """Return, for each column that a model needs, its name in this table."""
     frame, wanted = chunk.cells, schema.columns or ["text"]
-    if schema.is_text and (options.text or schema.kind == "mail" or schema.unnamed):
+    if schema.is_text and (
+        options.text or schema.kind == "mail" or schema.unnamed or not chunk.named
+    ):
         names = [find_column(frame, name, "data.text") for name in listed(options.text)]
         names = names or text_columns(frame)
         if not names:

@@ -39,7 +39,8 @@ def find_label(frame: pd.DataFrame, options: DataOptions, last_by_convention: bo
     named = [n for n in levels if plain(n) in LABEL_NAMES or _bare(n) in POSITIVE | NEGATIVE]
     telling = [n for n in levels if {*map(class_named, levels[n])} == {True, False}]
     last = list(frame.columns[-1:]) if last_by_convention else []
-    for candidates in ([n for n in named if n in telling], named, telling, last):
+    plainest = [n for n in named if n in telling or plain(n) == "label"]
+    for candidates in (plainest, named, telling, last):
         if len(candidates) == 1:
             return candidates[0]
         if candidates:

@@ -1,0 +1,34 @@
+"""An adversary within a Euclidean ball."""
+
+from torch import Tensor
+
+from advgame.errors import InputError
+from advgame.linalg.matrix import Matrix
+from advgame.losses import Loss
+from advgame.players.perturbation import PerturbationAdversary
+
+
+class BallAdversary(PerturbationAdversary):
+    """Moves each row by at most `radius` in the L2 norm. In sparse data, zeros stay zero."""
+
+    def __init__(self, reg: float = 1.0, loss: Loss | None = None, radius: float = 1.0) -> None:
+        super().__init__(reg, loss)
+        self.radius = radius
+
+    def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
+        if not self.radius > 0:
+            raise InputError(f"the ball's radius must be above 0, not {self.radius!r}")
+        reach = x.by_column(x.values.new_full((x.shape[1],), self.radius))
+        return -reach, reach
+
+    def project_(self) -> None:
+        self.perturbation.data = self._within(
+            self.perturbation.data * (self.ceiling > 0), self.radius
+        )
+
+    def trust(self, step: Tensor, size: float) -> Tensor:
+        return self._within(step.view_as(self.floor), size * self.radius).view(-1)
+
+    def _within(self, entries: Tensor, radius: float) -> Tensor:
+        norms = self.row_sums(entries.double().square()).sqrt()[self.owners, None]
+        return entries * (radius / norms).clamp(max=1).to(entries)

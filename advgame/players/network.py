@@ -1,0 +1,26 @@
+"""Any module as the learner."""
+
+from typing import Any
+
+from torch import Tensor, nn
+
+from advgame.losses import Loss
+from advgame.players.learner import Learner
+
+
+class ModuleLearner(Learner):
+    """Wraps a module that returns a score for each row, or with `CrossEntropy` a logit a class."""
+
+    def __init__(
+        self,
+        net: nn.Module,
+        reg: float = 1.0,
+        loss: Loss | None = None,
+        lower: Any = None,
+        upper: Any = None,
+    ) -> None:
+        super().__init__(reg, loss, lower, upper)
+        self.net = net
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.net(x)

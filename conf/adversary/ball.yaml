@@ -1,0 +1,3 @@
+_target_: advgame.BallAdversary
+reg: auto
+radius: 1.0

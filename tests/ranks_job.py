@@ -1,0 +1,83 @@
+"""Solves games on two ranks. test_ranks.py runs this as a script."""
+
+import os
+import sys
+
+import numpy as np
+import torch
+from games import mail
+from lightning import Callback, Trainer
+from scipy import sparse
+from torch.utils.data import DataLoader, TensorDataset
+
+import advgame
+from advgame import Game, GameModule, InsertAdversary, LinearLearner, ScaleAdversary
+
+CASES = {
+    "nash": ("nash", "newton"),
+    "minimax": ("minimax", "newton"),
+    "relaxation": ("nash", "relaxation"),
+    "danskin": ("minimax", "danskin"),
+    "insert": ("nash", "newton"),
+    "lone nash": ("nash", "newton"),
+    "lone minimax": ("minimax", "newton"),
+}
+QUIET = {
+    "logger": False,
+    "enable_progress_bar": False,
+    "enable_model_summary": False,
+    "enable_checkpointing": False,
+    "accelerator": "cpu",
+}
+
+
+def module_of(name):
+    (x, y), (kind, solver) = mail(101), CASES[name]
+    y = np.arange(101) == 0 if name.startswith("lone") else y
+    adversary = InsertAdversary(0.5, explicit=False) if name == "insert" else ScaleAdversary(2.0)
+    return GameModule(
+        Game(LinearLearner(25, 2.0), adversary, sparse.csr_array(x), y, kind=kind), solver, 1e-9
+    )
+
+
+class Cut(Callback):
+    def on_train_epoch_end(self, trainer, module):
+        if trainer.global_step == 2:
+            trainer.save_checkpoint(f"{module.name} two.ckpt")
+
+
+def main():
+    found = {}
+    for name in CASES:
+        module = module_of(name)
+        module.name = name
+        start = f"{name} one.ckpt" if name in ("minimax", "insert") else None
+        trainer = Trainer(devices=2, strategy="ddp", max_epochs=-1, callbacks=[Cut()], **QUIET)
+        trainer.fit(module, ckpt_path=start)
+        sizes = (len(module.game.fixed), len(module.game.movable))
+        found[name] = (module.result.status, module.learner.action(), sizes)
+    torch.manual_seed(0)
+    batches = advgame.MinibatchModule(advgame.MLPLearner(25), ScaleAdversary())
+    rows = TensorDataset(*(torch.tensor(part).float() for part in mail(101)))
+    Trainer(devices=2, strategy="ddp", max_epochs=2, **QUIET).fit(batches, DataLoader(rows, 10))
+    torch.save(found | {"batches": batches.learner.action()}, f"rank{trainer.global_rank}.pt")
+
+
+def crash():
+    """Train from the command line, and let the second rank die in its fourth step."""
+    from advgame.cli.main import main as command
+    from advgame.solvers.run import Run
+
+    step = Run.step
+
+    def dying(run):
+        if os.environ.get("LOCAL_RANK") == "1" and sum(run.steps.values()) == 3:
+            os.kill(os.getpid(), 9)
+        step(run)
+
+    Run.step = dying
+    sys.exit(command(sys.argv[1:]))
+
+
+if __name__ == "__main__":
+    crash() if sys.argv[1:] else main()
