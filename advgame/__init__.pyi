@@ -12,6 +12,7 @@ from .game.certificate import Certificate as Certificate
 from .game.game import Game as Game
 from .game.strategy import Strategy as Strategy
 from .jobs.evaluate import evaluate as evaluate
+from .jobs.reproduce import reproduce as reproduce
 from .jobs.train import train as train
 from .players.adversary import Adversary as Adversary
 from .players.ball import BallAdversary as BallAdversary
@@ -28,5 +29,6 @@ from .players.rules import InsertAdversary as InsertAdversary
 from .players.rules import RuleAdversary as RuleAdversary
 from .solvers.result import Result as Result
 from .solvers.run import solve as solve
+from .study.invar_svm import InvarSVM as InvarSVM
 from .training.minibatch import MinibatchModule as MinibatchModule
 from .training.module import GameModule as GameModule

@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from threadpoolctl import threadpool_limits
 
-SECTIONS = ("grid", "path", "paper", "size")
+SECTIONS = ("grid", "path", "paper", "size", "insertion", "scoring", "networks", "zero_sum")
 
 
 def main() -> None:
@@ -17,6 +17,10 @@ def main() -> None:
     parser.add_argument("files", nargs="*", type=Path, help="svmlight files, stacked as one set")
     parser.add_argument("--only", type=lambda s: s.split(","), help=",".join(SECTIONS))
     parser.add_argument("--quick", action="store_true", help="small problems, in about a minute")
+    parser.add_argument("--mail", type=Path, help="folders of raw spam and ham, for scoring")
+    parser.add_argument("--table", type=Path, help="a labelled table, for boosting")
+    parser.add_argument("--positive", help="the table's positive class")
+    parser.add_argument("--plot", type=Path, help="where to draw the zero-sum methods' gaps")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()

@@ -11,6 +11,7 @@ from advgame import InputError
 from advgame.data import sources
 from advgame.data.classes import class_named
 from advgame.data.mail.message import parse_message
+from advgame.data.text import tokenise
 
 POSTMARK = b"From a@example.org Mon Jan  1 10:00:00 2024\n"
 
@@ -66,6 +67,11 @@ def test_the_subject_and_the_decoded_text_parts_make_the_words():
     assert parsed.words() == {"grüsse", "無料", "料で", "です"}
     assert np.datetime64(parsed.date) == np.datetime64("2024-01-02T10:00")
     assert parsed.size == len(raw)
+
+
+def test_ascii_text_has_the_same_words_as_any_other():
+    text = "".join(f"Ab{chr(k)}9c" for k in range(128))
+    assert tokenise(text) | {"é"} == tokenise(f"{text} é")
 
 
 def nested(depth):

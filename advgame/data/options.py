@@ -46,12 +46,13 @@ class Notes:
 
     lines: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
+    quiet: bool = False
 
     def say(self, line: str) -> None:
         """Log a line, once."""
         if line not in self.lines:
             self.lines.append(line)
-            log.info("%s", line)
+            log.log(logging.DEBUG if self.quiet else logging.INFO, "%s", line)
 
     def leave_out(self, reason: str, *names: str) -> None:
         if names:

@@ -14,6 +14,7 @@ TOKENISER = {"name": "words", "version": 1, "max_word_length": MAX_WORD_LENGTH}
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _UNSPACED_RUN = regex.compile(_UNSPACED + "+")
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+|[\p{Sc}!%]")
+_ASCII_WORDS = {k: chr(k).lower() if chr(k).isalnum() else " " for k in range(128)}
 _INVISIBLE = regex.compile(r"\p{Cf}")
 # Python codecs that are not character sets. Punycode takes quadratic time.
 _NOT_CHARSETS = ["punycode", "idna", "unicode_escape", "unicode-escape", "raw_unicode_escape"]
@@ -38,12 +39,12 @@ def tokenise(text: str) -> set[str]:
     A word is a run of letters and digits, or one of `!`, `%` and the currency signs. Scripts
     written without spaces give each pair of neighbouring characters instead.
     """
-    words: set[str] = set()
-    if not text.isascii():
+    if text.isascii():  # most mail, for which this is the same and several times faster
+        words = {*text.translate(_ASCII_WORDS).split(), *(sign for sign in "$!%" if sign in text)}
+    else:
         # Full-width letters and zero-width spaces would disguise a word.
         text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+        words = set(_WORD.findall(_UNSPACED_RUN.sub(" ", text).casefold()))
         for run in _UNSPACED_RUN.findall(text):
             words.update(run[i : i + 2] for i in range(max(len(run) - 1, 1)))
-        text = _UNSPACED_RUN.sub(" ", text)
-    words.update(_WORD.findall(text.casefold()))
     return {word for word in words if len(word) <= MAX_WORD_LENGTH}

@@ -12,6 +12,7 @@ from advgame.players.path import Move
 from advgame.players.reply import Reply
 
 NEAR, FAR, EXTRA = range(3)
+SLOTS = 5
 PULL_LOGITS = (5, 3, 2, 1, 0, -1, -2, -3, -4, -5, -6, -8, -10, -13)
 BISECTIONS = 4
 CONVEXITY = 0.6  # a candidate is held back where its loss undoes more than this of its concavity
@@ -56,13 +57,13 @@ class Windowed(ConvexLoss):
 
 @dataclass
 class Candidates:
-    """Up to three local maxima a row, as tables of shape (rows, 3).
+    """A few local maxima a row, as tables of shape (rows, `SLOTS`).
 
     A row with one maximum has only a NEAR candidate. Otherwise NEAR barely moves and FAR goes
     towards the wall. Local maxima appear and vanish as w changes, which would make the smoothed
     cost jump. So each of the two is confined to a window of margins, from `low` to `high`, in
     which its problem is concave, and waits at the window's edge while its maximum is gone.
-    EXTRA is a maximum that both have missed.
+    The slots from EXTRA on take maxima that both have missed.
     """
 
     alive: Tensor
@@ -77,9 +78,9 @@ class Candidates:
     @classmethod
     def single(cls, t: Tensor) -> "Candidates":
         """Start with one candidate a row, at the efforts `t`."""
-        zeros = t.new_zeros(len(t), 3)
-        alive = (torch.arange(3, device=t.device) == NEAR).repeat(len(t), 1)
-        efforts = t[:, None].repeat(1, 3)
+        zeros = t.new_zeros(len(t), SLOTS)
+        alive = (torch.arange(SLOTS, device=t.device) == NEAR).repeat(len(t), 1)
+        efforts = t[:, None].repeat(1, SLOTS)
         return cls(
             alive,
             zeros - torch.inf,
@@ -153,14 +154,18 @@ class Candidates:
     def with_extras(self, missed: Tensor, t: Tensor) -> "Candidates":
         """Add the efforts `t` of the `missed` rows, and drop extras that have met a candidate."""
         new = Candidates(*(table.clone() for table in self.tables().values()))
-        extra = self.t[:, EXTRA, None]
-        met = ((self.t[:, :EXTRA] - extra).abs() <= SAME * extra) & self.alive[:, :EXTRA]
-        met[:, FAR] &= ~met[:, NEAR]
-        new.prior[:, :EXTRA] += met * self.prior[:, EXTRA, None]
-        new.alive[:, EXTRA] = (self.alive[:, EXTRA] & ~met.any(1)) | missed
-        new.prior[:, EXTRA] *= ~met.any(1)
-        new.t[:, EXTRA] = t.where(missed, self.t[:, EXTRA])
-        new.give[missed, EXTRA], new.estimate[missed, EXTRA] = 1, 0
+        for slot in range(EXTRA, SLOTS):
+            own = self.t[:, slot, None]
+            met = ((self.t[:, :slot] - own).abs() <= SAME * own) & new.alive[:, :slot]
+            met &= (met.cumsum(1) == 1) & new.alive[:, slot, None]
+            new.prior[:, :slot] += met * new.prior[:, slot, None]
+            new.alive[:, slot] &= ~met.any(1)
+            new.prior[:, slot] *= ~met.any(1)
+        rows = missed.nonzero()[:, 0]
+        use = new.prior[rows, EXTRA:].where(new.alive[rows, EXTRA:], -1)
+        places = (rows, EXTRA + use.argmin(1))  # a free slot, or else the least used
+        new.alive[places], new.t[places] = True, t[rows]
+        new.give[places], new.estimate[places] = 1, 0
         return new
 
     def tables(self) -> dict[str, Tensor]:

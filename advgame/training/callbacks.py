@@ -11,6 +11,8 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 from tqdm import tqdm
 
+from advgame.progress import is_shown
+
 SAVE_INTERVAL = 30  # seconds
 
 
@@ -69,7 +71,7 @@ class GapBar(Callback):
             bar_format="{desc}: step {n_fmt} [{elapsed}{postfix}]",
             initial=trainer.global_step,
             mininterval=0.1 if sys.stderr.isatty() else 10,
-            disable=not trainer.is_global_zero,
+            disable=not (trainer.is_global_zero and is_shown()),
         )
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:

@@ -1,6 +1,5 @@
 """A run's folder."""
 
-import io
 import os
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
@@ -13,7 +12,7 @@ import yaml
 from advgame.errors import InputError
 from advgame.files import write_bytes
 from advgame.filter.file import NAME
-from advgame.spreadsheet import write_rows
+from advgame.spreadsheet import write_table
 
 RUNS = Path("runs")
 INHERITED = "ADVGAME_RUN"  # tells the processes that Lightning starts where the run is
@@ -53,10 +52,8 @@ class Folder:
     def write_left_out(self, left_out: dict[str, list[str]]) -> None:
         """List every file, row and column that the run does not use."""
         if left_out:
-            text = io.StringIO()
             rows = ((name, reason) for reason, names in left_out.items() for name in names)
-            write_rows(text, [("id", "reason"), *rows])
-            write_bytes(self.path / "left_out.csv", text.getvalue().encode(errors="replace"))
+            write_table(self.path / "left_out.csv", [("id", "reason"), *rows])
 
     def stored_settings(self) -> dict[str, Any]:
         """Return the config that the run was begun with."""

@@ -33,6 +33,12 @@ def table(n: int, m: int = 100) -> Data:
     return rng.normal(size=(n, m)) + shared + np.outer(y, rng.normal(size=m) / 3), y
 
 
+def paper_mail(options: Namespace, times: int = 1) -> Data:
+    """Return generated mail of the paper's size, or of some times its rows."""
+    shrink = 100 if options.quick else 1
+    return zipf_mail(times * PAPER_ROWS // shrink, PAPER_COLUMNS // shrink)
+
+
 def zipf_mail(n: int, m: int = PAPER_COLUMNS) -> Data:
     """Return about 200 distinct words a message, with 3% of the messages in the other's style."""
     rng = np.random.default_rng(0)

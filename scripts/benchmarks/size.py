@@ -10,18 +10,20 @@ from benchmarks.timing import isolated_fit
 def run(options: Namespace) -> None:
     for _, data in datasets.real_mail(options):
         for game in grid.TOLERANCES:
-            _measure(game, "scale", data, options)
-    rows = datasets.PAPER_ROWS // (100 if options.quick else 1)
-    columns = datasets.PAPER_COLUMNS // (100 if options.quick else 1)
-    data = datasets.zipf_mail(rows, columns)
-    step = _measure("nash", "scale", data, options)
-    larger = _measure("nash", "scale", datasets.zipf_mail(10 * rows, columns), options)
-    print(f"time per step at ten times the rows: {larger / step:.1f}×")
+            measure(game, "scale", data, options)
+    data = datasets.paper_mail(options)
+    step = measure("nash", "scale", data, options)
+    larger = measure("nash", "scale", datasets.paper_mail(options, 10), options)
+    print(
+        f"time per step at ten times the rows: {larger[0] / larger[1] / (step[0] / step[1]):.1f}×"
+    )
     grid.compare("generated mail", data, "nash", options)
 
 
-def _measure(game: str, adversary: str, data: datasets.Data, options: Namespace) -> float:
-    """Print the time and the peak memory of one fit, and return its time per step."""
+def measure(
+    game: str, adversary: str, data: datasets.Data, options: Namespace
+) -> tuple[float, int]:
+    """Print the time and the peak memory of one fit, and return that time and the steps."""
     model = GameClassifier(game, adversary, 10, 0.1, device=options.device)
     model, time, peak = isolated_fit(model, data)
     x = data[0]
@@ -31,4 +33,4 @@ def _measure(game: str, adversary: str, data: datasets.Data, options: Namespace)
         f"peak {peak / 1e6:,.0f} MB = {peak / x.nnz:.0f} bytes a non-zero",
         flush=True,
     )
-    return time / model.n_iter_
+    return time, model.n_iter_

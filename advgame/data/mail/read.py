@@ -10,6 +10,7 @@ from advgame.data.classes import class_named, plain
 from advgame.data.dataset import Dataset, Records, Schema
 from advgame.data.mail.stores import Stored, stored_messages
 from advgame.data.options import DataOptions, Notes, listed
+from advgame.data.sources import suffix
 from advgame.data.words import Words
 from advgame.errors import InputError
 from advgame.progress import progress
@@ -66,9 +67,10 @@ def _names(stored: Stored, root: Path, with_root: bool) -> list[str]:
     *folders, file = stored.file.relative_to(root).parts or [root.name]
     if root.is_dir() and (with_root or folders[:1] in (["cur"], ["new"])):
         folders.insert(0, root.resolve().name)
-    elif not root.is_dir() and not stored.in_mbox:
+    mailbox = stored.in_mbox or suffix(stored.file) == ".mbox"
+    if not (root.is_dir() or mailbox):
         folders = [root.resolve().parent.name]
-    return [file, *folders[::-1]] if stored.in_mbox else [*folders[::-1], file]
+    return [file, *folders[::-1]] if mailbox else [*folders[::-1], file]
 
 
 def _spellings(name: str) -> tuple[str, str]:

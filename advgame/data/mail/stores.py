@@ -15,6 +15,7 @@ from advgame.errors import InputError
 # Python's `mailbox` would also split at a body line such as "From Russia with love".
 _POSTMARK = re.compile(rb"(?:\xef\xbb\xbf)?From (?:-\s|.*\d:\d\d|\S+\s*$)")
 _FIELD = re.compile(rb"[!-9;-~]+:")
+HEAD = 65_536
 _INDEXES = ("dovecot", "courier", "maildirfolder", "subscriptions")
 _PLAIN = ("", ".txt", ".eml")  # with these, a text without headers is a message too
 
@@ -41,11 +42,11 @@ def stored_messages(root: Path, notes: Notes) -> Iterator[Stored]:
     for path in _files(root, notes, set()):
         try:
             with opened(path) as file:
-                head = file.read(MIB // 16)
+                head = file.read(HEAD)
                 file.seek(0)
                 if path != root and not _is_message(path, head):
                     notes.leave_out("not a mail message", str(path))
-                elif _POSTMARK.match(head.lstrip()) and not _holds_one(path):
+                elif _may_be_mbox(path, head):
                     yield from _split_mbox(path, file)
                 else:
                     yield Stored(str(path), path, file.read(MAX_RECORD + 1))
@@ -72,6 +73,11 @@ def _files(path: Path, notes: Notes, above: set[Path]) -> Iterator[Path]:
 
 def _holds_one(path: Path) -> bool:
     return suffix(path) == ".eml" or path.parent.name in ("cur", "new")
+
+
+def _may_be_mbox(path: Path, head: bytes) -> bool:
+    several = len(head) == HEAD or b"\nFrom " in head
+    return several and bool(_POSTMARK.match(head.lstrip()[:999])) and not _holds_one(path)
 
 
 def _is_message(path: Path, head: bytes) -> bool:

@@ -1,0 +1,57 @@
+"""The methods that the paper compares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+from advgame.estimator import GameClassifier
+from advgame.study.invar_svm import InvarSVM
+
+
+@dataclass(frozen=True)
+class Method:
+    """`make(reg, strength)` returns an estimator. `strengths` is the paper's range of λ− or K."""
+
+    make: Callable[[float, Any], Any]
+    strengths: tuple[Any, ...] = (None,)
+    with_costs: bool = False
+
+    def fit(
+        self, x: Any, y: np.ndarray, reg: float, strength: Any = None, sizes: Any = None
+    ) -> Any:
+        """Return the fitted estimator. With costs, a row counts in proportion to its size."""
+        weights = {"sample_weight": sizes / np.mean(sizes)} if self.with_costs else {}
+        return self.make(reg, strength).fit(x, y, **weights)
+
+
+def _svm(reg: float, _: None) -> LinearSVC:
+    return LinearSVC(C=1 / reg, loss="hinge", max_iter=20_000, random_state=0)
+
+
+def _logistic(reg: float, _: None) -> LogisticRegression:
+    return LogisticRegression(C=1 / reg, solver="liblinear")
+
+
+def _nash(reg: float, strength: float) -> GameClassifier:
+    return GameClassifier("nash", "scale", reg, strength)
+
+
+NASH_STRENGTHS = (5, 1, 0.5, 0.1, 0.05, 0.01, 0.005)
+REFERENCE = "LogReg"
+METHODS = {
+    "Nash": Method(_nash, NASH_STRENGTHS),
+    REFERENCE: Method(_logistic),
+    "Minimax": Method(
+        lambda reg, strength: GameClassifier("minimax", "scale", reg, strength),
+        (0.5, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001),
+    ),
+    "Invar-SVM": Method(lambda reg, k: InvarSVM(k, reg, tol=0.01), (1, 5, 10, 20, 40, 80, 160)),
+    "SVM": Method(_svm),
+    "Nash with costs": Method(_nash, NASH_STRENGTHS, with_costs=True),
+    "LogReg with costs": Method(_logistic, with_costs=True),
+    "SVM with costs": Method(_svm, with_costs=True),
+}

@@ -1,0 +1,20 @@
+# @package _global_
+# The user's data. docs/data.md explains each key.
+data:
+  path: null
+  label: null
+  positive: null
+  negative: null
+  text: null
+  categorical: null
+  date: null
+  id: null
+  drop: null
+  learner_cost: null
+  adversary_cost: null
+  decimal: null
+  day_first: null
+  encoding: null
+  sheet: null
+  split_date: null
+  test_share: 0.25

@@ -1,0 +1,81 @@
+"""The paper's study, and sweeps."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from games import mail
+from samples import mail_folders, result
+from sklearn.datasets import dump_svmlight_file
+
+import advgame
+from advgame.study import protocol
+
+TINY = (
+    *("quick=true", "jobs=1", "short.size=20", "short.regs=[10]", "short.stride=4"),
+    *("short.draws=2", "short.first_draws=2", "short.timed_sizes=[20,40]"),
+)
+
+
+@pytest.mark.parametrize("k", [0, 2, 30])
+@pytest.mark.parametrize("signed", [False, True])
+def test_invar_svm_against_cvxpy(k, signed):
+    x, y = mail(30, 10)
+    x *= np.random.default_rng(0).normal(size=x.shape) if signed else 1
+    w, b = cp.Variable(10), cp.Variable()
+    worst = [
+        cp.sum_largest(cp.abs(cp.multiply(row, w)), min(k, 10)) / 2 if k else 0 for row in x[y]
+    ]
+    losses = cp.sum(cp.pos(1 - x[y] @ w - b + cp.hstack(worst))) + cp.sum(cp.pos(1 + x[~y] @ w + b))
+    cp.Problem(cp.Minimize(losses + cp.sum_squares(w) + b**2)).solve()
+    model = advgame.InvarSVM(k, reg=2.0, tol=1e-6).fit(x, y)
+    np.testing.assert_allclose(
+        np.append(model.coef_, model.intercept_), [*w.value, b.value], atol=5e-3
+    )
+
+
+def test_a_tiny_study_goes_on_where_it_was_interrupted(cli, monkeypatch):
+    arguments, trial, calls = (f"data.path={mail_folders(n=120)}", *TINY), protocol.trial, []
+
+    def counted(*given):
+        calls.append(given)
+        if len(calls) == 43:
+            raise KeyboardInterrupt
+        return trial(*given)
+
+    monkeypatch.setattr(protocol, "trial", counted)
+    assert cli("reproduce", *arguments, "output_dir=study")[0] == 130
+    assert cli("reproduce", *arguments, "output_dir=study")[0] == 0
+    assert len(calls) == 8 * 5 + 3 * 2 + 1
+    found = json.loads(Path("study/study.json").read_text())
+    assert found["auc"]["Nash"]["mean"] > 0.9
+    difference = found["auc"]["Nash"]["mean"] - found["auc"]["LogReg"]["mean"]
+    assert found["auc"]["Nash"]["difference"] == pytest.approx(difference)
+    assert np.diff(found["storage"]["methods"]["SVM with costs"]["mean"]).min() >= 0
+    assert (
+        Path("study/study.html").read_text().count("<img")
+        == len([*Path("study").glob("*.png")])
+        == 4
+    )
+    assert "earlier study" in cli("reproduce", *arguments, "output_dir=study", "seed=1")[2]
+
+
+def test_a_study_without_sizes_or_dates_is_reproducible_from_its_seed():
+    dump_svmlight_file(*mail(120), "t.svm")
+    first, again = (advgame.reproduce("data.path=t.svm", *TINY, f"output_dir={n}") for n in "ab")
+    assert first["storage"] is None
+    assert "Skipped" in Path("a/study.html").read_text()
+    assert (first["auc"], first["strength"]) == (again["auc"], again["strength"])
+
+
+@pytest.mark.parametrize("launcher", ["basic", "joblib"])
+def test_a_sweep_gives_each_run_its_folder(launcher):
+    arguments = ["train", "-m", f"data.path={mail_folders()}", "tune=false", "learner.reg=1,10"]
+    arguments += [f"hydra/launcher={launcher}", "output_dir=sweep"]
+    script = "import sys; from advgame.cli.main import main; sys.exit(main())"
+    subprocess.run([sys.executable, "-c", script, *arguments], check=True)
+    assert [result(f"sweep/{k}")["settings"]["learner_reg"] for k in range(2)] == [1, 10]
