@@ -67,3 +67,11 @@ def test_the_excess_bound_is_exact_for_the_regulariser_alone(seed):
     box = Box(torch.tensor(-1.0), torch.tensor(1.0))
     bound = box.excess(torch.tensor(u), torch.tensor(3 * (u - centre)), 3.0)
     assert bound == pytest.approx(cost(u) - least)
+
+
+def test_column_sums_in_blocks_equal_scipy(monkeypatch):
+    monkeypatch.setattr("advgame.linalg.sparse.BLOCK", 7)
+    rng = np.random.default_rng(0)
+    x, u = sparse.random_array((40, 30), density=0.3, rng=rng), rng.normal(size=40)
+    np.testing.assert_allclose(as_matrix(x).rmatvec(torch.tensor(u)), u @ x)
+    np.testing.assert_allclose(as_matrix(x).gram_diagonal(torch.tensor(u)), u @ (x * x))

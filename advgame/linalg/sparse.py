@@ -14,6 +14,8 @@ from advgame.errors import InputError
 from advgame.linalg.layout import Layout
 from advgame.linalg.matrix import Matrix
 
+BLOCK = 65_536  # chunks
+
 
 class SparseMatrix(Matrix):
     """A sparse matrix of plain tensors, with gradients that stay sparse.
@@ -56,9 +58,23 @@ class SparseMatrix(Matrix):
         return torch.mv(self._csr, _spare(v))
 
     def rmatvec(self, u: Tensor) -> Tensor:
-        lanes = self.layout.lanes
-        terms = (self.values * self.by_row(u)).view_as(lanes)
-        sums = u.new_zeros(len(lanes), self.layout.n_columns + 1).scatter_add_(1, lanes, terms)
+        return self._column_sums(u, power=1)
+
+    def gram_diagonal(self, u: Tensor) -> Tensor:
+        return self._column_sums(u, power=2)
+
+    def _column_sums(self, u: Tensor, power: int) -> Tensor:
+        lanes, factors = self.layout.lanes, self.by_row(u)
+        sums = u.new_zeros(len(lanes), self.layout.n_columns + 1)
+        parts = (lanes.view_as(self.values), self.values, factors)
+        # In blocks, the products stay in the cache, and no large tensor is mapped afresh.
+        whole = len(factors) <= BLOCK or not u.is_cpu
+        for columns, values, own in (
+            [parts] if whole else zip(*(p.split(BLOCK) for p in parts), strict=True)
+        ):
+            terms = values * own if power == 1 else (values * own).mul_(values)
+            shape = (len(lanes), terms.numel() // len(lanes))
+            sums.scatter_add_(1, columns.view(shape), terms.view(shape))
         return sum(sums[1:], sums[0])[:-1]
 
     def select(self, rows: Tensor, *entries: Tensor) -> tuple[Self, *tuple[Tensor, ...]]:
