@@ -1,11 +1,13 @@
 """The Python examples of the docs, run page by page."""
 
 import re
+import shlex
 import sys
 import types
 from pathlib import Path
 
 import pytest
+from samples import write
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -16,12 +18,20 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_the_examples_run(page, monkeypatch):
+def test_the_examples_run(page, monkeypatch, cli):
+    """A block that starts with a file's name is that file."""
+    for block in blocks(page, "python") + blocks(page, "yaml"):
+        if named := re.match(r"# (\S+\.(?:py|yaml))\n", block):
+            write(named[1], block[named.end() :])
+    monkeypatch.syspath_prepend(Path.cwd())
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)
     code = "\n".join(blocks(page, "python"))
     assert "assert" in code
     exec(compile(code, page.name, "exec"), vars(module))
+    for command in blocks(page, "sh"):
+        code, _, err = cli(*shlex.split(command)[1:])
+        assert code == 0, err
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
