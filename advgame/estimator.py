@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
+from advgame.classifier import LinearClassifier, two_classes
 from advgame.errors import InputError, choose
 from advgame.game.game import Game
 from advgame.linalg.convert import as_matrix, as_tensor
@@ -19,7 +19,6 @@ from advgame.players.linear import LinearLearner
 from advgame.players.perturbation import BoxAdversary, ScaleAdversary
 from advgame.players.rules import EditAdversary, InsertAdversary
 from advgame.solvers.run import solve
-from advgame.targets import two_classes
 
 LOSSES = {"logistic": Logistic, "squared_hinge": SquaredHinge, "smooth_hinge": SmoothHinge}
 ADVERSARIES: dict[str, tuple[type[Adversary], tuple[str, ...]]] = {
@@ -32,7 +31,7 @@ ADVERSARIES: dict[str, tuple[type[Adversary], tuple[str, ...]]] = {
 Fitted = tuple[float, float, np.ndarray]  # λ+, λ− and the weights
 
 
-class GameClassifier(ClassifierMixin, BaseEstimator):
+class GameClassifier(LinearClassifier):
     """A linear classifier at the certified equilibrium of its game against an adversary.
 
     Args:
@@ -132,17 +131,6 @@ class GameClassifier(ClassifierMixin, BaseEstimator):
         self.strategy_ = result.strategy.to("cpu")
         return self
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Return scores, which are above 0 for `classes_[1]`."""
-        check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", reset=False)
-        return X @ self.coef_[0] + self.intercept_[0]
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the class of each row."""
-        second = self.decision_function(X) > 0
-        return self.classes_[second.astype(int)]
-
     @available_if(lambda self: self.loss == "logistic" or isinstance(self.loss, Logistic))
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probabilities of both classes, under the logistic loss."""
@@ -151,12 +139,6 @@ class GameClassifier(ClassifierMixin, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         # The strategy holds training rows, which must not travel with a deployed model.
         return {key: value for key, value in super().__getstate__().items() if key != "strategy_"}
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.classifier_tags.multi_class = False
-        return tags
 
     def _sign(self, classes: np.ndarray) -> int:
         """Return 1 if `classes[1]` adapts, and −1 if `classes[0]` does."""

@@ -11,6 +11,12 @@ from advgame import Game, LinearLearner, ScaleAdversary
 
 # Solved by general-purpose optimisers. No intercept, the logistic losses, and radius 0.5.
 CASES = {c["name"]: c for c in json.loads(Path(__file__).with_name("games.json").read_text())}
+QUIET = {
+    "accelerator": "cpu",
+    **dict.fromkeys(
+        ("logger", "enable_progress_bar", "enable_model_summary", "enable_checkpointing"), False
+    ),
+}
 FORMS = {"dense": np.asarray, "sparse": sparse.csr_array}
 
 

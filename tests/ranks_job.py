@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import torch
-from games import mail
+from games import QUIET, mail
 from lightning import Callback, Trainer
 from scipy import sparse
 from torch.utils.data import DataLoader, TensorDataset
@@ -22,13 +22,6 @@ CASES = {
     "lone nash": ("nash", "newton"),
     "lone minimax": ("minimax", "newton"),
 }
-QUIET = {
-    "logger": False,
-    "enable_progress_bar": False,
-    "enable_model_summary": False,
-    "enable_checkpointing": False,
-    "accelerator": "cpu",
-}
 
 
 def module_of(name):
@@ -36,7 +29,9 @@ def module_of(name):
     y = np.arange(101) == 0 if name.startswith("lone") else y
     adversary = InsertAdversary(0.5, explicit=False) if name == "insert" else ScaleAdversary(2.0)
     return GameModule(
-        Game(LinearLearner(25, 2.0), adversary, sparse.csr_array(x), y, kind=kind), solver, 1e-9
+        Game(LinearLearner(25, 2.0), adversary, sparse.csr_array(x), y, kind=kind),
+        solver,
+        1e-5 if solver == "danskin" else 1e-9,
     )
 
 

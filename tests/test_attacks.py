@@ -62,6 +62,19 @@ def test_column_attacks(records, k, seed):
         assert after @ w == pytest.approx(min(scores))
 
 
+def test_a_column_attack_beside_text_leaves_words_and_gaps_alone():
+    frame = table().assign(text="one two three four", amount=lambda t: t.amount.mask(t.index < 2))
+    records = load(write("t.csv", frame.to_csv(index=False)))[0].records
+    encoder = Encoder.fit(records)
+    x, w = encoder.transform(records), np.ones(len(encoder.feature_names))
+    change = (
+        Attacks(encoder, Attacker(columns={"amount": {"reach": 9}})).apply("columns", x, w, 2) - x
+    )
+    expected = np.zeros(x.shape)
+    expected[2:, encoder.feature_names.index("amount")] = -9
+    np.testing.assert_allclose(change.toarray() * encoder.units[1], expected)
+
+
 @pytest.mark.parametrize(
     ("columns", "cause"),
     [

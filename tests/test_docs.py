@@ -7,7 +7,7 @@ import types
 from pathlib import Path
 
 import pytest
-from samples import write
+from samples import mail_folders, write
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,7 +30,7 @@ def test_the_examples_run(page, monkeypatch, cli):
     assert "assert" in code
     exec(compile(code, page.name, "exec"), vars(module))
     for command in blocks(page, "sh"):
-        code, _, err = cli(*shlex.split(command)[1:])
+        code, _, err = cli(*shlex.split(command)[1:], f"data.path={mail_folders()}")  # for speed
         assert code == 0, err
 
 

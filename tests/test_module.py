@@ -23,7 +23,7 @@ def fit(module, ckpt_path=None, **options):
 
 
 def game_of(kind):
-    return scale_game(*mail(), 0.1, 0.05, kind=kind)
+    return scale_game(*mail(), 0.1 if kind == "nash" else 2.0, 0.05, kind=kind)
 
 
 @pytest.mark.filterwarnings("ignore:`max_epochs` was not set")

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from games import mail, scale_game, weights
+from games import QUIET, mail, scale_game, weights
 from lightning import Trainer
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
@@ -26,14 +26,6 @@ from advgame import (
     solve,
 )
 from advgame.losses import Antagonistic, CrossEntropy, Logistic, Targeted
-
-QUIET = {
-    "logger": False,
-    "enable_progress_bar": False,
-    "enable_model_summary": False,
-    "enable_checkpointing": False,
-    "accelerator": "cpu",
-}
 
 
 def images(n=96):

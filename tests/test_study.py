@@ -1,8 +1,6 @@
 """The paper's study, and sweeps."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import cvxpy as cp
@@ -73,9 +71,12 @@ def test_a_study_without_sizes_or_dates_is_reproducible_from_its_seed():
 
 
 @pytest.mark.parametrize("launcher", ["basic", "joblib"])
-def test_a_sweep_gives_each_run_its_folder(launcher):
-    arguments = ["train", "-m", f"data.path={mail_folders()}", "tune=false", "learner.reg=1,10"]
-    arguments += [f"hydra/launcher={launcher}", "output_dir=sweep"]
-    script = "import sys; from advgame.cli.main import main; sys.exit(main())"
-    subprocess.run([sys.executable, "-c", script, *arguments], check=True)
+def test_a_sweep_gives_each_run_its_folder(cli, launcher):
+    arguments = [
+        f"data.path={mail_folders()}",
+        "tune=false",
+        "learner.reg=1,10",
+        "output_dir=sweep",
+    ]
+    assert cli("train", "-m", *arguments, f"hydra/launcher={launcher}")[0] == 0
     assert [result(f"sweep/{k}")["settings"]["learner_reg"] for k in range(2)] == [1, 10]

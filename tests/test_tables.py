@@ -85,6 +85,13 @@ def test_quotes_are_literal_where_they_do_not_pair_up():
     assert (len(data), data.schema.text, data.schema.unnamed) == (9, ["column2"], 2)
 
 
+def test_a_first_row_with_gaps_is_no_title():
+    data = load(
+        write("t.tsv", "ham\t\n" + "spam\twin a big prize now\nham\tsee you at noon\n" * 3)
+    )[0]
+    assert len(data) == 7
+
+
 def test_rows_that_are_left_out_are_named():
     data, notes = load(write("t.csv", csv() + "Total,,9,9,9,,\nt,2024-01-01,1,2,3,a,b,fraud\n"))
     assert len(data) == 120

@@ -26,7 +26,7 @@ def telling_columns(data: Dataset) -> list[str]:
 
 def _by_level(values: np.ndarray, weights: np.ndarray) -> float:
     codes = pd.factorize(values, use_na_sentinel=False)[0]
-    odd = pd.Series(weights).groupby(weights).cumcount().to_numpy() % 2 == 1
+    odd = np.where(weights > 0, (weights > 0).cumsum(), (weights < 0).cumsum()) % 2 == 0
     votes = np.bincount(codes[~odd], weights[~odd], codes.max() + 1)[codes[odd]]
     return float(np.abs(weights[odd]) @ (votes * weights[odd] > 0) / np.abs(weights[odd]).sum())
 

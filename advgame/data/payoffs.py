@@ -8,7 +8,7 @@ import pandas as pd
 
 from advgame.data.options import DataOptions, Notes
 from advgame.data.tables.chunks import table_rows
-from advgame.data.tables.numbers import GAPS, decimal_mark, numeric_share, parse_numbers
+from advgame.data.tables.numbers import GAPS, numeric_share, parse_numbers
 from advgame.errors import InputError
 
 
@@ -34,10 +34,8 @@ def read_payoffs(path: Path, options: DataOptions) -> tuple[np.ndarray, list[str
     body = frame.iloc[int(has_columns) :, int(has_rows) :]
     if body.empty:
         raise InputError(f"{path} holds no payoffs")
-    flat = pd.Series(body.to_numpy().ravel(), dtype="str", name=path.name)
-    payoffs = parse_numbers(flat, options.decimal or decimal_mark([flat], separator == ";") or ".")[
-        0
-    ]
+    flat = pd.Series(body.to_numpy().ravel(), dtype="str")
+    payoffs = parse_numbers(flat, options.decimal, separator == ";")[0]
     for place in np.flatnonzero(np.isnan(payoffs)):
         line = body.index[place // body.shape[1]]
         raise InputError(f"{path}:{line}: {flat[place]!r} is not a payoff")

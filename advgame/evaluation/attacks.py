@@ -65,40 +65,43 @@ class Attacks:
 
     def _column_changes(self, x: Any, w: np.ndarray, k: int) -> Any:
         """Find each column's best change, and make those that gain the most."""
-        first, rules = len(self.encoder.vocabulary), self._rules
-        table = sparse.csr_array(x[:, first:])
-        changes: list[tuple[int, sparse.csr_array]] = []
-        gaps = iter(range(len(self.encoder.numbers), table.shape[1]))
-        values = table[:, : len(self.encoder.numbers)].toarray()
-        for number, value in zip(self.encoder.numbers, values.T, strict=True):
-            j, rising = (
-                self.encoder.places[number.name][0],
-                w[self.encoder.places[number.name][0]] < 0,
-            )
-            room = rules.high[j] - value if rising else value - rules.low[j]
-            step = np.minimum(room, rules.up[j] if rising else rules.down[j]).clip(min=0)
-            if number.whole:
-                step = np.floor(step * number.scale + 1e-6) / number.scale
-            if number.gaps:  # a gap has no value to change
-                step = step * (table[:, [next(gaps)]].toarray()[:, 0] == 0)
-            step = (step if rising else -step) * np.isfinite(rules.price[j])
-            changes.append((j, sparse.csr_array(step[:, None])))
-        for place in rules.categories:
-            best = np.full(x.shape[0], np.argmin(w[place]))
-            chosen = sparse.csr_array(
-                (np.ones(len(best)), best, np.arange(len(best) + 1)), (len(best), len(place))
-            )
-            changes.append((place[0], chosen - table[:, place.start - first : place.stop - first]))
-        total = sparse.csr_array(x.shape)
-        if changes:
-            gains = np.stack([-(part @ w[j : j + part.shape[1]]) for j, part in changes], axis=1)
-            made = (np.argsort(np.argsort(-gains, kind="stable"), kind="stable") < k) & (gains > 0)
-            parts = sparse.hstack(
-                [part * made[:, [c]] for c, (_, part) in enumerate(changes)], "csr"
-            )
-            columns = np.concatenate([j + np.arange(part.shape[1]) for j, part in changes])
-            total = sparse.csr_array((parts.data, columns[parts.indices], parts.indptr), x.shape)
+        steps, first = self._number_steps(x, w), len(self.encoder.vocabulary)
+        parts, columns = [sparse.csr_array(steps)], [first + np.arange(steps.shape[1])]
+        gains, n = [-steps * w[columns[0]]], x.shape[0]
+        for place in self._rules.categories:
+            best = (np.ones(n), np.full(n, np.argmin(w[place])), np.arange(n + 1))
+            own = sparse.csr_array(x[:, place.start : place.stop])
+            parts.append(sparse.csr_array(best, own.shape) - own)
+            columns.append(np.array(place))
+            gains.append(-(parts[-1] @ w[place])[:, None])
+        table = np.hstack(gains)
+        chosen = np.argsort(-table, kind="stable")[:, :k]
+        made = np.zeros(table.shape, bool)
+        np.put_along_axis(made, chosen, np.take_along_axis(table, chosen, 1) > 0, 1)
+        masks = np.split(made, steps.shape[1] + np.arange(len(parts) - 1), axis=1)
+        kept = sparse.hstack([part * mask for part, mask in zip(parts, masks, strict=True)], "csr")
+        total = sparse.csr_array(
+            (kept.data, np.concatenate(columns)[kept.indices], kept.indptr), x.shape
+        )
         return total if sparse.issparse(x) else total.toarray()
+
+    def _number_steps(self, x: Any, w: np.ndarray) -> np.ndarray:
+        """Return each number's best change. Whole numbers stay whole, and a gap stays one."""
+        numbers, rules, first = self.encoder.numbers, self._rules, len(self.encoder.vocabulary)
+        own = slice(first, first + len(numbers))
+        whole, gaps = (
+            np.array([getattr(n, key) for n in numbers], bool) for key in ("whole", "gaps")
+        )
+        block = x[:, first : own.stop + gaps.sum()]
+        values, missing = np.hsplit(
+            block.toarray() if sparse.issparse(x) else block, [len(numbers)]
+        )
+        rising, scales = w[own] < 0, self.encoder.units[1][own]
+        room = np.where(rising, rules.high[own] - values, values - rules.low[own])
+        steps = room.clip(0, np.where(rising, rules.up[own], rules.down[own]))
+        steps = np.where(whole, np.floor(steps * scales + 1e-6) / scales, steps)
+        steps[:, gaps] *= missing == 0
+        return np.where(rising, steps, -steps) * np.isfinite(rules.price[own])
 
 
 def _additions(x: sparse.csr_array, w: np.ndarray, k: int) -> sparse.csr_array:

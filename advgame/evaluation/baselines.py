@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from advgame.evaluation.tuning import LEARNER_REGS, Tuned, tune
@@ -99,6 +98,6 @@ def _fit(
 ) -> Scorer:
     learner = LinearLearner(x.shape[1], reg, lower=lower)
     if start is not None:
-        learner.load_state_dict({name: torch.tensor(t) for name, t in start.tensors.items()})
+        learner.load_(start.tensors)
     solve(Game(learner, ScaleAdversary(), x, y, learner_costs=weights, movable=0 * y), tol=TOL)
     return Scorer.linear(learner.action().numpy())

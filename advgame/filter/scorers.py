@@ -11,6 +11,7 @@ from scipy import sparse
 from advgame.errors import InputError
 
 Tensors = dict[str, np.ndarray]
+DENSE = 5000  # features up to which a user's network may expect a plain tensor
 
 
 @dataclass
@@ -51,5 +52,6 @@ class Scorer:
         """The weights. For a network, what each feature does to the score all by itself."""
         if self.kind == "linear":
             return self.tensors["weight"]
-        scores = self(sparse.eye_array(self.n_features + 1, self.n_features, format="csr"))
+        units = sparse.eye_array(self.n_features + 1, self.n_features, format="csr")
+        scores = self(units.toarray() if self.n_features <= DENSE else units)
         return scores[:-1] - scores[-1]

@@ -23,7 +23,8 @@ from advgame.files import write_json
 from advgame.filter.model import Filter
 from advgame.players.learner import Learner
 from advgame.solvers.result import Result
-from advgame.training.recipe import LINEAR, Recipe
+from advgame.training.choices import choose_recipe, open_settings
+from advgame.training.recipe import LINEAR
 from advgame.training.schema import Config
 
 
@@ -51,7 +52,7 @@ class Plan:
                 "If a column will not be known in production, list it in data.drop"
             )
         encoder = Encoder.fit(train.records)
-        self.recipe = Recipe.of(config.learner, config.adversary, config.game, encoder)
+        self.recipe = choose_recipe(config.learner, config.adversary, config.game, encoder)
         self.validation = Validation(
             train,
             Costs(**asdict(config.costs)),
@@ -64,7 +65,7 @@ class Plan:
         self.held = self.validation.problem(train, encoder)
         self.held.attacks.budgets(self.held.attacks.names[0], config.tuning.budgets)
         self.final = self.validation.problem(data) if self.refits else self.held
-        self.settings, self.ladders = self.recipe.choices(config.solver)
+        self.settings, self.ladders = open_settings(self.recipe, config.solver)
         self.tuned: dict[str, Tuned] = {}
 
     def tune(self, record: Path, store: bool) -> None:

@@ -24,8 +24,6 @@ from advgame.training.module import GameModule
 from advgame.training.overrides import configure
 from advgame.training.schema import Config, validate
 
-log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Outcome:
@@ -48,6 +46,8 @@ def train(*overrides: str) -> Outcome:
 def run_job(composed: DictConfig, overrides: Sequence[str]) -> Outcome:
     """Train as `composed` says. `overrides` are the arguments that it was composed from."""
     config, folder = validate(composed, Config), None
+    if not is_first_process():
+        logging.getLogger("advgame").setLevel(logging.WARNING)
     if config.resume:
         typed = any(not o.lstrip("+").startswith(folders.FREE_KEYS) for o in overrides)
         folder, settings = folders.reopen(config, typed)
@@ -121,11 +121,8 @@ def _held_out_model(plan: Plan) -> Filter:
 
 def _test(plan: Plan, model: Filter, final: Filter, folder: folders.Folder) -> dict[str, Any]:
     """Measure on the test rows, and after tuning write the report and the baselines."""
-    x, y, rivals = (
-        model.encoder.transform(plan.test.records),
-        plan.test.labels,
-        plan.baselines(plan.held, model),
-    )
+    x, y = model.encoder.transform(plan.test.records), plan.test.labels
+    rivals = plan.baselines(plan.held, model)
     record: dict[str, Any] = {"threshold": model.threshold, "target_fpr": plan.config.target_fpr}
     for key, one in (("test", model), ("logistic_regression", rivals["clean"])):
         record[key] = measure(one.scorer(x), y, one.threshold)

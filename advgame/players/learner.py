@@ -70,6 +70,10 @@ class Learner(Player):
             )
         return scores.reshape(n)
 
+    def load_(self, tensors: dict[str, np.ndarray]) -> None:
+        """Take the parameters of a saved learner."""
+        self.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
+
     @staticmethod
     def restore(
         learner: "Learner | type[Learner]",
@@ -82,7 +86,7 @@ class Learner(Player):
             learner = learner(**{key: value for key, value in arguments.items() if key in named})
         own = copy.deepcopy(learner).to("cpu", torch.float64).eval()
         try:
-            own.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
+            own.load_(tensors)
         except RuntimeError as error:
             raise InputError(f"the model does not fit {type(own).__name__}: {error}") from error
         return torch.no_grad()(lambda x: own.scores(as_matrix(x)).numpy())

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from torch import Tensor, nn
+from torch import nn
 
 from advgame.losses import Loss
-from advgame.players.learner import Learner
+from advgame.players.network import ModuleLearner
 
 
-class MLPLearner(Learner):
+class MLPLearner(ModuleLearner):
     """One hidden layer of `hidden` tanh units, which keep the cost smooth for line searches."""
 
     def __init__(
@@ -20,8 +20,5 @@ class MLPLearner(Learner):
         lower: Any = None,
         upper: Any = None,
     ) -> None:
-        super().__init__(reg, loss, lower, upper)
-        self.net = nn.Sequential(nn.Linear(n_features, hidden), nn.Tanh(), nn.Linear(hidden, 1))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.net(x)
+        net = nn.Sequential(nn.Linear(n_features, hidden), nn.Tanh(), nn.Linear(hidden, 1))
+        super().__init__(net, reg, loss, lower, upper)

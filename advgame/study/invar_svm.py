@@ -6,19 +6,18 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
+from advgame.classifier import LinearClassifier, two_classes
 from advgame.errors import InputError
-from advgame.targets import two_classes
 
 RADIUS = 0.5
 ROUNDS, ROUND_STEPS = 300, 30
 WIDTH, INNER_WIDTH = 1.5, 0.04  # of the hinge's rounded corner and of the others, in margins
 
 
-class InvarSVM(ClassifierMixin, BaseEstimator):
+class InvarSVM(LinearClassifier):
     """The hinge loss against the worst rescaling, by 0.5 to 1.5, of `k` features of a row.
 
     Only rows of `classes_[1]` are rescaled. The cost is Σ hinge + `reg`/2 ‖w‖², with an intercept
@@ -52,16 +51,6 @@ class InvarSVM(ClassifierMixin, BaseEstimator):
                 return self
         warnings.warn(f"the duality gap is still {self.gap_:.2g}", ConvergenceWarning, 2)
         return self
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Return scores, which are above 0 for `classes_[1]`."""
-        check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", reset=False)
-        return X @ self.coef_[0] + self.intercept_[0]
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the class of each row."""
-        return self.classes_[(self.decision_function(X) > 0).astype(int)]
 
 
 class _Cost:

@@ -111,7 +111,8 @@ def reopen(config: Any, settings_typed: bool) -> tuple[Folder, dict[str, Any]]:
         raise InputError(f"resume=true, but {config.output_dir or RUNS} holds no run")
     for folder in folders:
         if not settings_typed or not _differences(folder.stored_settings(), asked):
-            return folder, folder.stored_settings() | {key: asked[key] for key in FREE_KEYS}
+            free = {key: asked[key] for key in FREE_KEYS if asked[key] is not None}
+            return folder, folder.stored_settings() | free
     changed = ", ".join(_differences(folders[0].stored_settings(), asked))
     raise InputError(
         f"the run in {folders[0].path} has other settings for {changed}: give all of its settings, "

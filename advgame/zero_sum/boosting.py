@@ -6,12 +6,11 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from advgame.classifier import BinaryClassifier, two_classes
 from advgame.errors import InputError
-from advgame.targets import two_classes
 from advgame.zero_sum.experts import Experts
 from advgame.zero_sum.oracle import play
 from advgame.zero_sum.weak import Hypothesis, Stump, WeakLearner, prepare_estimator
@@ -19,7 +18,7 @@ from advgame.zero_sum.weak import Hypothesis, Stump, WeakLearner, prepare_estima
 ROUNDING = 1e-12
 
 
-class BoostingClassifier(ClassifierMixin, BaseEstimator):
+class BoostingClassifier(BinaryClassifier):
     """The majority vote of weak hypotheses.
 
     Each round, the weight of every point that was classified rightly falls by the factor 1 − γ.
@@ -108,14 +107,8 @@ class BoostingClassifier(ClassifierMixin, BaseEstimator):
             votes += 2.0 * hypothesis.predict(X) - 1
         return votes / (len(self.estimators_) + 0.5)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the class of each row."""
-        second = self.decision_function(X) > 0
-        return self.classes_[second.astype(int)]
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = bool(self._formats())
         return tags
 

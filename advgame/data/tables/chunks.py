@@ -18,6 +18,7 @@ from advgame.data.tables.header import column_names, find_start
 from advgame.errors import InputError
 
 CHUNK_CELLS = 200_000
+CHUNK_ROWS = 1000  # at least, since each column of a chunk has its overhead
 CHUNK_CHARACTERS = 8_000_000
 
 
@@ -113,7 +114,7 @@ def _chunks(
         if row == header:
             notes.leave_out("the header again", f"{path}:{number}")
             continue
-        if len(pairs) * width >= CHUNK_CELLS or size >= CHUNK_CHARACTERS:
+        if len(pairs) >= max(CHUNK_CELLS // width, CHUNK_ROWS) or size >= CHUNK_CHARACTERS:
             yield pack(pairs)
             pairs, size = [], 0
         pairs.append((number, row))

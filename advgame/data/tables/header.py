@@ -17,24 +17,26 @@ def find_start(rows: Sequence[list[str]], known: Collection[str]) -> tuple[int, 
 
     `known` are plain names that the header is expected to hold.
     """
-    matches = [len({*map(plain, row)} & {*known}) for row in rows[:20]]
+    matches = [len({*map(plain, row)} & {*known}) for row in rows]
     filled = [sum(map(bool, row)) for row in rows]
-    extents = [max(j for j, cell in enumerate(row) if cell) + 1 for row in rows]
-    usual, reach = median_high(filled), median_high(extents)
-    full = (
-        k
-        for k, row in enumerate(rows)
-        if filled[k] >= max(0.6 * usual, min(usual, 2))
-        and (extents[k] >= reach or len(row) >= reach)
-    )
-    start = next(full)
-    if (
-        max(matches) > matches[min(start, len(matches) - 1)]
-        and matches.index(max(matches)) < start + 3
-    ):
-        start = matches.index(max(matches))
+    usual = median_high(filled)
+    reach = median_high(max(j for j, cell in enumerate(row) if cell) + 1 for row in rows)
+    enough = max(0.6 * usual, min(usual, 2))
+    start = next(k for k, row in enumerate(rows) if filled[k] >= enough and len(row) >= reach)
+    if max(near := matches[: start + 3]) > matches[start]:  # under a row of group names, say
+        start = near.index(max(near))
     below = [row for row in rows[start + 1 :] if row != rows[start]]
-    return start, (start < len(matches) and matches[start] > 0) or _are_names(rows[start], below)
+    if matches[start] or _are_names(rows[start], below):
+        return start, True
+    # Without a header, a first row with many gaps is data, unless it is one cell of new text.
+    firsts = {row[0] for row in below}
+    while (
+        start
+        and len(row := rows[start - 1]) >= reach
+        and (any(row[1:]) or row[0] in firsts or is_number(row[0]))
+    ):
+        start -= 1
+    return start, False
 
 
 def _are_names(first: list[str], below: list[list[str]]) -> bool:
@@ -51,15 +53,15 @@ def _are_names(first: list[str], below: list[list[str]]) -> bool:
         not is_number(c) and values[j] and all(map(is_number, values[j])) for j, c in cells.items()
     ):
         return True
-    return not any(
-        is_number(cell)
-        or len(cell) > 60
-        or (
-            class_named(cell) is not None
-            and any(class_named(value) is not None and " " not in value for value in values[j])
-        )
+    labelled = any(
+        class_named(cell) is not None and any(map(_is_class, values[j]))
         for j, cell in cells.items()
     )
+    return not (labelled or any(is_number(cell) or len(cell) > 60 for cell in cells.values()))
+
+
+def _is_class(value: str) -> bool:
+    return " " not in value and class_named(value) is not None
 
 
 def column_names(cells: Sequence[str], width: int) -> list[str]:

@@ -1,7 +1,6 @@
 """Numbers as people write them."""
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -45,38 +44,42 @@ def tidy(cells: pd.Series) -> pd.Series:
 
 def numeric_share(cells: pd.Series) -> float:
     """Return the share of numbers among the cells that are no gaps."""
-    cells = tidy(cells)
+    if not cells.str.fullmatch(_EITHER).all():
+        cells = tidy(cells)
     return float(cells.str.fullmatch(_EITHER).mean()) if len(cells) else 0.0
 
 
-def decimal_mark(columns: Iterable[pd.Series], doubt_points: bool) -> str | None:
+def decimal_mark(cells: pd.Series, doubt_points: bool) -> str | None:
     """Return the decimal mark that the cells prove, or None if it makes no difference.
 
     1,234 alone proves nothing. Nor does 1.234 with `doubt_points`, as among semicolons.
     """
-    proofs, doubt = {}, None
-    for column in columns:
-        cells = tidy(column[column.str.contains(r"[.,]")])
-        point, comma = (cells.str.fullmatch(pattern) for pattern in PATTERNS.values())
-        for mark, proof in ((".", point & ~comma), (",", comma & ~point)):
-            if proof.any():
-                proofs[mark] = f"{cells[proof].iloc[0]!r} in {column.name!r}"
-        open_ = cells[point & comma & (cells.str.contains(",") | doubt_points)]
-        if len(open_):
-            doubt = f"{open_.iloc[0]!r} in {column.name!r}"
+    cells = tidy(cells[cells.str.contains(r"[.,]")])
+    point, comma = (cells.str.fullmatch(pattern) for pattern in PATTERNS.values())
+    masks = {".": point & ~comma, ",": comma & ~point}
+    proofs = {mark: repr(cells[mask].iloc[0]) for mark, mask in masks.items() if mask.any()}
+    doubts = cells[point & comma & (cells.str.contains(",") | doubt_points)]
     if len(proofs) > 1:
         raise InputError(f"the table has two decimal marks: {proofs['.']} and {proofs[',']}")
-    if doubt and not proofs:
-        raise InputError(f"{doubt} may have a decimal mark or a thousands mark: give data.decimal")
+    if len(doubts) and not proofs:
+        raise InputError(
+            f"{doubts.iloc[0]!r} may have a decimal or a thousands mark: give data.decimal"
+        )
     return next(iter(proofs), None)
 
 
-def parse_numbers(column: pd.Series, mark: str) -> tuple[np.ndarray, np.ndarray]:
+def parse_numbers(
+    written: pd.Series, mark: str | None, doubt_points: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the numbers, with NaN for gaps, and a mask of the cells that are neither."""
-    cells = tidy(column.reset_index(drop=True))
+    if mark not in (None, ".", ","):
+        raise InputError(f"data.decimal must be '.' or ',', not {mark!r}")
+    codes, distinct = pd.factorize(written)
+    column = pd.Series(distinct, dtype="str")
+    cells, mark = tidy(column), mark or decimal_mark(column, doubt_points) or "."
     valid = cells[cells.str.fullmatch(PATTERNS[mark])]
     digits = valid.str.replace("[ ',]" if mark == "." else "[ '.]", "", regex=True)
     numbers, bad = np.full(len(column), np.nan), np.zeros(len(column), bool)
     numbers[valid.index] = digits.str.replace(",", ".").to_numpy(float)
     bad[cells.index] = ~(np.abs(numbers[cells.index]) <= MAX_MAGNITUDE)
-    return np.where(bad, np.nan, numbers), bad
+    return np.where(bad, np.nan, numbers)[codes], bad[codes]

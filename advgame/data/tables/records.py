@@ -11,7 +11,7 @@ from advgame.data.options import DataOptions, Notes, listed
 from advgame.data.tables.chunks import Chunk
 from advgame.data.tables.formats import cell
 from advgame.data.tables.header import unnamed
-from advgame.data.tables.numbers import decimal_mark, parse_numbers
+from advgame.data.tables.numbers import parse_numbers
 from advgame.data.tables.roles import find_column, text_columns
 from advgame.data.text import tokenise
 from advgame.data.words import Words
@@ -26,17 +26,17 @@ def plain_values(column: pd.Series) -> np.ndarray:
 
 def to_numbers(chunk: Chunk, names: list[str], decimal: str | None) -> dict[str, np.ndarray]:
     """Parse columns of numbers. A row with something else in them gets a problem."""
-    if decimal not in (None, ".", ","):
-        raise InputError(f"data.decimal must be '.' or ',', not {decimal!r}")
-    sound = chunk.cells[(chunk.problems == "").to_numpy()]
-    mark = decimal or decimal_mark((sound[name] for name in names), chunk.semicolons) or "."
-    numbers = {}
-    for name in names:
-        numbers[name], bad = parse_numbers(chunk.cells[name], mark)
-        if bad.any():
-            shown = "'" + chunk.cells[name].str[:40] + f"' in {name!r} is not a finite number"
-            chunk.problems = chunk.problems.mask(bad & (chunk.problems == ""), shown)
-    return numbers
+    if not names:
+        return {}
+    cells = pd.concat([chunk.cells[name] for name in names], ignore_index=True)  # wide or long
+    numbers, bad = (
+        part.reshape(len(names), len(chunk.cells))
+        for part in parse_numbers(cells, decimal, chunk.semicolons)
+    )
+    for j in np.flatnonzero(bad.any(1)):
+        shown = "'" + chunk.cells[names[j]].str[:40] + f"' in {names[j]!r} is not a finite number"
+        chunk.problems = chunk.problems.mask(bad[j] & (chunk.problems == ""), shown)
+    return dict(zip(names, numbers, strict=True))
 
 
 def to_records(chunk: Chunk, schema: Schema, decimal: str | None) -> Records:
@@ -72,7 +72,8 @@ def match_columns(
                 f"label, and this table has {len(frame.columns)}"
             )
         return {name: frame.columns[places.index(name)] for name in wanted}
-    return {name: find_column(frame, name, "one of the model's inputs") for name in wanted}
+    present, role = {plain(name): name for name in frame.columns}, "one of the model's inputs"
+    return {name: present.get(plain(name)) or find_column(frame, name, role) for name in wanted}
 
 
 def matched_records(

@@ -94,18 +94,18 @@ def _role(column: pd.Series, leading: bool) -> str:
     words, nameless = name_words(name), bool(re.fullmatch(r"column\d+|Unnamed: \d+", name))
     cells = filled.iloc[:: max(1, len(filled) // SAMPLE_ROWS)]
     variety = cells.nunique() / max(1, len(cells))
-    if filled.str.lower().isin(GAPS).all():
+    if all(cell.lower() in GAPS for cell in filled.unique()):
         return "empty"
     if nameless and len(filled) < 0.05 * len(column):
         return "no name, and nearly empty"
     named_id = words[-1:] in (["id"], ["uuid"], ["guid"]) or words[:1] == ["id"]
     if plain(name) in ID_NAMES or (named_id and variety > 0.5) or (leading and _counts_up(filled)):
         return "id"
-    if date_share(cells) > MOSTLY:
-        return "date"
     if numeric_share(cells) > MOSTLY:
         dated = DATE_NAMES.intersection(words) and counted_dates(cells) is not None
         return "date" if dated else "category" if words[-1:] == ["id"] else "number"
+    if date_share(cells) > MOSTLY:
+        return "date"
     amounts = tidy(cells).str.extract(r"^[-+]?[\d.,]+ ?([^\d\s]{1,6})$")[0]
     if variety * len(cells) > 2 and amounts.notna().mean() > 0.9 and amounts.nunique() == 1:
         raise InputError(
