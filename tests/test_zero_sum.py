@@ -43,7 +43,7 @@ def value_of(a):
 def test_the_bounds_hold_the_value_of_the_linear_program(name, method):
     a = sparse.csr_array(GAMES[name]).toarray()
     epsilon = (np.ptp(a) or 1) * (1e-5 if method in ("auto", "optimistic") else 0.04)
-    found, rounding = solve(GAMES[name], epsilon, method), 1e-9 * max(1, abs(a).max())
+    found, rounding = solve(GAMES[name], epsilon, method, 30_000), 1e-9 * max(1, abs(a).max())
     assert found.lower - rounding <= value_of(a) <= found.upper + rounding
     assert found.converged
     assert (found.row @ a).max() - (a @ found.column).min() <= epsilon

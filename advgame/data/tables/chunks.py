@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -48,10 +48,10 @@ def table_rows(
     path: Path, options: DataOptions, notes: Notes
 ) -> Iterator[tuple[formats.Rows, str | None]]:
     """Open a table as its rows, and the separator if the format has one."""
-    with opened(path) as file:
+    with opened(path) as file, ExitStack() as stack:
         kind = format_of(path)
         try:
-            yield _rows(file, path, kind, options, notes)
+            yield _rows(file, path, kind, options, notes, stack)
         except UnicodeDecodeError as error:
             raise InputError(f"{path} is not all {error.encoding}: give data.encoding") from error
         except InputError:
@@ -61,13 +61,13 @@ def table_rows(
 
 
 def _rows(
-    file: IO[bytes], path: Path, kind: str, options: DataOptions, notes: Notes
+    file: IO[bytes], path: Path, kind: str, options: DataOptions, notes: Notes, stack: ExitStack
 ) -> tuple[formats.Rows, str | None]:
     if kind == "xlsx":
         return formats.xlsx_rows(file, path, options.sheet), None
     if kind == "parquet":
         return formats.parquet_rows(file, path), None
-    text = delimited.as_text(file, path, options.encoding)
+    text = stack.enter_context(delimited.as_text(file, path, options.encoding))
     if not (encoding := getattr(text, "encoding", "")).startswith(("utf", "ascii")):
         notes.say(f"Encoding: {encoding} in {path}")
     if kind == "json":

@@ -1,0 +1,83 @@
+"""The pieces of the certificate and of Newton's method, away from any equilibrium."""
+
+import numpy as np
+import pytest
+import torch
+from games import mail
+from samples import load, mail_folders
+from scipy import sparse
+
+from advgame import EditAdversary, Game, LinearLearner, ScaleAdversary, solve
+from advgame.data.costs import Costs
+from advgame.linalg import system
+from advgame.linalg.box import Box
+from advgame.solvers.nash_newton import NashNewton
+
+
+def reply_of(kind, reg):
+    game = Game(LinearLearner(25), ScaleAdversary(reg), *mail(), kind=kind)
+    return game.adversary.reply(game.learner, torch.randn(26).double(), game.movable)
+
+
+def least_on_a_grid(reply):
+    efforts = torch.logspace(-5, 3, 1500).double()
+    return torch.stack([reply.cost(reply.path.at(t.expand(30))) for t in efforts]).amin(0)
+
+
+def test_the_excess_is_exact_for_a_quadratic_in_a_box():
+    u, centre = torch.rand(9).double(), 2 * torch.randn(9).double()
+    least = 1.5 * (centre.clamp(0, 1) - centre).square().sum()
+    excess = Box(0 * u, 0 * u + 1).excess(u, 3 * (u - centre), 3)
+    assert excess == pytest.approx(1.5 * (u - centre).square().sum() - least)
+
+
+def test_the_error_of_a_rough_move_is_bounded():
+    reply = reply_of("nash", 50.0)
+    rough = reply.path.at(3 * reply.settle().t)
+    shortfall = reply.cost(rough) - least_on_a_grid(reply)
+    assert shortfall.max() > 1e-3
+    assert (shortfall <= reply.convex_error(rough)).all()
+
+
+def test_a_search_that_stops_early_still_bounds_the_worst_case():
+    reply = reply_of("minimax", 0.3)
+    rows, still = torch.arange(30), reply.path.at(torch.zeros(30).double())
+    t, floor = reply.search(rows, still, reply.cost(still), slack=10.0)
+    assert (reply.cost(reply.path.at(t)) - least_on_a_grid(reply)).max() > 1e-3
+    assert (floor <= least_on_a_grid(reply) + 1e-12).all()
+
+
+@pytest.mark.parametrize("adversary", [ScaleAdversary(0.5), EditAdversary(0.5, explicit=False)])
+def test_the_jacobian_matches_finite_differences(adversary, monkeypatch):
+    monkeypatch.setattr(system, "FAINT", 0.0)
+    x, y = mail()
+    game = Game(LinearLearner(25), adversary, sparse.csr_array(x), y)
+
+    def at(action):
+        game.learner.play_(action)
+        solver = NashNewton(game, 1e-6)
+        solver.start()
+        return solver
+
+    w, v = torch.randn(2, 26).double()
+    slope = (at(w + 1e-6 * v).profile.field - at(w - 1e-6 * v).profile.field) / 2e-6
+    solver = at(w)
+    solver.profile.field = 0 * w  # which turns off the guard against overshooting
+    torch.testing.assert_close(
+        solver.jacobian(solver.profile).product(v), slope, atol=1e-5, rtol=1e-5
+    )
+
+
+def test_the_minimax_bounds_hold_far_from_the_solution():
+    game = Game(LinearLearner(25), ScaleAdversary(), *mail(), kind="minimax")
+    game.learner.play_(torch.randn(26).double())
+    far = game.certify()
+    assert far.lower < solve(game).certificate.lower < far.upper
+
+
+def test_cost_factors_by_rule_have_mean_1():
+    data = load(mail_folders(n=9))[0]
+    by_size, balanced = Costs("size", "balanced").factors(data)
+    np.testing.assert_allclose(by_size, data.extras["size"] / data.extras["size"].mean())
+    assert balanced[data.labels].sum() == pytest.approx(4.5)
+    assert balanced[~data.labels].sum() == pytest.approx(4.5)
