@@ -9,7 +9,17 @@ from pathlib import Path
 import torch
 from threadpoolctl import threadpool_limits
 
-SECTIONS = ("grid", "path", "paper", "size", "insertion", "scoring", "networks", "zero_sum")
+SECTIONS = (
+    "grid",
+    "path",
+    "paper",
+    "size",
+    "insertion",
+    "designs",
+    "scoring",
+    "networks",
+    "zero_sum",
+)
 
 
 def main() -> None:

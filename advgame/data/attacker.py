@@ -88,6 +88,7 @@ class Attacker:
                 "training range, and a flag or a category to any value",
             ]
         numbers = {number.name: number for number in encoder.numbers}
+        alike: dict[str, list[str]] = {}
         for name, rule in self._column_rules(encoder).items():
             way, terms = rule.get("direction", "both"), "to any level"
             if name in numbers:
@@ -95,8 +96,8 @@ class Attacker:
                 terms = f"{way.replace('both', 'either way')} within [{low:g}, {high:g}]"
                 terms += f", by up to {reach:g}" if reach < math.inf else ""
             if way != "none":
-                lines.append(f"may move {name} {terms}, at the price {rule.get('price', 1):g}")
-        return lines
+                alike.setdefault(f"{terms}, at the price {rule.get('price', 1):g}", []).append(name)
+        return lines + [f"may move {', '.join(names)} {terms}" for terms, names in alike.items()]
 
     def _column_rules(self, encoder: Encoder) -> dict[str, dict[str, Any]]:
         names = {plain(name): name for name in encoder.places}

@@ -10,14 +10,25 @@ from matplotlib.figure import Figure
 from advgame.pages import chart, style
 from advgame.study.methods import METHODS
 
-SIZE = (6.4, 4.0)
+SIZE, WIDE = (6.4, 3.6), (10, 3.6)
 COLUMNS = ("experiment", "method", "at", "mean", "error", "difference", "difference_error")
 
 
 def figures(results: dict[str, Any]) -> dict[str, Figure]:
     """Return the figures by their file names. Error bars are standard errors."""
-    found = {"strength": _strength(results), "future": _future(results), "time": _time(results)}
-    return found | ({"storage": _storage(results["storage"])} if results["storage"] else {})
+    future, storage = results["future"], results["storage"]
+    found = {
+        "strength": _strength(results),
+        "future": _paired(
+            future["methods"], future["rows"], "Messages since the pool", "AUC in the period"
+        ),
+        "time": _time(results),
+    }
+    if storage:
+        found["storage"] = _paired(
+            storage["methods"], storage["recalls"], "Non-spam recall", "Stored mail, MB"
+        )
+    return found
 
 
 def table(results: dict[str, Any]) -> Iterator[tuple]:
@@ -47,7 +58,7 @@ def _bars(axes: Axes, name: str, x: Any, y: Any, errors: Any) -> None:
 
 
 def _strength(results: dict[str, Any]) -> Figure:
-    figure, methods = Figure((10, 3.6), layout="constrained"), results["strength"]
+    figure, methods = Figure(WIDE, layout="constrained"), results["strength"]
     panels = figure.subplots(1, 3, sharey=True)
     for axes, name in zip(panels, ("Invar-SVM", "Minimax", "Nash"), strict=True):
         own, places = methods[name], np.arange(len(methods[name]["values"]))
@@ -68,29 +79,23 @@ def _strength(results: dict[str, Any]) -> Figure:
     return figure
 
 
-def _future(results: dict[str, Any]) -> Figure:
-    figure, axes = chart(
-        "Messages since the training pool, at the period's end", "AUC in the period", SIZE
-    )
-    for name, own in results["future"]["methods"].items():
-        _bars(axes, name, results["future"]["rows"], own["mean"], own["error"])
-    return _with_legend(figure)
+def _paired(methods: dict[str, Any], x: Any, x_label: str, y_label: str) -> Figure:
+    """Plot the means, and beside them the paired differences, which the means would hide."""
+    figure = Figure(WIDE, layout="constrained")
+    means, differences = figure.subplots(1, 2)
+    for name, own in methods.items():
+        _bars(means, name, x, own["mean"], own["error"])
+        _bars(differences, name, x, own["difference"], own["difference_error"])
+    for axes, label in ((means, y_label), (differences, "Difference from LogReg")):
+        axes.set(xlabel=x_label, ylabel=label)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(*means.get_legend_handles_labels(), loc="outside right center", frameon=False)
+    return figure
 
 
 def _time(results: dict[str, Any]) -> Figure:
     figure, axes = chart("Training messages", "Seconds on one core", SIZE)
     for name, seconds in results["time"]["methods"].items():
         axes.loglog(results["time"]["rows"], np.maximum(seconds, 1e-4), **_look(name))
-    return _with_legend(figure)
-
-
-def _storage(storage: dict[str, Any]) -> Figure:
-    figure, axes = chart("Non-spam recall", "Stored mail, MB", SIZE)
-    for name, own in storage["methods"].items():
-        _bars(axes, name, storage["recalls"], own["mean"], own["error"])
-    return _with_legend(figure)
-
-
-def _with_legend(figure: Figure) -> Figure:
-    figure.legend(loc="outside right center", frameon=False, fontsize=9)
+    figure.legend(loc="outside right center", frameon=False)
     return figure
