@@ -10,7 +10,6 @@ NO_FLOOR = "learner.lower=null"
 DESIGNS = {
     "logistic regression": (NO_FLOOR, "adversary.reg=1e9"),
     "w ≥ 0": ("learner.lower=0", "adversary.reg=1e9"),
-    "Nash, edit": (NO_FLOOR, "adversary=edit", "adversary.reg=1"),
     "Nash, insert": (NO_FLOOR, "adversary.reg=0.2"),
     "Nash, insert, 30% adapt": (NO_FLOOR, "adversary.reg=0.04", "adversary.share=0.3"),
     "minimax, insert": (NO_FLOOR, "game=minimax", "adversary.reg=0.1"),
