@@ -22,14 +22,14 @@ def fit(module, ckpt_path=None, **options):
     return trainer
 
 
-def game_of(kind):
-    return scale_game(*mail(), 0.1 if kind == "nash" else 2.0, 0.05, kind=kind)
+def game_of(kind, solver=None):
+    return scale_game(*mail(), 2.0 if solver == "danskin" else 0.1, 0.05, kind=kind)
 
 
 @pytest.mark.filterwarnings("ignore:`max_epochs` was not set")
 @pytest.mark.parametrize(("kind", "solver"), SOLVERS)
 def test_a_stock_trainer_takes_the_steps_of_solve(kind, solver):
-    module, game = GameModule(game_of(kind), solver), game_of(kind)
+    module, game = GameModule(game_of(kind, solver), solver), game_of(kind, solver)
     Trainer(**QUIET).fit(module)
     result = solve(game, solver)
     assert (module.result.status, module.result.steps) == (result.status, result.steps)
@@ -39,7 +39,7 @@ def test_a_stock_trainer_takes_the_steps_of_solve(kind, solver):
 @pytest.mark.parametrize(("kind", "solver"), SOLVERS)
 @pytest.mark.parametrize("cut", [1, 5])
 def test_a_resumed_fit_ends_where_an_unbroken_one_does(kind, solver, cut):
-    broken, resumed, whole = (GameModule(game_of(kind), solver) for _ in range(3))
+    broken, resumed, whole = (GameModule(game_of(kind, solver), solver) for _ in range(3))
     fit(broken, max_steps=cut).save_checkpoint("cut.ckpt")
     assert broken.result.status == "max_iter"
     fit(resumed, "cut.ckpt")

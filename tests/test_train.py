@@ -1,6 +1,7 @@
 """`advgame train` on the shipped sample."""
 
 import json
+import resource
 import signal
 from pathlib import Path
 
@@ -70,6 +71,18 @@ def test_a_run_is_neither_overwritten_nor_resumed_with_other_settings(cli):
         in cli("train", "+experiment=minimax", "resume=true", f"output_dir={folder}")[2]
     )
     assert record(folder) == before
+
+
+def test_a_full_disk_gets_one_line_and_leaves_no_broken_file(cli):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, limits[1]))
+    try:
+        code, _, err = cli("train", "+experiment=nash", "output_dir=run")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert code == 3
+    assert err.splitlines()[-1] == "advgame: error: run/last.ckpt: File too large"
+    assert not list(Path("run").glob("*ckpt*"))
 
 
 def test_a_handover_is_reported(cli):

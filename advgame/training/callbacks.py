@@ -81,6 +81,10 @@ class GapBar(Callback):
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         self._bar.close()
 
+    def on_exception(self, *_: Any) -> None:
+        if hasattr(self, "_bar"):
+            self._bar.close()  # so that the error gets a line of its own
+
 
 class WeightHistogram(Callback):
     """Sends the learner's weights to TensorBoard every few epochs, and at the end."""

@@ -1,5 +1,6 @@
 """The checkpoint file."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import torch
 from lightning.pytorch.plugins.io import CheckpointIO
 
 from advgame.errors import InputError
-from advgame.files import replacing
+from advgame.files import write_bytes
 
 FORMAT = 1
 
@@ -30,8 +31,9 @@ class AtomicCheckpointIO(CheckpointIO):
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None
     ) -> None:
-        with replacing(Path(path)) as file:
-            torch.save(checkpoint, file)
+        content = io.BytesIO()  # torch would hide a full disk behind an error of its own
+        torch.save(checkpoint, content)
+        write_bytes(Path(path), content.getbuffer())
 
     def load_checkpoint(
         self, path: str | Path, map_location: Any = None, weights_only: bool | None = None
