@@ -49,7 +49,7 @@ class Path:
         ease: Tensor | float = 1.0,
     ) -> "Path":
         """Return the path against weights `w`, within bounds on the entries of `x`."""
-        direction = x.by_column(w * ease).mul(x.by_row(-y))
+        direction = x.by_column(w * ease) * x.by_row(-y)
         direction = direction.masked_fill_(direction == 0, TINY)
         stop = (upper / direction).clamp_(min=lower / direction)
         return cls(x, direction, stop, w, ease)
@@ -127,11 +127,20 @@ class Move:
     def tangents(self, rows: Tensor | None, *blends: Blend) -> list[Rows]:
         """Return α (x + a) + β da/dt for each blend, on the indexed rows or on all."""
         velocity, by_row = self._free().values.mul_(self.path.direction), self._x.by_row
-        parts = []
+        parts: list[Tensor] = []
         for alpha, beta in blends:
-            base = self._stored if alpha is None else self._stored * by_row(alpha)
-            parts.append(torch.addcmul(base, velocity, by_row(beta)))
-        del velocity, base
+            # The last blend may use up the velocity, which saves a tensor of entries.
+            part = (
+                velocity * by_row(beta)
+                if len(parts) + 1 < len(blends)
+                else velocity.mul_(by_row(beta))
+            )
+            parts.append(
+                part.add_(self._stored)
+                if alpha is None
+                else part.addcmul_(self._stored, by_row(alpha))
+            )
+        del velocity, part
         first = self._x.like(parts.pop(0))
         if rows is not None:
             first, *parts = first.select(rows, *parts)

@@ -85,7 +85,7 @@ class Reply:
         t = κ L′(m − s). If that t lies outside the interval, the ends are the best of it.
         """
         n = len(self.margins)
-        block = max(n // 2, 256)
+        block = max(n // 4, 256)
         every = torch.arange(n, device=rows.device)
         wall = self.path.at(torch.full_like(self.margins, torch.inf)).drop
         last, last_costs = self._probe(self.urge(self.margins - wall)[0])  # no T(t) is beyond it

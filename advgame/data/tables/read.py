@@ -36,8 +36,7 @@ def read_tables(
     known = [*listed(options.label), *listed(options.text), *(model.columns if model else ())]
     table = _joined(paths, options, notes, set(map(plain, known)))
     frame = table.cells
-    stored = model and model.label and plain(model.label) in map(plain, frame.columns)
-    if model and stored and options.label is None:
+    if model and options.label is None and plain(model.label) in map(plain, frame.columns):
         options = replace(options, label=model.label)
     label = find_label(frame, options, all(format_of(path) == "arff" for path in paths))
     values = plain_values(frame[label])
@@ -53,7 +52,11 @@ def read_tables(
     else:
         present = {plain(name): name for name in frame.columns}
         date, id_ = (
-            present.get(plain(name or "")) for name in (options.date or model.date, model.id)
+            find_column(frame, given, f"data.{key}") if given else present.get(plain(stored or ""))
+            for key, given, stored in (
+                ("date", options.date, model.date),
+                ("id", options.id, model.id),
+            )
         )
         schema = replace(model, label=label, date=date, id=id_)
         records = matched_records(
