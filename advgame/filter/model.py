@@ -42,6 +42,7 @@ class Filter:
 
     @property
     def feature_names(self) -> list[str]:
+        """The words, columns and levels, in the order of the weights."""
         return self.encoder.feature_names
 
     @property

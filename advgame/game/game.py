@@ -101,6 +101,7 @@ class Game(nn.Module):
 
     @property
     def default_tol(self) -> float:
+        """The largest relative gap that counts as an equilibrium, unless a user gives one."""
         return (1e-6 if self.kind == "nash" else 1e-4) if self.is_exact else 1e-3
 
     @property

@@ -61,6 +61,7 @@ class LinearLearner(Learner):
 
     @property
     def convex_loss(self) -> ConvexLoss:
+        """The loss, for callers who have checked `is_exact`."""
         assert isinstance(self.loss, ConvexLoss)
         return self.loss
 

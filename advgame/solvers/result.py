@@ -32,4 +32,5 @@ class Result:
 
     @property
     def succeeded(self) -> bool:
+        """Whether the status is "converged" or "finished"."""
         return self.status in ("converged", "finished")

@@ -26,6 +26,7 @@ class Experts:
 
     @property
     def distribution(self) -> Tensor:
+        """The present weights, which sum to 1."""
         return self.logits.exp()
 
     def after(self, losses: Any, rate: float | None = None) -> Tensor:

@@ -37,6 +37,7 @@ class Solution:
 
     @property
     def rounds(self) -> int:
+        """The number of rounds that were played."""
         return len(self.gaps)
 
 
