@@ -128,3 +128,15 @@ def test_a_hard_input_is_certified(game, form, name):
     model = GameClassifier(game, learner_reg=0.1, adversary_reg=0.1).fit(form(x), *rest)
     assert model.certificate_.converged
     assert np.isfinite(model.coef_).all()
+
+
+def test_minimax_steps_do_not_cycle_with_the_squared_hinge():
+    ham = "11011010 11101010 01000000 11101000 01001010 00001010 01101001 01000100"
+    spam = "00000011 11010011 10110101 10000010 01010010"
+    x, y = [[int(bit) for bit in row] for row in f"{ham} {spam}".split()], np.arange(13) >= 8
+    lower = [-1.17, 0.0, 0.0, -1.77, -1.71, -0.28, 0.0, -0.82]
+    upper = [0.0, 1.63, 0.0, 0.0, 0.8, 1.97, 0.28, 0.0]
+    model = GameClassifier(
+        "minimax", "box", 0.0154, 1.67, lower=lower, upper=upper, loss="squared_hinge"
+    )
+    assert model.fit(x, y).certificate_.converged

@@ -24,7 +24,19 @@ COOL = 0.1
 FIRST_REG = 0.003  # the continuation's first λ+, per unit of ‖x‖²
 MAX_RISE = 30  # and at most this many times the true λ+
 DRIFT = 0.05  # w may move by this share of its length before the windows are found afresh
-SCALARS = ("step_size", "barrier", "width", "surplus", "damping", "drift", "accuracy")
+IDLE_STEPS = 25
+SCALARS = (
+    "step_size",
+    "barrier",
+    "width",
+    "surplus",
+    "damping",
+    "drift",
+    "accuracy",
+    "mark",
+    "idle",
+    "cycling",
+)
 
 
 class Outline(NamedTuple):
@@ -72,7 +84,7 @@ class MinimaxNewton(Newton):
         whole = self.reply_to(action)
         if state is None:
             self.barrier, self.width = BARRIER * self.total_cost / self.count, WIDTH
-            self.damping, self.drift, self.accuracy = 0.0, 0.0, 1e-3
+            self.damping, self.drift, self.accuracy, self.cycling = 0.0, 0.0, 1e-3, False
             if not action.any():  # from a large λ+ down, rows leave their kinks and seldom hit one
                 reg = self.learner.reg
                 self.surplus = max(0.0, min(FIRST_REG * self.row_size(), MAX_RISE * reg) - reg)
@@ -109,9 +121,16 @@ class MinimaxNewton(Newton):
         action, whole = there.position, there.whole
         del found, there
         self.drift += float((action - here.position).norm() / action.norm())
-        if size < 0.2 or not self.drift <= DRIFT:
+        if size < 0.2 or not (self.drift <= DRIFT or self.cycling):
             self.candidates, self.drift = self.candidates.windowed(whole), 0.0
+        before = self.certificate.upper or 0.0
         self._accept(self._evaluate(action, whole))
+        # Each step lowers another smoothed cost, so steps can cycle. Then the windows stay put,
+        # and a rise of the true cost adds damping.
+        self.count_step_()
+        self.cycling |= self.idle >= IDLE_STEPS
+        if self.cycling and (self.certificate.upper or 0.0) > before:
+            self.damping = 3 * (self.damping + reg)
         return True
 
     def strategy(self) -> Strategy:

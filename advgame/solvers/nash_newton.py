@@ -1,6 +1,5 @@
 """The fast solver of the Nash game."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +27,7 @@ class NashNewton(Newton):
     def start(self, state: dict[str, Any] | None = None) -> None:
         action = self.learner.action()
         reply = self.reply_to(action)
-        self.stuck, self.mark, self.idle = False, math.inf, 0
+        self.stuck = False
         if state is None:
             move = reply.settle()
         else:
@@ -65,9 +64,7 @@ class NashNewton(Newton):
 
     def _continue(self, gain: float) -> None:
         """Begin a continuation in λ+, or take it one stage down."""
-        self.idle += 1
-        if self.surplus or self.certificate.gap <= self.mark / 2:
-            self.mark, self.idle = self.certificate.gap, 0
+        self.count_step_()
         if self.idle >= IDLE_STEPS:
             self.surplus = max(10 * self.learner.reg, 0.03 * self.row_size())
         elif gain < 0.01 * self.profile.fit.cost:

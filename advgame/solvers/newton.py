@@ -1,5 +1,6 @@
 """What the two Newton solvers share: the game with the adversary eliminated."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,6 +65,7 @@ class Newton(Solver):
         self.learner, self.adversary = game.learner, game.adversary
         self.box = self.learner.box()
         self.surplus = 0.0
+        self.mark, self.idle = math.inf, 0  # the gap when it last halved, and the steps since
 
     @classmethod
     def obstacle(cls, game: Game) -> str | None:
@@ -85,6 +87,12 @@ class Newton(Solver):
         rows = self.game.movable
         count = rows.total(torch.ones_like(rows.y)).clamp(min=1)
         return (rows.total(rows.learner_costs * rows.x.row_squares) / count).item()
+
+    def count_step_(self) -> None:
+        """Count a step as idle, unless it halved the gap or belongs to a continuation."""
+        self.idle += 1
+        if self.surplus or self.certificate.gap <= self.mark / 2:
+            self.mark, self.idle = self.certificate.gap, 0
 
     def lower_surplus_(self) -> None:
         """Take a continuation in λ+ one stage down."""
