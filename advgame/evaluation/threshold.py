@@ -11,9 +11,7 @@ def threshold_for(legitimate: np.ndarray, target_fpr: float) -> float:
     A new score is among the k highest of n + 1 with chance k / (n + 1). With too few scores for
     k = 1, the highest has to do.
     """
-    k = max(1, math.floor(target_fpr * (len(legitimate) + 1)))
-    score = float(np.sort(legitimate)[-k])
-    return score + 1e-9 * max(1.0, abs(score))  # so that rounding cannot flag a tie
+    return _just_above(legitimate, max(1, math.floor(target_fpr * (len(legitimate) + 1))))
 
 
 def rows_needed(target_fpr: float) -> int:
@@ -23,5 +21,10 @@ def rows_needed(target_fpr: float) -> int:
 
 def matched_threshold(legitimate: np.ndarray, fpr: float) -> float:
     """Return the lowest threshold that flags at most the share `fpr` of these very rows."""
-    score = float(np.sort(legitimate)[-1 - math.floor(fpr * len(legitimate))])
+    return _just_above(legitimate, 1 + math.floor(fpr * len(legitimate)))
+
+
+def _just_above(scores: np.ndarray, k: int) -> float:
+    """Return a little more than the k-th highest score, so that rounding cannot flag a tie."""
+    score = float(np.sort(scores)[-k])
     return score + 1e-9 * max(1.0, abs(score))

@@ -80,13 +80,13 @@ class Validation:
 
     @cached_property
     def folds(self) -> list[Fold]:
-        found, whole = [], Encoder.fit(self.data.records)
+        found = []
         for train, test in folds(self.data, self.seed):
             rows = self.data.rows(train)
             try:
                 problem = self.problem(rows)
             except InputError:  # so few rows that no word occurs twice
-                problem = self.problem(rows, whole)
+                problem = self.problem(rows, Encoder.fit(self.data.records))
             x, y = problem.encoder.transform(self.data.records.rows(test)), self.data.labels[test]
             found.append(Fold(problem, x[y], x[~y]))
         if not any(fold.negatives.shape[0] for fold in found):

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from advgame.linalg.box import Box
+from advgame.linalg.implicit import total
 from advgame.linalg.krylov import conjugate_gradients, gmres
 from advgame.linalg.operator import Operator, Reduce
 
@@ -91,4 +92,4 @@ class System:
         return torch.addcmul(stopped, scale, scaled)
 
     def _total(self, parts: list[Tensor]) -> Tensor:
-        return self.reduce(sum(parts[1:], parts[0]))
+        return self.reduce(total(parts))

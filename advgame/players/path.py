@@ -59,11 +59,6 @@ class Path:
         """w² / price, one a column."""
         return self.w.square() * self.ease
 
-    @property
-    def steepest(self) -> Tensor:
-        """A bound on how fast any margin falls."""
-        return self.squares.sum()
-
     def select(self, rows: Tensor) -> "Path":
         """Return the paths of the indexed rows."""
         shadows = [] if self.shadow is None else [self.shadow]

@@ -70,7 +70,7 @@ class Reply:
         so that mismatch is worth at most (T − t)² ‖w‖² / (2κ).
         """
         mismatch = self.urge(self.margins - move.drop)[0] - move.t
-        return mismatch.square() * self.path.steepest / (2 * self.kappa)
+        return mismatch.square() * self.path.squares.sum() / (2 * self.kappa)
 
     def search(
         self, rows: Tensor, known: Move, costs: Tensor, slack: float

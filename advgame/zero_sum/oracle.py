@@ -55,7 +55,7 @@ def solve_oracle(
     It takes at most ln(n) (2 × range / epsilon)² rounds.
     """
     check_accuracy(epsilon, max_rounds)
-    (low, high), counts = payoff_range, Counter[Hashable]()
+    low, high = payoff_range
     if not low < high:
         raise InputError(f"payoff_range must be (low, high), not {payoff_range}")
     experts, slack = Experts(n_rows, min(0.5, epsilon / (high - low) / 2)), 1e-9 * (high - low)
@@ -74,7 +74,7 @@ def solve_oracle(
 
     moves: list[Hashable] = []
     row, column, gaps = close_gap(bounds(), epsilon, max_rounds)
-    counts.update(moves[: int(column.strategy)])
+    counts = Counter(moves[: int(column.strategy)])
     weights = np.array([*counts.values()]) / counts.total()
     return checked(
         Solution(
