@@ -3,14 +3,12 @@
 import io
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from games import mail, scale_game
-from lightning import Trainer
+from games import mail
 from samples import mail_folders, message, result, table, write
 from sklearn.datasets import dump_svmlight_file
 
@@ -18,7 +16,6 @@ import advgame
 from advgame import InputError, load
 from advgame.filter import file
 
-STORED = Path(__file__).with_name("stored")
 SPAM, HAM = message("cheap pills casino bonus free winner"), message("meeting agenda minutes")
 
 
@@ -153,26 +150,3 @@ def test_a_damaged_or_newer_model_is_refused(models, monkeypatch):
         advgame.save(model, "model")
     with pytest.raises(InputError, match="upgrade"):
         load("model")
-
-
-def test_a_stored_model_of_format_1_opens_whole():
-    model = load(STORED / "model-1.safetensors")
-    row = {"amount": None, "tries": 3, "abroad": 1, "city": "Paris", "text": "Cheap CAFÉ, now"}
-    assert model.decision_function([row]) == pytest.approx(-0.2501594331474246, abs=1e-12)
-    assert model.threshold == pytest.approx(0.5423720350447904, abs=1e-12)
-    assert model.certificate["converged"]
-
-
-@pytest.mark.parametrize("kind", ["nash", "minimax"])
-def test_a_stored_checkpoint_of_format_1_resumes(kind):
-    module, game = (
-        advgame.GameModule(scale_game(*mail(), kind=kind)),
-        scale_game(*mail(), kind=kind),
-    )
-    trainer = Trainer(accelerator="cpu", logger=False, enable_checkpointing=False, max_epochs=-1)
-    trainer.fit(module, ckpt_path=STORED / f"{kind}-1.ckpt")
-    assert module.result.status == "converged"
-    assert module.result.certificate.learner_cost == pytest.approx(
-        advgame.solve(game).certificate.learner_cost, rel=1e-2
-    )
-    assert trainer.global_step == module.result.steps["newton"] > 2

@@ -1,0 +1,85 @@
+"""Files and run folders that released versions wrote. `stored/write_runs.py` made the folders."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from games import QUIET, mail, scale_game
+from lightning import Trainer
+
+import advgame
+
+STORED = Path(__file__).with_name("stored")
+EXPECTED = json.loads((STORED / "format-1/expected.json").read_text())
+UNFINISHED = [name for name in EXPECTED if name.startswith("unfinished")]
+FINISHED = [name for name in EXPECTED if name not in UNFINISHED]
+
+
+@pytest.fixture
+def stored_runs():
+    shutil.copytree(STORED / "format-1", ".", dirs_exist_ok=True)
+
+
+def fresh_scores(name):
+    verdicts = advgame.score_files(advgame.load(name), [EXPECTED[name]["fresh"]])
+    return [verdict.score for verdict in verdicts]
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_stored_run_scores_the_same(stored_runs, name):
+    model, expected = advgame.load(name), EXPECTED[name]
+    np.testing.assert_allclose(fresh_scores(name), expected["scores"], atol=1e-12)
+    assert model.threshold == expected["threshold"]
+    assert model.feature_names == expected["feature_names"]
+    assert model.training["settings"] == expected["settings"]
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_stored_run_evaluates_the_same(stored_runs, name):
+    expected = EXPECTED[name]
+    report = advgame.evaluate(name, expected["fresh"])
+    assert list(report["models"]) == list(expected["recalls"])
+    for model, attacks in expected["recalls"].items():
+        for attack, recalls in attacks.items():
+            assert report["models"][model]["attacks"][attack]["saved"]["recall"] == recalls
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_stored_model_survives_being_saved_again(stored_runs, name):
+    before = advgame.load(name)
+    advgame.save(before, f"{name}/model.safetensors")
+    after = advgame.load(name)
+    np.testing.assert_allclose(fresh_scores(name), EXPECTED[name]["scores"], atol=1e-12)
+    assert (after.training, after.certificate) == (before.training, before.certificate)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_stored_run_resumes(stored_runs, name):
+    longer = ["max_steps=500"] if name in UNFINISHED else []
+    outcome = advgame.train("resume=true", f"output_dir={name}", *longer)
+    assert outcome.result.succeeded
+    assert outcome.record["settings"] == EXPECTED[name]["settings"]
+    np.testing.assert_allclose(fresh_scores(name), EXPECTED[name]["scores"], atol=0.03)
+
+
+def test_a_stored_model_of_format_1_opens_whole():
+    model = advgame.load(STORED / "model-1.safetensors")
+    row = {"amount": None, "tries": 3, "abroad": 1, "city": "Paris", "text": "Cheap CAFÉ, now"}
+    assert model.decision_function([row]) == pytest.approx(-0.2501594331474246, abs=1e-12)
+    assert model.threshold == pytest.approx(0.5423720350447904, abs=1e-12)
+    assert model.certificate["converged"]
+
+
+@pytest.mark.parametrize("kind", ["nash", "minimax"])
+def test_a_stored_checkpoint_of_format_1_resumes(kind):
+    module = advgame.GameModule(scale_game(*mail(), kind=kind))
+    trainer = Trainer(max_epochs=-1, **QUIET)
+    trainer.fit(module, ckpt_path=STORED / f"{kind}-1.ckpt")
+    unbroken = advgame.solve(scale_game(*mail(), kind=kind))
+    assert module.result.status == "converged"
+    assert module.result.certificate.learner_cost == pytest.approx(
+        unbroken.certificate.learner_cost, rel=1e-2
+    )
+    assert trainer.global_step == module.result.steps["newton"] > 2
