@@ -27,7 +27,7 @@ def least_on_a_grid(reply):
 def test_the_excess_is_exact_for_a_quadratic_in_a_box():
     u, centre = torch.rand(9).double(), 2 * torch.randn(9).double()
     least = 1.5 * (centre.clamp(0, 1) - centre).square().sum()
-    excess = Box(0 * u, 0 * u + 1).excess(u, 3 * (u - centre), 3)
+    excess = Box(0 * u, 0 * u + 1).suboptimality(u, 3 * (u - centre), 3)
     assert excess == pytest.approx(1.5 * (u - centre).square().sum() - least)
 
 
@@ -60,9 +60,9 @@ def test_the_jacobian_matches_finite_differences(adversary, monkeypatch):
         return solver
 
     w, v = torch.randn(2, 26).double()
-    slope = (at(w + 1e-6 * v).profile.field - at(w - 1e-6 * v).profile.field) / 2e-6
+    slope = (at(w + 1e-6 * v).profile.gradient - at(w - 1e-6 * v).profile.gradient) / 2e-6
     solver = at(w)
-    solver.profile.field = 0 * w  # which turns off the guard against overshooting
+    solver.profile.gradient = 0 * w  # which turns off the guard against overshooting
     torch.testing.assert_close(
         solver.jacobian(solver.profile).product(v), slope, atol=1e-5, rtol=1e-5
     )

@@ -65,7 +65,7 @@ def test_the_excess_bound_is_exact_for_the_regulariser_alone(seed):
 
     least = minimize(cost, u, bounds=[(-1, 1)] * 6, tol=1e-14).fun
     box = Box(torch.tensor(-1.0), torch.tensor(1.0))
-    bound = box.excess(torch.tensor(u), torch.tensor(3 * (u - centre)), 3.0)
+    bound = box.suboptimality(torch.tensor(u), torch.tensor(3 * (u - centre)), 3.0)
     assert bound == pytest.approx(cost(u) - least)
 
 

@@ -26,7 +26,7 @@ class Box:
         lower, upper = (None if bound is None else bound - u for bound in (self.lower, self.upper))
         return Box(lower, upper).project(d)
 
-    def excess(self, u: Tensor, gradient: Tensor, convexity: float) -> float:
+    def suboptimality(self, u: Tensor, gradient: Tensor, convexity: float) -> float:
         """Bound f(u) − min f over the box, for an f that is λ-strongly convex.
 
         f(u + d) ≥ f(u) + g·d + λ/2 ‖d‖², and the right side is least at d = step(u, −g/λ).

@@ -8,20 +8,20 @@ from torch import Tensor
 
 @dataclass
 class Groups:
-    """Element k belongs to group `owners[k]`, which is below `count`."""
+    """Element k belongs to group `membership[k]`, which is below `count`."""
 
-    owners: Tensor
+    membership: Tensor
     count: int
 
     def sum(self, values: Tensor) -> Tensor:
         """Return each group's sum."""
-        return values.new_zeros(self.count).index_add_(0, self.owners, values)
+        return values.new_zeros(self.count).index_add_(0, self.membership, values)
 
     def min(self, values: Tensor) -> Tensor:
         """Return each group's minimum."""
         lowest = values.new_full((self.count,), torch.inf)
-        return lowest.scatter_reduce_(0, self.owners, values, "amin")
+        return lowest.scatter_reduce_(0, self.membership, values, "amin")
 
-    def total(self, values: Tensor) -> Tensor:
+    def broadcast_sum(self, values: Tensor) -> Tensor:
         """Give every element its group's sum."""
-        return self.sum(values)[self.owners]
+        return self.sum(values)[self.membership]

@@ -25,7 +25,7 @@ class Panel(Rows):
         """Return the entries of `columns`."""
         raise NotImplementedError
 
-    def spread(self, values: Tensor) -> Tensor:
+    def scatter(self, values: Tensor) -> Tensor:
         """Return the vector that has `values` at `columns`."""
         return values.new_zeros(self.width).index_copy_(0, self.columns, values)
 
@@ -57,10 +57,10 @@ class Block(Panel):
         return self.values @ v[self.columns]
 
     def rmatvec(self, u: Tensor) -> Tensor:
-        return self.spread(u @ self.values)
+        return self.scatter(u @ self.values)
 
     def gram_diagonal(self, u: Tensor) -> Tensor:
-        return self.spread(u @ self.values.square())
+        return self.scatter(u @ self.values.square())
 
     @property
     def row_squares(self) -> Tensor:
@@ -93,8 +93,8 @@ class Staircase(Panel):
     def matvec(self, v: Tensor) -> Tensor:
         v = v.index_select(0, self.columns)
         return (
-            self.before * heads(self.early * v)[self.steps]
-            + self.after * tails(self.late * v)[self.steps]
+            self.before * prefix_sums(self.early * v)[self.steps]
+            + self.after * suffix_sums(self.late * v)[self.steps]
         )
 
     def rmatvec(self, u: Tensor) -> Tensor:
@@ -102,7 +102,9 @@ class Staircase(Panel):
             u.new_zeros(len(self.columns) + 1).index_add_(0, self.steps, u * part)
             for part in (self.before, self.after)
         )
-        return self.spread(self.early * tails(before)[1:-1] + self.late * after.cumsum(0)[:-1])
+        return self.scatter(
+            self.early * suffix_sums(before)[1:-1] + self.late * after.cumsum(0)[:-1]
+        )
 
     def gram_diagonal(self, u: Tensor) -> Tensor:
         return self._squared().rmatvec(u)
@@ -136,17 +138,17 @@ class Sum(Rows):
         return self.parts[0].shape
 
     def matvec(self, v: Tensor) -> Tensor:
-        return total([part.matvec(v) for part in self.parts])
+        return add_up([part.matvec(v) for part in self.parts])
 
     def rmatvec(self, u: Tensor) -> Tensor:
-        return total([part.rmatvec(u) for part in self.parts])
+        return add_up([part.rmatvec(u) for part in self.parts])
 
     def gram_diagonal(self, u: Tensor) -> Tensor:
-        return total([part.gram_diagonal(u) for part in self.parts])
+        return add_up([part.gram_diagonal(u) for part in self.parts])
 
     @property
     def row_squares(self) -> Tensor:
-        return total([part.row_squares for part in self.parts])
+        return add_up([part.row_squares for part in self.parts])
 
     def take(self, rows: Tensor) -> Self:
         return replace(self, parts=[part.take(rows) for part in self.parts])
@@ -161,16 +163,16 @@ class Sum(Rows):
     __matmul__ = matvec
 
 
-def total(vectors: list[Tensor]) -> Tensor:
+def add_up(vectors: list[Tensor]) -> Tensor:
     """Add up one or more vectors."""
     return sum(vectors[1:], vectors[0])
 
 
-def heads(values: Tensor) -> Tensor:
+def prefix_sums(values: Tensor) -> Tensor:
     """Return the sum of the first k values, for k from 0 to all."""
     return functional.pad(values.cumsum(0), (1, 0))
 
 
-def tails(values: Tensor) -> Tensor:
+def suffix_sums(values: Tensor) -> Tensor:
     """Return the sum of all but the first k values. `total − heads` would cancel."""
     return functional.pad(values.flip(0).cumsum(0).flip(0), (0, 1))

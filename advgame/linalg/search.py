@@ -18,7 +18,7 @@ class Point(Protocol):
     def position(self) -> Tensor: ...
 
     @property
-    def field(self) -> Tensor: ...
+    def gradient(self) -> Tensor: ...
 
 
 class Height(Point, Protocol):
@@ -57,14 +57,14 @@ def slope_search(
     )  # step sizes with their slopes, relative to the start
     for _ in range(MAX_TRIALS):
         step = box.step(start.position, size * direction)
-        descent = -float(step @ start.field)
+        descent = -float(step @ start.gradient)
         if not descent > 0:  # a bound can turn a long step uphill
             if box.is_open:
                 return None
             long = (size, 1.0)
         else:
             point = evaluate(box.project(start.position + step))
-            slope = float(step @ point.field) / descent
+            slope = float(step @ point.gradient) / descent
             if slope <= 0.5 and (slope >= -0.5 or (size == 1 and not grow)):
                 return point, size
             if slope < 0:
@@ -91,10 +91,10 @@ def value_search(
     size = 1.0
     for _ in range(MAX_TRIALS):
         step = box.step(start.position, size * direction)
-        before, share = float(step @ start.field), 0.3
+        before, share = float(step @ start.gradient), 0.3
         if before < 0:
             point = evaluate(box.project(start.position + step))
-            after, rise = float(step @ point.field), point.value - start.value
+            after, rise = float(step @ point.gradient), point.value - start.value
             if rise <= 0.01 * before or (rise <= noise and after <= -0.5 * before):
                 return point, size
             del point  # it may be large

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from advgame.linalg.box import Box
-from advgame.linalg.implicit import total
+from advgame.linalg.implicit import add_up
 from advgame.linalg.krylov import conjugate_gradients, gmres
 from advgame.linalg.operator import Operator, Reduce
 
@@ -50,7 +50,7 @@ class Gram:
         return self.right.gram_diagonal(self.weights)
 
 
-def weighty(traces: Tensor, reg: float) -> Tensor | None:
+def significant_rows(traces: Tensor, reg: float) -> Tensor | None:
     """Index the rows that are worth a product, given the traces of their terms; None means all.
 
     Near a solution most rows lie far from the boundary. A row is left out if its term is faint
@@ -61,7 +61,7 @@ def weighty(traces: Tensor, reg: float) -> Tensor | None:
 
 
 @dataclass
-class System:
+class NewtonSystem:
     """The matrix J = diag(`diagonal`) + Σ terms, the Jacobian of some field F."""
 
     diagonal: Tensor
@@ -92,4 +92,4 @@ class System:
         return torch.addcmul(stopped, scale, scaled)
 
     def _total(self, parts: list[Tensor]) -> Tensor:
-        return self.reduce(total(parts))
+        return self.reduce(add_up(parts))

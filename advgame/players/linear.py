@@ -11,7 +11,7 @@ from advgame.errors import InputError
 from advgame.linalg.box import Box
 from advgame.linalg.operator import Bordered, Operator
 from advgame.linalg.search import slope_search
-from advgame.linalg.system import Gram, System, weighty
+from advgame.linalg.system import Gram, NewtonSystem, significant_rows
 from advgame.losses import ConvexLoss, Loss
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
@@ -24,7 +24,7 @@ class Fit(NamedTuple):
     """θ+ at an action (`position`), its gradient (`field`), and the rows' part of its Hessian."""
 
     position: Tensor
-    field: Tensor
+    gradient: Tensor
     cost: float
     curvatures: list[Tensor]
 
@@ -112,7 +112,7 @@ class LinearLearner(Learner):
 
     def hessian_term(self, batch: Batch, curvatures: Tensor) -> Gram:
         """Return a batch's part of the Hessian of θ+, less the rows that hardly count."""
-        x, rows = batch.x, weighty(curvatures * (batch.x.row_squares + 1), self.reg)
+        x, rows = batch.x, significant_rows(curvatures * (batch.x.row_squares + 1), self.reg)
         if rows is not None:
             x, curvatures = x.take(rows), curvatures[rows]
         return Gram(self.design(x, torch.ones_like(curvatures)), curvatures)
@@ -120,12 +120,12 @@ class LinearLearner(Learner):
     def gradient(self, batches: Sequence[Batch]) -> Tensor:
         if not self.is_exact:
             return super().gradient(batches)
-        return self.fit_at(self.action(), batches).field
+        return self.fit_at(self.action(), batches).gradient
 
     def excess(self, action: Tensor, gradient: Tensor) -> float:
         if not self.is_exact:
             return super().excess(action, gradient)
-        return self.box().excess(action, gradient, self.reg)
+        return self.box().suboptimality(action, gradient, self.reg)
 
     def best_response(self, batches: Sequence[Batch], tol: float) -> Response:
         """Minimise θ+ by Newton's method, until strong convexity bounds the error by `tol`."""
@@ -133,14 +133,16 @@ class LinearLearner(Learner):
             return super().best_response(batches, tol)
         box, fit = self.box(), self.fit_at(self.action(), batches)
         for _ in range(MAX_NEWTON_STEPS):
-            if box.excess(fit.position, fit.field, self.reg) <= tol * max(1.0, fit.cost):
+            if box.suboptimality(fit.position, fit.gradient, self.reg) <= tol * max(1.0, fit.cost):
                 break
             diagonal = torch.full_like(fit.position, self.reg)
             terms = [self.hessian_term(*pair) for pair in zip(batches, fit.curvatures, strict=True)]
-            hessian = System(diagonal, [*terms], batches[0].reduce)
-            direction = hessian.newton_step(fit.position, fit.field, box, rtol=0.03)
+            hessian = NewtonSystem(diagonal, [*terms], batches[0].reduce)
+            direction = hessian.newton_step(fit.position, fit.gradient, box, rtol=0.03)
             found = slope_search(lambda action: self.fit_at(action, batches), fit, direction, box)
             if found is None:
                 break
             fit = found[0]
-        return Response(fit.position, fit.cost, box.excess(fit.position, fit.field, self.reg))
+        return Response(
+            fit.position, fit.cost, box.suboptimality(fit.position, fit.gradient, self.reg)
+        )

@@ -10,7 +10,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from advgame.linalg.implicit import Sum, total
+from advgame.linalg.implicit import Sum, add_up
 from advgame.linalg.matrix import Matrix
 from advgame.linalg.operator import Rows
 from advgame.players.sides import Side
@@ -87,13 +87,13 @@ class Move:
     def drop(self) -> Tensor:
         """How far each row's margin has fallen."""
         own = self._x.like(self._travel).matvec(self.path.squares)
-        return total([own, *(side.drop() for side in self.sides)])
+        return add_up([own, *(side.drop() for side in self.sides)])
 
     @cached_property
     def rate(self) -> Tensor:
         """The derivative of `drop` in t."""
         own = self._free().matvec(self.path.squares)
-        return total([own, *(side.rate() for side in self.sides)]).clamp(min=0)
+        return add_up([own, *(side.rate() for side in self.sides)]).clamp(min=0)
 
     @cached_property
     def penalty(self) -> Tensor:
@@ -103,7 +103,7 @@ class Move:
         else:
             squares = torch.minimum(shadow, self._t).mul_(2).add_(self._travel).mul_(self._travel)
         own = self._x.like(squares).matvec(self.path.squares) / 2
-        return total([own, *(side.penalty() for side in self.sides)]).clamp(min=0)
+        return add_up([own, *(side.penalty() for side in self.sides)]).clamp(min=0)
 
     @cached_property
     def size(self) -> Tensor:
@@ -145,7 +145,7 @@ class Move:
     def stiffness(self, u: Tensor) -> Tensor:
         """Return the diagonal of the derivative of −Σ u y a in w, at fixed t."""
         own = self._free().rmatvec(u * self.t) * self.path.ease
-        return total([own, *(side.stiffness(u) for side in self.sides)]).clamp(min=0)
+        return add_up([own, *(side.stiffness(u) for side in self.sides)]).clamp(min=0)
 
     def couplings(self, u: Tensor) -> list[tuple[Rows, Tensor]]:
         """Return the rest of that derivative, as pairs A, f of terms Aᵀ diag(f) A."""
@@ -154,7 +154,7 @@ class Move:
     def secant(self, u: Tensor) -> Tensor:
         """Return −Σ u y a, divided by w."""
         own = self._x.like(self._travel).rmatvec(u) * self.path.ease
-        return total([own, *(side.secant(u) for side in self.sides)])
+        return add_up([own, *(side.secant(u) for side in self.sides)])
 
     def wall(self, u: Tensor) -> Tensor:
         """Return about the stiffness that each weight would meet beyond 0."""

@@ -166,7 +166,7 @@ class RuleAdversary(PerturbationAdversary):
         return self.path(w.clone(), batch).at(t.clone())
 
     def _places(self, block: Block) -> Tensor:
-        return self.layout.by_column(block.spread(block.values.new_ones(len(block.columns)))) > 0
+        return self.layout.by_column(block.scatter(block.values.new_ones(len(block.columns)))) > 0
 
     def _read(self, entries: Tensor, block: Block) -> Tensor:
         return entries[self._places(block)].view_as(block.values)

@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from advgame.linalg.implicit import Block, Staircase, heads, tails
+from advgame.linalg.implicit import Block, Staircase, prefix_sums, suffix_sums
 from advgame.linalg.operator import Rows
 
 FAR = 1e100  # an effort at which everything has stopped
@@ -24,9 +24,9 @@ class Zeros:
         self.columns, self.width = moving[order], len(stop)
         self.velocity, self.ease = velocity[self.columns], ease[self.columns]
         self.ends = self.velocity * self.stop
-        self.rates = tails(self.velocity.square() / self.ease)
-        self.drops = heads(self.ends * self.velocity / self.ease)
-        self.squares = heads(self.ends.square() / self.ease)
+        self.rates = suffix_sums(self.velocity.square() / self.ease)
+        self.drops = prefix_sums(self.ends * self.velocity / self.ease)
+        self.squares = prefix_sums(self.ends.square() / self.ease)
 
     def select(self, rows: Tensor) -> "Zeros":
         return self

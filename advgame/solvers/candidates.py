@@ -108,7 +108,7 @@ class Candidates:
         """Return the live candidates' problems, one a line, and the best move within each."""
         low, high = self.low[self.alive], self.high[self.alive]
         loss = Windowed(whole.loss, low, high, self.centre[self.alive], self.give[self.alive])
-        reply = replace(whole.select(self.groups.owners), loss=loss)
+        reply = replace(whole.select(self.groups.membership), loss=loss)
         least, most = (
             reply.urge(edge.nan_to_num(posinf=1e30, neginf=-1e30))[0] for edge in (high, low)
         )

@@ -11,7 +11,7 @@ from advgame.solvers.first_order import FirstOrder
 
 class _Trial(NamedTuple):
     position: Tensor
-    field: Tensor
+    gradient: Tensor
     move: Tensor
     error: float
 
@@ -36,16 +36,16 @@ class Gradient(FirstOrder):
             return _Trial(action, learner.gradient(self.game.faced()), adversary.action(), error)
 
         # A step longer than the action itself would throw a network out of its basin.
-        reach = max(1.0, float(here.position.norm())) / float(here.field.norm())
+        reach = max(1.0, float(here.position.norm())) / float(here.gradient.norm())
         rate = min(self.step_size, reach)
-        direction = learner.project(here.position - rate * here.field) - here.position
+        direction = learner.project(here.position - rate * here.gradient) - here.position
         there, size = slope_search(evaluate, here, direction, Box()) or (here, 0.0)
         learner.play_(there.position)
         adversary.play_(there.move)
         if size == 0:
             return False
         step = there.position - here.position
-        curvature = float(step @ (there.field - here.field))
+        curvature = float(step @ (there.gradient - here.gradient))
         self.step_size = float(step @ step) / curvature if curvature > 0 else 4 * size * rate
         self.measure(there.error)
         return True

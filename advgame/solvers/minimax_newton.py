@@ -43,7 +43,7 @@ class Outline(NamedTuple):
     """What a line search needs of the point that it starts from."""
 
     position: Tensor
-    field: Tensor
+    gradient: Tensor
     value: float
 
 
@@ -63,8 +63,8 @@ class Point:
         return self.profile.position
 
     @property
-    def field(self) -> Tensor:
-        return self.profile.field
+    def gradient(self) -> Tensor:
+        return self.profile.gradient
 
 
 class MinimaxNewton(Newton):
@@ -101,7 +101,7 @@ class MinimaxNewton(Newton):
         return {name: getattr(self, name) for name in SCALARS} | {"rows": rows}
 
     def step(self) -> bool:
-        here = Outline(self.point.position, self.point.field, self.point.value)
+        here = Outline(self.point.position, self.point.gradient, self.point.value)
         self.candidates = self.candidates.updated(t=self.point.profile.move.t)
         self.accuracy = min(1e-2, 0.01 * self.certificate.gap**0.5)
         direction, estimate = self._direction(self.point)
@@ -116,7 +116,7 @@ class MinimaxNewton(Newton):
         self.damping = self.damping / 2 if size == 1 else (self.damping + reg) / size**0.5 - reg
         centred = self.candidates.centred(there.profile.reply, there.profile.move)
         self.candidates = centred.updated(estimate=estimate)
-        self._tighten(there, gain=-float(direction @ here.field) / 2)
+        self._tighten(there, gain=-float(direction @ here.gradient) / 2)
         self.candidates = self.candidates.with_extras(self.missed, self.best)
         action, whole = there.position, there.whole
         del found, there
@@ -142,7 +142,7 @@ class MinimaxNewton(Newton):
     def _rho(self) -> Tensor:
         """A kink's slope jumps by about c+ × pull, so this ρ rounds it over `width` margins."""
         jumps = self.game.movable.learner_costs * self.pulls
-        return self.width * jumps[self.candidates.groups.owners]
+        return self.width * jumps[self.candidates.groups.membership]
 
     def _evaluate(self, action: Tensor, whole: Reply | None = None) -> Point:
         whole = whole or self.reply_to(action)
@@ -150,8 +150,8 @@ class MinimaxNewton(Newton):
 
     def _mix(self, action: Tensor, whole: Reply, reply: Reply, move: Move, barrier: float) -> Point:
         candidates, groups, costs = self.candidates, self.candidates.groups, reply.cost(move)
-        moved = self.game.movable.select(groups.owners, move.rows)
-        deficits = moved.learner_costs * (costs - groups.min(costs)[groups.owners])
+        moved = self.game.movable.select(groups.membership, move.rows)
+        deficits = moved.learner_costs * (costs - groups.min(costs)[groups.membership])
         mixture = Mixture.of(
             deficits, barrier, self._rho(), candidates.prior[candidates.alive], groups
         )
@@ -171,19 +171,19 @@ class MinimaxNewton(Newton):
         estimate = estimate.where(estimate > 0, levels)
         mobility = 1 / (self.barrier / (estimate * levels) + self._rho())
         pull = profile.loss.derivatives(profile.reply.margins - profile.move.drop)[0]
-        scales = -pull * profile.moved.y * self.game.movable.learner_costs[groups.owners]
-        rest = 1 - mobility / groups.total(mobility)
-        traces = groups.total(mobility * rest * scales.square() * (profile.move.size + 1))
+        scales = -pull * profile.moved.y * self.game.movable.learner_costs[groups.membership]
+        rest = 1 - mobility / groups.broadcast_sum(mobility)
+        traces = groups.broadcast_sum(mobility * rest * scales.square() * (profile.move.size + 1))
         lines = (traces > 0.1 * self.learner.reg).nonzero()[:, 0]
         rows = self.learner.design(profile.move.rows.take(lines), torch.ones_like(pull[lines]))
         spread = Spread(
-            rows, scales[lines], mobility[lines], Groups(groups.owners[lines], groups.count)
+            rows, scales[lines], mobility[lines], Groups(groups.membership[lines], groups.count)
         )
         system = self.jacobian(profile)
         system = replace(
             system, diagonal=system.diagonal + self.damping, terms=[*system.terms, spread]
         )
-        direction = system.newton_step(profile.position, profile.field, self.box, RTOL)
+        direction = system.newton_step(profile.position, profile.gradient, self.box, RTOL)
         predicted = levels.index_add(0, lines, spread.shift(direction))
         return direction, predicted.clamp(min=0.1 * estimate).clamp(max=1)
 
@@ -207,14 +207,14 @@ class MinimaxNewton(Newton):
     def _accept(self, point: Point) -> None:
         whole, profile, groups = point.whole, point.profile, self.candidates.groups
         self.scale = max(1.0, profile.fit.cost - profile.effort)
-        excess = self.box.excess(point.position, profile.fit.field, self.learner.reg)
+        excess = self.box.suboptimality(point.position, profile.fit.gradient, self.learner.reg)
         slack = (
             max(0.1 * self.tol * self.scale, 0.3 * point.smoothing, 1e-4 * excess) / self.total_cost
         )
         if 0 < self.step_size < 0.5:  # a maximum that is only just better may be what cut the step
             slack = min(slack, 0.01 * self.tol * self.scale / self.total_cost)
         true_costs = replace(profile.reply, loss=whole.loss).cost(profile.move)
-        self.best, floor = whole.search(groups.owners, profile.move, true_costs, slack)
+        self.best, floor = whole.search(groups.membership, profile.move, true_costs, slack)
         self.missed = groups.min(point.costs) - floor > 2 * slack
         least = self.game.movable.total(self.game.movable.learner_costs * floor).item()
         self.point, self.certificate = point, self._certificate(point, true_costs, least)
@@ -225,7 +225,7 @@ class MinimaxNewton(Newton):
             )
             if (certificate := self._certificate(sharp, true_costs, least)).converged:
                 self.point, self.certificate = sharp, certificate
-        self.owners, self.t = groups.owners, profile.move.t
+        self.owners, self.t = groups.membership, profile.move.t
         self.weights = self.point.mixture.weights
         self.learner.play_(point.position)
         self.adversary.make_(whole.path.at(self.best))
@@ -235,7 +235,7 @@ class MinimaxNewton(Newton):
         profile = point.profile
         cost = profile.expected(true_costs)
         shortfall = max(0.0, profile.expected(point.costs) - cost)  # of the flatter losses
-        excess = self.box.excess(point.position, profile.fit.field, self.learner.reg)
+        excess = self.box.suboptimality(point.position, profile.fit.gradient, self.learner.reg)
         moves = profile.moved.total((point.mixture.weights > 0).double()).item()
         costs = (profile.fit.cost + shortfall, cost)
         regrets = (excess + shortfall, max(0.0, cost - least))

@@ -36,12 +36,12 @@ class Mixture:
         offsets = deficits - rho * (prior + SHIFT)
         multipliers = -groups.min(offsets + rho * (1 + SHIFT) - barrier / (1 + SHIFT))
         for _ in range(PASSES):
-            b = offsets + multipliers[groups.owners]  # ρ u² + b u = μ at the level u
+            b = offsets + multipliers[groups.membership]  # ρ u² + b u = μ at the level u
             root = (b * b + 4 * rho * barrier).sqrt()
             levels = torch.where(b > 0, 2 * barrier / (root + b), (root - b) / (2 * rho))
             weights = (levels - SHIFT).clamp(min=0)
             multipliers += (groups.sum(weights) - 1) / groups.sum(levels / root * (weights > 0))
-        weights = weights / groups.total(weights)
+        weights = weights / groups.broadcast_sum(weights)
         bonus = barrier * (weights / SHIFT).log1p() - rho / 2 * (weights - prior).square()
         return cls(weights, levels, bonus)
 
@@ -61,12 +61,12 @@ class Spread:
     symmetric: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        self.shares = self.mobility / self.groups.total(self.mobility)
+        self.shares = self.mobility / self.groups.broadcast_sum(self.mobility)
 
     def shift(self, v: Tensor) -> Tensor:
         """Return the change in the weights for the step `v`."""
         changes = self.scales * self.gradients.matvec(v)
-        return self.mobility * (changes - self.groups.total(self.shares * changes))
+        return self.mobility * (changes - self.groups.broadcast_sum(self.shares * changes))
 
     def product(self, v: Tensor) -> Tensor:
         return self.gradients.rmatvec(self.scales * self.shift(v))

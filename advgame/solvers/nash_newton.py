@@ -53,13 +53,13 @@ class NashNewton(Newton):
         there, self.step_size = found
         self._accept(there)
         self.stuck = anticipate and abs(self.certificate.gap / gap - 1) < 0.1
-        self._continue(gain=-float(direction @ here.field) / 2)
+        self._continue(gain=-float(direction @ here.gradient) / 2)
         return True
 
     def _direction(self, anticipate: bool, rtol: float) -> Tensor:
         here = self.profile
         return self.jacobian(here, anticipate).newton_step(
-            here.position, here.field, self.box, rtol
+            here.position, here.gradient, self.box, rtol
         )
 
     def _continue(self, gain: float) -> None:
@@ -82,6 +82,6 @@ class NashNewton(Newton):
         self.learner.play_(profile.position)
         self.adversary.make_(move)
         costs = (profile.fit.cost, profile.expected(reply.cost(move)))
-        excess = self.box.excess(profile.position, profile.fit.field, self.learner.reg)
+        excess = self.box.suboptimality(profile.position, profile.fit.gradient, self.learner.reg)
         regrets = (excess, profile.expected(reply.convex_error(move)))
         self.certificate = self.game.certificate(self.tol, costs, regrets, profile.effort)

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from advgame.game.game import Game
-from advgame.linalg.system import Gram, System, weighty
+from advgame.linalg.system import Gram, NewtonSystem, significant_rows
 from advgame.losses import ConvexLoss
 from advgame.players.batch import Batch
 from advgame.players.linear import Fit, LinearLearner
@@ -39,8 +39,8 @@ class Profile:
         return self.fit.position
 
     @cached_property
-    def field(self) -> Tensor:
-        return torch.add(self.fit.field, self.position, alpha=self.surplus)
+    def gradient(self) -> Tensor:
+        return torch.add(self.fit.gradient, self.position, alpha=self.surplus)
 
     @cached_property
     def effort(self) -> float:
@@ -98,7 +98,7 @@ class Newton(Solver):
         """Take a continuation in λ+ one stage down."""
         self.surplus = max(0.0, 0.4 * (self.learner.reg + self.surplus) - self.learner.reg)
 
-    def jacobian(self, profile: Profile, anticipate: bool = True) -> System:
+    def jacobian(self, profile: Profile, anticipate: bool = True) -> NewtonSystem:
         """Linearise F. With p = −ℓ+′, h = ℓ+″, k = κ L″ and ȧ = da/dt:
 
             J = λ+ + stiffness + Σ c+ (h (x + a) − p k ȧ) (x + a + t ȧ)ᵀ / (1 + k × rate)
@@ -114,7 +114,7 @@ class Newton(Solver):
         weights = moved.learner_costs / (1 + bend * move.rate).clamp(min=1e-3)
         sizes = move.size + 1
         traces = weights * (curvature * sizes + pull * bend.abs() * (move.rate * sizes).sqrt())
-        rows = weighty(traces, learner.reg)
+        rows = significant_rows(traces, learner.reg)
         symmetric = reply.antagonistic or not anticipate
         blends = [(None, move.t * anticipate), (curvature, -pull * bend)][: 2 - symmetric]
         tangents = move.tangents(rows, *blends)
@@ -130,7 +130,7 @@ class Newton(Solver):
             for operator, factors in move.couplings(moved.learner_costs * pull)
         ]
         fixed = learner.hessian_term(self.game.fixed, profile.fit.curvatures[0])
-        return System(diagonal, [fixed, term, *couplings], moved.reduce)
+        return NewtonSystem(diagonal, [fixed, term, *couplings], moved.reduce)
 
     def _diagonal(self, profile: Profile, pulls: Tensor) -> Tensor:
         """Return λ+ plus the adversary's stiffness, with a guard against overshooting w = 0.
@@ -142,7 +142,7 @@ class Newton(Solver):
         reduce, move = profile.moved.reduce, profile.move
         stiffness = reduce(move.stiffness(pulls))
         stopped = (reduce(move.secant(pulls)) - stiffness).clamp_(min=0)
-        guard = (profile.field / profile.position)[:-1].nan_to_num_().clamp_(min=0)
+        guard = (profile.gradient / profile.position)[:-1].nan_to_num_().clamp_(min=0)
         reg = self.learner.reg + self.surplus
         return (
             functional.pad(
