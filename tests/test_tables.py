@@ -148,3 +148,21 @@ def test_svmlight_files_share_their_numbering():
     assert data.records.words.vocabulary.tolist() == ["1", "3", "2000000000"]
     assert data.records.words.presence.toarray().tolist() == [[1, 0, 0.5], [0, 0, 0], [0, 2, 0]]
     assert data.labels.tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["INV-{}", "/scan/{:x}.pdf", "C:\\My Files\\{}.exe", "{:032x}", "a8f3-{}-77b1"]
+)
+@pytest.mark.parametrize("beside", [[], ["id"]])
+def test_a_column_of_codes_is_an_id_and_no_text(pattern, beside):
+    frame = table()[["amount", "label", *beside]]
+    frame["reference"] = [pattern.format(0xABCDEF * (k + 3)) for k in range(len(frame))]
+    schema = load(write("t.csv", frame.to_csv(index=False)))[0].schema
+    assert schema.columns == ["amount"]
+    assert schema.id == ("id" if beside else "reference")
+
+
+@pytest.mark.parametrize("pattern", ["http://bank{}.example/login", "免费领取{}元", "win {}"])
+def test_links_and_short_texts_stay_text(pattern):
+    frame = table().assign(seen=[pattern.format(k) for k in range(120)])
+    assert load(write("t.csv", frame.to_csv(index=False)))[0].schema.text == ["seen"]

@@ -18,6 +18,14 @@ DATE_NAMES = {"date", "time", "timestamp", "datetime", "received", "created", "s
 ID_NAMES = {"id", "uuid", "guid", "index", "idx"}
 MOSTLY = 0.6  # a column with this share of numbers or dates is meant to hold nothing else
 SAMPLE_ROWS = 5000
+CODE_SHARE = 0.9  # a column with this share of codes holds codes
+_CODE = r"(?=.*[0-9])[!-~]+|[0-9a-fA-F]{8,}"  # one ASCII token with a digit, or a hash
+_FILE_NAME = (
+    r"(?i)(?:[/\\]|[a-z]:\\|\.{1,2}/).*|.*\.(?:pdf|exe|dll|apk|docx?|xlsx?|zip|txt|eml|png|jpe?g)"
+)
+_ADDRESS = (
+    r"(?i)://|^www\.|@|^[a-z0-9.-]+\.[a-z]{2,}/"  # the words of a link or a mailbox are evidence
+)
 
 
 def find_column(frame: pd.DataFrame, name: str, key: str) -> str:
@@ -62,7 +70,7 @@ def assign_roles(frame: pd.DataFrame, label: str, options: DataOptions, notes: N
     notes.leave_out("named in data.drop", *(f"column {name}" for name in given["drop"]))
     taken = {label, *(name for names in given.values() for name in names)}
     found: dict[str, list[str]] = {
-        role: [] for role in ("id", "date", "text", "number", "category")
+        role: [] for role in ("id", "code", "date", "text", "number", "category")
     }
     for name in frame.columns.drop(list(taken)):
         role = _role(frame[name], leading=name == frame.columns[0])
@@ -70,7 +78,12 @@ def assign_roles(frame: pd.DataFrame, label: str, options: DataOptions, notes: N
             found[role].append(name)
         else:
             notes.leave_out(role, f"column {name}")
+    if not any(found[role] for role in ("text", "number", "category")) and not (
+        given["text"] or given["categorical"]
+    ):
+        found["text"], found["code"] = found["code"], []  # their parts are all there is to learn
     found["id"].sort(key=lambda name: plain(name) != "id")
+    found["id"] += found["code"]
     date, id_ = given["date"] or _the_date(found["date"]), given["id"] or found["id"][:1]
     notes.leave_out("another date", *(f"column {n}" for n in found["date"] if n not in date))
     notes.leave_out("another id", *(f"column {n}" for n in found["id"] if n not in id_))
@@ -113,7 +126,19 @@ def _role(column: pd.Series, leading: bool) -> str:
             "unit, or list the column in data.categorical"
         )
     wordy = cells.str.count(" ").mean() >= 3 or (words[-1:] and words[-1] in TEXT_NAMES)
-    return "text" if wordy or (variety > 0.5 and len(cells) > 50) else "category"
+    if wordy:
+        return "text"
+    if variety <= 0.5 or len(cells) <= 50:
+        return "category"
+    return "code" if _are_codes(cells) else "text"
+
+
+def _are_codes(cells: pd.Series) -> bool:
+    """Whether the cells name their rows, as invoice numbers, hashes and file names do."""
+    texts = cells.astype(object)  # Arrow's regular expressions have no lookahead
+    is_name = texts.str.fullmatch(_CODE) | texts.str.fullmatch(_FILE_NAME)
+    is_address = texts.str.contains(_ADDRESS)
+    return bool((is_name & ~is_address).mean() > CODE_SHARE)
 
 
 def _counts_up(cells: pd.Series) -> bool:
