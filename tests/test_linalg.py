@@ -1,3 +1,5 @@
+"""Sparse matrices, Krylov solvers and boxes, against NumPy and SciPy."""
+
 import copy
 
 import numpy as np
@@ -13,6 +15,7 @@ from advgame.linalg.krylov import conjugate_gradients, gmres
 
 
 def random_matrix(density, seed=0):
+    """Return an array with some empty rows, the same as a sparse matrix, and the generator."""
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(30, 200)) * (rng.random((30, 200)) < density)
     x[[0, 7, 29]] = 0
@@ -22,7 +25,9 @@ def random_matrix(density, seed=0):
 @pytest.mark.parametrize("density", [0.0, 0.02, 0.6])
 def test_sparse_products_match_numpy(density):
     x, matrix, rng = random_matrix(density)
-    v, u, rows = rng.normal(size=200), rng.normal(size=30), [29, 3, 3, 7]
+    v = rng.normal(size=200)
+    u = rng.normal(size=30)
+    rows = [29, 3, 3, 7]
     np.testing.assert_allclose(matrix.matvec(torch.tensor(v)), x @ v, atol=1e-12)
     np.testing.assert_allclose(matrix.rmatvec(torch.tensor(u)), u @ x, atol=1e-12)
     np.testing.assert_allclose(matrix.gram_diagonal(torch.tensor(u)), u @ x**2, atol=1e-12)
@@ -56,9 +61,10 @@ def test_krylov_solvers_match_a_direct_solve(solver, skew, size):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_excess_bound_is_exact_for_the_regulariser_alone(seed):
+def test_the_suboptimality_bound_is_exact_for_the_regulariser_alone(seed):
     rng = np.random.default_rng(seed)
-    centre, u = 2 * rng.normal(size=6), rng.uniform(-1, 1, 6)
+    centre = 2 * rng.normal(size=6)
+    u = rng.uniform(-1, 1, 6)
 
     def cost(v):
         return 1.5 * ((v - centre) ** 2).sum()
@@ -70,8 +76,9 @@ def test_the_excess_bound_is_exact_for_the_regulariser_alone(seed):
 
 
 def test_column_sums_in_blocks_equal_scipy(monkeypatch):
-    monkeypatch.setattr("advgame.linalg.sparse.BLOCK", 7)
+    monkeypatch.setattr("advgame.linalg.sparse.CHUNKS_PER_BLOCK", 7)
     rng = np.random.default_rng(0)
-    x, u = sparse.random_array((40, 30), density=0.3, rng=rng), rng.normal(size=40)
+    x = sparse.random_array((40, 30), density=0.3, rng=rng)
+    u = rng.normal(size=40)
     np.testing.assert_allclose(as_matrix(x).rmatvec(torch.tensor(u)), u @ x)
     np.testing.assert_allclose(as_matrix(x).gram_diagonal(torch.tensor(u)), u @ (x * x))

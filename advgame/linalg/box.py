@@ -23,7 +23,8 @@ class Box:
 
     def step(self, u: Tensor, d: Tensor) -> Tensor:
         """Return project(u + d) − u, without the rounding error of that difference."""
-        lower, upper = (None if bound is None else bound - u for bound in (self.lower, self.upper))
+        lower = None if self.lower is None else self.lower - u
+        upper = None if self.upper is None else self.upper - u
         return Box(lower, upper).project(d)
 
     def suboptimality(self, u: Tensor, gradient: Tensor, convexity: float) -> float:

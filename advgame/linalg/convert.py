@@ -18,7 +18,8 @@ def as_tensor(
     """Return `numbers` as a tensor. The result may share their memory, so never write to it."""
     if not isinstance(numbers, Tensor):
         try:
-            numbers = torch.from_numpy(np.require(numbers, np.float64, ["C", "W"]))
+            array = np.require(numbers, np.float64, ["C_CONTIGUOUS", "WRITEABLE"])
+            numbers = torch.from_numpy(array)
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} must hold numbers: {error}") from error
     return numbers.to(device=device, dtype=dtype)
@@ -33,7 +34,9 @@ def per_column(numbers: Any, name: str, like: Tensor) -> Tensor:
         return values.flatten()
     if values.numel() > 1 and values.shape != like.shape[-values.ndim :]:
         raise InputError(f"{name} has {values.numel()} values for {like.shape[-1]} features")
-    return values.squeeze().expand_as(like) if values.numel() == 1 else values.expand_as(like)
+    if values.numel() == 1:
+        values = values.squeeze()
+    return values.expand_as(like)
 
 
 def as_matrix(x: Any, dtype: torch.dtype = torch.float64) -> Matrix:
@@ -45,11 +48,10 @@ def as_matrix(x: Any, dtype: torch.dtype = torch.float64) -> Matrix:
     if x.ndim < 2:
         raise InputError(f"x must have rows and columns, but has shape {tuple(x.shape)}")
     if isinstance(x, Tensor) and x.layout == torch.strided:
-        return DenseMatrix(x.flatten(1), tuple(x.shape[1:]) if x.ndim > 2 else None)
+        row_shape = tuple(x.shape[1:]) if x.ndim > 2 else None
+        return DenseMatrix(x.flatten(1), row_shape)
     if isinstance(x, Tensor):
-        coo = x.to_sparse_coo().coalesce().cpu()
-        parts = (coo.values().double().numpy(), coo.indices().numpy())
-        return as_matrix(sparse.coo_array(parts, shape=x.shape), dtype).to(x.device)
+        return as_matrix(_to_scipy(x), dtype).to(x.device)
     matrix = SparseMatrix.from_scipy(x)
     return matrix.like(matrix.values.to(dtype))
 
@@ -60,3 +62,10 @@ def stacked(top: Matrix, bottom: Matrix) -> Matrix:
         return top.like(torch.cat([top.values, bottom.values]))
     rows = sparse.vstack([top.export(), sparse.csr_array(bottom.export())])
     return as_matrix(rows, top.values.dtype).to(top.values.device)
+
+
+def _to_scipy(x: Tensor) -> sparse.coo_array:
+    """Convert a sparse tensor of any layout."""
+    coo = x.to_sparse_coo().coalesce().cpu()
+    values = coo.values().double().numpy()
+    return sparse.coo_array((values, coo.indices().numpy()), shape=x.shape)

@@ -8,7 +8,10 @@ from torch import Tensor
 from advgame.linalg.search import halvings
 
 MAX_STEPS = 200
-MEMORY = 10
+MAX_HALVINGS = 30  # by then a step is a billionth of the first
+MEMORY = 10  # spectral steps are not monotone, so progress is judged over this many
+ARMIJO_SLOPE = 1e-4  # the share of the predicted decrease that a step must achieve
+RATE_GROWTH = 4  # where the curvature is not positive, and so suggests no rate
 
 
 def descend(
@@ -22,29 +25,40 @@ def descend(
     `evaluate` gives a value and its gradient. The search ends when `MEMORY` steps together have
     gained less than `tol` × max(1, |value|).
     """
-    u, (value, gradient) = start, evaluate(start)
-    best, lowest = u, value
-    values, records = deque([value], MEMORY), deque([value], MEMORY + 1)
+    u = start
+    value, gradient = evaluate(start)
+    best_point = start
+    best_value = value
+    recent_values = deque([value], maxlen=MEMORY)
+    recent_best_values = deque([value], maxlen=MEMORY + 1)
     rate = 1 / max(float(gradient.norm()), 1.0)
     for _ in range(MAX_STEPS):
         direction = project(u - rate * gradient) - u
         slope = float(direction @ gradient)
         if not slope < 0:
             break
-        for size in halvings(1.0, 30):
-            value, new_gradient = evaluate(u + size * direction)
-            if value <= max(values) + 1e-4 * size * slope:
+
+        # Non-monotone Armijo: f(u + s d) ≤ max(recent f) + c s ∇f(u)·d
+        for step_size in halvings(1.0, MAX_HALVINGS):
+            value, new_gradient = evaluate(u + step_size * direction)
+            if value <= max(recent_values) + ARMIJO_SLOPE * step_size * slope:
                 break
         else:
-            break
-        step = size * direction
+            return best_point, best_value
+
+        # Barzilai and Borwein: the next rate is the inverse curvature along the step.
+        step = step_size * direction
         curvature = float(step @ (new_gradient - gradient))
-        rate = float(step @ step) / curvature if curvature > 0 else 4 * size * rate
-        u, gradient = u + step, new_gradient
-        if value < lowest:
-            best, lowest = u, value
-        values.append(value)
-        records.append(lowest)
-        if len(records) > MEMORY and records[0] - lowest <= tol * max(1.0, abs(lowest)):
+        rate = float(step @ step) / curvature if curvature > 0 else RATE_GROWTH * step_size * rate
+        u = u + step
+        gradient = new_gradient
+
+        if value < best_value:
+            best_point = u
+            best_value = value
+        recent_values.append(value)
+        recent_best_values.append(best_value)
+        recent_gain = recent_best_values[0] - best_value
+        if len(recent_best_values) > MEMORY and recent_gain <= tol * max(1.0, abs(best_value)):
             break
-    return best, lowest
+    return best_point, best_value

@@ -11,12 +11,12 @@ from torch.nn import functional
 from advgame.errors import InputError
 from advgame.linalg.operator import Rows
 
-MAX_EXPORT = 50_000_000
+MAX_EXPORTED_ENTRIES = 50_000_000  # `export` makes them dense first: 400 MB
 
 
 @dataclass
-class Panel(Rows):
-    """A matrix that is zero but for some `columns` of its `width`."""
+class ColumnSubset(Rows):
+    """A matrix with `width` columns, of which only the indexed `columns` can be nonzero."""
 
     columns: Tensor
     width: int
@@ -30,22 +30,21 @@ class Panel(Rows):
         return values.new_zeros(self.width).index_copy_(0, self.columns, values)
 
     def to(self, device: torch.device | str) -> Self:
-        tensors = (f.name for f in fields(self) if f.name != "width")
-        return replace(self, **{name: getattr(self, name).to(device) for name in tensors})
+        tensor_names = [field.name for field in fields(self) if field.name != "width"]
+        return replace(self, **{name: getattr(self, name).to(device) for name in tensor_names})
 
     def export(self) -> Any:
-        if self.shape[0] * len(self.columns) > MAX_EXPORT:
+        if self.shape[0] * len(self.columns) > MAX_EXPORTED_ENTRIES:
             raise InputError("these rows have too many entries to write out: `take` some of them")
-        part = sparse.csr_array(self.dense().numpy(force=True))
-        columns = self.columns.numpy(force=True)[part.indices]
-        return sparse.csr_array(
-            (part.data, columns, part.indptr), tuple(self.shape)
-        ).sorted_indices()
+        narrow = sparse.csr_array(self.dense().numpy(force=True))
+        columns = self.columns.numpy(force=True)[narrow.indices]
+        wide = sparse.csr_array((narrow.data, columns, narrow.indptr), shape=tuple(self.shape))
+        return wide.sorted_indices()
 
 
 @dataclass
-class Block(Panel):
-    """A panel whose entries are stored."""
+class Block(ColumnSubset):
+    """A matrix whose nonzero columns are stored, as the dense `values`."""
 
     values: Tensor
 
@@ -74,17 +73,18 @@ class Block(Panel):
 
 
 @dataclass
-class Staircase(Panel):
-    """A panel with two rank-one halves, so that a product takes two running sums.
+class Staircase(ColumnSubset):
+    """A matrix of two rank-one halves, so that a product takes two running sums.
 
-    Row i is `before[i]` × `early` in its first `steps[i]` columns, and `after[i]` × `late` beyond.
+    With j counting along `columns`, entry (i, j) is `before[i]` × `early[j]` for j < `steps[i]`,
+    and `after[i]` × `late[j]` from there on.
     """
 
-    early: Tensor
-    late: Tensor
-    steps: Tensor
-    before: Tensor
-    after: Tensor
+    early: Tensor  # (len(columns),)
+    late: Tensor  # (len(columns),)
+    steps: Tensor  # (rows,), from 0 to len(columns)
+    before: Tensor  # (rows,)
+    after: Tensor  # (rows,)
 
     @property
     def shape(self) -> torch.Size:
@@ -98,13 +98,10 @@ class Staircase(Panel):
         )
 
     def rmatvec(self, u: Tensor) -> Tensor:
-        before, after = (
-            u.new_zeros(len(self.columns) + 1).index_add_(0, self.steps, u * part)
-            for part in (self.before, self.after)
-        )
-        return self.scatter(
-            self.early * suffix_sums(before)[1:-1] + self.late * after.cumsum(0)[:-1]
-        )
+        # Column j is early in the rows whose step is above j, and late in the others.
+        early_sums = suffix_sums(self._sum_by_step(u * self.before))[1:-1]
+        late_sums = self._sum_by_step(u * self.after).cumsum(0)[:-1]
+        return self.scatter(self.early * early_sums + self.late * late_sums)
 
     def gram_diagonal(self, u: Tensor) -> Tensor:
         return self._squared().rmatvec(u)
@@ -119,12 +116,22 @@ class Staircase(Panel):
         )
 
     def dense(self) -> Tensor:
-        passed = torch.arange(len(self.columns), device=self.steps.device) < self.steps[:, None]
-        return torch.where(passed, self.before.outer(self.early), self.after.outer(self.late))
+        is_early = torch.arange(len(self.columns), device=self.steps.device) < self.steps[:, None]
+        return torch.where(is_early, self.before.outer(self.early), self.after.outer(self.late))
+
+    def _sum_by_step(self, values: Tensor) -> Tensor:
+        """Add up one value a row, over the rows that have the same step."""
+        return values.new_zeros(len(self.columns) + 1).index_add_(0, self.steps, values)
 
     def _squared(self) -> Self:
-        names = ("early", "late", "before", "after")
-        return replace(self, **{name: getattr(self, name).square() for name in names})
+        """Return the matrix of the squared entries."""
+        return replace(
+            self,
+            early=self.early.square(),
+            late=self.late.square(),
+            before=self.before.square(),
+            after=self.after.square(),
+        )
 
 
 @dataclass
@@ -157,10 +164,10 @@ class Sum(Rows):
         return replace(self, parts=[part.to(device) for part in self.parts])
 
     def export(self) -> Any:
-        first, *rest = (part.export() for part in self.parts)
-        return sum(rest, first)
+        exported = [part.export() for part in self.parts]
+        return sum(exported[1:], exported[0])
 
-    __matmul__ = matvec
+    __matmul__ = matvec  # for `x @ w` in a player's `forward`
 
 
 def add_up(vectors: list[Tensor]) -> Tensor:
@@ -174,5 +181,8 @@ def prefix_sums(values: Tensor) -> Tensor:
 
 
 def suffix_sums(values: Tensor) -> Tensor:
-    """Return the sum of all but the first k values. `total − heads` would cancel."""
+    """Return the sum of all but the first k values, for k from 0 to all.
+
+    Subtracting `prefix_sums` from the total would lose the small sums to cancellation.
+    """
     return functional.pad(values.flip(0).cumsum(0).flip(0), (0, 1))

@@ -1,13 +1,27 @@
 """Where a sparse matrix keeps its entries."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", UserWarning)
+
+# Wide chunks are faster, but pad short rows with too many zeros.
+NARROW_CHUNK = 4
+WIDE_CHUNK = 16
+LONG_ROW = 64  # the mean number of entries from which chunks are wide
+
+
+@dataclass
+class _ColumnIndex:
+    """A layout's entries, sorted by column."""
+
+    order: Tensor  # each entry's position in the flattened chunks
+    offsets: Tensor  # the first entry of each column
+    rows: Tensor  # each entry's row
 
 
 @dataclass
@@ -30,16 +44,16 @@ class Layout:
         cls, offsets: Tensor, columns: Tensor, values: Tensor, n_columns: int
     ) -> tuple["Layout", Tensor]:
         """Return the layout of a CSR matrix, and its entries in that layout."""
-        lengths = offsets.diff().long()
-        width = 16 if len(columns) >= 64 * len(lengths) else 4
-        starts = _offsets((lengths + width - 1) // width)
-        places = _ranges(starts[:-1] * width, lengths)
-        shape = (int(starts[-1]), width)
-        chunked = columns.new_full(shape, n_columns, dtype=torch.int32)
-        chunked.view(-1).scatter_(0, places, columns.int())
+        row_lengths = offsets.diff().long()
+        width = WIDE_CHUNK if len(columns) >= LONG_ROW * len(row_lengths) else NARROW_CHUNK
+        chunk_offsets = _offsets((row_lengths + width - 1) // width)
+        positions = _ranges(chunk_offsets[:-1] * width, row_lengths)  # in the flattened chunks
+        shape = (int(chunk_offsets[-1]), width)
+        chunk_columns = columns.new_full(shape, n_columns, dtype=torch.int32)
+        chunk_columns.view(-1).scatter_(0, positions, columns.int())
         entries = values.new_zeros(shape)
-        entries.view(-1).scatter_(0, places, values)
-        return cls(chunked, starts, n_columns), entries
+        entries.view(-1).scatter_(0, positions, values)
+        return cls(columns=chunk_columns, offsets=chunk_offsets, n_columns=n_columns), entries
 
     @property
     def n_rows(self) -> int:
@@ -51,12 +65,13 @@ class Layout:
         return torch.repeat_interleave(self.offsets.diff(), output_size=len(self.columns))
 
     @cached_property
-    def lanes(self) -> Tensor:
-        """`columns` as one line per thread, because torch spreads only whole lines over them."""
-        threads = torch.get_num_threads() if self.columns.is_cpu else 1
-        worthwhile = self.columns.numel() > 2 * self.n_columns
-        count = 1 if threads < 2 or not worthwhile else 2 if threads < 4 else 4
-        return self.columns.long().view(count, self.columns.numel() // count)
+    def columns_by_thread(self) -> Tensor:
+        """`columns` in the shape (threads, entries / threads).
+
+        Torch runs `gather` and `scatter_add_` in parallel only over the rows of their index.
+        """
+        n_threads = self._useful_threads()
+        return self.columns.long().view(n_threads, self.columns.numel() // n_threads)
 
     def select(self, rows: Tensor) -> tuple["Layout", Tensor]:
         """Return the layout of the indexed rows, and the index of their chunks."""
@@ -64,29 +79,44 @@ class Layout:
         lengths = self.offsets[rows + 1] - starts
         chunks = _ranges(starts, lengths)
         columns = self.columns.index_select(0, chunks)
-        return Layout(columns, _offsets(lengths), self.n_columns), chunks
+        return Layout(columns=columns, offsets=_offsets(lengths), n_columns=self.n_columns), chunks
 
-    def csr(self, entries: Tensor, spare: int = 1) -> Tensor:
-        """View entries as a torch CSR tensor, with `spare` more columns."""
-        shape = (self.n_rows, self.n_columns + spare)
+    def to(self, device: torch.device | str) -> "Layout":
+        """Return the layout on `device`."""
+        return replace(self, columns=self.columns.to(device), offsets=self.offsets.to(device))
+
+    def csr(self, entries: Tensor, spare_columns: int = 1) -> Tensor:
+        """View entries as a torch CSR tensor, with `spare_columns` more columns."""
+        shape = (self.n_rows, self.n_columns + spare_columns)
         return _csr(self._entry_offsets, self.columns.view(-1), entries.reshape(-1), shape)
 
     def transposed_csr(self, entries: Tensor) -> Tensor:
         """Copy entries into the CSR tensor of the transpose, spare column included."""
-        offsets, rows, order = self._transpose
-        values = entries.reshape(-1).index_select(0, order)
-        return _csr(offsets, rows, values, (self.n_columns + 1, self.n_rows))
+        index = self._column_index
+        values = entries.reshape(-1).index_select(0, index.order)
+        return _csr(index.offsets, index.rows, values, (self.n_columns + 1, self.n_rows))
+
+    def _useful_threads(self) -> int:
+        """Return 1, 2 or 4, each of which divides the number of entries."""
+        # Each thread fills its own vector of column sums, which only many entries pay for.
+        few_entries = self.columns.numel() <= 2 * self.n_columns
+        available = torch.get_num_threads()
+        if few_entries or available < 2 or not self.columns.is_cpu:
+            return 1
+        return 2 if available < 4 else 4
 
     @cached_property
     def _entry_offsets(self) -> Tensor:
+        """The first entry of each row."""
         return (self.offsets * self.columns.shape[1]).int()
 
     @cached_property
-    def _transpose(self) -> tuple[Tensor, Tensor, Tensor]:
+    def _column_index(self) -> _ColumnIndex:
         columns = self.columns.view(-1)
         order = columns.argsort(stable=True)
         offsets = _offsets(columns.bincount(minlength=self.n_columns + 1))
-        return offsets.int(), self.rows[order // self.columns.shape[1]].int(), order
+        rows = self.rows[order // self.columns.shape[1]]
+        return _ColumnIndex(order=order, offsets=offsets.int(), rows=rows.int())
 
 
 def _csr(offsets: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, int]) -> Tensor:
@@ -96,6 +126,7 @@ def _csr(offsets: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, int
 
 
 def _offsets(lengths: Tensor) -> Tensor:
+    """Return where consecutive runs of these lengths start, and where the last one ends."""
     return torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
 
 

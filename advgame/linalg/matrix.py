@@ -51,10 +51,15 @@ class Matrix(Rows):
 
 
 class DenseMatrix(Matrix):
-    """A matrix that stores every entry. A player sees each row in the shape `form`."""
+    """A matrix that stores every entry.
+
+    Rows that are not vectors, such as images, are stored flat. `form` is then the shape in which
+    `operand` gives each of them back.
+    """
 
     def __init__(self, values: Tensor, form: tuple[int, ...] | None = None) -> None:
-        self.values, self.form = values, form
+        self.values = values
+        self.form = form
 
     @property
     def shape(self) -> torch.Size:
@@ -80,8 +85,8 @@ class DenseMatrix(Matrix):
         return u @ self.values
 
     def select(self, rows: Tensor, *entries: Tensor) -> tuple[Self, *tuple[Tensor, ...]]:
-        chosen = (e.index_select(0, rows) for e in entries)
-        return self.like(self.values.index_select(0, rows)), *chosen
+        selected = [tensor.index_select(0, rows) for tensor in entries]
+        return self.like(self.values.index_select(0, rows)), *selected
 
     def storing(self, columns: Tensor) -> Self:
         return self

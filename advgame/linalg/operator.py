@@ -75,7 +75,7 @@ class Rows(ABC):
 
 @dataclass
 class Bordered:
-    """An operator with one more column on its right."""
+    """The operator [`body` | `column`], as for features with an intercept."""
 
     body: Operator
     column: Tensor

@@ -7,6 +7,9 @@ from torch import Tensor
 
 MAX_PASSES = 100
 NEWTON_PASSES = 6  # after these, every other pass bisects, so that no row can cycle
+CLOSED_BRACKET = 1e-15  # a relative width that float64 can hardly halve
+SHRINK_TOWARDS_ZERO = 4  # a bracket that starts at 0 has no geometric mean
+MAX_UNSETTLED_SHARE = 0.6  # with more rows left, copying them costs more than it saves
 
 
 class Maps(Protocol):
@@ -24,26 +27,43 @@ def fixed_points(maps: Maps, start: Tensor, rtol: float) -> Tensor:
 
     This is Newton's method inside a bracket. Rows that have settled are left out of later passes.
     """
-    found, rows = start.clone(), torch.arange(len(start), device=start.device)
-    t, low, high = start, torch.zeros_like(start), torch.full_like(start, torch.inf)
-    for count in range(MAX_PASSES):
+    roots = start.clone()
+    rows = torch.arange(len(start), device=start.device)
+    t = start
+    low = torch.zeros_like(start)
+    high = torch.full_like(start, torch.inf)
+    for n_passes in range(MAX_PASSES):
         image, slope = maps(t)
-        rising = image > t
-        low, high = torch.where(rising, t, low), torch.where(rising, high, t)
+        below_root = image > t
+        low = torch.where(below_root, t, low)
+        high = torch.where(below_root, high, t)
+
         newton = (image - slope * t) / (1 - slope)
-        usable = (slope < 1) & (newton >= low) & (newton <= high)
+        use_newton = (slope < 1) & (newton >= low) & (newton <= high)
         # Newton's step leaves about the square of the error, so a short one needs no check.
-        settled = (usable & ((newton - t).abs() <= rtol * t)) | (high - low <= 1e-15 * low)
+        settled = use_newton & ((newton - t).abs() <= rtol * t)
+        settled |= high - low <= CLOSED_BRACKET * low
         settled |= image == t
-        if count >= NEWTON_PASSES and count % 2:
-            usable = usable & settled
-        middle = torch.where(low > 0, low.sqrt() * high.sqrt(), high / 4)
-        safe = torch.where(high.isfinite(), middle, image.maximum(2 * t))
-        t = torch.where(usable, newton, torch.where(settled, t, safe))
-        found[rows] = t
-        left = (~settled).nonzero()[:, 0]
-        if len(left) == 0:
+        if n_passes >= NEWTON_PASSES and n_passes % 2 == 1:
+            use_newton &= settled
+
+        fallback = torch.where(settled, t, _bisect_or_expand(t, image, low, high))
+        t = torch.where(use_newton, newton, fallback)
+        roots[rows] = t
+
+        unsettled = (~settled).nonzero()[:, 0]
+        if len(unsettled) == 0:
             break
-        if len(left) < 0.6 * len(t):
-            maps, rows, t, low, high = maps.select(left), rows[left], t[left], low[left], high[left]
-    return found
+        if len(unsettled) < MAX_UNSETTLED_SHARE * len(t):
+            maps = maps.select(unsettled)
+            rows = rows[unsettled]
+            t = t[unsettled]
+            low = low[unsettled]
+            high = high[unsettled]
+    return roots
+
+
+def _bisect_or_expand(t: Tensor, image: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    """Return the bracket's geometric mean, or at least twice t while it has no upper end."""
+    middle = torch.where(low > 0, low.sqrt() * high.sqrt(), high / SHRINK_TOWARDS_ZERO)
+    return torch.where(high.isfinite(), middle, image.maximum(2 * t))

@@ -14,7 +14,8 @@ from advgame.errors import InputError
 from advgame.linalg.layout import Layout
 from advgame.linalg.matrix import Matrix
 
-BLOCK = 65_536  # chunks
+# In blocks of this size, products stay in the CPU's cache and need no large allocation.
+CHUNKS_PER_BLOCK = 65_536
 
 
 class SparseMatrix(Matrix):
@@ -34,11 +35,13 @@ class SparseMatrix(Matrix):
         if not matrix.has_canonical_format:
             matrix = matrix.copy()  # the caller's arrays stay as they are
             matrix.sum_duplicates()
-        arrays = (matrix.indptr, matrix.indices[: matrix.nnz], matrix.data[: matrix.nnz])
-        offsets, columns, values = (
-            torch.from_numpy(np.require(a, None, ["C", "W"])) for a in arrays
+        layout, values = Layout.from_csr(
+            offsets=_from_numpy(matrix.indptr),
+            columns=_from_numpy(matrix.indices[: matrix.nnz]),
+            values=_from_numpy(matrix.data[: matrix.nnz]),
+            n_columns=matrix.shape[1],
         )
-        return cls(*Layout.from_csr(offsets, columns, values, matrix.shape[1]))
+        return cls(layout, values)
 
     @property
     def shape(self) -> torch.Size:
@@ -51,60 +54,77 @@ class SparseMatrix(Matrix):
         return v.index_select(0, self.layout.rows)[:, None]
 
     def by_column(self, v: Tensor) -> Tensor:
-        lanes = self.layout.lanes
-        return _spare(v).expand(len(lanes), -1).gather(1, lanes).view_as(self.values)
+        columns = self.layout.columns_by_thread
+        copies = _with_spare_zero(v).expand(len(columns), -1)
+        return copies.gather(1, columns).view_as(self.values)
 
     def matvec(self, v: Tensor) -> Tensor:
-        return torch.mv(self._csr, _spare(v))
+        return torch.mv(self._csr, _with_spare_zero(v))
 
     def rmatvec(self, u: Tensor) -> Tensor:
-        return self._column_sums(u, power=1)
+        return self._column_sums(u, squared=False)
 
     def gram_diagonal(self, u: Tensor) -> Tensor:
-        return self._column_sums(u, power=2)
+        return self._column_sums(u, squared=True)
 
-    def _column_sums(self, u: Tensor, power: int) -> Tensor:
-        lanes, factors = self.layout.lanes, self.by_row(u)
-        sums = u.new_zeros(len(lanes), self.layout.n_columns + 1)
-        parts = (lanes.view_as(self.values), self.values, factors)
-        # In blocks, the products stay in the cache, and no large tensor is mapped afresh.
-        whole = len(factors) <= BLOCK or not u.is_cpu
-        for columns, values, own in (
-            [parts] if whole else zip(*(p.split(BLOCK) for p in parts), strict=True)
-        ):
-            terms = values * own if power == 1 else (values * own).mul_(values)
-            shape = (len(lanes), terms.numel() // len(lanes))
-            sums.scatter_add_(1, columns.view(shape), terms.view(shape))
-        return sum(sums[1:], sums[0])[:-1]
+    def _column_sums(self, u: Tensor, squared: bool) -> Tensor:
+        """Return Σᵢ uᵢ Aᵢⱼ for each column j, or with `squared`, Σᵢ uᵢ Aᵢⱼ²."""
+        n_threads = len(self.layout.columns_by_thread)
+        thread_sums = u.new_zeros(n_threads, self.layout.n_columns + 1)
+
+        def accumulate(columns: Tensor, values: Tensor, factors: Tensor) -> None:
+            terms = values * factors
+            if squared:
+                terms.mul_(values)
+            shape = (n_threads, terms.numel() // n_threads)
+            thread_sums.scatter_add_(1, columns.view(shape), terms.view(shape))
+
+        columns = self.layout.columns_by_thread.view_as(self.values)
+        factors = self.by_row(u)
+        if len(factors) <= CHUNKS_PER_BLOCK or not u.is_cpu:
+            accumulate(columns, self.values, factors)
+        else:
+            for start in range(0, len(factors), CHUNKS_PER_BLOCK):
+                block = slice(start, start + CHUNKS_PER_BLOCK)
+                accumulate(columns[block], self.values[block], factors[block])
+        sums = sum(thread_sums[1:], thread_sums[0])
+        return sums[:-1]  # without the spare column
 
     def select(self, rows: Tensor, *entries: Tensor) -> tuple[Self, *tuple[Tensor, ...]]:
         layout, chunks = self.layout.select(rows)
-        chosen = (e.index_select(0, chunks) for e in entries)
-        return type(self)(layout, self.values.index_select(0, chunks)), *chosen
+        selected = [tensor.index_select(0, chunks) for tensor in entries]
+        return type(self)(layout, self.values.index_select(0, chunks)), *selected
 
     def storing(self, columns: Tensor) -> Self:
-        own, (n, m), index = self.export().tocoo(), self.shape, columns.numpy(force=True)
-        rows = np.concatenate([own.row, np.repeat(np.arange(n), len(index))])
-        places = (rows, np.concatenate([own.col, np.tile(index, n)]))
-        values = np.pad(own.data, (0, n * len(index)))
-        full = self.from_scipy(csr_array((values, places), shape=(n, m))).to(self.device)
-        return full.like(full.values.to(self.dtype))
+        # Append a zero at each place asked for. SciPy adds up duplicates, and keeps zeros.
+        stored = self.export().tocoo()
+        n_rows = self.layout.n_rows
+        wanted = columns.numpy(force=True)
+        entry_rows = np.concatenate([stored.row, np.repeat(np.arange(n_rows), len(wanted))])
+        entry_columns = np.concatenate([stored.col, np.tile(wanted, n_rows)])
+        values = np.pad(stored.data, (0, n_rows * len(wanted)))
+        matrix = self.from_scipy(
+            csr_array((values, (entry_rows, entry_columns)), shape=stored.shape)
+        ).to(self.device)
+        return matrix.like(matrix.values.to(self.dtype))
 
     def to(self, device: torch.device | str) -> Self:
-        old = self.layout
-        layout = Layout(old.columns.to(device), old.offsets.to(device), old.n_columns)
-        return type(self)(layout, self.values.to(device))
+        return type(self)(self.layout.to(device), self.values.to(device))
 
     def export(self) -> csr_array:
         csr = self.layout.csr(self.values.detach())
-        parts = (csr.values(), csr.col_indices(), csr.crow_indices())
-        return csr_array(tuple(p.numpy(force=True) for p in parts), shape=csr.shape)[:, :-1]
+        values = csr.values().numpy(force=True)
+        columns = csr.col_indices().numpy(force=True)
+        offsets = csr.crow_indices().numpy(force=True)
+        padded = csr_array((values, columns, offsets), shape=csr.shape)
+        return padded[:, :-1]
 
     @cached_property
     def _csr(self) -> Tensor:
         return self.layout.csr(self.values.detach())
 
     def __getstate__(self) -> dict[str, Any]:
+        """Leave out the cached CSR tensor, which torch cannot copy."""
         return {"layout": self.layout, "values": self.values}
 
     # What follows lets a user's `forward` treat the matrix as a tensor.
@@ -145,8 +165,9 @@ class SparseMatrix(Matrix):
         """Add a full n × m tensor. Its memory is spent already, so the sum is dense too."""
         if not isinstance(other, Tensor) or other.shape != self.shape:
             raise _unsupported("Adding to every entry")
-        places = (self.layout.rows[:, None], self.layout.columns)
-        return functional.pad(other, (0, 1)).index_put(places, self.values, accumulate=True)[:, :-1]
+        indices = (self.layout.rows[:, None], self.layout.columns)
+        padded = functional.pad(other, (0, 1))  # the spare column
+        return padded.index_put(indices, self.values, accumulate=True)[:, :-1]
 
     def __sub__(self, other: Tensor) -> Tensor:
         return self + -other
@@ -158,15 +179,20 @@ class SparseMatrix(Matrix):
     def __torch_function__(
         cls, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None
     ) -> Any:
+        """Answer the torch functions that keep the data sparse, and refuse the others."""
         kwargs = kwargs or {}
         if func is functional.linear:
             return _linear(*args, **kwargs)
         if func is functional.dropout:
-            return args[0].like(func(args[0].values, *args[1:], **kwargs))
+            matrix, *options = args
+            return matrix.like(functional.dropout(matrix.values, *options, **kwargs))
         if func in (torch.matmul, torch.mm, torch.mv) and isinstance(args[0], cls):
             return args[0] @ args[1]
-        if func in (Tensor.mul, Tensor.add):
-            return args[1] * args[0] if func is Tensor.mul else args[1] + args[0]
+        # In `tensor * matrix` and `tensor + matrix`, the matrix is the second argument.
+        if func is Tensor.mul:
+            return args[1] * args[0]
+        if func is Tensor.add:
+            return args[1] + args[0]
         raise _unsupported(f"`{getattr(func, '__name__', func)}`")
 
 
@@ -175,33 +201,41 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, values: Tensor, dense: Tensor, layout: Layout) -> Tensor:
-        dense = functional.pad(dense, (0, 0, 0, 1)).contiguous()
+        dense = functional.pad(dense, (0, 0, 0, 1)).contiguous()  # a row for the spare column
         ctx.layout = layout
         ctx.save_for_backward(values, dense)
         return layout.csr(values) @ dense
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
-        (values, dense), grad = ctx.saved_tensors, grads[0].contiguous()
-        to_values = to_dense = None
+        """With G the gradient of A B, A gets G Bᵀ at its stored entries, and B gets Aᵀ G."""
+        values, dense = ctx.saved_tensors
+        grad = grads[0].contiguous()
+        values_grad = None
+        dense_grad = None
         if ctx.needs_input_grad[0]:
-            # Torch wants a cell for every entry, which the padding of full rows would exceed.
-            spare = values.shape[1]
-            wide = functional.pad(dense, (0, 0, 0, spare - 1))
-            sampled = torch.sparse.sampled_addmm(
-                ctx.layout.csr(values, spare), grad, wide.T, beta=0
-            )
-            to_values = sampled.values().view_as(values)
+            # Torch refuses more stored entries than the matrix has cells, which a full row with
+            # its padding would be. A chunk's width of spare columns makes room.
+            spare_columns = values.shape[1]
+            padded = functional.pad(dense, (0, 0, 0, spare_columns - 1))
+            pattern = ctx.layout.csr(values, spare_columns)
+            sampled = torch.sparse.sampled_addmm(pattern, grad, padded.T, beta=0)
+            values_grad = sampled.values().view_as(values)
         if ctx.needs_input_grad[1]:
-            to_dense = (ctx.layout.transposed_csr(values) @ grad)[:-1]
-        return to_values, to_dense, None
+            dense_grad = (ctx.layout.transposed_csr(values) @ grad)[:-1]
+        return values_grad, dense_grad, None
+
+
+def _from_numpy(array: np.ndarray) -> Tensor:
+    """Share the array's memory if torch can, and copy it otherwise."""
+    return torch.from_numpy(np.require(array, requirements=["C_CONTIGUOUS", "WRITEABLE"]))
 
 
 def _linear(x: SparseMatrix, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return x @ weight.T if bias is None else x @ weight.T + bias
 
 
-def _spare(v: Tensor) -> Tensor:
+def _with_spare_zero(v: Tensor) -> Tensor:
     """Append the zero that the layout's padding reads."""
     return functional.pad(v, (0, 1))
 

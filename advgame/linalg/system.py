@@ -15,19 +15,24 @@ MAX_PRODUCTS = 500
 # The rows' share of the diagonal in the preconditioner. On text, where most columns are rare,
 # the whole diagonal scatters the eigenvalues that the regulariser keeps together.
 ROW_SHARE = 0.003
-FAINT = 0.15
+FAINT = 0.15  # a row's trace is negligible below this share of the regulariser and of the mean
+MAX_KEPT_SHARE = 0.75  # with more rows kept, copying them costs more than it saves
 FEW_COLUMNS = 200  # up to here a nearly exact step is cheap, and copes with collinear columns
+NEARLY_EXACT_RTOL = 1e-4
 
 
 class Term(Protocol):
     """An m × m matrix that is a sum over rows."""
 
     @property
-    def symmetric(self) -> bool: ...
+    def symmetric(self) -> bool:
+        """Whether conjugate gradients may be used."""
 
-    def product(self, v: Tensor) -> Tensor: ...
+    def product(self, v: Tensor) -> Tensor:
+        """Return the product with `v`, summed over this process's rows."""
 
-    def diagonal(self) -> Tensor: ...
+    def diagonal(self) -> Tensor:
+        """Return the diagonal, or an estimate for the preconditioner."""
 
 
 @dataclass
@@ -53,11 +58,13 @@ class Gram:
 def significant_rows(traces: Tensor, reg: float) -> Tensor | None:
     """Index the rows that are worth a product, given the traces of their terms; None means all.
 
-    Near a solution most rows lie far from the boundary. A row is left out if its term is faint
-    beside the regulariser, and if all such rows together are faint beside the others.
+    Near a solution most rows lie far from the decision boundary, and add almost no curvature. A
+    row is left out if its term is negligible beside the regulariser, and if all such rows
+    together are negligible beside the others.
     """
-    rows = (traces > (FAINT * traces.mean()).clamp(max=FAINT * reg)).nonzero()[:, 0]
-    return rows if len(rows) < 0.75 * len(traces) else None  # or the copy would cost more
+    threshold = (FAINT * traces.mean()).clamp(max=FAINT * reg)
+    rows = (traces > threshold).nonzero()[:, 0]
+    return rows if len(rows) < MAX_KEPT_SHARE * len(traces) else None
 
 
 @dataclass
@@ -70,26 +77,39 @@ class NewtonSystem:
 
     def product(self, v: Tensor) -> Tensor:
         """Return J v."""
-        return torch.addcmul(self._total([t.product(v) for t in self.terms]), self.diagonal, v)
+        row_product = self._sum_over_rows([term.product(v) for term in self.terms])
+        return torch.addcmul(row_product, self.diagonal, v)
 
     def newton_step(self, u: Tensor, field: Tensor, box: Box, rtol: float) -> Tensor:
-        """Solve J d = −F for the coordinates of `u` that no bound is about to stop."""
-        rows = self._total([term.diagonal() for term in self.terms])
-        few = len(u) <= FEW_COLUMNS
-        scale = torch.add(self.diagonal, rows, alpha=1 if few else ROW_SHARE).rsqrt()
-        rtol = min(rtol, 1e-4) if few else rtol
-        stopped = torch.zeros_like(u)
-        if not box.is_open:
-            plain = -field / (self.diagonal + rows)
-            allowed = box.step(u, plain)
-            free = allowed == plain
-            scale, stopped = scale * free, allowed * ~free
-        symmetric = all(term.symmetric for term in self.terms)
-        solver = conjugate_gradients if symmetric and not few else gmres
-        scaled = solver(
-            lambda v: scale * self.product(scale * v), -scale * field, rtol, MAX_PRODUCTS
-        )
-        return torch.addcmul(stopped, scale, scaled)
+        """Solve J d = −F for the coordinates of `u` that no bound is about to stop.
 
-    def _total(self, parts: list[Tensor]) -> Tensor:
-        return self.reduce(add_up(parts))
+        The others step onto their bounds. With a diagonal preconditioner S, which is zero for
+        those, the Krylov method solves S J S z = −S F, and d = S z.
+        """
+        few_columns = len(u) <= FEW_COLUMNS
+        if few_columns:
+            rtol = min(rtol, NEARLY_EXACT_RTOL)
+        row_share = 1 if few_columns else ROW_SHARE
+        row_diagonal = self._sum_over_rows([term.diagonal() for term in self.terms])
+        scale = torch.add(self.diagonal, row_diagonal, alpha=row_share).rsqrt()
+
+        step_to_bounds = torch.zeros_like(u)
+        if not box.is_open:
+            # A coordinate is free if the step by J's diagonal alone stays in the box.
+            jacobi_step = -field / (self.diagonal + row_diagonal)
+            clipped_step = box.step(u, jacobi_step)
+            free = clipped_step == jacobi_step
+            scale = scale * free
+            step_to_bounds = clipped_step * ~free
+
+        def scaled_product(v: Tensor) -> Tensor:
+            return scale * self.product(scale * v)
+
+        symmetric = all(term.symmetric for term in self.terms)
+        solver = conjugate_gradients if symmetric and not few_columns else gmres
+        z = solver(scaled_product, -scale * field, rtol, MAX_PRODUCTS)
+        return torch.addcmul(step_to_bounds, scale, z)
+
+    def _sum_over_rows(self, partial_sums: list[Tensor]) -> Tensor:
+        """Add up the terms' vectors, in this process and then over all processes."""
+        return self.reduce(add_up(partial_sums))
