@@ -34,34 +34,44 @@ GAMES = {
 def value_of(a):
     """Solve the column player's side, which the package does not."""
     n, m = a.shape
-    rules = (np.c_[-a, np.ones(n)], np.zeros(n), [[1] * m + [0]], [1])
-    return -linprog([0] * m + [-1], *rules, [(0, None)] * m + [(None, None)]).fun
+    result = linprog(
+        c=[0] * m + [-1],
+        A_ub=np.column_stack([-a, np.ones(n)]),
+        b_ub=np.zeros(n),
+        A_eq=[[1] * m + [0]],
+        b_eq=[1],
+        bounds=[(0, None)] * m + [(None, None)],
+    )
+    return -result.fun
 
 
 @pytest.mark.parametrize("method", ["auto", "optimistic", "average", "best_round", "both"])
 @pytest.mark.parametrize("name", GAMES)
 def test_the_bounds_hold_the_value_of_the_linear_program(name, method):
     a = sparse.csr_array(GAMES[name]).toarray()
-    epsilon = (np.ptp(a) or 1) * (1e-5 if method in ("auto", "optimistic") else 0.04)
-    found, rounding = solve(GAMES[name], epsilon, method, 30_000), 1e-9 * max(1, abs(a).max())
-    assert found.lower - rounding <= value_of(a) <= found.upper + rounding
-    assert found.converged
-    assert (found.row @ a).max() - (a @ found.column).min() <= epsilon
-    for strategy in (found.row, found.column):
+    span = 1 if name in ("constant", "zero") else np.ptp(a)
+    epsilon = span * (1e-5 if method in ("auto", "optimistic") else 0.04)
+    solution = solve(GAMES[name], epsilon, method, max_rounds=30_000)
+    rounding = 1e-9 * max(1, abs(a).max())
+    assert solution.lower - rounding <= value_of(a) <= solution.upper + rounding
+    assert solution.converged
+    assert (solution.row @ a).max() - (a @ solution.column).min() <= epsilon
+    for strategy in (solution.row, solution.column):
         assert strategy.min() >= 0
         assert strategy.sum() == pytest.approx(1)
     if name == "repeated":
-        np.testing.assert_allclose(found.row[:3], found.row[3:], atol=1e-12)
+        np.testing.assert_allclose(solution.row[:3], solution.row[3:], atol=1e-12)
 
 
 @pytest.mark.parametrize("method", ["average", "best_round"])
 @pytest.mark.parametrize("seed", range(12))
 def test_weights_against_best_response_need_no_more_rounds_than_proven(method, seed):
-    own = np.random.default_rng(seed)
-    n, epsilon = own.integers(2, 30), own.choice([0.5, 0.2, 0.05])
-    a = own.random((n, 8)) ** own.choice([0.1, 5]) * own.random((n, 1))
-    found = solve(a, 2 * epsilon, method, max_rounds=math.ceil(math.log(n) / epsilon**2))
-    assert found.upper - found.lower <= 2 * epsilon
+    rng = np.random.default_rng(seed)
+    n = rng.integers(2, 30)
+    epsilon = rng.choice([0.5, 0.2, 0.05])
+    a = rng.random((n, 8)) ** rng.choice([0.1, 5]) * rng.random((n, 1))
+    solution = solve(a, 2 * epsilon, method, max_rounds=math.ceil(math.log(n) / epsilon**2))
+    assert solution.upper - solution.lower <= 2 * epsilon
 
 
 def test_bad_games_and_too_few_rounds():
@@ -74,13 +84,18 @@ def test_bad_games_and_too_few_rounds():
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_regret_bound(seed):
-    own = np.random.default_rng(seed)
-    n, epsilon = int(own.integers(2, 9)), own.uniform(0.02, 0.5)
-    experts, paid, totals = Experts(n, epsilon), 0.0, np.zeros(n)
+    rng = np.random.default_rng(seed)
+    n = int(rng.integers(2, 9))
+    epsilon = rng.uniform(0.02, 0.5)
+    experts = Experts(n, epsilon)
+    paid = 0.0
+    totals = np.zeros(n)
     for _ in range(400):
         p = experts.distribution.numpy()
-        losses = own.random(n) ** np.arange(1, n + 1) if seed % 2 else 1.0 * (p == p.max())
-        paid, totals = paid + p @ losses, totals + losses
+        # Odd seeds draw the losses, and even seeds punish whichever expert leads.
+        losses = rng.random(n) ** np.arange(1, n + 1) if seed % 2 else (p == p.max()).astype(float)
+        paid += p @ losses
+        totals += losses
         experts.update(losses)
     assert paid <= (1 + epsilon) * totals.min() + math.log(n) / epsilon
 
@@ -127,12 +142,14 @@ def test_boosting_stops_without_an_edge():
 
 
 def test_the_stump_is_the_best_cut():
-    own = np.random.default_rng(1)
-    x, y, p = own.normal(size=(40, 3)).round(1), own.random(40) < 0.5, own.dirichlet(np.ones(40))
-    cuts = [p @ ((column > t) == y) for column in x.T for t in column]
-    assert p @ (Stump().prepare(x, y, None)(p).predict(x) == y) == pytest.approx(
-        max(max(cuts), 1 - min(cuts))
-    )
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(40, 3)).round(1)
+    y = rng.random(40) < 0.5
+    weights = rng.dirichlet(np.ones(40))
+    accuracies = [weights @ ((column > t) == y) for column in x.T for t in column]
+    best_accuracy = max(max(accuracies), 1 - min(accuracies))
+    cut = Stump().prepare(x, y, None)(weights)
+    assert weights @ (cut.predict(x) == y) == pytest.approx(best_accuracy)
 
 
 @pytest.mark.parametrize(
@@ -146,9 +163,9 @@ def test_the_stump_is_the_best_cut():
     ],
 )
 def test_the_matrix_command(cli, content, names):
-    found = json.loads(cli("matrix", write("a.csv", content), "--json")[1])
-    assert found["upper"] == pytest.approx(value_of(np.array([[0, 1, 2], [2.5, 0, 1]])))
-    assert [name for name, _ in found["row"]] == names
+    solution = json.loads(cli("matrix", write("a.csv", content), "--json")[1])
+    assert solution["upper"] == pytest.approx(value_of(np.array([[0, 1, 2], [2.5, 0, 1]])))
+    assert [name for name, _ in solution["row"]] == names
 
 
 def test_a_gap_in_the_payoffs_is_named(cli):

@@ -9,6 +9,8 @@ from torch import Tensor
 from advgame.errors import InputError
 from advgame.linalg.convert import as_tensor
 
+MAX_EPSILON = 0.5  # the regret bound holds up to here
+
 
 class Experts:
     """Keeps a distribution over n experts, and multiplies each weight by (1 − ε)^loss a round.
@@ -31,8 +33,10 @@ class Experts:
 
     def after(self, losses: Any, rate: float | None = None) -> Tensor:
         """Return the logits that `update` would lead to. `rate` stands in for −ln(1 − ε)."""
+        if rate is None:
+            rate = self.rate
         losses = as_tensor(losses, "the losses", self.logits.device)
-        return self.logits.sub(losses, alpha=self.rate if rate is None else rate).log_softmax(0)
+        return self.logits.sub(losses, alpha=rate).log_softmax(0)
 
     def update(self, losses: Any, rate: float | None = None) -> None:
         """Take one round's losses."""

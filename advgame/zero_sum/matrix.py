@@ -1,23 +1,38 @@
 """Games given by a payoff matrix."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
-
-import numpy as np
-import torch
-from scipy import sparse
-from scipy.optimize import linprog
 
 from advgame.errors import InputError, choose
 from advgame.linalg.convert import as_matrix
 from advgame.linalg.matrix import Matrix
+from advgame.linalg.sparse import SparseMatrix
 from advgame.zero_sum import dynamics
-from advgame.zero_sum.oracle import MAX_ROUNDS, checked
-from advgame.zero_sum.solution import Bound, Solution, check_accuracy, close_gap
+from advgame.zero_sum.linear_program import linear_program
+from advgame.zero_sum.solution import (
+    MAX_ROUNDS,
+    Bounds,
+    Solution,
+    check_accuracy,
+    close_gap,
+    warn_unless_converged,
+)
 
-SMALL = 10_000  # entries up to which the linear program is the fastest
-TIGHT = 1e-6  # as it is for an epsilon below this share of the payoffs' range
+# Each takes payoffs in a range of 1, and epsilon on that scale.
+METHODS: dict[str, Callable[[Matrix, float], Iterator[Bounds]]] = {
+    "optimistic": dynamics.optimistic,
+    "average": partial(dynamics.against_best_response, best_round=False),
+    "best_round": partial(dynamics.against_best_response, best_round=True),
+    "both": dynamics.both_on_weights,
+    "lp": linear_program,
+}
+
+# The linear program is the fastest for a small game, and for a tight epsilon.
+SMALL_GAME_ENTRIES = 10_000
+TIGHT_EPSILON = 1e-6  # as a share of the payoffs' range
+
+ROUNDING_MARGIN = 1e-9  # the share of epsilon kept for the way back to the payoffs' units
 
 
 def solve(
@@ -34,60 +49,53 @@ def solve(
         max_rounds: If they do not suffice, there is a `ConvergenceWarning`.
     """
     check_accuracy(epsilon, max_rounds)
-    given = as_matrix(A)
-    if 0 in given.shape or getattr(A, "ndim", 2) != 2 or not given.values.isfinite().all():
-        raise InputError("the payoffs must be a matrix of finite numbers, with a row and a column")
-    a, span = _normalised(given)
+    payoffs = _payoff_matrix(A)
+    normalised, span = _normalised(payoffs)
     if method == "auto":
-        method = "lp" if a.shape.numel() <= SMALL or epsilon < TIGHT * span else "optimistic"
-    share = epsilon / span * (1 - 1e-9)  # room for rounding on the way back
-    row, column, gaps = close_gap(choose(METHODS, method, "method")(a, share), share, max_rounds)
-    x, y = (bound.strategy / bound.strategy.sum() for bound in (row, column))
-    upper, lower = float(given.rmatvec(x).max()), float(given.matvec(y).min())
-    lower = min(lower, upper)
-    strategies = (x.numpy(force=True), y.numpy(force=True))
-    return checked(Solution(*strategies, lower, upper, upper - lower <= epsilon, gaps * span))
+        small = payoffs.shape.numel() <= SMALL_GAME_ENTRIES
+        method = "lp" if small or epsilon < TIGHT_EPSILON * span else "optimistic"
+    relative_epsilon = epsilon / span * (1 - ROUNDING_MARGIN)
+    rounds = choose(METHODS, method, "method")(normalised, relative_epsilon)
+    best, relative_gaps = close_gap(rounds, relative_epsilon, max_rounds)
+
+    # The bounds that are returned come from the caller's own payoffs.
+    x = best.upper.strategy / best.upper.strategy.sum()
+    y = best.lower.strategy / best.lower.strategy.sum()
+    upper = float(payoffs.rmatvec(x).max())
+    lower = min(float(payoffs.matvec(y).min()), upper)  # rounding could make them cross
+    solution = Solution(
+        row=x.numpy(force=True),
+        column=y.numpy(force=True),
+        lower=lower,
+        upper=upper,
+        converged=upper - lower <= epsilon,
+        gaps=relative_gaps * span,
+    )
+    warn_unless_converged(solution)
+    return solution
+
+
+def _payoff_matrix(A: Any) -> Matrix:
+    payoffs = as_matrix(A)
+    if 0 in payoffs.shape or getattr(A, "ndim", 2) != 2 or not payoffs.values.isfinite().all():
+        raise InputError("the payoffs must be a matrix of finite numbers, with a row and a column")
+    return payoffs
 
 
 def _normalised(a: Matrix) -> tuple[Matrix, float]:
     """Return the payoffs in a range of 1 that holds 0, and the length of their own range."""
-    if isinstance(a.operand, Matrix) and (a.values != 0).sum() == a.shape.numel():
+    if isinstance(a, SparseMatrix) and (a.values != 0).sum() == a.shape.numel():
         a = as_matrix(a.export().toarray())  # it has no zero to keep
-    low, high = map(float, a.values.aminmax()) if a.values.numel() else (0.0, 0.0)
-    if isinstance(a.operand, Matrix):
-        low, high, shift = min(low, 0), max(high, 0), 0.0
+    low = high = 0.0
+    if a.values.numel() > 0:
+        low, high = map(float, a.values.aminmax())
+    if isinstance(a, SparseMatrix):
+        # The zeros that are not stored are payoffs too, and must stay zero.
+        span = max(high, 0.0) - min(low, 0.0)
+        shift = 0.0
     else:
+        span = high - low
         shift = low
-    span = high - low or 1.0
+    if span == 0:  # a constant game
+        span = 1.0
     return a.like((a.values - shift).div_(span)), span
-
-
-def _linear_program(a: Matrix, epsilon: float) -> dynamics.Rounds:
-    """Minimise v with xᵀA ≤ v. The multipliers are the column player's strategy."""
-    (n, m), payoffs = a.shape, sparse.csr_array(a.export())
-    found = linprog(
-        np.append(np.zeros(n), 1),
-        sparse.hstack([payoffs.T, -np.ones((m, 1))]),
-        np.zeros(m),
-        [np.append(np.ones(n), 0)],
-        [1],
-        [(0, None)] * n + [(None, None)],
-        "highs" if n * m <= SMALL else "highs-ipm",
-        options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
-    )
-    if not found.success:
-        raise InputError(f"the linear program failed: {found.message}")
-    # Identical rows share their weight, as they do under multiplicative weights.
-    twins = np.unique(payoffs @ np.random.default_rng(0).random(m), return_inverse=True)[1]
-    shared = (np.bincount(twins, found.x[:n]) / np.bincount(twins))[twins]
-    x, y = (torch.tensor(v).clamp(min=0).to(a.values) for v in (shared, -found.ineqlin.marginals))
-    yield Bound(float(a.rmatvec(x).max()), x), Bound(float(a.matvec(y).min()), y)
-
-
-METHODS: dict[str, Callable[[Matrix, float], dynamics.Rounds]] = {
-    "optimistic": dynamics.optimistic,
-    "average": partial(dynamics.against_best_response, best_round=False),
-    "best_round": partial(dynamics.against_best_response, best_round=True),
-    "both": dynamics.both_on_weights,
-    "lp": _linear_program,
-}

@@ -1,43 +1,52 @@
 """Weights against best response, where the column player may be an oracle."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
-from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 
 from advgame.errors import InputError
 from advgame.linalg.convert import as_tensor
-from advgame.zero_sum.experts import Experts
-from advgame.zero_sum.solution import Bound, Solution, check_accuracy, close_gap
+from advgame.zero_sum.experts import MAX_EPSILON, Experts
+from advgame.zero_sum.solution import (
+    MAX_ROUNDS,
+    Bound,
+    Bounds,
+    Solution,
+    check_accuracy,
+    close_gap,
+    warn_unless_converged,
+)
 
 Oracle = Callable[[np.ndarray], tuple[Any, Any]]
 """Answers a distribution over the rows with a move, and that move's payoff for each row."""
 
-MAX_ROUNDS = 1_000_000
+RANGE_SLACK = 1e-9  # rounding may take a payoff this share of the range beyond it
 
 
-class Round(NamedTuple):
+@dataclass(frozen=True)
+class Round:
     """The row player's distribution, and the column player's answer."""
 
-    row: Tensor
+    distribution: Tensor
     move: Any
-    payoffs: Tensor
+    payoffs: Tensor  # of the move, for each row
 
 
 def play(experts: Experts, oracle: Oracle, span: float = 1.0) -> Iterator[Round]:
     """Let the experts play the oracle for ever. The payoffs lie within `span` of each other."""
     while True:
-        row = experts.distribution
-        move, answer = oracle(row.numpy(force=True))
-        payoffs = as_tensor(answer, "the oracle's payoffs", row.device)
-        if payoffs.shape != row.shape:
-            raise InputError(f"the oracle must return {len(row)} payoffs, one for each row")
-        yield Round(row, move, payoffs)
+        distribution = experts.distribution
+        move, payoffs = oracle(distribution.numpy(force=True))
+        payoffs = as_tensor(payoffs, "the oracle's payoffs", distribution.device)
+        if payoffs.shape != distribution.shape:
+            n_rows = len(distribution)
+            raise InputError(f"the oracle must return {n_rows} payoffs, one for each row")
+        yield Round(distribution=distribution, move=move, payoffs=payoffs)
         experts.update(payoffs, experts.rate / span)
 
 
@@ -58,42 +67,36 @@ def solve_oracle(
     low, high = payoff_range
     if not low < high:
         raise InputError(f"payoff_range must be (low, high), not {payoff_range}")
-    experts, slack = Experts(n_rows, min(0.5, epsilon / (high - low) / 2)), 1e-9 * (high - low)
+    span = high - low
+    slack = RANGE_SLACK * span
+    experts = Experts(n_rows, min(MAX_EPSILON, epsilon / span / 2))
+    moves: list[Hashable] = []
 
-    def bounds() -> Iterator[tuple[Bound, Bound]]:
-        total = torch.zeros(n_rows, dtype=torch.float64)
-        for count, (row, move, payoffs) in enumerate(play(experts, oracle, high - low), 1):
+    def rounds() -> Iterator[Bounds]:
+        """Play, and note each move in `moves`."""
+        total_payoffs = torch.zeros(n_rows, dtype=torch.float64)
+        for played in play(experts, oracle, span):
+            x = played.distribution
+            payoffs = played.payoffs
             if not low - slack <= payoffs.min() <= payoffs.max() <= high + slack:
                 raise InputError(f"the oracle's payoffs leave the payoff_range {payoff_range}")
-            moves.append(move)
-            total += payoffs
-            yield (
-                Bound(float(row @ payoffs), row),
-                Bound(float(total.min()) / count, torch.tensor(count)),
+            moves.append(played.move)
+            total_payoffs += payoffs
+            yield Bounds(
+                upper=Bound(payoff=float(x @ payoffs), strategy=x),
+                lower=Bound(payoff=float(total_payoffs.min()) / len(moves), strategy=len(moves)),
             )
 
-    moves: list[Hashable] = []
-    row, column, gaps = close_gap(bounds(), epsilon, max_rounds)
-    counts = Counter(moves[: int(column.strategy)])
-    weights = np.array([*counts.values()]) / counts.total()
-    return checked(
-        Solution(
-            row.strategy.numpy(),
-            weights,
-            column.payoff,
-            row.payoff,
-            bool(gaps[-1] <= epsilon),
-            gaps,
-            [*counts],
-        )
+    best, gaps = close_gap(rounds(), epsilon, max_rounds)
+    move_counts = Counter(moves[: best.lower.strategy])
+    solution = Solution(
+        row=best.upper.strategy.numpy(),
+        column=np.array(list(move_counts.values())) / move_counts.total(),
+        lower=best.lower.payoff,
+        upper=best.upper.payoff,
+        converged=bool(best.gap <= epsilon),
+        gaps=gaps,
+        moves=list(move_counts),
     )
-
-
-def checked(solution: Solution) -> Solution:
-    """Warn if a solution falls short."""
-    if not solution.converged:
-        gap = solution.upper - solution.lower
-        warnings.warn(
-            f"the gap is still {gap:.3g} after {solution.rounds:,} rounds", ConvergenceWarning, 3
-        )
+    warn_unless_converged(solution)
     return solution

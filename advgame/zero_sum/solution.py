@@ -1,20 +1,25 @@
 """A pair of strategies, with the bounds that they prove."""
 
 import math
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from torch import Tensor
+from sklearn.exceptions import ConvergenceWarning
 
 from advgame.errors import InputError
+
+MAX_ROUNDS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Solution:
     """Mixed strategies with `lower` = R(column) ≤ value ≤ C(row) = `upper`.
+
+    R and C are the payoffs when the row or the column player responds best to a strategy.
 
     Attributes:
         converged: The bounds are within epsilon.
@@ -41,29 +46,48 @@ class Solution:
         return len(self.gaps)
 
 
-class Bound(NamedTuple):
-    """A strategy, and the payoff of the best response to it."""
+@dataclass(frozen=True)
+class Bound:
+    """A strategy, and the payoff of the best response to it.
+
+    The strategy is a tensor of weights. An oracle's is a count k: the mean of its first k moves.
+    """
 
     payoff: float
-    strategy: Tensor
+    strategy: Any
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """A row strategy bounds the game's value from above, and a column strategy from below."""
+
+    upper: Bound
+    lower: Bound
+
+    @property
+    def gap(self) -> float:
+        return self.upper.payoff - self.lower.payoff
+
+    def tightened(self, other: "Bounds") -> "Bounds":
+        """Return the better bound on each side."""
+        upper = other.upper if other.upper.payoff < self.upper.payoff else self.upper
+        lower = other.lower if other.lower.payoff > self.lower.payoff else self.lower
+        return Bounds(upper=upper, lower=lower)
 
 
 def close_gap(
-    rounds: Iterable[tuple[Bound, Bound]], epsilon: float, limit: int
-) -> tuple[Bound, Bound, np.ndarray]:
-    """Keep the best bounds of the row and the column player until they are within `epsilon`."""
+    rounds: Iterable[Bounds], epsilon: float, max_rounds: int
+) -> tuple[Bounds, np.ndarray]:
+    """Play until the best bounds are within `epsilon`. Return them, and their gap by round."""
     gaps: list[float] = []
-    for upper, lower in rounds:
-        if not gaps:
-            row, column = upper, lower
-        row, column = (
-            upper if upper.payoff < row.payoff else row,
-            lower if lower.payoff > column.payoff else column,
-        )
-        gaps.append(row.payoff - column.payoff)
-        if gaps[-1] <= epsilon or len(gaps) >= limit:
+    best = None
+    for bounds in rounds:
+        best = bounds if best is None else best.tightened(bounds)
+        gaps.append(best.gap)
+        if best.gap <= epsilon or len(gaps) >= max_rounds:
             break
-    return row, column, np.array(gaps)
+    assert best is not None  # every method plays at least one round
+    return best, np.array(gaps)
 
 
 def check_accuracy(epsilon: float, max_rounds: int) -> None:
@@ -72,3 +96,11 @@ def check_accuracy(epsilon: float, max_rounds: int) -> None:
         raise InputError(f"epsilon must be a number above 0, not {epsilon!r}")
     if max_rounds < 1:
         raise InputError(f"max_rounds must be 1 or more, not {max_rounds}")
+
+
+def warn_unless_converged(solution: Solution) -> None:
+    """Warn the solver's caller if a solution falls short."""
+    if not solution.converged:
+        gap = solution.upper - solution.lower
+        message = f"the gap is still {gap:.3g} after {solution.rounds:,} rounds"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import linprog
@@ -16,43 +17,73 @@ from advgame.zero_sum import BoostingClassifier, solve
 from benchmarks import datasets
 from benchmarks.timing import in_turns
 
-PLOTTED = ("optimistic", "average", "best_round", "both")
+# The plain methods need about 1/ε² rounds, so they get a looser ε.
+PLOTTED_EPSILONS = {"optimistic": 1e-4, "average": 0.01, "best_round": 0.01, "both": 0.01}
+SMALL_GAME = 200  # rows and columns, for the plot and for a quick run
+LARGE_GAME = 2000
 
 
 def run(options: Namespace) -> None:
-    n = 200 if options.quick else 2000
-    a, found = np.random.default_rng(0).random((n, n)), []
-    program = (np.eye(1, n + 1, n)[0], np.c_[a.T, -np.ones(n)], np.zeros(n), [[1] * n + [0]], [1])
-    ours, theirs = in_turns(
-        lambda: found.append(solve(a, 1e-3)),
-        lambda: found.append(linprog(*program, method="highs-ipm")),
+    n = SMALL_GAME if options.quick else LARGE_GAME
+    payoffs = np.random.default_rng(0).random((n, n))
+    _time_matrix_game(payoffs)
+    _time_boosting(options)
+    if options.plot:
+        _plot_gaps(payoffs[:SMALL_GAME, :SMALL_GAME], options.plot)
+
+
+def _time_matrix_game(payoffs: np.ndarray) -> None:
+    n = len(payoffs)
+    # Minimise v over (x, v) ≥ 0 with xᵀA ≤ v and Σ x = 1.
+    program = {
+        "c": np.append(np.zeros(n), 1),
+        "A_ub": np.column_stack([payoffs.T, -np.ones(n)]),
+        "b_ub": np.zeros(n),
+        "A_eq": [np.append(np.ones(n), 0)],
+        "b_eq": [1],
+    }
+    solutions = []
+    highs_results = []
+    our_seconds, highs_seconds = in_turns(
+        lambda: solutions.append(solve(payoffs, epsilon=1e-3)),
+        lambda: highs_results.append(linprog(**program, method="highs-ipm")),
     )
+    solution = solutions[0]
     print(
-        f"{n:,} × {n:,}: advgame {ours:.2f} s and {found[0].rounds} rounds for "
-        f"[{found[0].lower:.5f}, {found[0].upper:.5f}], highs-ipm {theirs:.1f} s for "
-        f"{found[1].fun:.5f}, {theirs / ours:.0f} times faster"
+        f"{n:,} × {n:,}: advgame {our_seconds:.2f} s and {solution.rounds} rounds for "
+        f"[{solution.lower:.5f}, {solution.upper:.5f}], highs-ipm {highs_seconds:.1f} s for "
+        f"{highs_results[0].fun:.5f}, {highs_seconds / our_seconds:.0f} times faster"
     )
+
+
+def _time_boosting(options: Namespace) -> None:
     x, y, train, test = _table(options)
     models = (BoostingClassifier(), AdaBoostClassifier())
-    times = in_turns(*(partial(model.fit, x[train], y[train]) for model in models), rounds=5)
-    for model, time in zip(models, times, strict=True):
-        name, accuracy = type(model).__name__, model.score(x[test], y[test])
+    fits = [partial(model.fit, x[train], y[train]) for model in models]
+    for model, seconds in zip(models, in_turns(*fits, rounds=5), strict=True):
+        accuracy = model.score(x[test], y[test])
         print(
-            f"{name}: {len(model.estimators_)} stumps, {time:.3f} s, test accuracy {accuracy:.4f}"
+            f"{type(model).__name__}: {len(model.estimators_)} stumps, {seconds:.3f} s, "
+            f"test accuracy {accuracy:.4f}"
         )
-    if options.plot:
-        figure, axes = chart("Round", "upper − lower", (6, 3.6))
-        for k, method in enumerate(PLOTTED):
-            gaps = solve(a[:200, :200], 1e-4 if k == 0 else 0.01, method).gaps
-            axes.loglog(np.arange(len(gaps)) + 1, gaps, label=method, color=style(k)["color"])
-        axes.legend(frameon=False)
-        options.plot.write_bytes(picture(figure, "png"))
+
+
+def _plot_gaps(payoffs: np.ndarray, file: Path) -> None:
+    figure, axes = chart("Round", "upper − lower", size=(6, 3.6))
+    for k, (method, epsilon) in enumerate(PLOTTED_EPSILONS.items()):
+        gaps = solve(payoffs, epsilon, method).gaps
+        axes.loglog(np.arange(len(gaps)) + 1, gaps, label=method, color=style(k)["color"])
+    axes.legend(frameon=False)
+    file.write_bytes(picture(figure, "png"))
 
 
 def _table(options: Namespace) -> tuple[np.ndarray, ...]:
+    """Return features, labels, and the indices of the training and the test rows."""
     if options.table is None:
-        return *datasets.table(4000, 20), np.arange(3000), np.arange(3000, 4000)
-    given = DataOptions(str(options.table), positive=options.positive)
-    data = read(given, Notes())
+        x, y = datasets.table(4000, 20)
+        return x, y, np.arange(3000), np.arange(3000, 4000)
+    data_options = DataOptions(str(options.table), positive=options.positive)
+    data = read(data_options, Notes())
     x = Encoder.fit(data.records).transform(data.records)
-    return x, data.labels, *hold_out(data, given, 0, Notes())
+    train, test = hold_out(data, data_options, 0, Notes())
+    return x, data.labels, train, test
