@@ -11,11 +11,17 @@ from samples import mail_folders, result
 from sklearn.datasets import dump_svmlight_file
 
 import advgame
-from advgame.study import protocol
+from advgame.study import tasks, trials
 
 TINY = (
-    *("quick=true", "jobs=1", "short.size=20", "short.regs=[10]", "short.stride=4"),
-    *("short.draws=2", "short.first_draws=2", "short.timed_sizes=[20,40]"),
+    "quick=true",
+    "jobs=1",
+    "short.size=20",
+    "short.regs=[10]",
+    "short.stride=4",
+    "short.draws=2",
+    "short.first_draws=2",
+    "short.timed_sizes=[20,40]",
 )
 
 
@@ -23,12 +29,15 @@ TINY = (
 @pytest.mark.parametrize("signed", [False, True])
 def test_invar_svm_against_cvxpy(k, signed):
     x, y = mail(30, 10)
-    x *= np.random.default_rng(0).normal(size=x.shape) if signed else 1
-    w, b = cp.Variable(10), cp.Variable()
-    worst = [
-        cp.sum_largest(cp.abs(cp.multiply(row, w)), min(k, 10)) / 2 if k else 0 for row in x[y]
-    ]
-    losses = cp.sum(cp.pos(1 - x[y] @ w - b + cp.hstack(worst))) + cp.sum(cp.pos(1 + x[~y] @ w + b))
+    if signed:
+        x *= np.random.default_rng(0).normal(size=x.shape)
+    w = cp.Variable(10)
+    b = cp.Variable()
+    margins = x[y] @ w + b
+    if k > 0:
+        drops = [cp.sum_largest(cp.abs(cp.multiply(row, w)), min(k, 10)) / 2 for row in x[y]]
+        margins -= cp.hstack(drops)
+    losses = cp.sum(cp.pos(1 - margins)) + cp.sum(cp.pos(1 + x[~y] @ w + b))
     cp.Problem(cp.Minimize(losses + cp.sum_squares(w) + b**2)).solve()
     model = advgame.InvarSVM(k, reg=2.0, tol=1e-6).fit(x, y)
     np.testing.assert_allclose(
@@ -37,37 +46,39 @@ def test_invar_svm_against_cvxpy(k, signed):
 
 
 def test_a_tiny_study_goes_on_where_it_was_interrupted(cli, monkeypatch):
-    arguments, trial, calls = (f"data.path={mail_folders(n=120)}", *TINY), protocol.trial, []
+    arguments = (f"data.path={mail_folders(n=120)}", *TINY)
+    n_tuning_tasks = 8 * 5  # methods × folds
+    n_later_tasks = 3 * 2  # stages × draws
+    calls = []
 
-    def counted(*given):
-        calls.append(given)
-        if len(calls) == 43:
+    def trial_interrupted_once(*trial_arguments):
+        calls.append(trial_arguments)
+        if len(calls) == n_tuning_tasks + 3:
             raise KeyboardInterrupt
-        return trial(*given)
+        return trials.trial(*trial_arguments)
 
-    monkeypatch.setattr(protocol, "trial", counted)
+    monkeypatch.setattr(tasks, "trial", trial_interrupted_once)
     assert cli("reproduce", *arguments, "output_dir=study")[0] == 130
     assert cli("reproduce", *arguments, "output_dir=study")[0] == 0
-    assert len(calls) == 8 * 5 + 3 * 2 + 1
-    found = json.loads(Path("study/study.json").read_text())
-    assert found["auc"]["Nash"]["mean"] > 0.9
-    difference = found["auc"]["Nash"]["mean"] - found["auc"]["LogReg"]["mean"]
-    assert found["auc"]["Nash"]["difference"] == pytest.approx(difference)
-    assert np.diff(found["storage"]["methods"]["SVM with costs"]["mean"]).min() >= 0
-    assert (
-        Path("study/study.html").read_text().count("<img")
-        == len([*Path("study").glob("*.png")])
-        == 4
-    )
+    assert len(calls) == n_tuning_tasks + n_later_tasks + 1  # only the interrupted one is rerun
+    results = json.loads(Path("study/study.json").read_text())
+    assert results["auc"]["Nash"]["mean"] > 0.9
+    difference = results["auc"]["Nash"]["mean"] - results["auc"]["LogReg"]["mean"]
+    assert results["auc"]["Nash"]["difference"] == pytest.approx(difference)
+    assert np.diff(results["storage"]["methods"]["SVM with costs"]["mean"]).min() >= 0
+    assert Path("study/study.html").read_text().count("<img") == 4
+    assert len(list(Path("study").glob("*.png"))) == 4
     assert "earlier study" in cli("reproduce", *arguments, "output_dir=study", "seed=1")[2]
 
 
 def test_a_study_without_sizes_or_dates_is_reproducible_from_its_seed():
     dump_svmlight_file(*mail(120), "t.svm")
-    first, again = (advgame.reproduce("data.path=t.svm", *TINY, f"output_dir={n}") for n in "ab")
+    first = advgame.reproduce("data.path=t.svm", *TINY, "output_dir=a")
+    again = advgame.reproduce("data.path=t.svm", *TINY, "output_dir=b")
     assert first["storage"] is None
     assert "Skipped" in Path("a/study.html").read_text()
-    assert (first["auc"], first["strength"]) == (again["auc"], again["strength"])
+    assert first["auc"] == again["auc"]
+    assert first["strength"] == again["strength"]
 
 
 @pytest.mark.parametrize("launcher", ["basic", "joblib"])

@@ -12,11 +12,13 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _job(config: DictConfig, overrides: list[str]) -> None:
+    """Run the study, and print each method's test AUC."""
     from advgame.jobs.reproduce import run_study  # --help need not wait for torch
 
     results = run_study(config)
     print(f"{'':19}{'Test AUC':<19}Against logistic regression")
-    for name, own in results["auc"].items():
-        difference = f"{own['difference']:+.4f} ± {own['difference_error']:.4f}"
-        print(f"{name:<19}{own['mean']:.4f} ± {own['error']:.4f}    {difference}")
+    for method, auc in results["auc"].items():
+        mean = f"{auc['mean']:.4f} ± {auc['error']:.4f}"
+        difference = f"{auc['difference']:+.4f} ± {auc['difference_error']:.4f}"
+        print(f"{method:<19}{mean}    {difference}")
     print(f"\nPage: {results['folder']}/study.html")

@@ -24,6 +24,12 @@ from advgame.training.folder import RUNS
 from advgame.training.overrides import configure
 from advgame.training.schema import validate
 
+MIN_DRAWS = 2  # for a standard error
+MIN_DRAW_SIZE = 10
+# A small set's pool grows beyond its oldest fifth, or all draws would be nearly the same.
+POOL_SIZE_IN_DRAWS = 4
+MAX_GROWN_POOL_SHARE = 0.5
+
 
 @dataclass
 class StudyConfig:
@@ -38,6 +44,15 @@ class StudyConfig:
     output_dir: str | None
     resume: bool
 
+    @property
+    def design_key(self) -> str:
+        """The key of the design in use."""
+        return "short" if self.quick else "full"
+
+    @property
+    def design(self) -> Design:
+        return self.short if self.quick else self.full
+
 
 def reproduce(*overrides: str) -> dict[str, Any]:
     """Do what `advgame reproduce` does, and return the content of `study.json`."""
@@ -46,67 +61,115 @@ def reproduce(*overrides: str) -> dict[str, Any]:
 
 def run_study(composed: DictConfig) -> dict[str, Any]:
     """Run the study that `composed` describes, or go on with it."""
-    config, notes = validate(composed, StudyConfig), Notes()
-    design = config.short if config.quick else config.full
-    if min(design.draws, design.first_draws) < 2 or min(design.size, *design.timed_sizes) < 10:
-        raise InputError("a study needs at least 2 draws, of at least 10 rows")
+    config = validate(composed, StudyConfig)
+    _check_design(config)
+    notes = Notes()
     data = read(config.data, notes)
-    pool, test = _pool_and_test(data, config, design, notes)
-    folder = _claim(config, design, data)
+    pool, test = _pool_and_test(data, config, notes)
+    folder = _claim_folder(config, data)
     if "size" not in data.extras:
         notes.say("The data has no sizes, so the storage experiment is skipped")
-    results = Study(pool, test, data, design, config.seed, folder / "tasks", config.jobs).run()
-    pictures, rows = figures(results), list(table(results))
-    for name, figure in pictures.items():
+    study = Study(
+        pool=pool,
+        test=test,
+        all_rows=data,
+        design=config.design,
+        seed=config.seed,
+        task_folder=folder / "tasks",
+        jobs=config.jobs,
+    )
+    results = study.run()
+    _write_results(folder, results, notes)
+    return results | {"folder": str(folder)}
+
+
+def _check_design(config: StudyConfig) -> None:
+    design = config.design
+    too_few_draws = min(design.draws, design.first_draws) < MIN_DRAWS
+    too_few_rows = min(design.size, *design.timed_sizes) < MIN_DRAW_SIZE
+    if too_few_draws or too_few_rows:
+        raise InputError(
+            f"a study needs at least {MIN_DRAWS} draws, of at least {MIN_DRAW_SIZE} rows"
+        )
+
+
+def _pool_and_test(data: Dataset, config: StudyConfig, notes: Notes) -> tuple[Dataset, Dataset]:
+    """Return the oldest rows, and the others in order of arrival."""
+    options = config.data
+    dated = data
+    if options.path is None and options.split_date is None:  # the built-in sample
+        options = replace(options, split_date=SPLIT_DATE)
+    elif options.split_date is None and not is_dated(data):
+        notes.say("The data has no dates, so the order of its rows stands for their arrival")
+        dated = replace(data, dates=np.arange(len(data)).astype("datetime64[s]"))
+
+    draw_size = config.design.size
+    min_pool_share = min(POOL_SIZE_IN_DRAWS * draw_size / len(data), MAX_GROWN_POOL_SHARE)
+    options = replace(options, test_share=min(options.test_share, 1 - min_pool_share))
+    pool_rows, test_rows = hold_out(dated, options, config.seed, Notes(quiet=True))
+    arrival_order = np.argsort(dated.dates[test_rows], kind="stable")
+    pool = data.rows(pool_rows)
+    test = data.rows(test_rows[arrival_order])
+
+    notes.say(f"Pool: {pool.describe()}. Test: {test.describe()}")
+    if len(pool) <= draw_size:
+        raise InputError(
+            f"the pool has {len(pool)} rows, too few for draws of {draw_size}: "
+            f"lower {config.design_key}.size"
+        )
+    return pool, test
+
+
+def _claim_folder(config: StudyConfig, data: Dataset) -> Path:
+    """Return the study's folder, and record in it which study that is.
+
+    By default the folder is named after the study, so that a rerun finds it.
+    """
+    identity = asdict(config.design) | {
+        "data": asdict(config.data),
+        "seed": config.seed,
+        "content": _content_hash(data),
+    }
+    if config.output_dir:
+        folder = Path(config.output_dir).expanduser()
+    else:
+        identity_hash = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+        folder = RUNS / f"study-{identity_hash[:8]}"
+
+    identity_file = folder / "design.json"
+    if identity_file.exists():
+        can_resume = config.resume and json.loads(identity_file.read_bytes()) == identity
+        if not can_resume:
+            raise InputError(
+                f"{folder} holds an earlier study with other data or settings: "
+                "give another output_dir"
+            )
+    write_json(identity_file, identity)
+    return folder
+
+
+def _content_hash(data: Dataset) -> str:
+    """Hash the labels, words and numbers, so that a file that has changed is noticed."""
+    digest = hashlib.sha256(data.labels.tobytes())
+    digest.update(data.records.words.presence.indices.tobytes())
+    for column in data.records.numbers.values():
+        digest.update(column.tobytes())
+    return digest.hexdigest()
+
+
+def _write_results(folder: Path, results: dict[str, Any], notes: Notes) -> None:
+    """Write the figures, the numbers as CSV and JSON, and the page that shows both."""
+    figures_by_name = figures(results)
+    for name, figure in figures_by_name.items():
         write_bytes(folder / f"{name}.png", picture(figure, "png"))
+    rows = list(table(results))
     write_table(folder / "study.csv", [COLUMNS, *rows])
     write_json(folder / "study.json", results)
     write_page(
         folder / "study.html",
         "study.html",
         results=results,
-        figures=pictures,
+        figures=figures_by_name,
         rows=rows,
         notes=notes.lines,
     )
-    return results | {"folder": str(folder)}
-
-
-def _pool_and_test(
-    data: Dataset, config: StudyConfig, design: Design, notes: Notes
-) -> tuple[Dataset, Dataset]:
-    """Return the oldest rows, and the others in order of arrival."""
-    options, timed = config.data, data
-    if options.path is None and options.split_date is None:
-        options = replace(options, split_date=SPLIT_DATE)
-    elif options.split_date is None and not is_dated(data):
-        notes.say("The data has no dates, so the order of its rows stands for their arrival")
-        timed = replace(data, dates=np.arange(len(data)).astype("datetime64[s]"))
-    # A small set gives more than its oldest fifth, or all draws would be nearly the same.
-    share = min(options.test_share, max(0.5, 1 - 4 * design.size / len(data)))
-    pool, test = hold_out(timed, replace(options, test_share=share), config.seed, Notes(quiet=True))
-    parts = data.rows(pool), data.rows(test[np.argsort(timed.dates[test], kind="stable")])
-    notes.say(f"Pool: {parts[0].describe()}. Test: {parts[1].describe()}")
-    if len(pool) <= design.size:
-        key = "short.size" if config.quick else "full.size"
-        raise InputError(
-            f"the pool has {len(pool)} rows, too few for draws of {design.size}: lower {key}"
-        )
-    return parts
-
-
-def _claim(config: StudyConfig, design: Design, data: Dataset) -> Path:
-    """Return the folder. By default it is named after the study, so that a rerun finds it."""
-    content = data.labels.tobytes() + data.records.words.presence.indices.tobytes()
-    content += b"".join(column.tobytes() for column in data.records.numbers.values())
-    identity = asdict(design) | {"data": asdict(config.data), "seed": config.seed}
-    identity["content"] = hashlib.sha256(content).hexdigest()
-    name = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:8]
-    folder = Path(config.output_dir or RUNS / f"study-{name}").expanduser()
-    record = folder / "design.json"
-    if record.exists() and not (config.resume and json.loads(record.read_bytes()) == identity):
-        raise InputError(
-            f"{folder} holds an earlier study with other data or settings: give another output_dir"
-        )
-    write_json(record, identity)
-    return folder

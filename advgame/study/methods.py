@@ -24,8 +24,10 @@ class Method:
         self, x: Any, y: np.ndarray, reg: float, strength: Any = None, sizes: Any = None
     ) -> Any:
         """Return the fitted estimator. With costs, a row counts in proportion to its size."""
-        weights = {"sample_weight": sizes / np.mean(sizes)} if self.with_costs else {}
-        return self.make(reg, strength).fit(x, y, **weights)
+        estimator = self.make(reg, strength)
+        if self.with_costs:
+            return estimator.fit(x, y, sample_weight=sizes / np.mean(sizes))
+        return estimator.fit(x, y)
 
 
 def _svm(reg: float, _: None) -> LinearSVC:
@@ -36,22 +38,31 @@ def _logistic(reg: float, _: None) -> LogisticRegression:
     return LogisticRegression(C=1 / reg, solver="liblinear")
 
 
+def _invar_svm(reg: float, k: int) -> InvarSVM:
+    return InvarSVM(k=k, reg=reg, tol=0.01)
+
+
+def _minimax(reg: float, strength: float) -> GameClassifier:
+    return GameClassifier("minimax", "scale", learner_reg=reg, adversary_reg=strength)
+
+
 def _nash(reg: float, strength: float) -> GameClassifier:
-    return GameClassifier("nash", "scale", reg, strength)
+    return GameClassifier("nash", "scale", learner_reg=reg, adversary_reg=strength)
 
 
+# Each range runs from the weakest adversary to the strongest.
 NASH_STRENGTHS = (5, 1, 0.5, 0.1, 0.05, 0.01, 0.005)
-REFERENCE = "LogReg"
+MINIMAX_STRENGTHS = (0.5, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001)
+INVAR_SVM_STRENGTHS = (1, 5, 10, 20, 40, 80, 160)
+
+REFERENCE = "LogReg"  # differences are taken from this method
 METHODS = {
-    "Nash": Method(_nash, NASH_STRENGTHS),
+    "Nash": Method(_nash, strengths=NASH_STRENGTHS),
     REFERENCE: Method(_logistic),
-    "Minimax": Method(
-        lambda reg, strength: GameClassifier("minimax", "scale", reg, strength),
-        (0.5, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001),
-    ),
-    "Invar-SVM": Method(lambda reg, k: InvarSVM(k, reg, tol=0.01), (1, 5, 10, 20, 40, 80, 160)),
+    "Minimax": Method(_minimax, strengths=MINIMAX_STRENGTHS),
+    "Invar-SVM": Method(_invar_svm, strengths=INVAR_SVM_STRENGTHS),
     "SVM": Method(_svm),
-    "Nash with costs": Method(_nash, NASH_STRENGTHS, with_costs=True),
+    "Nash with costs": Method(_nash, strengths=NASH_STRENGTHS, with_costs=True),
     "LogReg with costs": Method(_logistic, with_costs=True),
     "SVM with costs": Method(_svm, with_costs=True),
 }

@@ -1,26 +1,24 @@
-"""Section 5 of the paper: what is fitted on what, and how the results are summed up."""
+"""Section 5 of the paper: what is fitted on what."""
 
-import json
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import product
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, parallel_config
 from sklearn.model_selection import StratifiedKFold
 
 from advgame.data.dataset import Dataset
-from advgame.files import write_json
-from advgame.progress import progress
-from advgame.study.methods import METHODS, REFERENCE
-from advgame.study.trials import RECALLS, Choice, draw, periods, trial
+from advgame.study.methods import METHODS
+from advgame.study.summary import Outcomes, compare_methods, compare_settings
+from advgame.study.tasks import Task, TaskRunner
+from advgame.study.trials import RECALLS, Outcome, Setting, periods
 
-FOLDS = 5
-Task = tuple[Callable[[], Dataset], Dataset | None, list[Choice]]
-Trials = list[list[dict[str, Any]]]
+MAX_FOLDS = 5
+
+# These follow the study's seed in a draw's seed, so that the three kinds are independent.
+TUNING_STREAM = 0
+TESTING_STREAM = 1
+TIMING_STREAM = 2
 
 
 @dataclass
@@ -38,152 +36,155 @@ class Design:
 
 @dataclass
 class Study:
-    """Runs the experiments. Every finished task is a file in `cache`, and is not run again."""
+    """Tunes every method, and then runs the paper's four experiments."""
 
-    pool: Dataset
-    test: Dataset
-    whole: Dataset
+    pool: Dataset  # the oldest rows, from which training sets are drawn
+    test: Dataset  # the later rows, in order of arrival
+    all_rows: Dataset  # for timing, which needs more rows than the pool has
     design: Design
     seed: int
-    cache: Path
+    task_folder: Path
     jobs: int = -1
 
+    def __post_init__(self) -> None:
+        self._runner = TaskRunner(self.task_folder, self.jobs)
+
     def run(self) -> dict[str, Any]:
-        """Return all numbers of the study."""
-        self.fits = self.short = 0
-        names = [n for n, m in METHODS.items() if "size" in self.pool.extras or not m.with_costs]
-        tuned = self._tune(names)
-        plain = [tuned[name] for name in names if not METHODS[name].with_costs]
-        found = self._by_method(
-            "draws", self._draws(self.design.draws), self.test, [*tuned.values()]
-        )
-        ends = [
-            int(rows[-1]) + 1
-            for rows in periods(self.test)
-            if 0 < self.test.labels[rows].mean() < 1
-        ]
-        results = {
-            "tuned": {name: {"reg": reg, "strength": own} for name, reg, own in tuned.values()},
-            "auc": _compare(found, "auc"),
-            "strength": self._strengths(plain),
-            "future": {
-                "rows": ends,
-                "methods": _compare({n: found[n] for n, *_ in plain}, "future"),
+        """Return all numbers of the study, as `study.json` holds them."""
+        has_sizes = "size" in self.pool.extras
+        methods = [name for name, method in METHODS.items() if has_sizes or not method.with_costs]
+        tuned = self._tune(methods)
+        outcomes = self._test_on_draws("draws", self.design.draws, tuned)
+
+        # The methods with costs are meant for the storage experiment.
+        without_costs = [setting for setting in tuned if not METHODS[setting.method].with_costs]
+        strength = self._strength_experiment(without_costs)
+        future = self._future_experiment(without_costs, outcomes)
+        time = self._time_experiment(without_costs)
+        storage = None
+        if has_sizes:
+            storage = {"recalls": RECALLS, "methods": compare_methods(outcomes, "storage")}
+        return {
+            "tuned": {
+                setting.method: {"reg": setting.reg, "strength": setting.strength}
+                for setting in tuned
             },
-            "time": self._times(plain),
-            "storage": None,
+            "auc": compare_methods(outcomes, "auc"),
+            "strength": strength,
+            "future": future,
+            "time": time,
+            "storage": storage,
+            "fits": self._runner.n_fits,
+            "fits_short_of_tolerance": self._runner.n_unconverged,
         }
-        if "size" in self.pool.extras:
-            results["storage"] = {"recalls": RECALLS, "methods": _compare(found, "storage")}
-        return results | {"fits": self.fits, "fits_short_of_tolerance": self.short}
 
-    def _tune(self, names: list[str]) -> dict[str, Choice]:
-        """Cross-validate on the pool, with draws of the study's size from the training folds."""
-        y, design = self.pool.labels, self.design
-        cuts = StratifiedKFold(min(FOLDS, *np.bincount(y)), shuffle=True, random_state=self.seed)
-        grids = {
-            n: [*product([n], design.regs, METHODS[n].strengths[:: design.stride])] for n in names
-        }
-        folds = [(self.pool.rows(a), self.pool.rows(b)) for a, b in cuts.split(y, y)]
-        tasks: dict[str, Task] = {
-            f"{name} {k}.{turn}": (
-                partial(draw, train, design.size, self.seed, 0, k, turn),
-                held,
-                grid,
+    def _tune(self, methods: list[str]) -> list[Setting]:
+        """Return each method's setting with the best cross-validated AUC on the pool."""
+        folds = self._folds()
+        tasks = [task for method in methods for task in self._tuning_tasks(method, folds)]
+        outcomes = self._run("tuning", tasks)
+        tuned = []
+        for method in methods:
+            aucs = [[outcome["auc"] for outcome in draw] for draw in outcomes[method]]
+            best = int(np.mean(aucs, axis=0).argmax())
+            tuned.append(self._grid(method)[best])
+        return tuned
+
+    def _folds(self) -> list[tuple[Dataset, Dataset]]:
+        """Cut the pool into pairs of training and held-out rows."""
+        labels = self.pool.labels
+        n_folds = min(MAX_FOLDS, np.bincount(labels).min())  # each holds out both classes
+        splitter = StratifiedKFold(n_folds, shuffle=True, random_state=self.seed)
+        return [
+            (self.pool.rows(train), self.pool.rows(held_out))
+            for train, held_out in splitter.split(labels, labels)
+        ]
+
+    def _tuning_tasks(self, method: str, folds: list[tuple[Dataset, Dataset]]) -> list[Task]:
+        """Try the whole grid on draws of the study's size from each fold's training rows."""
+        return [
+            Task(
+                name=f"{method} {fold}.{draw}",
+                pool=train,
+                size=self.design.size,
+                seed=(self.seed, TUNING_STREAM, fold, draw),
+                test=held_out,
+                settings=self._grid(method),
             )
-            for name, grid in grids.items()
-            for (k, (train, held)), turn in product(enumerate(folds), range(design.tuning_draws))
-        }
-        done, best = self._execute("tuning", tasks), {}
-        for name, grid in grids.items():
-            own = [fits for key, fits in done.items() if key.rpartition(" ")[0] == name]
-            best[name] = grid[int(np.mean([[f["auc"] for f in fits] for fits in own], 0).argmax())]
-        return best
+            for fold, (train, held_out) in enumerate(folds)
+            for draw in range(self.design.tuning_draws)
+        ]
 
-    def _strengths(self, tuned: list[Choice]) -> dict[str, Any]:
-        ranges = {name: METHODS[name].strengths[:: self.design.stride] for name, *_ in tuned}
-        choices = [(name, reg, own) for name, reg, _ in tuned for own in ranges[name]]
-        found = self._by_method(
-            "strengths", self._draws(self.design.first_draws), self.test, choices
-        )
-        return {
-            name: own | {"values": ranges[name]}
-            for name, own in _compare(found, "auc", True).items()
-        }
+    def _grid(self, method: str) -> list[Setting]:
+        return [
+            Setting(method=method, reg=reg, strength=strength)
+            for reg in self.design.regs
+            for strength in self._strengths(method)
+        ]
 
-    def _times(self, tuned: list[Choice]) -> dict[str, Any]:
-        sizes = sorted({min(size, len(self.whole)) for size in self.design.timed_sizes})
-        draws = [partial(draw, self.whole, size, self.seed, 2) for size in sizes]
-        found = self._by_method("times", draws, None, tuned)
-        return {
-            "rows": sizes,
-            "methods": {n: [fits[0]["seconds"] for fits in own] for n, own in found.items()},
-        }
+    def _strengths(self, method: str) -> tuple[Any, ...]:
+        return METHODS[method].strengths[:: self.design.stride]
 
-    def _draws(self, count: int) -> list[Any]:
-        return [partial(draw, self.pool, self.design.size, self.seed, 1, k) for k in range(count)]
+    def _strength_experiment(self, tuned: list[Setting]) -> dict[str, Any]:
+        """Measure the AUC at each λ− or K, with λ+ as tuned."""
+        settings = [
+            replace(setting, strength=strength)
+            for setting in tuned
+            for strength in self._strengths(setting.method)
+        ]
+        outcomes = self._test_on_draws("strengths", self.design.first_draws, settings)
+        summaries = compare_settings(outcomes)
+        for method, summary in summaries.items():
+            summary["values"] = self._strengths(method)
+        return summaries
 
-    def _by_method(
-        self, stage: str, draws: list[Any], test: Dataset | None, choices: list[Choice]
-    ) -> dict[str, Trials]:
-        """Fit every choice on every draw, and return each method's fits, draw by draw."""
-        done = self._execute(stage, {str(k): (rows, test, choices) for k, rows in enumerate(draws)})
-        return {
-            name: [
-                [f for f, c in zip(fits, choices, strict=True) if c[0] == name]
-                for fits in done.values()
-            ]
-            for name, *_ in choices
-        }
+    def _future_experiment(self, tuned: list[Setting], outcomes: Outcomes) -> dict[str, Any]:
+        """Sum up the AUC in each period of the test set."""
+        period_ends = [int(rows[-1]) + 1 for rows in periods(self.test)]
+        compared = {setting.method: outcomes[setting.method] for setting in tuned}
+        return {"rows": period_ends, "methods": compare_methods(compared, "future")}
 
-    def _execute(self, stage: str, tasks: dict[str, Task]) -> dict[str, list[dict[str, Any]]]:
-        files = {key: self.cache / f"{stage} {key}.json" for key in tasks}
-        due = [key for key in tasks if not files[key].exists()]
-
-        def calls() -> Iterator[Any]:
-            for key in due:
-                rows, test, choices = tasks[key]
-                yield delayed(_keep)(files[key], rows(), test, choices)
-
-        with parallel_config("loky", inner_max_num_threads=1):
-            finished = Parallel(self.jobs, return_as="generator_unordered")(calls())
-            list(
-                progress(
-                    finished,
-                    stage.title(),
-                    "tasks",
-                    total=len(tasks),
-                    initial=len(tasks) - len(due),
-                )
+    def _time_experiment(self, tuned: list[Setting]) -> dict[str, Any]:
+        """Time one fit of each method at each size."""
+        sizes = sorted({min(size, len(self.all_rows)) for size in self.design.timed_sizes})
+        tasks = [
+            Task(
+                name=str(index),
+                pool=self.all_rows,
+                size=size,
+                seed=(self.seed, TIMING_STREAM),
+                test=None,
+                settings=tuned,
             )
-        done = {key: json.loads(file.read_bytes()) for key, file in files.items()}
-        self.fits += sum(map(len, done.values()))
-        self.short += sum(fit["short"] for fits in done.values() for fit in fits)
-        return done
+            for index, size in enumerate(sizes)
+        ]
+        seconds = {}
+        for method, draws in self._run("times", tasks).items():
+            seconds[method] = [outcome["seconds"] for [outcome] in draws]
+        return {"rows": sizes, "methods": seconds}
 
-
-def _keep(file: Path, train: Dataset, test: Dataset | None, choices: list[Choice]) -> None:
-    write_json(file, trial(train, test, choices))
-
-
-def _compare(found: dict[str, Trials], key: str, several: bool = False) -> dict[str, Any]:
-    """Return means with standard errors, and the same of the paired differences."""
-    tables = {
-        name: np.array([[fit[key] for fit in fits] if several else fits[0][key] for fits in own])
-        for name, own in found.items()
-    }
-    summary = {}
-    for name, table in tables.items():
-        pairs = (
-            ("mean", "error", table),
-            ("difference", "difference_error", table - tables[REFERENCE]),
-        )
-        summary[name] = {
-            label: figure.tolist()
-            for mean, error, own in pairs
-            for label, figure in (
-                (mean, own.mean(0)),
-                (error, own.std(0, ddof=1) / len(own) ** 0.5),
+    def _test_on_draws(self, stage: str, n_draws: int, settings: list[Setting]) -> Outcomes:
+        """Fit every setting on each draw from the pool, and measure it on the test set."""
+        tasks = [
+            Task(
+                name=str(draw),
+                pool=self.pool,
+                size=self.design.size,
+                seed=(self.seed, TESTING_STREAM, draw),
+                test=self.test,
+                settings=settings,
             )
-        }
-    return summary
+            for draw in range(n_draws)
+        ]
+        return self._run(stage, tasks)
+
+    def _run(self, stage: str, tasks: list[Task]) -> Outcomes:
+        """Run tasks, each of which is one draw, and sort their outcomes by method."""
+        by_method: Outcomes = {}
+        for task, outcomes in zip(tasks, self._runner.run(stage, tasks), strict=True):
+            this_draw: dict[str, list[Outcome]] = {}
+            for setting, outcome in zip(task.settings, outcomes, strict=True):
+                this_draw.setdefault(setting.method, []).append(outcome)
+            for method, method_outcomes in this_draw.items():
+                by_method.setdefault(method, []).append(method_outcomes)
+        return by_method
