@@ -11,23 +11,35 @@ NEGATIVE = {
     *("ham", "hams", "inbox", "legit", "legitimate", "benign", "genuine", "normal", "clean"),
     *("safe", "good", "ok", "negative"),
 }
-_NEGATION = re.compile(rf"\b(?:not|non|no) ?(?:{'|'.join(sorted(POSITIVE))})\b")
+# "not spam", "nonspam", "no fraud"
+_NEGATED_POSITIVE = re.compile(rf"\b(?:not|non|no) ?(?:{'|'.join(sorted(POSITIVE))})\b")
+# "+1", "1.0" and "1,00" all stand for the integer in the group.
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?")
+_CAMEL_CASE_BREAK = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")  # between "is" and "Fraud"
+_LETTERS = re.compile(r"[^\W\d_]+")  # in any script
 
 
 def plain(name: object) -> str:
-    """Return a name or a value without the differences that mean nothing: case, spaces, 1.0."""
-    text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
-    whole = re.fullmatch(r"\+?(-?\d+)(?:[.,]0+)?", text)
-    return whole[1] if whole else text
+    """Return a name or a value without the differences that mean nothing: case, spaces, 1.0.
+
+    Columns, labels and categories are always compared in this form, which is called plain.
+    """
+    folded = unicodedata.normalize("NFKC", str(name)).casefold()
+    text = " ".join(folded.split())
+    whole_number = _WHOLE_NUMBER.fullmatch(text)
+    return whole_number[1] if whole_number else text
 
 
 def name_words(name: str) -> list[str]:
     """Split a name such as `easy-ham-1` or `isFraud` into words."""
-    return re.findall(r"[^\W\d_]+", plain(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name)))
+    spaced = _CAMEL_CASE_BREAK.sub(" ", name)
+    return _LETTERS.findall(plain(spaced))
 
 
 def class_named(name: str) -> bool | None:
     """Return True if a name says positive, False if negative, and None if both or neither."""
-    words = set(_NEGATION.sub("ham", " ".join(name_words(name))).split())
-    positive, negative = bool(words & POSITIVE), bool(words & NEGATIVE)
-    return None if positive == negative else positive
+    phrase = " ".join(name_words(name))
+    words = set(_NEGATED_POSITIVE.sub("negative", phrase).split())
+    says_positive = bool(words & POSITIVE)
+    says_negative = bool(words & NEGATIVE)
+    return None if says_positive == says_negative else says_positive

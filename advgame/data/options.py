@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 log = logging.getLogger(__name__)
-SHOWN = 3
+NAMES_SHOWN = 3  # of those that are left out for one reason
+# An item of a list, up to its comma. Within quotes, it may hold commas itself.
+_LIST_ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|[^,]+)\s*(?:,|$)""")
 
 
 @dataclass
@@ -37,7 +39,9 @@ def listed(value: Any) -> list[str]:
     """Return no name, one name or several as a list."""
     if value is None:
         return []
-    return [str(item) for item in value] if isinstance(value, list | tuple) else [str(value)]
+    if isinstance(value, list | tuple):
+        return [str(item) for item in value]
+    return [str(value)]
 
 
 @dataclass
@@ -55,23 +59,31 @@ class Notes:
             log.log(logging.DEBUG if self.quiet else logging.INFO, "%s", line)
 
     def leave_out(self, reason: str, *names: str) -> None:
+        """Record files, rows or columns that are not used, for `sum_up` to report."""
         if names:
             self.left_out.setdefault(reason, []).extend(names)
 
     def sum_up(self) -> None:
         """Say what has been left out."""
         for reason, names in self.left_out.items():
-            more = f" and {len(names) - SHOWN:,} more" if len(names) > SHOWN else ""
-            self.say(f"Left out {len(names):,} ({reason}): {', '.join(names[:SHOWN])}{more}")
+            shown = ", ".join(names[:NAMES_SHOWN])
+            if len(names) > NAMES_SHOWN:
+                shown += f" and {len(names) - NAMES_SHOWN:,} more"
+            self.say(f"Left out {len(names):,} ({reason}): {shown}")
 
 
 def typed_value(text: str) -> str | list[str]:
-    """Read `[a, b]` as a list, and anything else as it stands. A path that exists is no list."""
-    if text.startswith("[") and text.endswith("]") and not os.path.exists(text):  # noqa: PTH110
-        items = re.findall(r"""\s*("[^"]*"|'[^']*'|[^,]+)\s*(?:,|$)""", text[1:-1])
-        return [_unquoted(item.strip()) for item in items]
-    return text if os.path.exists(text) else _unquoted(text)  # noqa: PTH110
+    """Read what a user has typed: `[a, b]` as a list, and anything else as one value.
+
+    A path that exists is taken as it stands, with any brackets and quotes.
+    """
+    if os.path.exists(text):  # noqa: PTH110 (`Path.exists` raises if the text is too long)
+        return text
+    if text.startswith("[") and text.endswith("]"):
+        return [_unquoted(item.strip()) for item in _LIST_ITEM.findall(text[1:-1])]
+    return _unquoted(text)
 
 
 def _unquoted(text: str) -> str:
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    return text[1:-1] if is_quoted else text

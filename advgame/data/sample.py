@@ -13,14 +13,19 @@ SPLIT_DATE = "2002-08-01"  # the mail before July is nearly all spam
 
 
 def save_sample(corpus: Dataset, path: Path = SAMPLE_PATH) -> None:
-    """Write a corpus compactly: the gaps between a row's columns compress well."""
-    presence = corpus.records.words.presence
-    gaps = np.diff(presence.indices, prepend=0) % presence.shape[1]
+    """Write a corpus compactly.
+
+    Each entry's column is stored as the gap from the entry before, because small numbers compress
+    well. Gaps are taken modulo the number of words, so the step back to a new row is positive too.
+    """
+    words = corpus.records.words
+    n_words = len(words.vocabulary)
+    gaps = np.diff(words.presence.indices, prepend=0) % n_words
     np.savez_compressed(
         path,
-        gaps=gaps.astype(np.min_scalar_type(presence.shape[1])),
-        offsets=presence.indptr,
-        vocabulary=np.frombuffer("\n".join(corpus.records.words.vocabulary).encode(), np.uint8),
+        gaps=gaps.astype(np.min_scalar_type(n_words)),
+        offsets=words.presence.indptr,
+        vocabulary=np.frombuffer("\n".join(words.vocabulary).encode(), np.uint8),
         labels=corpus.labels,
         dates=corpus.dates,
         sizes=corpus.extras["size"],
@@ -30,13 +35,18 @@ def save_sample(corpus: Dataset, path: Path = SAMPLE_PATH) -> None:
 def load_sample(path: Path = SAMPLE_PATH) -> Dataset:
     """Return the 6,046 messages of the sample in order of arrival."""
     with np.load(path) as stored:
+        labels = stored["labels"]
         vocabulary = np.array(stored["vocabulary"].tobytes().decode().split("\n"), dtype=object)
         columns = np.cumsum(stored["gaps"], dtype=np.int64) % len(vocabulary)
         presence = csr_array(
             (np.ones(len(columns)), columns.astype(np.int32), stored["offsets"].astype(np.int32)),
-            shape=(len(stored["labels"]), len(vocabulary)),
+            shape=(len(labels), len(vocabulary)),
         )
-        records, labels = Records(Words(presence, vocabulary)), stored["labels"]
-        ids = np.array([f"sample#{k + 1}" for k in range(len(labels))], dtype=object)
-        extras = {"size": stored["sizes"]}
-        return Dataset(Schema("mail"), records, labels, stored["dates"], ids, extras)
+        return Dataset(
+            schema=Schema("mail"),
+            records=Records(Words(presence, vocabulary)),
+            labels=labels,
+            dates=stored["dates"],
+            ids=np.array([f"sample#{row + 1}" for row in range(len(labels))], dtype=object),
+            extras={"size": stored["sizes"]},
+        )

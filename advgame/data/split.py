@@ -1,5 +1,6 @@
 """Honest splits: later rows test earlier ones, and no row is tested on its own copy."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,15 @@ from advgame.data.dataset import Dataset
 from advgame.data.options import DataOptions, Notes
 from advgame.errors import InputError
 
-MIN_CLASS = 4  # distinct rows, so that a part of a part still has some
-FAIR = 0.3  # a part should hold this much of the rows of a class that its size would give it
+MIN_DISTINCT_ROWS = 4  # of each class, so that a fold of the training rows still has some
+MIN_TRAINING_ROWS = 2  # of each class
+MIN_TEST_ROWS = 1  # of each class
+# Each side of a split should hold this much of the rows of a class that its size would give it.
+MIN_SHARE_OF_EXPECTED = 0.3
 FOLDS = 4
+TRAINING_ONLY_SHARE = 0.4  # the earliest rows are never validated on: too few come before them
+# In a table with a smaller share of distinct rows, equal rows are chance and no copies.
+MIN_DISTINCT_SHARE = 0.2
 
 
 class Split(NamedTuple):
@@ -21,44 +28,38 @@ class Split(NamedTuple):
     test: np.ndarray
 
 
+@dataclass(frozen=True)
+class _HeldOut:
+    """The rows that are kept from training, and in words how they were chosen."""
+
+    mask: np.ndarray
+    description: str
+
+
 def hold_out(data: Dataset, options: DataOptions, seed: int, notes: Notes) -> Split:
     """Split off the test rows, by date where there are dates, and say how."""
     if not 0 < options.test_share < 1:
         raise InputError(f"data.test_share must lie between 0 and 1, not {options.test_share}")
-    groups, dated = _copies(data), ~np.isnat(data.dates)
+    groups = _copy_groups(data)
     fewest = min(len(np.unique(groups[data.labels == label])) for label in (True, False))
-    if fewest < MIN_CLASS:
-        raise InputError(f"a class has only {fewest} distinct rows; a split needs {MIN_CLASS}")
-    if options.split_date is not None:
-        later, how = later_rows(data, options.split_date), f"from {options.split_date} on"
-    elif not is_dated(data):
-        later, how = _ranks(data, groups, seed) >= 1 - options.test_share, "drawn from each class"
-    else:
-        cut = np.quantile(
-            data.dates[dated].astype(np.int64), 1 - options.test_share, method="lower"
+    if fewest < MIN_DISTINCT_ROWS:
+        raise InputError(
+            f"a class has only {fewest} distinct rows; a split needs {MIN_DISTINCT_ROWS}"
         )
-        later, how = data.dates > np.datetime64(int(cut), "s"), "the latest rows"
-        if not _is_fair(data.labels, later):
-            later = _ranks(data, groups, seed) >= 1 - options.test_share
-            how = "the latest of each class, as one date would leave almost one class on a side"
-    split = _without_repeats(groups, ~later, later)
-    notes.leave_out(
-        "repeats a training row, so no test",
-        *data.ids[np.setdiff1d(np.flatnonzero(later), split.test)],
-    )
-    if dated.any() and not dated.all():
-        fate = (
-            "they only train" if is_dated(data) or options.split_date else "the split ignores dates"
-        )
-        notes.say(f"{(~dated).sum():,} rows have no date, so {fate}")
-    for title, rows in zip(("Training", f"Test, {how}"), split, strict=True):
-        notes.say(f"{title}: {data.rows(rows).describe()}")
-        if min(np.bincount(data.labels[rows], minlength=2)) < (1 if rows is split.test else 2):
-            raise InputError(f"the split leaves too few rows of one class. {notes.lines[-1]}")
-    if options.split_date is not None and not _is_fair(data.labels, later):
+
+    held_out = _choose_held_out(data, groups, options, seed)
+    split = _without_repeats(groups, train=~held_out.mask, test=held_out.mask)
+    repeats = np.setdiff1d(np.flatnonzero(held_out.mask), split.test)
+
+    notes.leave_out("repeats a training row, so no test", *data.ids[repeats])
+    _note_undated_rows(data, options, notes)
+    _describe_and_check("Training", data.rows(split.train), MIN_TRAINING_ROWS, notes)
+    test_title = f"Test, {held_out.description}"
+    _describe_and_check(test_title, data.rows(split.test), MIN_TEST_ROWS, notes)
+    if options.split_date is not None and not _is_balanced(data.labels, held_out.mask):
         notes.say("Warning: this split date leaves almost one class on a side")
-    if (repeats := later.sum() - len(split.test)) > 0:
-        notes.say(f"{repeats:,} rows repeat a training row, and are not counted as test rows")
+    if len(repeats):
+        notes.say(f"{len(repeats):,} rows repeat a training row, and are not counted as test rows")
     return split
 
 
@@ -67,58 +68,26 @@ def folds(data: Dataset, seed: int) -> list[Split]:
 
     Each class is cut by its own dates, because two classes are seldom collected in step.
     """
-    groups = _copies(data)
-    ranks = _ranks(data, groups, seed)
+    groups = _copy_groups(data)
+    ranks = _ranks_in_class(data, groups, seed)
     if is_dated(data):
-        blocks = np.floor((ranks - 0.4) / 0.6 * (FOLDS - 1))  # the first 40% only train
-        masks = [(blocks < k, blocks == k) for k in range(FOLDS - 1)]
+        n_blocks = FOLDS - 1
+        # The rows that only train fall in negative blocks.
+        block = np.floor((ranks - TRAINING_ONLY_SHARE) / (1 - TRAINING_ONLY_SHARE) * n_blocks)
+        splits = [
+            _without_repeats(groups, train=block < k, test=block == k) for k in range(n_blocks)
+        ]
     else:
-        blocks = np.floor(ranks * FOLDS)
-        masks = [(blocks != k, blocks == k) for k in range(FOLDS)]
-    splits = [_without_repeats(groups, *pair) for pair in masks]
-    return [s for s in splits if len(s.test) and len(np.unique(data.labels[s.train])) == 2]
+        block = np.floor(ranks * FOLDS)
+        splits = [_without_repeats(groups, train=block != k, test=block == k) for k in range(FOLDS)]
+    return [split for split in splits if _is_usable(split, data.labels)]
 
 
 def is_dated(data: Dataset) -> bool:
-    """Whether most rows of each class have a date, and the dates are not all one."""
-    dated = ~np.isnat(data.dates)
-    most = all(dated[data.labels == label].mean() > 0.5 for label in (True, False))
-    return most and len(np.unique(data.dates[dated])) > 2
-
-
-def _copies(data: Dataset) -> np.ndarray:
-    """Group equal rows, unless a table has so few combinations that rows meet by chance."""
-    groups = data.records.groups
-    by_chance = not len(data.records.words.vocabulary) and len(np.unique(groups)) < 0.2 * len(data)
-    return np.arange(len(data)) if by_chance else groups
-
-
-def _ranks(data: Dataset, groups: np.ndarray, seed: int) -> np.ndarray:
-    """Place each row in [0, 1) within its class, by date or else at random, copies together."""
-    draws = np.random.default_rng(seed).random(len(data))
-    ranks = np.zeros(len(data))
-    if is_dated(data):
-        rows = np.flatnonzero(~np.isnat(data.dates))
-        order, groups = rows[np.lexsort((draws[rows], data.dates[rows]))], np.arange(len(data))
-    else:
-        rows = np.unique(groups)
-        order = rows[np.argsort(draws[rows])]
-    for label in (True, False):
-        own = order[data.labels[order] == label]
-        ranks[own] = (np.arange(len(own)) + 0.5) / max(1, len(own))
-    return ranks[groups]
-
-
-def _without_repeats(groups: np.ndarray, train: np.ndarray, test: np.ndarray) -> Split:
-    return Split(np.flatnonzero(train), np.flatnonzero(test & ~np.isin(groups, groups[train])))
-
-
-def _is_fair(labels: np.ndarray, later: np.ndarray) -> bool:
-    return all(
-        part[labels == label].sum() >= max(1, FAIR * part.mean() * (labels == label).sum())
-        for part in (later, ~later)
-        for label in (True, False)
-    )
+    """Whether most rows of each class have a date, and there are more than two dates."""
+    has_date = ~np.isnat(data.dates)
+    mostly_dated = all(has_date[data.labels == label].mean() > 0.5 for label in (True, False))
+    return mostly_dated and len(np.unique(data.dates[has_date])) > 2
 
 
 def later_rows(data: Dataset, text: str) -> np.ndarray:
@@ -129,3 +98,92 @@ def later_rows(data: Dataset, text: str) -> np.ndarray:
         return data.dates >= pd.to_datetime(text, format="ISO8601", utc=True).to_datetime64()
     except ValueError as error:
         raise InputError(f"write data.split_date as 2024-01-31, not {text!r}") from error
+
+
+def _choose_held_out(
+    data: Dataset, groups: np.ndarray, options: DataOptions, seed: int
+) -> _HeldOut:
+    """Cut at the user's date, or at one date for both classes, or else each class by itself."""
+    if options.split_date is not None:
+        return _HeldOut(later_rows(data, options.split_date), f"from {options.split_date} on")
+    training_share = 1 - options.test_share
+    if is_dated(data):
+        seconds = data.dates[~np.isnat(data.dates)].astype(np.int64)
+        last_training_second = int(np.quantile(seconds, training_share, method="lower"))
+        is_later = data.dates > np.datetime64(last_training_second, "s")
+        if _is_balanced(data.labels, is_later):
+            return _HeldOut(is_later, "the latest rows")
+        description = "the latest of each class, as one date would leave almost one class on a side"
+    else:
+        description = "drawn from each class"
+    return _HeldOut(_ranks_in_class(data, groups, seed) >= training_share, description)
+
+
+def _note_undated_rows(data: Dataset, options: DataOptions, notes: Notes) -> None:
+    n_undated = np.isnat(data.dates).sum()
+    if 0 < n_undated < len(data):
+        is_split_by_date = is_dated(data) or options.split_date
+        outcome = "they only train" if is_split_by_date else "the split ignores dates"
+        notes.say(f"{n_undated:,} rows have no date, so {outcome}")
+
+
+def _describe_and_check(title: str, side: Dataset, min_rows: int, notes: Notes) -> None:
+    """Describe one side of a split, and refuse it if a class has fewer than `min_rows` there."""
+    notes.say(f"{title}: {side.describe()}")
+    if np.bincount(side.labels, minlength=2).min() < min_rows:
+        raise InputError(f"the split leaves too few rows of one class. {notes.lines[-1]}")
+
+
+def _copy_groups(data: Dataset) -> np.ndarray:
+    """Return for each row the index of the first row that it is a copy of, or else its own."""
+    groups = data.records.groups
+    has_words = len(data.records.words.vocabulary) > 0
+    if not has_words and len(np.unique(groups)) < MIN_DISTINCT_SHARE * len(data):
+        return np.arange(len(data))
+    return groups
+
+
+def _ranks_in_class(data: Dataset, groups: np.ndarray, seed: int) -> np.ndarray:
+    """Place each row in [0, 1) within its class.
+
+    Dated data goes by date, with ties broken at random and undated rows at 0. Other data goes at
+    random, and copies share a rank.
+    """
+    draws = np.random.default_rng(seed).random(len(data))
+    if is_dated(data):
+        dated_rows = np.flatnonzero(~np.isnat(data.dates))
+        by_date = dated_rows[np.lexsort((draws[dated_rows], data.dates[dated_rows]))]
+        return _evenly_spaced_ranks(by_date, data.labels)
+    originals = np.unique(groups)
+    shuffled = originals[np.argsort(draws[originals])]
+    return _evenly_spaced_ranks(shuffled, data.labels)[groups]
+
+
+def _evenly_spaced_ranks(ordered_rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Spread the given rows of each class over (0, 1), in their order. Other rows get 0."""
+    ranks = np.zeros(len(labels))
+    for label in (True, False):
+        class_rows = ordered_rows[labels[ordered_rows] == label]
+        ranks[class_rows] = (np.arange(len(class_rows)) + 0.5) / max(1, len(class_rows))
+    return ranks
+
+
+def _without_repeats(groups: np.ndarray, train: np.ndarray, test: np.ndarray) -> Split:
+    """Turn two masks into a split, without the test rows that copy a training row."""
+    is_seen_in_training = np.isin(groups, groups[train])
+    return Split(train=np.flatnonzero(train), test=np.flatnonzero(test & ~is_seen_in_training))
+
+
+def _is_usable(split: Split, labels: np.ndarray) -> bool:
+    """Whether a split has rows to test, and both classes to train on."""
+    return len(split.test) > 0 and len(np.unique(labels[split.train])) == 2
+
+
+def _is_balanced(labels: np.ndarray, is_held_out: np.ndarray) -> bool:
+    """Whether both sides of a split hold enough rows of both classes."""
+    for side in (is_held_out, ~is_held_out):
+        for in_class in (labels, ~labels):
+            needed = max(1, MIN_SHARE_OF_EXPECTED * side.mean() * in_class.sum())
+            if side[in_class].sum() < needed:
+                return False
+    return True
