@@ -15,7 +15,14 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from advgame import InputError
-from advgame.zero_sum import BoostingClassifier, Experts, RandomHyperplane, Stump, solve
+from advgame.zero_sum import (
+    BoostingClassifier,
+    Experts,
+    RandomHyperplane,
+    Stump,
+    solve,
+    solve_oracle,
+)
 
 rng = np.random.default_rng(0)
 GAMES = {
@@ -75,11 +82,16 @@ def test_weights_against_best_response_need_no_more_rounds_than_proven(method, s
 
 
 def test_bad_games_and_too_few_rounds():
-    for a in ([[1, np.nan]], np.zeros((0, 2)), [1, 2], [["a"]]):
+    for a in ([[1, np.nan]], np.zeros((0, 2)), [1, 2], [["a"]], [[[1, 2], [3, 4]]]):
         with pytest.raises(InputError):
             solve(a)
     with pytest.warns(ConvergenceWarning):
         assert not solve(GAMES["random"], 1e-9, "both", max_rounds=3).converged
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_sparse_payoffs_without_a_zero_stay_on_the_gpu():
+    assert solve(torch.tensor(GAMES["random"], device="cuda").to_sparse()).converged
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -134,6 +146,19 @@ def test_a_smaller_edge_voids_the_guarantee_but_boosting_goes_on(weak):
     assert (len(model.estimators_), model.guaranteed_) == (25, False)
     assert "void" in model.reason_
     assert model.score(x, y) > 0.9
+
+
+def test_the_global_random_state_is_left_alone():
+    numpy_state = np.random.get_state()
+    torch_state = torch.get_rng_state()
+    a = GAMES["random"]
+    for method in ("lp", "optimistic", "average", "best_round", "both"):
+        solve(a, 0.1, method)
+    solve_oracle(lambda x: ((x @ a).argmax(), a[:, (x @ a).argmax()]), len(a), 0.1)
+    for weak in (Stump(), RandomHyperplane(), DecisionTreeClassifier(), KNeighborsClassifier()):
+        BoostingClassifier(weak, n_rounds=3).fit(*majority_of_three())
+    np.testing.assert_equal(np.random.get_state(), numpy_state)
+    assert torch.equal(torch.get_rng_state(), torch_state)
 
 
 def test_boosting_stops_without_an_edge():

@@ -1,5 +1,6 @@
 """Boosting as a game: the points are the experts, and a weak learner is the column player."""
 
+import copy
 import math
 from itertools import islice
 from numbers import Integral
@@ -31,6 +32,8 @@ class BoostingClassifier(BinaryClassifier):
             classifier.
         gamma, mu: γ and μ.
         n_rounds: A number of rounds to use in place of T.
+        random_state: Seeds the weak learner. None starts from NumPy's global state, without
+            advancing it.
 
     Attributes:
         estimators_: The hypotheses, which predict 1 for `classes_[1]`.
@@ -114,6 +117,8 @@ class BoostingClassifier(BinaryClassifier):
         """Return the column player, whose move is a hypothesis. It pays 1 where it is right."""
         weak_learner = Stump() if self.estimator is None else self.estimator
         rng = check_random_state(self.random_state)
+        if self.random_state is None:
+            rng = copy.deepcopy(rng)  # it is NumPy's global generator
         if isinstance(weak_learner, WeakLearner):
             X = np.asfortranarray(X)  # a stump reads one column at a time
             fit = weak_learner.prepare(X, positive, rng)

@@ -77,7 +77,8 @@ def solve(
 
 def _payoff_matrix(A: Any) -> Matrix:
     payoffs = as_matrix(A)
-    if 0 in payoffs.shape or getattr(A, "ndim", 2) != 2 or not payoffs.values.isfinite().all():
+    shape = payoffs.operand.shape  # as given, before any flattening
+    if len(shape) != 2 or 0 in shape or not payoffs.values.isfinite().all():
         raise InputError("the payoffs must be a matrix of finite numbers, with a row and a column")
     return payoffs
 
@@ -85,7 +86,7 @@ def _payoff_matrix(A: Any) -> Matrix:
 def _normalised(a: Matrix) -> tuple[Matrix, float]:
     """Return the payoffs in a range of 1 that holds 0, and the length of their own range."""
     if isinstance(a, SparseMatrix) and (a.values != 0).sum() == a.shape.numel():
-        a = as_matrix(a.export().toarray())  # it has no zero to keep
+        a = as_matrix(a.export().toarray()).to(a.device)  # it has no zero to keep
     low = high = 0.0
     if a.values.numel() > 0:
         low, high = map(float, a.values.aminmax())
