@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from advgame.data.text import tokenise
+
 
 @dataclass(frozen=True)
 class Words:
@@ -20,19 +22,29 @@ class Words:
     vocabulary: np.ndarray
 
     @classmethod
-    def collect(cls, texts: Iterable[set[str]]) -> "Words":
-        """Index tokenised texts, with the vocabulary in alphabetical order."""
-        index: dict[str, int] = {}
-        columns, offsets = array("q"), [0]
-        for words in texts:
-            columns.extend([index.setdefault(word, len(index)) for word in words])
-            offsets.append(len(columns))
+    def from_texts(cls, texts: Iterable[str]) -> "Words":
+        """Tokenise and index texts, with the vocabulary in alphabetical order.
+
+        Texts are taken one at a time, so a corpus need not fit in memory.
+        """
+        return cls.collect(map(tokenise, texts))
+
+    @classmethod
+    def collect(cls, word_sets: Iterable[set[str]]) -> "Words":
+        """Index texts that are already tokenised."""
+        column_of: dict[str, int] = {}  # in order of first appearance
+        columns = array("q")  # packed 64-bit integers, which NumPy takes without a copy
+        row_starts = [0]
+        for words in word_sets:
+            columns.extend([column_of.setdefault(word, len(column_of)) for word in words])
+            row_starts.append(len(columns))
         presence = sparse.csr_array(
-            (np.ones(len(columns)), np.asarray(columns), offsets),
-            shape=(len(offsets) - 1, len(index)),
+            (np.ones(len(columns)), np.asarray(columns), row_starts),
+            shape=(len(row_starts) - 1, len(column_of)),
         )
-        order = np.array([index[word] for word in sorted(index)], dtype=int)
-        return cls(presence, np.array(list(index), dtype=object)).keep(order)
+        unsorted = cls(presence, np.array(list(column_of), dtype=object))
+        alphabetical = np.array([column_of[word] for word in sorted(column_of)], dtype=int)
+        return unsorted.keep(alphabetical)
 
     @classmethod
     def numbered(cls, matrix: Any, first: int = 0) -> "Words":
@@ -40,30 +52,35 @@ class Words:
         matrix = sparse.csr_array(matrix, dtype=float, copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
-        used, columns = np.unique(matrix.indices, return_inverse=True)
+        used_columns, new_columns = np.unique(matrix.indices, return_inverse=True)
         compact = sparse.csr_array(
-            (matrix.data, columns, matrix.indptr), (matrix.shape[0], len(used))
+            (matrix.data, new_columns, matrix.indptr), shape=(matrix.shape[0], len(used_columns))
         )
-        return cls(compact, (used.astype(np.int64) + first).astype(str).astype(object))
+        numbers = used_columns.astype(np.int64) + first
+        return cls(compact, numbers.astype(str).astype(object))
 
     @classmethod
-    def stack(cls, parts: Sequence["Words"]) -> "Words":
-        """Join sets of rows that have their own vocabularies of numbers."""
-        names = sorted({name for part in parts for name in part.vocabulary}, key=int)
-        index = {name: j for j, name in enumerate(names)}
-        rows = sparse.vstack([part.within(index) for part in parts], format="csr")
-        return cls(rows, np.array(names, dtype=object))
+    def stack(cls, blocks: Sequence["Words"]) -> "Words":
+        """Join blocks of rows, each of which has its own vocabulary of numbers."""
+        vocabulary = sorted({word for block in blocks for word in block.vocabulary}, key=int)
+        column_of = {word: column for column, word in enumerate(vocabulary)}
+        presence = sparse.vstack([block.within(column_of) for block in blocks], format="csr")
+        return cls(presence, np.array(vocabulary, dtype=object))
 
     def keep(self, columns: np.ndarray) -> "Words":
         """Keep the words that a mask or an index array names."""
         return Words(self.presence[:, columns].sorted_indices(), self.vocabulary[columns])
 
     def within(self, index: Mapping[str, int]) -> sparse.csr_array:
-        """Return the matrix whose columns are those of `index`. Other words are dropped."""
-        places = np.array([index.get(word, -1) for word in self.vocabulary], dtype=np.int32)
-        known = self.presence[:, places >= 0]
-        parts = (known.data, places[places >= 0][known.indices], known.indptr.astype(np.int32))
-        return sparse.csr_array(parts, (known.shape[0], len(index))).sorted_indices()
+        """Return the matrix that has each word in the column `index[word]`, and no other words."""
+        new_columns = np.array([index.get(word, -1) for word in self.vocabulary], dtype=np.int32)
+        is_known = new_columns >= 0
+        known = self.presence[:, is_known]
+        renumbered = sparse.csr_array(
+            (known.data, new_columns[is_known][known.indices], known.indptr.astype(np.int32)),
+            shape=(known.shape[0], len(index)),
+        )
+        return renumbered.sorted_indices()
 
     def counts(self) -> np.ndarray:
         """Return the number of texts that hold each word."""
