@@ -12,6 +12,7 @@ from advgame.data import sources
 from advgame.data.classes import class_named
 from advgame.data.mail.message import parse_message
 from advgame.data.text import tokenise
+from advgame.data.words import Words
 
 POSTMARK = b"From a@example.org Mon Jan  1 10:00:00 2024\n"
 
@@ -39,9 +40,13 @@ def test_folders_mbox_and_maildir_are_read_together():
     write("m/ham/copy.json", '{"text": "Subject: x"}')
     write("m/ham/spam report.txt", "a text without headers")
     data, notes = load("m")
-    assert (data.labels.sum(), (~data.labels).sum()) == (4, 3)
+    assert data.labels.sum() == 4
+    assert (~data.labels).sum() == 3
     assert "russia" in data.records.words.vocabulary
-    assert sorted(map(len, notes.left_out.values())) == [1, 2]
+    assert notes.left_out == {
+        "not a mail message": ["m/Inbox/dovecot.index", "m/ham/copy.json"],
+        "still being delivered": ["m/Inbox/tmp/3"],
+    }
 
 
 def test_a_name_that_says_neither_is_an_error_until_the_user_says():
@@ -64,7 +69,7 @@ def test_the_subject_and_the_decoded_text_parts_make_the_words():
         + b"\n--b\nContent-Type: application/pdf\n\nattached\n--b--\n"
     )
     parsed = parse_message(raw)
-    assert parsed.words() == {"grüsse", "無料", "料で", "です"}
+    assert tokenise(parsed.text) == {"grüsse", "無料", "料で", "です"}
     assert np.datetime64(parsed.date) == np.datetime64("2024-01-02T10:00")
     assert parsed.size == len(raw)
 
@@ -74,21 +79,29 @@ def test_ascii_text_has_the_same_words_as_any_other():
     assert tokenise(text) | {"é"} == tokenise(f"{text} é")
 
 
+def test_texts_are_indexed_in_one_pass_with_their_words_in_alphabetical_order():
+    words = Words.from_texts(iter(["Win, win now!", "", "now or never"]))
+    assert words.vocabulary.tolist() == ["!", "never", "now", "or", "win"]
+    assert words.presence.toarray().tolist() == [[1, 0, 1, 0, 1], [0, 0, 0, 0, 0], [0, 1, 1, 1, 0]]
+
+
 def nested(depth):
+    """Return a message whose only word lies within `depth` multiparts."""
     part = "Content-Type: multipart/mixed; boundary=b{0}\n\n--b{0}\n"
     return ("".join(map(part.format, range(depth))) + "\ninside\n").encode()
 
 
 def test_the_limits_of_a_message():
-    assert "inside" in parse_message(nested(100)).words()
-    many = b"Content-Type: multipart/mixed; boundary=b\n\n" + b"--b\n\nx\n" * 10_001
-    for raw in (nested(101), nested(5000), many, bytes(sources.MAX_RECORD + 1)):
+    assert "inside" in tokenise(parse_message(nested(100)).text)
+    too_many_parts = b"Content-Type: multipart/mixed; boundary=b\n\n" + b"--b\n\nx\n" * 10_001
+    too_large = bytes(sources.MAX_RECORD + 1)
+    for raw in (nested(101), nested(5000), too_many_parts, too_large):
         with pytest.raises(InputError, match="limit"):
             parse_message(raw)
 
 
 def test_a_file_that_unpacks_too_far_is_refused(monkeypatch):
-    monkeypatch.setattr(sources, "FREE_UNPACKED", 1000)
+    monkeypatch.setattr(sources, "ALWAYS_ALLOWED_SIZE", 1000)
     write("bomb.csv.gz", gzip.compress(b"a,b\n" * 1_000_000))
     with pytest.raises(InputError, match="unpacks"):
         load("bomb.csv.gz")

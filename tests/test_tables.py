@@ -13,11 +13,16 @@ from advgame.data.encoder import Encoder
 
 
 def csv(frame=None, **options):
-    return (table() if frame is None else frame).to_csv(index=False, **options)
+    """Return a frame, or else the sample table, as the text of a CSV file."""
+    if frame is None:
+        frame = table()
+    return frame.to_csv(index=False, **options)
 
 
-def dated(form):
-    return csv(table().assign(date=lambda t: pd.to_datetime(t.date).dt.strftime(form)))
+def dated(date_format):
+    frame = table()
+    frame["date"] = pd.to_datetime(frame.date).dt.strftime(date_format)
+    return csv(frame)
 
 
 def arff():
@@ -31,6 +36,7 @@ def sheet():
     return Path("t.xlsx").read_bytes()
 
 
+# The sample table as different programs save it, by file name.
 VARIANTS = {
     "semicolons.csv": lambda: csv(sep=";", decimal=","),
     "tabs.txt": lambda: csv(sep="\t", lineterminator="\r\n"),
@@ -58,7 +64,8 @@ VARIANTS = {
 
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_variant_gives_the_same_rows(name):
-    data, expected = load(write(name, VARIANTS[name]()))[0], table()
+    data = load(write(name, VARIANTS[name]()))[0]
+    expected = table()
     assert data.schema.numbers == ["amount", "tries", "abroad"]
     for column, values in data.records.numbers.items():
         np.testing.assert_array_equal(values, expected[column])
@@ -70,7 +77,8 @@ def test_a_variant_gives_the_same_rows(name):
 
 def test_several_files_with_their_columns_in_any_order():
     write("parts/a.csv", csv(table()[:50]))
-    write("parts/b.tsv", csv(table()[50:].iloc[:, ::-1].rename(columns=str.upper), sep="\t"))
+    reversed_columns = table()[50:].iloc[:, ::-1]
+    write("parts/b.tsv", csv(reversed_columns.rename(columns=str.upper), sep="\t"))
     for path in ("parts", "parts/*", ["parts/a.csv", "parts/b.tsv"]):
         np.testing.assert_array_equal(load(path)[0].records.numbers["amount"], table().amount)
 
@@ -82,18 +90,21 @@ def test_quotes_are_literal_where_they_do_not_pair_up():
         'ham\t"so" he said to me',
     ]
     data = load(write("sms", "\n".join(rows * 3)))[0]
-    assert (len(data), data.schema.text, data.schema.unnamed) == (9, ["column2"], 2)
+    assert len(data) == 9
+    assert data.schema.text == ["column2"]
+    assert data.schema.unnamed == 2
 
 
 def test_a_first_row_with_gaps_is_no_title():
-    data = load(
-        write("t.tsv", "ham\t\n" + "spam\twin a big prize now\nham\tsee you at noon\n" * 3)
-    )[0]
+    full_rows = "spam\twin a big prize now\nham\tsee you at noon\n" * 3
+    data = load(write("t.tsv", "ham\t\n" + full_rows))[0]
     assert len(data) == 7
 
 
 def test_rows_that_are_left_out_are_named():
-    data, notes = load(write("t.csv", csv() + "Total,,9,9,9,,\nt,2024-01-01,1,2,3,a,b,fraud\n"))
+    unlabelled = "Total,,9,9,9,,\n"
+    too_wide = "t,2024-01-01,1,2,3,a,b,fraud\n"
+    data, notes = load(write("t.csv", csv() + unlabelled + too_wide))
     assert len(data) == 120
     assert sorted(notes.left_out.values()) == [["t.csv:122"], ["t.csv:123"]]
 

@@ -2,53 +2,98 @@
 
 from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from advgame.data.options import DataOptions, Notes
-from advgame.data.tables.chunks import table_rows
+from advgame.data.tables.files import open_table
+from advgame.data.tables.formats import FileRow
 from advgame.data.tables.numbers import GAPS, numeric_share, parse_numbers
 from advgame.errors import InputError
 
+_FAILED_NUMBERS = GAPS | {"inf", "-inf"}  # meant as payoffs, and so no names
 
-def read_payoffs(path: Path, options: DataOptions) -> tuple[np.ndarray, list[str], list[str]]:
+
+class PayoffTable(NamedTuple):
+    """A matrix game. Rows and columns without names are numbered from 1."""
+
+    payoffs: np.ndarray
+    row_names: list[str]
+    column_names: list[str]
+
+
+def read_payoffs(path: Path, options: DataOptions) -> PayoffTable:
     """Return the payoffs, and the names of the rows and of the columns.
 
     Names that are numbers are told from payoffs by the empty cell in the corner.
     """
-    with table_rows(path, options, Notes()) as (rows, separator):
-        cells = {number: [cell.strip() for cell in row] for number, row in rows}
-    frame = pd.DataFrame(
-        zip_longest(*cells.values(), fillvalue=""), columns=[*cells], dtype="str"
-    ).T
-    frame = frame.loc[(frame != "").any(axis=1), (frame != "").any(axis=0)]
-    filled = (frame != "").sum(axis=1)
-    while len(frame) > 1 and filled.iloc[0] == 1 and _is_title(frame, filled):
-        frame, filled = frame.iloc[1:], filled.iloc[1:]
-    if frame.empty:
+    with open_table(path, options, Notes()) as table:
+        rows = list(table.rows)
+    grid = _without_titles(_filled_grid(rows))
+    if grid.empty:
         raise InputError(f"{path} holds no payoffs")
-    corner = frame.iloc[0, 0] == "" and min(frame.shape) > 1
-    has_columns = corner or _are_names(frame.iloc[0, min(1, frame.shape[1] - 1) :])
-    has_rows = corner or _are_names(frame.iloc[int(has_columns) :, 0])
-    body = frame.iloc[int(has_columns) :, int(has_rows) :]
+
+    has_empty_corner = grid.iloc[0, 0] == "" and min(grid.shape) > 1
+    top_cells = grid.iloc[0, 1:] if grid.shape[1] > 1 else grid.iloc[0]  # the corner may be either
+    has_column_names = has_empty_corner or _are_names(top_cells)
+    first_row = 1 if has_column_names else 0
+    left_cells = grid.iloc[first_row:, 0]
+    has_row_names = has_empty_corner or _are_names(left_cells)
+    first_column = 1 if has_row_names else 0
+
+    body = grid.iloc[first_row:, first_column:]
     if body.empty:
         raise InputError(f"{path} holds no payoffs")
-    flat = pd.Series(body.to_numpy().ravel(), dtype="str")
-    payoffs = parse_numbers(flat, options.decimal, separator == ";")[0]
-    for place in np.flatnonzero(np.isnan(payoffs)):
-        line = body.index[place // body.shape[1]]
-        raise InputError(f"{path}:{line}: {flat[place]!r} is not a payoff")
-    names = frame.iloc[int(has_columns) :, 0] if has_rows else range(1, body.shape[0] + 1)
-    heads = frame.iloc[0, int(has_rows) :] if has_columns else range(1, body.shape[1] + 1)
-    if has_columns and has_rows and heads.iloc[-1] == "":  # type: ignore[union-attr]
-        heads = frame.iloc[0, :-1]  # R writes no corner
-    return payoffs.reshape(body.shape), list(map(str, names)), list(map(str, heads))
+    payoffs = _parse_payoffs(body, path, options.decimal, table.has_semicolons)
+
+    row_names = left_cells.tolist() if has_row_names else _numbers_as_names(body.shape[0])
+    if not has_column_names:
+        column_names = _numbers_as_names(body.shape[1])
+    elif has_row_names and grid.iloc[0, -1] == "":
+        column_names = grid.iloc[0, :-1].tolist()  # R writes no corner, so its names start early
+    else:
+        column_names = grid.iloc[0, first_column:].tolist()
+    return PayoffTable(payoffs=payoffs, row_names=row_names, column_names=column_names)
 
 
-def _is_title(frame: pd.DataFrame, filled: pd.Series) -> bool:
-    return filled.iloc[-1] > 1 and _are_names(frame.iloc[0, :1])
+def _filled_grid(rows: list[FileRow]) -> pd.DataFrame:
+    """Return the cells, indexed by line, without the rows and columns that are empty."""
+    cells_by_line = {row.number: [cell.strip() for cell in row.cells] for row in rows}
+    padded_columns = zip_longest(*cells_by_line.values(), fillvalue="")
+    grid = pd.DataFrame(padded_columns, columns=list(cells_by_line), dtype="str").T
+    is_filled = grid != ""
+    return grid.loc[is_filled.any(axis=1), is_filled.any(axis=0)]
+
+
+def _without_titles(grid: pd.DataFrame) -> pd.DataFrame:
+    while len(grid) > 1 and _starts_with_title(grid):
+        grid = grid.iloc[1:]
+    return grid
+
+
+def _starts_with_title(grid: pd.DataFrame) -> bool:
+    """A title is a single cell of text above a wider table."""
+    filled_in_first_row = (grid.iloc[0] != "").sum()
+    filled_in_last_row = (grid.iloc[-1] != "").sum()
+    return filled_in_first_row == 1 and filled_in_last_row > 1 and _are_names(grid.iloc[0, :1])
 
 
 def _are_names(cells: pd.Series) -> bool:
-    return numeric_share(cells) == 0 and not cells.str.lower().isin(GAPS | {"inf", "-inf"}).all()
+    return numeric_share(cells) == 0 and not cells.str.lower().isin(_FAILED_NUMBERS).all()
+
+
+def _parse_payoffs(
+    body: pd.DataFrame, path: Path, decimal: str | None, has_semicolons: bool
+) -> np.ndarray:
+    cells = pd.Series(body.to_numpy().ravel(), dtype="str")
+    payoffs = parse_numbers(cells, decimal, has_semicolons).values.reshape(body.shape)
+    if np.isnan(payoffs).any():
+        row, column = np.argwhere(np.isnan(payoffs))[0]
+        raise InputError(f"{path}:{body.index[row]}: {body.iloc[row, column]!r} is not a payoff")
+    return payoffs
+
+
+def _numbers_as_names(count: int) -> list[str]:
+    return [str(number) for number in range(1, count + 1)]

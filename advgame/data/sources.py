@@ -5,46 +5,90 @@ import gzip
 import re
 import tempfile
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import IO, AnyStr
 
 from advgame.errors import InputError
 
 MIB = 2**20
-MAX_RECORD = 64 * MIB  # one message, or one line
-FREE_UNPACKED, MAX_PACKING = 256 * MIB, 300  # beyond the first, the second bounds the ratio
+MAX_RECORD = 64 * MIB  # bytes in one message, or in one line
+# A file may unpack to this size, or to this multiple of its own, whichever is more.
+ALWAYS_ALLOWED_SIZE = 256 * MIB
+MAX_COMPRESSION_RATIO = 300
+_GZIP_MAGIC = b"\x1f\x8b"
 
-SUFFIXES = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "delimited"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
-    **dict.fromkeys((".svmlight", ".svm", ".libsvm"), "svmlight"),
-    **dict.fromkeys((".eml", ".mbox"), "mail"),
-    ".arff": "arff",
+
+class FileFormat(StrEnum):
+    """The formats that can be read, by the names that messages give them."""
+
+    MAIL = "mail"
+    SVMLIGHT = "svmlight"
+    DELIMITED = "delimited"
+    PARQUET = "parquet"
+    XLSX = "xlsx"
+    JSON = "json"
+    ARFF = "arff"
+
+    @property
+    def kind(self) -> str:
+        """The `Schema.kind` of data in this format."""
+        return self.value if self in (FileFormat.MAIL, FileFormat.SVMLIGHT) else "table"
+
+
+FORMAT_BY_SUFFIX = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), FileFormat.DELIMITED),
+    **dict.fromkeys((".parquet", ".pq"), FileFormat.PARQUET),
+    **dict.fromkeys((".xlsx", ".xlsm"), FileFormat.XLSX),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), FileFormat.JSON),
+    **dict.fromkeys((".svmlight", ".svm", ".libsvm"), FileFormat.SVMLIGHT),
+    **dict.fromkeys((".eml", ".mbox"), FileFormat.MAIL),
+    ".arff": FileFormat.ARFF,
 }
-UNREAD = (".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".xls", ".ods", ".pst")
-NOTICES = re.compile(r"readme|licen[cs]e|^[._]", re.IGNORECASE)
-_HEADER = re.compile(
+REFUSED_SUFFIXES = (".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".xls", ".ods", ".pst")
+# Files that lie beside data: READMEs, licences, hidden files and markers such as `_SUCCESS`.
+NOT_DATA_NAME = re.compile(r"readme|licen[cs]e|^[._]", re.IGNORECASE)
+
+_COMMON_MAIL_HEADER = re.compile(
     rb"^(?:from|to|subject|received|message-id|content-type|mime-version|return-path)[ \t]*:",
     re.IGNORECASE | re.MULTILINE,
 )
-_FIRST_LINE = re.compile(rb"From |[\w-]+[ \t]*:")
-_SVMLIGHT = re.compile(rb"^[-+.\d]+( qid:\d+)?( +\d+:[-+.\deE]+)+ *(#.*)?\r?$", re.MULTILINE)
+_START_OF_MAIL = re.compile(rb"From |[\w-]+[ \t]*:")  # an mbox's "From " line, or any header
+# "+1 qid:7 3:0.5 12:1 # comment", in which the query id and the comment are optional
+_SVMLIGHT_LINE = re.compile(rb"^[-+.\d]+( qid:\d+)?( +\d+:[-+.\deE]+)+ *(#.*)?\r?$", re.MULTILINE)
 
 
-def expand(paths: Iterable[str]) -> list[Path]:
-    """Return the paths, with patterns filled in. A path that exists as typed is no pattern."""
-    found = []
-    for name in paths:
-        path = Path(name).expanduser()
-        matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
-        if not matches or not name:
-            raise InputError(f"there is no file or folder {name!r}")
-        found += matches
-    return found
+def find_sources(names: Iterable[str]) -> list[Path]:
+    """Expand patterns, and replace each folder that holds nothing but tables by those."""
+    paths = []
+    for name in names:
+        paths += _matching_paths(name)
+    return [source for path in paths for source in _sources_in(path)]
+
+
+def _matching_paths(name: str) -> list[Path]:
+    """Return the paths that a pattern matches. A path that exists as typed is no pattern."""
+    path = Path(name).expanduser()
+    matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
+    if not matches or not name:  # `Path("")` would be the current folder
+        raise InputError(f"there is no file or folder {name!r}")
+    return matches
+
+
+def _sources_in(path: Path) -> list[Path]:
+    """Return the files of a folder of tables. A file or a folder of mail is a single source."""
+    if path.is_dir():
+        children = sorted(child for child in path.iterdir() if not NOT_DATA_NAME.search(child.name))
+        if children and all(map(_is_table_or_svmlight_file, children)):
+            return children
+    return [path]
+
+
+def _is_table_or_svmlight_file(path: Path) -> bool:
+    return path.is_file() and FORMAT_BY_SUFFIX.get(suffix(path)) not in (None, FileFormat.MAIL)
 
 
 def suffix(path: Path) -> str:
@@ -54,10 +98,11 @@ def suffix(path: Path) -> str:
 
 def check_unpacked(path: Path, size: int) -> None:
     """Refuse a file that unpacks to far more than real data does."""
-    if size > max(FREE_UNPACKED, MAX_PACKING * path.stat().st_size):
+    if size > max(ALWAYS_ALLOWED_SIZE, MAX_COMPRESSION_RATIO * path.stat().st_size):
         raise InputError(
-            f"{path} unpacks to more than {FREE_UNPACKED // MIB} MiB and {MAX_PACKING} times its "
-            "size, which is the limit: unpack it yourself if you trust it"
+            f"{path} unpacks to more than {ALWAYS_ALLOWED_SIZE // MIB} MiB and "
+            f"{MAX_COMPRESSION_RATIO} times its size, which is the limit: unpack it yourself if "
+            "you trust it"
         )
 
 
@@ -65,21 +110,22 @@ def check_unpacked(path: Path, size: int) -> None:
 def opened(path: Path) -> Iterator[IO[bytes]]:
     """Open a file, or a temporary copy of its content if it is gzipped."""
     if not path.is_file():
-        raise InputError(
-            f"{path} is not a regular file" if path.exists() else f"there is no file {path}"
-        )
+        if path.exists():
+            raise InputError(f"{path} is not a regular file")
+        raise InputError(f"there is no file {path}")
     with path.open("rb") as file:
-        if file.peek(2)[:2] != b"\x1f\x8b":
+        if not file.peek(len(_GZIP_MAGIC)).startswith(_GZIP_MAGIC):
             yield file
             return
-        with tempfile.TemporaryFile() as copy, gzip.open(file) as packed:
+        with tempfile.TemporaryFile() as unpacked, gzip.open(file) as packed:
             try:
-                while copy.write(packed.read(MIB)):
-                    check_unpacked(path, copy.tell())
+                while block := packed.read(MIB):
+                    unpacked.write(block)
+                    check_unpacked(path, unpacked.tell())
             except (EOFError, gzip.BadGzipFile, zlib.error) as error:
                 raise InputError(f"{path} is a damaged gzip file: {error}") from error
-            copy.seek(0)
-            yield copy
+            unpacked.seek(0)
+            yield unpacked
 
 
 def lines(file: IO[AnyStr], path: Path) -> Iterator[AnyStr]:
@@ -93,32 +139,23 @@ def lines(file: IO[AnyStr], path: Path) -> Iterator[AnyStr]:
 
 def looks_like_mail(head: bytes) -> bool:
     """Whether the start of a file is a block of mail headers."""
-    head = head.removeprefix(b"\xef\xbb\xbf").lstrip()
-    return bool(_FIRST_LINE.match(head) and _HEADER.search(head))
+    head = head.removeprefix(BOM_UTF8).lstrip()
+    return bool(_START_OF_MAIL.match(head) and _COMMON_MAIL_HEADER.search(head))
 
 
-def format_of(path: Path) -> str:
-    """Return "mail", "svmlight" or a table's format, by the extension or else by the content."""
+def format_of(path: Path) -> FileFormat:
+    """Tell a source's format by its extension, or else by its content."""
     if path.is_dir():
-        return "mail"
-    if suffix(path) in UNREAD:
-        raise InputError(f"{path}: unpack or export this {suffix(path)} file first")
-    if suffix(path) in SUFFIXES:
-        return SUFFIXES[suffix(path)]
+        return FileFormat.MAIL
+    extension = suffix(path)
+    if extension in REFUSED_SUFFIXES:
+        raise InputError(f"{path}: unpack or export this {extension} file first")
+    if extension in FORMAT_BY_SUFFIX:
+        return FORMAT_BY_SUFFIX[extension]
     with opened(path) as file:
         head = file.read(MIB)
     if not head or looks_like_mail(head):
-        return "mail"
-    return "svmlight" if _SVMLIGHT.search(head) else "delimited"
-
-
-def sources(paths: Iterable[str]) -> list[Path]:
-    """Expand paths, and replace each folder that holds nothing but tables by those."""
-    found = []
-    for path in expand(paths):
-        inside = (
-            sorted(p for p in path.iterdir() if not NOTICES.search(p.name)) if path.is_dir() else []
-        )
-        tables = all(p.is_file() and SUFFIXES.get(suffix(p), "mail") != "mail" for p in inside)
-        found += inside if inside and tables else [path]
-    return found
+        return FileFormat.MAIL
+    if _SVMLIGHT_LINE.search(head):
+        return FileFormat.SVMLIGHT
+    return FileFormat.DELIMITED

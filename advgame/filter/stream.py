@@ -5,20 +5,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from advgame.data.classes import plain
 from advgame.data.dataset import Records, Schema
-from advgame.data.mail.stores import Stored, stored_messages
+from advgame.data.mail.stores import StoredMessage, read_message_bytes, stored_messages
 from advgame.data.options import DataOptions, Notes, listed
-from advgame.data.sources import MAX_RECORD, format_of, sources, suffix
+from advgame.data.sources import FileFormat, find_sources, format_of, suffix
 from advgame.data.words import Words
 from advgame.errors import InputError
 from advgame.filter.model import Filter
 
-BATCH_WORDS = 50_000
+STDIN = "-"
+# A batch of mail ends at whichever limit comes first, which bounds the memory.
+BATCH_CHARACTERS = 1_000_000
 BATCH_MESSAGES = 500
 
 
@@ -33,7 +34,10 @@ class Verdict:
     problem: str | None = None
 
 
-class _Part(NamedTuple):
+@dataclass(frozen=True)
+class _Batch:
+    """Rows that are scored together. A row's problem is empty if the row could be read."""
+
     ids: list[str]
     records: Records
     problems: list[str]
@@ -46,80 +50,119 @@ def score_files(
     options: DataOptions | None = None,
 ) -> Iterator[Verdict]:
     """Yield a verdict for each message or row, in order. The path `-` is one message on stdin."""
-    options, notes = options or DataOptions(), Notes()
-    groups = [[None] if name == "-" else sources([str(name)]) for name in paths]
-    for path in (path for group in groups for path in group):
-        for ids, records, problems in _parts(path, model.schema, options, notes):
-            x = model.encoder.transform(records)
-            scores, reasons = model.scorer(x), model.reasons(x) if explain else None
-            for k, name in enumerate(ids):
-                if problems[k] or not np.isfinite(scores[k]):
-                    yield Verdict(name, problem=problems[k] or "the score is not finite")
-                else:
-                    score = float(scores[k])
-                    yield Verdict(
-                        name, score, score > model.threshold, reasons[k] if reasons else []
-                    )
+    options = options or DataOptions()
+    notes = Notes()
+    for path in _find_inputs(paths):
+        if path is None:
+            batches = _stdin_batches(model.schema)
+        else:
+            batches = _file_batches(path, model.schema, options, notes)
+        for batch in batches:
+            yield from _score_batch(model, batch, explain)
     notes.sum_up()
 
 
-def _parts(
-    path: Path | None, schema: Schema, options: DataOptions, notes: Notes
-) -> Iterator[_Part]:
-    kind = "mail" if path is None else format_of(path)
-    if (
-        path
-        and kind == "delimited"
-        and schema.kind == "mail"
-        and suffix(path) not in (".csv", ".tsv")
-    ):
-        kind = "mail"  # a message without headers
-    schema.check_takes(kind if kind in ("mail", "svmlight") else "table")
-    if path is None:
-        yield from _mail_parts([Stored("-", Path("-"), sys.stdin.buffer.read(MAX_RECORD + 1))])
-    elif kind == "mail":
-        yield from _mail_parts(stored_messages(path, notes))
-    elif kind == "svmlight":
-        from advgame.data.svmlight import svmlight_chunks  # mail need not wait for these imports
-
-        for ids, words, _ in svmlight_chunks(path):
-            yield _Part(ids, Records(words), [""] * len(ids))
-    else:
-        yield from _table_parts(path, schema, options, notes)
+def _find_inputs(names: Iterable[str | PathLike]) -> list[Path | None]:
+    """Return the sources, with None for stdin. A missing one is refused before any is scored."""
+    inputs: list[Path | None] = []
+    for name in names:
+        if name == STDIN:
+            inputs.append(None)
+        else:
+            inputs += find_sources([str(name)])
+    return inputs
 
 
-def _mail_parts(messages: Iterable[Stored]) -> Iterator[_Part]:
-    ids, bags, problems, size = [], [], [], 0
-    for stored in messages:
+def _score_batch(model: Filter, batch: _Batch, explain: bool) -> Iterator[Verdict]:
+    features = model.encoder.transform(batch.records)
+    scores = model.scorer(features)
+    reasons = model.reasons(features) if explain else None
+    for row, row_id in enumerate(batch.ids):
+        if batch.problems[row]:
+            yield Verdict(id=row_id, problem=batch.problems[row])
+        elif not np.isfinite(scores[row]):
+            yield Verdict(id=row_id, problem="the score is not finite")
+        else:
+            score = float(scores[row])
+            yield Verdict(
+                id=row_id,
+                score=score,
+                flagged=score > model.threshold,
+                reasons=reasons[row] if reasons else [],
+            )
+
+
+def _stdin_batches(schema: Schema) -> Iterator[_Batch]:
+    schema.check_takes("mail")
+    message = StoredMessage(id=STDIN, file=Path(STDIN), raw=read_message_bytes(sys.stdin.buffer))
+    return _mail_batches([message])
+
+
+def _file_batches(
+    path: Path, schema: Schema, options: DataOptions, notes: Notes
+) -> Iterator[_Batch]:
+    file_format = format_of(path)
+    may_be_plain_text = file_format is FileFormat.DELIMITED and suffix(path) not in (".csv", ".tsv")
+    if may_be_plain_text and schema.kind == "mail":
+        file_format = FileFormat.MAIL  # a message without headers
+    schema.check_takes(file_format.kind)
+    if file_format is FileFormat.MAIL:
+        return _mail_batches(stored_messages(path, notes))
+    if file_format is FileFormat.SVMLIGHT:
+        return _svmlight_batches(path)
+    return _table_batches(path, schema, options, notes)
+
+
+def _mail_batches(messages: Iterable[StoredMessage]) -> Iterator[_Batch]:
+    unread = iter(messages)
+    while batch := _next_mail_batch(unread):
+        yield batch
+
+
+def _next_mail_batch(unread: Iterator[StoredMessage]) -> _Batch | None:
+    """Take messages until a batch is full. Return None if there are none left."""
+    ids = []
+    texts = []
+    problems = []
+    characters = 0
+    for stored in unread:
         try:
-            words, problem = stored.parse().words(), ""
+            text = stored.parse().text
+            problem = ""
         except InputError as error:
-            words, problem = set(), str(error)
+            text = ""
+            problem = str(error)
         ids.append(stored.id)
-        bags.append(words)
+        texts.append(text)
         problems.append(problem)
-        size += len(words)
-        if size > BATCH_WORDS or len(ids) >= BATCH_MESSAGES:
-            yield _Part(ids, Records(Words.collect(bags)), problems)
-            ids, bags, problems, size = [], [], [], 0
-    yield _Part(ids, Records(Words.collect(bags)), problems)
+        characters += len(text)
+        if characters > BATCH_CHARACTERS or len(ids) >= BATCH_MESSAGES:
+            break
+    if not ids:
+        return None
+    return _Batch(ids=ids, records=Records(Words.from_texts(texts)), problems=problems)
 
 
-def _table_parts(path: Path, schema: Schema, options: DataOptions, notes: Notes) -> Iterator[_Part]:
+def _svmlight_batches(path: Path) -> Iterator[_Batch]:
+    # Imported here, so that mail need not wait for scikit-learn.
+    from advgame.data.svmlight import svmlight_chunks
+
+    for chunk in svmlight_chunks(path):
+        yield _Batch(ids=chunk.ids, records=Records(chunk.features), problems=[""] * len(chunk.ids))
+
+
+def _table_batches(
+    path: Path, schema: Schema, options: DataOptions, notes: Notes
+) -> Iterator[_Batch]:
+    # Imported here, so that mail need not wait for pandas.
     from advgame.data.tables.chunks import table_chunks
-    from advgame.data.tables.records import match_columns, matched_records
-    from advgame.data.tables.roles import find_column
+    from advgame.data.tables.records import match_columns, matched_records, row_ids
 
-    match, known = None, {*map(plain, schema.columns + listed(options.text))}
-    for chunk in table_chunks(path, options, notes, known):
-        frame, match = chunk.cells, match or match_columns(chunk, schema, options, notes)
+    expected_names = {plain(name) for name in schema.columns + listed(options.text)}
+    match = None
+    for chunk in table_chunks(path, options, notes, expected_names):
+        if match is None:  # the first chunk decides for the whole file
+            match = match_columns(chunk, schema, options, notes)
         records = matched_records(chunk, schema, match, options.decimal)
-        own = [find_column(frame, options.id, "data.id")] if options.id else []
-        own += [
-            name
-            for name in frame.columns
-            if chunk.named and plain(name) == plain(schema.id or "id")
-        ]
-        yield _Part(
-            (frame[own[0]] if own else frame.index).tolist(), records, chunk.problems.tolist()
-        )
+        ids = row_ids(chunk, schema, options)
+        yield _Batch(ids=ids, records=records, problems=chunk.problems.tolist())

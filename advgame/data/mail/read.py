@@ -2,32 +2,40 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
-from advgame.data.classes import class_named, plain
 from advgame.data.dataset import Dataset, Records, Schema
-from advgame.data.mail.stores import Stored, stored_messages
+from advgame.data.mail.labels import Label, LabelRules, candidate_names
+from advgame.data.mail.stores import StoredMessage, stored_messages
 from advgame.data.options import DataOptions, Notes, listed
-from advgame.data.sources import suffix
 from advgame.data.words import Words
 from advgame.errors import InputError
 from advgame.progress import progress
 
 
+@dataclass(frozen=True)
+class _Metadata:
+    """What is kept of a message beside its words."""
+
+    id: str
+    label: Label
+    date: datetime | None
+    size: int
+
+
 def read_mail(roots: Sequence[Path], options: DataOptions, notes: Notes) -> Dataset:
     """Read messages, and label each by the name of its folder or file."""
-    given = {plain(name): True for name in listed(options.positive)}
-    given |= {plain(name): False for name in listed(options.negative)}
-    dropped = set(map(plain, listed(options.drop)))
-    rows, counts = [], Counter[tuple[str, bool]]()
+    rules = LabelRules(options)
+    messages: list[_Metadata] = []
 
-    def texts() -> Iterator[set[str]]:
-        found = ((root, stored) for root in roots for stored in stored_messages(root, notes))
-        for root, stored in progress(found, "Reading", "messages"):
-            names = _names(stored, root, with_root=len(roots) > 1)
-            if dropped & {plain(spelling) for name in names for spelling in _spellings(name)}:
+    def texts() -> Iterator[str]:
+        """Yield one text at a time, so that none stays in memory, and fill `messages`."""
+        for stored, names in progress(_named_messages(roots, notes), "Reading", "messages"):
+            if rules.drops(names):
                 notes.leave_out("named in data.drop", stored.id)
                 continue
             try:
@@ -35,58 +43,43 @@ def read_mail(roots: Sequence[Path], options: DataOptions, notes: Notes) -> Data
             except InputError as error:
                 notes.leave_out(str(error), stored.id)
                 continue
-            name, label = _label(stored, names, given)
-            counts[name, label] += 1
-            rows.append((label, message.date, stored.id, message.size))
-            yield message.words()
+            label = rules.label(stored, names)
+            messages.append(
+                _Metadata(id=stored.id, label=label, date=message.date, size=message.size)
+            )
+            yield message.text
 
-    words = Words.collect(texts())
-    if not rows:
+    words = Words.from_texts(texts())
+    if not messages:
         notes.sum_up()
         raise InputError(f"{', '.join(map(str, roots))} holds no message that can be read")
-    for label, title in ((True, "Positive"), (False, "Negative")):
-        parts = [f"{name} ({count:,})" for (name, own), count in counts.items() if own == label]
-        notes.say(f"{title}: {', '.join(parts) or 'none'}")
-    labels, dates, ids, sizes = zip(*rows, strict=True)
+    _note_classes([message.label for message in messages], notes)
     return Dataset(
-        Schema("mail", positive=listed(options.positive), negative=listed(options.negative)),
-        Records(words),
-        np.array(labels),
-        np.array(dates, dtype="datetime64[s]"),
-        np.array(ids, dtype=object),
-        {"size": np.array(sizes)},
+        schema=Schema("mail", positive=listed(options.positive), negative=listed(options.negative)),
+        records=Records(words),
+        labels=np.array([message.label.is_positive for message in messages]),
+        dates=np.array([message.date for message in messages], dtype="datetime64[s]"),
+        ids=np.array([message.id for message in messages], dtype=object),
+        extras={"size": np.array([message.size for message in messages])},
     )
 
 
-def _names(stored: Stored, root: Path, with_root: bool) -> list[str]:
-    """Return the names that may give a message its label, the most telling first.
-
-    The one folder that holds everything, such as `spam_corpus`, speaks for no message, unless it
-    is a Maildir. The name of a single message may be its subject, so its folders come first.
-    """
-    *folders, file = stored.file.relative_to(root).parts or [root.name]
-    if root.is_dir() and (with_root or folders[:1] in (["cur"], ["new"])):
-        folders.insert(0, root.resolve().name)
-    mailbox = stored.in_mbox or suffix(stored.file) == ".mbox"
-    if not (root.is_dir() or mailbox):
-        folders = [root.resolve().parent.name]
-    return [file, *folders[::-1]] if mailbox else [*folders[::-1], file]
+def _named_messages(
+    roots: Sequence[Path], notes: Notes
+) -> Iterator[tuple[StoredMessage, list[str]]]:
+    """Yield each message with the names that may label it."""
+    for root in roots:
+        for stored in stored_messages(root, notes):
+            yield stored, candidate_names(stored, root, is_only_root=len(roots) == 1)
 
 
-def _spellings(name: str) -> tuple[str, str]:
-    return name, name.lstrip(".").partition(".")[0]
-
-
-def _label(stored: Stored, names: list[str], given: dict[str, bool]) -> tuple[str, bool]:
-    for name in names:
-        for spelling in _spellings(name):
-            if plain(spelling) in given:
-                return spelling, given[plain(spelling)]
-        if (label := class_named(name)) is not None:
-            by_file = name == stored.file.name and not stored.in_mbox
-            return "by their file names" if by_file else name, label
-    place = stored.file if stored.in_mbox else stored.file.parent
-    raise InputError(
-        f"the names in {stored.file} say neither spam nor ham: list {place.name!r} in "
-        "data.positive, data.negative or data.drop"
-    )
+def _note_classes(labels: list[Label], notes: Notes) -> None:
+    """Say which folders and files make up each class, with their numbers of messages."""
+    counts = Counter(labels)
+    for title, is_positive in (("Positive", True), ("Negative", False)):
+        origins = [
+            f"{label.origin} ({count:,})"
+            for label, count in counts.items()
+            if label.is_positive == is_positive
+        ]
+        notes.say(f"{title}: {', '.join(origins) or 'none'}")

@@ -9,19 +9,24 @@ from typing import IO
 
 from advgame.data.mail.message import Message, parse_message
 from advgame.data.options import Notes
-from advgame.data.sources import MAX_RECORD, MIB, NOTICES, looks_like_mail, opened, suffix
+from advgame.data.sources import MAX_RECORD, MIB, NOT_DATA_NAME, looks_like_mail, opened, suffix
 from advgame.errors import InputError
 
-# Python's `mailbox` would also split at a body line such as "From Russia with love".
+MAILDIR_FOLDERS = ("cur", "new")  # where a Maildir keeps delivered mail, one message a file
+HEAD_BYTES = 65_536  # read from the start of a file to tell what it holds
+MAX_LINE_BYTES = 999  # mail's limit on a line; it bounds the search for a postmark
+# The line that starts a message in an mbox, perhaps after a byte order mark: "From " and then
+# a dash, or a time of day, or only a sender. Python's `mailbox` would also split at a body line
+# such as "From Russia with love".
 _POSTMARK = re.compile(rb"(?:\xef\xbb\xbf)?From (?:-\s|.*\d:\d\d|\S+\s*$)")
-_FIELD = re.compile(rb"[!-9;-~]+:")
-HEAD = 65_536
-_INDEXES = ("dovecot", "courier", "maildirfolder", "subscriptions")
-_PLAIN = ("", ".txt", ".eml")  # with these, a text without headers is a message too
+_HEADER_NAME = re.compile(rb"[!-9;-~]+:")  # printable ASCII up to the first colon
+# Mail servers keep their own files among the messages.
+_SERVER_FILE_PREFIXES = ("dovecot", "courier", "maildirfolder", "subscriptions")
+_TEXT_SUFFIXES = ("", ".txt", ".eml")  # with these, a text without headers is a message too
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredMessage:
     """The bytes of one message, or the `problem` that kept them from being read."""
 
     id: str
@@ -37,66 +42,100 @@ class Stored:
         return parse_message(self.raw)
 
 
-def stored_messages(root: Path, notes: Notes) -> Iterator[Stored]:
+def stored_messages(root: Path, notes: Notes) -> Iterator[StoredMessage]:
     """Yield every message under `root`, in the order of the file names."""
-    for path in _files(root, notes, set()):
+    for path in _walk(root, notes, ancestors=set()):
         try:
             with opened(path) as file:
-                head = file.read(HEAD)
+                head = file.read(HEAD_BYTES)
                 file.seek(0)
-                if path != root and not _is_message(path, head):
+                is_named_by_user = path == root
+                if not is_named_by_user and not _is_message(path, head):
                     notes.leave_out("not a mail message", str(path))
                 elif _may_be_mbox(path, head):
                     yield from _split_mbox(path, file)
                 else:
-                    yield Stored(str(path), path, file.read(MAX_RECORD + 1))
+                    yield StoredMessage(id=str(path), file=path, raw=read_message_bytes(file))
         except (InputError, OSError) as error:
-            yield Stored(str(path), path, problem=getattr(error, "strerror", None) or str(error))
+            # `strerror` leaves out the path, so that files with the same problem are grouped.
+            problem = getattr(error, "strerror", None) or str(error)
+            yield StoredMessage(id=str(path), file=path, problem=problem)
 
 
-def _files(path: Path, notes: Notes, above: set[Path]) -> Iterator[Path]:
+def read_message_bytes(file: IO[bytes]) -> bytes:
+    """Read one message, and of one that is too large just enough to have it refused."""
+    return file.read(MAX_RECORD + 1)
+
+
+def _walk(path: Path, notes: Notes, ancestors: set[Path]) -> Iterator[Path]:
+    """Yield the files at or under `path`. Links to `ancestors` would loop, and are left out."""
     if not path.is_dir():
         yield path
         return
-    above = above | {path.resolve()}
+    ancestors = ancestors | {path.resolve()}
     for name in sorted(child.name for child in path.iterdir()):
         child = path / name
-        if name == "tmp" and (path / "cur").is_dir():
+        if name == "tmp" and _is_maildir(path):
             notes.leave_out("still being delivered", *map(str, sorted(child.iterdir())))
-        elif name.startswith(".") and not (child / "cur").is_dir():  # Maildir++ has `.Junk`
+        elif name.startswith(".") and not _is_maildir(child):  # Maildir++ has `.Junk`
             notes.leave_out("hidden", str(child))
-        elif child.is_dir() and child.resolve() in above:
+        elif child.is_dir() and child.resolve() in ancestors:
             notes.leave_out("a link to a folder above it", str(child))
         else:
-            yield from _files(child, notes, above)
+            yield from _walk(child, notes, ancestors)
 
 
-def _holds_one(path: Path) -> bool:
-    return suffix(path) == ".eml" or path.parent.name in ("cur", "new")
+def _is_maildir(folder: Path) -> bool:
+    return (folder / "cur").is_dir()
+
+
+def _is_single_message_path(path: Path) -> bool:
+    """Whether a file holds exactly one message, by its extension or its place in a Maildir."""
+    return suffix(path) == ".eml" or path.parent.name in MAILDIR_FOLDERS
 
 
 def _may_be_mbox(path: Path, head: bytes) -> bool:
-    several = len(head) == HEAD or b"\nFrom " in head
-    return several and bool(_POSTMARK.match(head.lstrip()[:999])) and not _holds_one(path)
+    """Whether a file starts with a postmark, and may have another."""
+    may_have_second_postmark = len(head) == HEAD_BYTES or b"\nFrom " in head
+    if not may_have_second_postmark:
+        return False
+    starts_with_postmark = _POSTMARK.match(head.lstrip()[:MAX_LINE_BYTES]) is not None
+    return starts_with_postmark and not _is_single_message_path(path)
 
 
 def _is_message(path: Path, head: bytes) -> bool:
-    if looks_like_mail(head) or _holds_one(path):
+    """Whether a file that was found in a folder is mail."""
+    if looks_like_mail(head) or _is_single_message_path(path):
         return True
-    if NOTICES.search(path.name) or path.name.startswith(_INDEXES):
+    if NOT_DATA_NAME.search(path.name) or path.name.startswith(_SERVER_FILE_PREFIXES):
         return False
-    return not head or (suffix(path) in _PLAIN and b"\0" not in head)
+    if not head:
+        return True
+    return suffix(path) in _TEXT_SUFFIXES and b"\0" not in head
 
 
-def _split_mbox(path: Path, file: IO[bytes]) -> Iterator[Stored]:
-    """A message starts at a postmark that a header follows."""
-    message, count = bytearray(), 0
-    for line, following in pairwise(chain(iter(lambda: file.readline(MIB), b""), [b""])):
-        if line.startswith(b"From ") and _POSTMARK.match(line[:999]) and _FIELD.match(following):
+def _split_mbox(path: Path, file: IO[bytes]) -> Iterator[StoredMessage]:
+    """Yield the messages of an mbox. Each starts at a postmark that a header follows."""
+    message = bytearray()
+    number = 1
+
+    def numbered_message() -> StoredMessage:
+        return StoredMessage(id=f"{path}#{number}", file=path, raw=bytes(message), in_mbox=True)
+
+    lines = iter(lambda: file.readline(MIB), b"")  # an endless line comes in pieces
+    for line, next_line in pairwise(chain(lines, [b""])):
+        if (
+            line.startswith(b"From ")  # spares nearly every line the regular expressions
+            and _POSTMARK.match(line[:MAX_LINE_BYTES])
+            and _HEADER_NAME.match(next_line)
+        ):
             if message.strip():
-                count += 1
-                yield Stored(f"{path}#{count}", path, bytes(message), in_mbox=True)
+                yield numbered_message()
+                number += 1
             message.clear()
-        if len(message) <= MAX_RECORD:  # enough to be refused
+        if len(message) <= MAX_RECORD:  # beyond this, it is refused whatever follows
             message += line
-    yield Stored(f"{path}#{count + 1}" if count else str(path), path, bytes(message), count > 0)
+    if number > 1:
+        yield numbered_message()
+    else:  # a single message after all
+        yield StoredMessage(id=str(path), file=path, raw=bytes(message))

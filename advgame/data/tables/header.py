@@ -1,75 +1,132 @@
 """Finds where a table starts among the first rows of a file."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from statistics import median_high
 
 from advgame.data.classes import class_named, plain
 from advgame.data.tables.numbers import GAPS, is_number
 
+# The usual names of a column of text.
 TEXT_NAMES = {
     *("text", "message", "body", "subject", "content", "sms", "email", "mail", "comment"),
     *("description", "title", "tweet", "url"),
 }
+MIN_FILLED_SHARE = 0.6  # a row that fills less of what the usual row fills may be a title
+MAX_GROUP_ROWS = 2  # full rows above the header, such as the names of groups of columns
+MAX_NAME_LENGTH = 60  # a longer cell is a text
 
 
-def find_start(rows: Sequence[list[str]], known: Collection[str]) -> tuple[int, bool]:
-    """Return the index of the table's first row, and whether that row holds the names.
+@dataclass(frozen=True)
+class TableStart:
+    """The index of a table's first row, and whether that row holds the names."""
 
-    `known` are plain names that the header is expected to hold.
+    index: int
+    is_header: bool
+
+
+@dataclass(frozen=True)
+class _ColumnSample:
+    """A column's first cell and the distinct values below it: all plain, and none a gap."""
+
+    top: str
+    below: set[str]
+
+
+def find_start(rows: Sequence[list[str]], expected_names: Collection[str]) -> TableStart:
+    """Find the first row of the table, below any titles. None of the `rows` is blank.
+
+    `expected_names` are plain names that the header is expected to hold.
     """
-    matches = [len({*map(plain, row)} & {*known}) for row in rows]
-    filled = [sum(map(bool, row)) for row in rows]
-    usual = median_high(filled)
-    reach = median_high(max(j for j, cell in enumerate(row) if cell) + 1 for row in rows)
-    enough = max(0.6 * usual, min(usual, 2))
-    start = next(k for k, row in enumerate(rows) if filled[k] >= enough and len(row) >= reach)
-    if max(near := matches[: start + 3]) > matches[start]:  # under a row of group names, say
-        start = near.index(max(near))
+    usual_width = median_high(_width_to_last_filled(row) for row in rows)
+    start = _first_full_row(rows, usual_width)
+
+    top_rows = rows[: start + MAX_GROUP_ROWS + 1]
+    matches = [len(set(map(plain, row)).intersection(expected_names)) for row in top_rows]
+    if max(matches) > matches[start]:
+        start = matches.index(max(matches))
     below = [row for row in rows[start + 1 :] if row != rows[start]]
-    if matches[start] or _are_names(rows[start], below):
-        return start, True
-    # Without a header, a first row with many gaps is data, unless it is one cell of new text.
-    firsts = {row[0] for row in below}
-    while (
-        start
-        and len(row := rows[start - 1]) >= reach
-        and (any(row[1:]) or row[0] in firsts or is_number(row[0]))
-    ):
+    if matches[start] > 0 or _is_header(rows[start], below):
+        return TableStart(index=start, is_header=True)
+
+    # Without a header, the rows that were skipped may be data with many gaps.
+    first_column = {row[0] for row in below}
+    while start > 0 and _is_data(rows[start - 1], usual_width, first_column):
         start -= 1
-    return start, False
+    return TableStart(index=start, is_header=False)
 
 
-def _are_names(first: list[str], below: list[list[str]]) -> bool:
-    """Names stand out from their columns: they are no numbers, and do not come again."""
-    cells = {j: plain(cell) for j, cell in enumerate(first) if plain(cell) not in GAPS}
-    if len(first) == 1:
-        return plain(first[0]) in TEXT_NAMES
-    if list(cells.values()) == [str(j) for j in range(len(first))] and len(first) > 2:
-        return True  # as pandas names columns
-    values = {j: {plain(row[j]) for row in below if j < len(row)} - GAPS for j in cells}
-    if any(cell in values[j] and not is_number(cell) for j, cell in cells.items()):
+def _width_to_last_filled(row: list[str]) -> int:
+    return max(column + 1 for column, cell in enumerate(row) if cell)
+
+
+def _first_full_row(rows: Sequence[list[str]], usual_width: int) -> int:
+    """Return the index of the first row that is about as wide and as filled as most."""
+    filled_counts = [len(row) - row.count("") for row in rows]
+    usually_filled = median_high(filled_counts)
+    min_filled = MIN_FILLED_SHARE * usually_filled
+    if usually_filled > 1:
+        min_filled = max(min_filled, 2)  # a single cell is a title
+    for index, row in enumerate(rows):
+        if filled_counts[index] >= min_filled and len(row) >= usual_width:
+            return index
+    raise ValueError("none of its first rows is full")  # `open_table` adds the file's name
+
+
+def _is_data(row: list[str], usual_width: int, first_column: set[str]) -> bool:
+    """Whether a row with many gaps is data. A title is short, or a single cell of new text."""
+    if len(row) < usual_width:
         return False
-    if any(
-        not is_number(c) and values[j] and all(map(is_number, values[j])) for j, c in cells.items()
-    ):
+    return any(row[1:]) or row[0] in first_column or is_number(row[0])
+
+
+def _is_header(first_row: list[str], rows_below: list[list[str]]) -> bool:
+    """Names stand out from their columns: they are no numbers, and do not come again."""
+    if len(first_row) == 1:
+        return plain(first_row[0]) in TEXT_NAMES
+    columns = _column_samples(first_row, rows_below)
+    pandas_default_names = [str(position) for position in range(len(first_row))]
+    if len(first_row) > 2 and [column.top for column in columns] == pandas_default_names:
         return True
-    labelled = any(
-        class_named(cell) is not None and any(map(_is_class, values[j]))
-        for j, cell in cells.items()
-    )
-    return not (labelled or any(is_number(cell) or len(cell) > 60 for cell in cells.values()))
+    if any(column.top in column.below and not is_number(column.top) for column in columns):
+        return False
+    if any(map(_is_text_above_numbers, columns)):
+        return True
+    return not any(map(_starts_with_value, columns))
 
 
-def _is_class(value: str) -> bool:
-    return " " not in value and class_named(value) is not None
+def _column_samples(first_row: list[str], rows_below: list[list[str]]) -> list[_ColumnSample]:
+    """Return the columns that do not start with a gap."""
+    columns = []
+    for position, top in enumerate(map(plain, first_row)):
+        if top not in GAPS:
+            below = {plain(row[position]) for row in rows_below if position < len(row)}
+            columns.append(_ColumnSample(top=top, below=below - GAPS))
+    return columns
 
 
-def column_names(cells: Sequence[str], width: int) -> list[str]:
+def _is_text_above_numbers(column: _ColumnSample) -> bool:
+    return not is_number(column.top) and bool(column.below) and all(map(is_number, column.below))
+
+
+def _starts_with_value(column: _ColumnSample) -> bool:
+    """Whether the first cell is a number, a long text, or one class name above others."""
+    if is_number(column.top) or len(column.top) > MAX_NAME_LENGTH:
+        return True
+    return class_named(column.top) is not None and any(map(_is_class_name, column.below))
+
+
+def _is_class_name(value: str) -> bool:
+    return " " not in value and class_named(value) is not None  # a text may mention spam too
+
+
+def column_names(header: Sequence[str], width: int) -> list[str]:
     """Return the header's names. A column without one is called by its place, as `column3`."""
-    names = [" ".join(cell.split()) for cell in cells] + [""] * (width - len(cells))
-    return [name or unnamed(j) for j, name in enumerate(names)]
+    names = [" ".join(cell.split()) for cell in header]
+    names += [""] * (width - len(header))
+    return [name or default_name(position) for position, name in enumerate(names)]
 
 
-def unnamed(place: int) -> str:
-    """Return the name of a column that has none."""
-    return f"column{place + 1}"
+def default_name(position: int) -> str:
+    """Return the name of a column that has none. Positions count from 0, and names from 1."""
+    return f"column{position + 1}"

@@ -1,6 +1,7 @@
 """Which values of a label column are the class that adapts."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,40 +9,80 @@ from advgame.data.classes import class_named, plain
 from advgame.data.options import DataOptions, Notes, listed
 from advgame.errors import InputError
 
-YES, NO = {"1", "true", "yes", "y", "t"}, {"0", "false", "no", "n", "f"}
+YES = {"1", "true", "yes", "y", "t"}
+NO = {"0", "false", "no", "n", "f"}
+VALUES_IN_ERROR = 8
+VALUES_IN_NOTE = 20
 
 
-def choose_classes(
-    values: np.ndarray, column: str, options: DataOptions, notes: Notes
-) -> tuple[np.ndarray, list[str], list[str]]:
-    """Return the labels of plain `values`, and the positive and the negative values."""
+@dataclass(frozen=True)
+class Classes:
+    """The label of each row, True for positive, and the values that stand for each class."""
+
+    labels: np.ndarray
+    positive: list[str]
+    negative: list[str]
+
+
+def choose_classes(values: np.ndarray, column: str, options: DataOptions, notes: Notes) -> Classes:
+    """Sort the plain `values` of a label column into two classes, and say how."""
     counts = Counter(values)
-    found = ", ".join(f"{value!r} ({count:,})" for value, count in counts.most_common(8))
-    positive, negative = ({*map(plain, listed(s))} for s in (options.positive, options.negative))
-    if not (positive or negative):
-        sides = {value: _side(value, column, set(counts)) for value in counts}
-        if None in sides.values():
-            raise InputError(
-                f"the labels in {column!r} are {found}: say which class adapts, with data.positive"
-            )
-        positive = {value for value, side in sides.items() if side}
-    elif positive and negative and (other := counts.keys() - positive - negative):
-        raise InputError(f"the label {min(other)!r} is in neither data.positive nor data.negative")
-    elif not (positive or negative) & counts.keys():
-        raise InputError(f"no row has the label {min(positive or negative)!r}; they have {found}")
-    positive = positive or counts.keys() - negative
-    negative = negative | (counts.keys() - positive)
-    for title, side in (("Positive", positive), ("Negative", negative)):
-        parts = [f"{value} ({counts[value]:,})" for value in sorted(side & counts.keys())]
-        notes.say(f"{title}: {column} = {', '.join(parts[:20]) or 'none'}")
-    return np.isin(values, list(positive)), sorted(positive), sorted(negative)
+    present = set(counts)
+    positive = {plain(value) for value in listed(options.positive)}
+    negative = {plain(value) for value in listed(options.negative)}
+    if positive or negative:
+        _check_given_values(positive, negative, counts)
+    else:
+        positive = _guess_positive_values(counts, column)
+    # Where one class is known, the other takes the remaining values.
+    if not positive:
+        positive = present - negative
+    negative |= present - positive
+
+    for title, class_values in (("Positive", positive), ("Negative", negative)):
+        shown = sorted(class_values & present)[:VALUES_IN_NOTE]
+        with_counts = ", ".join(f"{value} ({counts[value]:,})" for value in shown)
+        notes.say(f"{title}: {column} = {with_counts or 'none'}")
+    return Classes(
+        labels=np.isin(values, list(positive)), positive=sorted(positive), negative=sorted(negative)
+    )
 
 
-def _side(value: str, column: str, values: set[str]) -> bool | None:
-    """Judge a value by itself, or as the answer to the question that its column asks."""
-    asks = class_named(column)
+def _check_given_values(positive: set[str], negative: set[str], counts: Counter[str]) -> None:
+    """Two lists must cover every row. The positive list, or the only one, must match some row."""
+    unlisted = counts.keys() - positive - negative
+    if positive and negative and unlisted:
+        raise InputError(
+            f"the label {min(unlisted)!r} is in neither data.positive nor data.negative"
+        )
+    required = positive or negative
+    if required.isdisjoint(counts):
+        raise InputError(f"no row has the label {min(required)!r}; they have {_commonest(counts)}")
+
+
+def _guess_positive_values(counts: Counter[str], column: str) -> set[str]:
+    """Judge the values as answers to their column's name, such as `is_legit`, or by their own."""
+    values = set(counts)
+    if _are_answers(values, column):
+        yes_is_negative = class_named(column) is False
+        return values - YES if yes_is_negative else values & YES
+    if any(class_named(value) is None for value in values):
+        raise InputError(
+            f"the labels in {column!r} are {_commonest(counts)}: say which class adapts, with "
+            "data.positive"
+        )
+    return {value for value in values if class_named(value)}
+
+
+def _are_answers(values: set[str], column: str) -> bool:
+    """Whether the values mean yes and no."""
+    if values <= YES | NO:
+        return True
     # Tables with ±1 use either sign for the attacker, so there the column's name must tell.
-    signed = values <= {"1", "-1"} and (asks is not None or plain(column) in ("label", "y"))
-    if signed or values <= YES | NO:
-        return (value in YES) != (asks is False)
-    return class_named(value)
+    name_settles_sign = class_named(column) is not None or plain(column) in ("label", "y")
+    return values <= {"1", "-1"} and name_settles_sign
+
+
+def _commonest(counts: Counter[str]) -> str:
+    commonest = counts.most_common(VALUES_IN_ERROR)
+    return ", ".join(f"{value!r} ({count:,})" for value, count in commonest)
