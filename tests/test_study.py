@@ -6,6 +6,7 @@ from pathlib import Path
 import cvxpy as cp
 import numpy as np
 import pytest
+import torch
 from games import mail
 from samples import mail_folders, result
 from sklearn.datasets import dump_svmlight_file
@@ -79,6 +80,51 @@ def test_a_study_without_sizes_or_dates_is_reproducible_from_its_seed():
     assert "Skipped" in Path("a/study.html").read_text()
     assert first["auc"] == again["auc"]
     assert first["strength"] == again["strength"]
+
+
+def test_a_study_leaves_the_global_random_state_alone():
+    dump_svmlight_file(*mail(120), "t.svm")
+    numpy_state = np.random.get_state()
+    torch_state = torch.get_rng_state()
+    advgame.reproduce("data.path=t.svm", *TINY)  # fits every method, Invar-SVM among them
+    np.testing.assert_equal(np.random.get_state(), numpy_state)
+    assert torch.equal(torch.get_rng_state(), torch_state)
+
+
+@pytest.mark.parametrize(
+    "override",
+    [
+        "short.draws=1",
+        "short.first_draws=1",
+        "short.tuning_draws=0",
+        "short.size=9",
+        "short.stride=0",
+        "short.regs=[]",
+        "short.regs=[0]",
+        "short.timed_sizes=[]",
+        "short.timed_sizes=[9]",
+    ],
+)
+def test_a_design_that_cannot_run_is_refused_by_its_key(override):
+    dump_svmlight_file(*mail(120), "t.svm")
+    with pytest.raises(advgame.InputError, match=override.partition("=")[0]):
+        advgame.reproduce("data.path=t.svm", *TINY, override)
+
+
+@pytest.mark.parametrize(("old", "new"), [("red", "blue"), ("2020-", "2021-")])
+def test_a_study_does_not_resume_on_a_changed_table(old, new):
+    lines = [
+        f"{k % 2},{k},{'red' if k % 3 else 'blue'},2020-{1 + k // 10:02}-{1 + k % 10:02}\n"
+        for k in range(120)
+    ]
+    content = "label,amount,colour,date\n" + "".join(lines)
+    arguments = ("data.path=t.csv", *TINY, "output_dir=study")
+    Path("t.csv").write_text(content)
+    advgame.reproduce(*arguments)
+    advgame.reproduce(*arguments)
+    Path("t.csv").write_text(content.replace(old, new, 1))
+    with pytest.raises(advgame.InputError, match="earlier study"):
+        advgame.reproduce(*arguments)
 
 
 @pytest.mark.parametrize("launcher", ["basic", "joblib"])

@@ -84,13 +84,26 @@ def run_study(composed: DictConfig) -> dict[str, Any]:
 
 
 def _check_design(config: StudyConfig) -> None:
+    """Refuse a design that could not run to its end."""
     design = config.design
-    too_few_draws = min(design.draws, design.first_draws) < MIN_DRAWS
-    too_few_rows = min(design.size, *design.timed_sizes) < MIN_DRAW_SIZE
-    if too_few_draws or too_few_rows:
-        raise InputError(
-            f"a study needs at least {MIN_DRAWS} draws, of at least {MIN_DRAW_SIZE} rows"
-        )
+
+    def require(holds: bool, key: str, requirement: str) -> None:
+        if not holds:
+            raise InputError(
+                f"{config.design_key}.{key} must be {requirement}, not {getattr(design, key)}"
+            )
+
+    require(design.size >= MIN_DRAW_SIZE, "size", f"{MIN_DRAW_SIZE} or more")
+    require(design.tuning_draws >= 1, "tuning_draws", "1 or more")
+    require(design.first_draws >= MIN_DRAWS, "first_draws", f"{MIN_DRAWS} or more")
+    require(design.draws >= MIN_DRAWS, "draws", f"{MIN_DRAWS} or more")
+    require(min(design.regs, default=0) > 0, "regs", "one or more numbers above 0")
+    require(design.stride >= 1, "stride", "1 or more")
+    require(
+        min(design.timed_sizes, default=0) >= MIN_DRAW_SIZE,
+        "timed_sizes",
+        f"one or more sizes of at least {MIN_DRAW_SIZE}",
+    )
 
 
 def _pool_and_test(data: Dataset, config: StudyConfig, notes: Notes) -> tuple[Dataset, Dataset]:
@@ -149,11 +162,16 @@ def _claim_folder(config: StudyConfig, data: Dataset) -> Path:
 
 
 def _content_hash(data: Dataset) -> str:
-    """Hash the labels, words and numbers, so that a file that has changed is noticed."""
-    digest = hashlib.sha256(data.labels.tobytes())
-    digest.update(data.records.words.presence.indices.tobytes())
-    for column in data.records.numbers.values():
-        digest.update(column.tobytes())
+    """Hash all that the results depend on, so that a file that has changed is noticed."""
+    presence = data.records.words.presence
+    arrays = [data.labels, data.dates, presence.indptr, presence.indices]
+    arrays += data.records.numbers.values()
+    # The bytes of an array of objects would be their addresses.
+    arrays += [column.astype(str) for column in data.records.categories.values()]
+    arrays += data.extras.values()
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(array.tobytes())
     return digest.hexdigest()
 
 

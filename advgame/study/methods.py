@@ -35,7 +35,8 @@ def _svm(reg: float, _: None) -> LinearSVC:
 
 
 def _logistic(reg: float, _: None) -> LogisticRegression:
-    return LogisticRegression(C=1 / reg, solver="liblinear")
+    # The fit is deterministic, but without a seed it would draw one from NumPy's global state.
+    return LogisticRegression(C=1 / reg, solver="liblinear", random_state=0)
 
 
 def _invar_svm(reg: float, k: int) -> InvarSVM:
