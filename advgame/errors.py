@@ -15,3 +15,11 @@ def choose(options: Mapping[str, T], name: Any, what: str) -> T:
     if not isinstance(name, str) or name not in options:
         raise InputError(f"{what} must be one of {', '.join(options)}, not {name!r}")
     return options[name]
+
+
+def check_format(what: str, version: int, newest: int) -> None:
+    """Refuse something that a later release has stored."""
+    if version > newest:
+        raise InputError(
+            f"{what} has format {version}, and this release reads up to {newest}: upgrade advgame"
+        )

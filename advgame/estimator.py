@@ -1,6 +1,7 @@
 """The scikit-learn estimator."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,22 +14,40 @@ from advgame.classifier import LinearClassifier, two_classes
 from advgame.errors import InputError, choose
 from advgame.game.game import Game
 from advgame.linalg.convert import as_matrix, as_tensor
-from advgame.losses import Logistic, Loss, SmoothHinge, SquaredHinge
+from advgame.losses import NAMED_LOSSES, Logistic, Loss
 from advgame.players.adversary import Adversary
+from advgame.players.box import BoxAdversary
 from advgame.players.linear import LinearLearner
-from advgame.players.perturbation import BoxAdversary, ScaleAdversary
 from advgame.players.rules import EditAdversary, InsertAdversary
+from advgame.players.scale import ScaleAdversary
 from advgame.solvers.run import solve
 
-LOSSES = {"logistic": Logistic, "squared_hinge": SquaredHinge, "smooth_hinge": SmoothHinge}
-ADVERSARIES: dict[str, tuple[type[Adversary], tuple[str, ...]]] = {
-    "scale": (ScaleAdversary, ("radius",)),
-    "insert": (InsertAdversary, ("price",)),
-    "edit": (EditAdversary, ("price",)),
-    "box": (BoxAdversary, ("lower", "upper")),
-}
 
-Fitted = tuple[float, float, np.ndarray]  # λ+, λ− and the weights
+@dataclass(frozen=True)
+class _AdversaryChoice:
+    """An adversary's class, and the estimator's arguments that only it takes."""
+
+    player: type[Adversary]
+    arguments: tuple[str, ...]
+
+
+ADVERSARIES = {
+    "scale": _AdversaryChoice(ScaleAdversary, ("radius",)),
+    "insert": _AdversaryChoice(InsertAdversary, ("price",)),
+    "edit": _AdversaryChoice(EditAdversary, ("price",)),
+    "box": _AdversaryChoice(BoxAdversary, ("lower", "upper")),
+}
+# The arguments that are None unless a user gives them, and so must suit the adversary.
+OPTIONAL_ARGUMENTS = ("lower", "upper", "price")
+
+
+@dataclass(frozen=True)
+class _PastFit:
+    """What a warm start needs of an earlier fit. `weights` end with the intercept."""
+
+    learner_reg: float
+    adversary_reg: float
+    weights: np.ndarray
 
 
 class GameClassifier(LinearClassifier):
@@ -36,19 +55,22 @@ class GameClassifier(LinearClassifier):
 
     Args:
         game: "nash" or "minimax".
-        adversary: The change a that a row x of the class `pos_label` may undergo.
+        adversary: The change a that a row x of the class that adapts may undergo.
             "scale": |a| ≤ `radius` × |x|. "insert": 0 ≤ a ≤ 1 − x. "edit": −x ≤ a ≤ 1 − x.
             "box": `lower` ≤ a ≤ `upper`, each a number or one per feature.
         learner_reg: λ+, which is 1/C of `LogisticRegression`.
         adversary_reg: λ−, the price of a change. A smaller value gives a stronger adversary.
-        learner_lower, learner_upper: Bounds on the weights that point to `pos_label`. Those are
-            `coef_`, or its negative if `pos_label` is `classes_[0]`.
-        pos_label: The class that adapts. For numbers and booleans the default is the larger one.
+        learner_lower, learner_upper: Bounds on the weights that point to the class that adapts.
+            Those are `coef_`, or its negative if that class is `classes_[0]`.
+        pos_index: The class that adapts, by its place in the sorted `classes_`: 0 or 1. For
+            numbers and booleans the default is 1, the larger.
+        pos_label: The same by its label. `cross_val_predict` recodes the labels as 0 and 1 before
+            it asks for scores or probabilities, so there only `pos_index` keeps its meaning.
         fit_intercept: Add an intercept, which is regularised as in liblinear.
         solver, tol, max_iter: As `solver`, `tol` and `max_steps` of `advgame.solve`.
         loss, adversary_loss: "logistic", "squared_hinge", "smooth_hinge" or a `Loss`. The
             adversary's is logistic by default, and the minimax game derives it.
-        share: The part of the class `pos_label` that adapts.
+        share: The part of that class that adapts.
         price: For "insert" and "edit", a factor on the cost of changing each feature. An
             infinite one protects the feature.
         warm_start: Start from the weights of the last fit. Along a path of `adversary_reg`, start
@@ -61,6 +83,8 @@ class GameClassifier(LinearClassifier):
         certificate_: The `Certificate` of the fit.
         strategy_: The adversary's moves, with their probabilities.
     """
+
+    pos_index: int | None = None  # for estimators that were pickled without one
 
     def __init__(
         self,
@@ -84,6 +108,7 @@ class GameClassifier(LinearClassifier):
         price: Any = None,
         warm_start: bool = False,
         device: str = "cpu",
+        pos_index: int | None = None,
     ) -> None:
         self.game = game
         self.adversary = adversary
@@ -105,18 +130,21 @@ class GameClassifier(LinearClassifier):
         self.price = price
         self.warm_start = warm_start
         self.device = device
+        self.pos_index = pos_index
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, adversary_weight: Any = None) -> Self:
         """Solve the game. The two weights are the rows' cost factors c+ and c−."""
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         classes = two_classes(y)
-        sign = self._sign(classes)
+        adapting = self._adapting_index(classes.tolist())
+        # The game's weights point to the class that adapts, and `coef_` to `classes_[1]`.
+        sign = 1 if adapting == 1 else -1
         learner = self._learner(X.shape[1], sign)
         game = Game(
             learner,
             self._adversary(),
             as_matrix(X).to(self.device),
-            y == classes[int(sign > 0)],
+            y == classes[adapting],
             kind=self.game,
             learner_costs=sample_weight,
             adversary_costs=adversary_weight,
@@ -124,11 +152,15 @@ class GameClassifier(LinearClassifier):
         result = solve(game, self.solver, self.tol, self.max_iter)
         if not result.succeeded:
             warnings.warn(f"not certified: {result.reason}", ConvergenceWarning, stacklevel=2)
-        action = sign * learner.action().numpy(force=True)
-        self.classes_, self.coef_, self.intercept_ = classes, action[None, :-1], action[-1:]
-        self._trail = [*self._usable_trail()[-1:], (self.learner_reg, self.adversary_reg, action)]
-        self.n_iter_, self.certificate_ = sum(result.steps.values()), result.certificate
+        weights = sign * learner.action().numpy(force=True)
+        self.classes_ = classes
+        self.coef_ = weights[None, :-1]
+        self.intercept_ = weights[-1:]
+        self.n_iter_ = sum(result.steps.values())
+        self.certificate_ = result.certificate
         self.strategy_ = result.strategy.to("cpu")
+        this_fit = _PastFit(self.learner_reg, self.adversary_reg, weights)
+        self._past_fits = [*self._usable_past_fits()[-1:], this_fit]
         return self
 
     @available_if(lambda self: self.loss == "logistic" or isinstance(self.loss, Logistic))
@@ -140,49 +172,74 @@ class GameClassifier(LinearClassifier):
         # The strategy holds training rows, which must not travel with a deployed model.
         return {key: value for key, value in super().__getstate__().items() if key != "strategy_"}
 
-    def _sign(self, classes: np.ndarray) -> int:
-        """Return 1 if `classes[1]` adapts, and −1 if `classes[0]` does."""
-        names = classes.tolist()
-        if self.pos_label is None and isinstance(names[0], str | bytes):
-            raise InputError(f"say which of the classes {names} adapts, with pos_label")
-        if self.pos_label is not None and self.pos_label not in names:
-            raise InputError(f"pos_label={self.pos_label!r} is not among the classes {names}")
-        return -1 if self.pos_label == names[0] else 1
+    def _adapting_index(self, classes: list[Any]) -> int:
+        """Return the place among `classes` of the one that adapts."""
+        if self.pos_index is not None:
+            if self.pos_label is not None:
+                raise InputError("give pos_index or pos_label, not both")
+            if self.pos_index not in (0, 1):
+                raise InputError(f"pos_index must be 0 or 1, not {self.pos_index!r}")
+            return int(self.pos_index)
+        if self.pos_label is None:
+            if isinstance(classes[0], str | bytes):
+                raise InputError(
+                    f"say which of the classes {classes} adapts, with pos_index or pos_label"
+                )
+            return 1
+        if self.pos_label not in classes:
+            raise InputError(
+                f"pos_label={self.pos_label!r} is not among the classes {classes}. Where labels "
+                "are recoded, as in cross_val_predict, give pos_index instead"
+            )
+        return classes.index(self.pos_label)
 
     def _learner(self, n_features: int, sign: int) -> LinearLearner:
-        box = (self.learner_lower, self.learner_upper)
-        loss = _loss(self.loss, "loss")
-        learner = LinearLearner(n_features, self.learner_reg, loss, *box, self.fit_intercept)
-        if trail := self._usable_trail():
-            start = _extrapolate(trail, self.learner_reg, self.adversary_reg)
+        learner = LinearLearner(
+            n_features,
+            reg=self.learner_reg,
+            loss=_loss(self.loss, "loss"),
+            lower=self.learner_lower,
+            upper=self.learner_upper,
+            intercept=self.fit_intercept,
+        )
+        past_fits = self._usable_past_fits()
+        if past_fits:
+            start = _extrapolate(past_fits, self.learner_reg, self.adversary_reg)
             learner.play_(sign * as_tensor(start, "coef_").nan_to_num())
         return learner
 
-    def _usable_trail(self) -> list[Fitted]:
-        trail = getattr(self, "_trail", []) if self.warm_start else []
-        return [fit for fit in trail if len(fit[2]) == self.n_features_in_ + 1]
+    def _usable_past_fits(self) -> list[_PastFit]:
+        if not self.warm_start:
+            return []
+        past_fits = getattr(self, "_past_fits", [])
+        return [fit for fit in past_fits if len(fit.weights) == self.n_features_in_ + 1]
 
     def _adversary(self) -> Adversary:
-        kind, keys = choose(ADVERSARIES, self.adversary, "adversary")
-        given = {
-            key: value
-            for key in ("lower", "upper", "price", *keys)
-            if (value := getattr(self, key)) is not None
-        }
-        for key in given:
-            if key not in keys:
-                raise InputError(f"the {self.adversary} adversary takes no {key}")
-        loss = _loss(self.adversary_loss, "adversary_loss")
-        return kind(self.adversary_reg, loss, share=self.share, **given)
+        choice = choose(ADVERSARIES, self.adversary, "adversary")
+        for name in OPTIONAL_ARGUMENTS:
+            if getattr(self, name) is not None and name not in choice.arguments:
+                raise InputError(f"the {self.adversary} adversary takes no {name}")
+        given = {name: getattr(self, name) for name in choice.arguments}
+        return choice.player(
+            reg=self.adversary_reg,
+            loss=_loss(self.adversary_loss, "adversary_loss"),
+            share=self.share,
+            **{name: value for name, value in given.items() if value is not None},
+        )
 
 
-def _extrapolate(trail: list[Fitted], learner_reg: float, adversary_reg: float) -> np.ndarray:
+def _extrapolate(past_fits: list[_PastFit], learner_reg: float, adversary_reg: float) -> np.ndarray:
     """Guess the next weights. Against a cheap adversary they are nearly linear in λ−."""
-    (plus, before, old), (last_plus, last, weights) = trail[0], trail[-1]
-    if not plus == last_plus == learner_reg or before == last:
-        return weights
-    return weights + np.clip((adversary_reg - last) / (last - before), -1, 1) * (weights - old)
+    older = past_fits[0]
+    latest = past_fits[-1]
+    same_learner = older.learner_reg == latest.learner_reg == learner_reg
+    if not same_learner or older.adversary_reg == latest.adversary_reg:
+        return latest.weights
+    ahead = (adversary_reg - latest.adversary_reg) / (latest.adversary_reg - older.adversary_reg)
+    return latest.weights + np.clip(ahead, -1, 1) * (latest.weights - older.weights)
 
 
-def _loss(loss: str | Loss | None, name: str) -> Loss | None:
-    return loss if isinstance(loss, Loss | None) else choose(LOSSES, loss, name)()
+def _loss(loss: str | Loss | None, argument: str) -> Loss | None:
+    if isinstance(loss, Loss | None):
+        return loss
+    return choose(NAMED_LOSSES, loss, argument)()

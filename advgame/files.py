@@ -2,20 +2,33 @@
 
 import json
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+ORDINARY_MODE = 0o666  # less the umask
+PRIVATE_MODE = 0o600
 
-def write_bytes(path: Path, content: bytes | memoryview) -> None:
-    """Write a whole file atomically."""
+
+def write_bytes(path: Path, content: bytes | memoryview, private: bool = False) -> None:
+    """Write a whole file atomically.
+
+    A file that is replaced keeps its permissions. A new `private` one is for its owner alone.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
+        replaced = path.stat() if path.exists() else None
+        draft.unlink(missing_ok=True)  # a leftover would keep its own mode
+        # The draft must never be open to more readers than the file will be.
+        draft.touch(PRIVATE_MODE if private or replaced else ORDINARY_MODE, exist_ok=False)
         with draft.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+        if replaced is not None:
+            _take_permissions(draft, replaced)
         draft.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
@@ -28,3 +41,12 @@ def write_json(path: Path, content: Any) -> None:
     """Write strict JSON atomically, with null for NaN and infinity."""
     strict = json.loads(json.dumps(content), parse_constant=lambda _: None)
     write_bytes(path, (json.dumps(strict, indent=2, ensure_ascii=False) + "\n").encode())
+
+
+def _take_permissions(draft: Path, replaced: os.stat_result) -> None:
+    if hasattr(os, "chown"):  # Windows has none
+        # A user may pass a file to a group of theirs, and only root to another owner.
+        with suppress(OSError):
+            os.chown(draft, -1, replaced.st_gid)
+            os.chown(draft, replaced.st_uid, -1)
+    draft.chmod(stat.S_IMODE(replaced.st_mode))

@@ -1,8 +1,13 @@
 """What a score costs a player, row by row."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from advgame.inheritance import is_unmodified
+from advgame.margin_loss import ClosedFormLoss, MarginLoss, differentiated
 
 
 class Loss(nn.Module):
@@ -21,6 +26,10 @@ class Loss(nn.Module):
         """Return the loss of a player who wants the learner to be wrong."""
         return self(scores, -y)
 
+    def oracle(self) -> MarginLoss | None:
+        """Return the loss as a convex function of the margin, or None if it is not known as one."""
+        return None
+
 
 class ConvexLoss(Loss):
     """A convex, decreasing and differentiable function ℓ of the margin y × score.
@@ -35,14 +44,14 @@ class ConvexLoss(Loss):
         """Return ℓ."""
         raise NotImplementedError(f"{type(self).__name__} must define value(margins)")
 
-    def derivatives(self, margins: Tensor) -> tuple[Tensor, Tensor]:
-        """Return −ℓ′ and ℓ″, neither of which is negative."""
-        slope = torch.func.grad(lambda m: self.value(m).sum())
-        return -slope(margins), torch.func.grad(lambda m: slope(m).sum())(margins)
-
-    def select(self, rows: Tensor) -> "ConvexLoss":
-        """Return the loss of the indexed rows."""
-        return self
+    def oracle(self) -> MarginLoss | None:
+        if not is_unmodified(self, ConvexLoss, except_for=["value"]):
+            return None
+        # Closed forms hold for the `value` that they were derived from, and for no other.
+        for shipped in (Logistic, SquaredHinge, SmoothHinge):
+            if isinstance(self, shipped) and is_unmodified(self, shipped):
+                return ClosedFormLoss(self.value, self.derivatives)
+        return differentiated(self.value)
 
 
 class Logistic(ConvexLoss):
@@ -52,8 +61,9 @@ class Logistic(ConvexLoss):
         return -functional.logsigmoid(margins)
 
     def derivatives(self, margins: Tensor) -> tuple[Tensor, Tensor]:
-        pull = torch.sigmoid(-margins)
-        return pull, pull * torch.sigmoid(margins)
+        """Return −ℓ′ and ℓ″."""
+        slope = torch.sigmoid(-margins)
+        return slope, slope * torch.sigmoid(margins)
 
 
 class SquaredHinge(ConvexLoss):
@@ -63,18 +73,22 @@ class SquaredHinge(ConvexLoss):
         return (1 - margins).clamp(min=0).square()
 
     def derivatives(self, margins: Tensor) -> tuple[Tensor, Tensor]:
-        return 2 * (1 - margins).clamp(min=0), 2 * (margins < 1).to(margins.dtype)
+        """Return −ℓ′ and ℓ″."""
+        slope = 2 * (1 - margins).clamp(min=0)
+        return slope, 2 * (margins < 1).to(margins.dtype)
 
 
 class SmoothHinge(ConvexLoss):
     """The hinge with a rounded corner: ½ − margin up to 0, then ½ (1 − margin)² up to 1."""
 
     def value(self, margins: Tensor) -> Tensor:
-        pull = (1 - margins).clamp(0, 1)
-        return pull * (1 - margins - pull / 2)
+        slope = (1 - margins).clamp(0, 1)
+        return slope * (1 - margins - slope / 2)
 
     def derivatives(self, margins: Tensor) -> tuple[Tensor, Tensor]:
-        return (1 - margins).clamp(0, 1), ((margins >= 0) & (margins < 1)).to(margins.dtype)
+        """Return −ℓ′ and ℓ″."""
+        in_corner = (margins >= 0) & (margins < 1)
+        return (1 - margins).clamp(0, 1), in_corner.to(margins.dtype)
 
 
 class CrossEntropy(Loss):
@@ -103,3 +117,23 @@ class Targeted(CrossEntropy):
 
 class Antagonistic(Loss):
     """Tells an adversary to use the negative of the learner's loss, as in the minimax game."""
+
+
+@dataclass(frozen=True)
+class AdversaryLoss:
+    """What a game makes the adversary pay: `loss.opposed`, or if `antagonistic` then −`loss`."""
+
+    loss: Loss
+    antagonistic: bool
+
+    def __call__(self, scores: Tensor, y: Tensor) -> Tensor:
+        if self.antagonistic:
+            return -self.loss(scores, y)
+        return self.loss.opposed(scores, y)
+
+
+NAMED_LOSSES: dict[str, type[Loss]] = {
+    "logistic": Logistic,
+    "squared_hinge": SquaredHinge,
+    "smooth_hinge": SmoothHinge,
+}

@@ -1,4 +1,4 @@
-"""CSV that is safe to open in a spreadsheet."""
+"""CSV that is safe to open in a spreadsheet, and to show on a terminal."""
 
 import csv
 import io
@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from advgame.files import write_bytes
+from advgame.terminal import printable
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-_NUMBER = re.compile(r"-|[-+]?\d+(\.\d+)?")
+_HARMLESS = re.compile(r"-|[-+]?\d+(\.\d+)?")  # a dash or a number
 
 
 def write_rows(file: IO[str], rows: Iterable[Iterable[Any]]) -> None:
@@ -26,5 +27,8 @@ def write_table(path: Path, rows: Iterable[Iterable[Any]]) -> None:
 
 
 def _inert(cell: Any) -> Any:
-    runs = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
-    return f"'{cell}" if runs else cell
+    if not isinstance(cell, str):
+        return cell
+    is_formula = _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
+    # Output that is piped, as to `head`, ends up on a terminal too.
+    return printable(f"'{cell}" if is_formula else cell)

@@ -9,9 +9,17 @@ from samples import load, table, write
 from scipy import sparse
 
 from advgame import InputError
-from advgame.data.attacker import Attacker
 from advgame.data.encoder import Encoder
-from advgame.evaluation.attacks import Attacks
+from advgame.filter.scorers import LinearScorer
+from advgame.threats.rules import RulesThreat
+
+
+def attacked(threat, encoder, name, x, w, k):
+    return LinearScorer.of(np.append(w, 0)).attacked(x, threat.attacks(encoder).named(name), k)
+
+
+def rules(**config):
+    return RulesThreat.from_config(config)
 
 
 @pytest.mark.parametrize("name", ["add", "remove", "both"])
@@ -19,8 +27,9 @@ from advgame.evaluation.attacks import Attacks
 @pytest.mark.parametrize("seed", range(3))
 def test_word_attacks(name, k, seed):
     x, w = mail(12, 8, seed)[0], np.random.default_rng(seed).normal(size=8).round(1)
-    attacks = Attacks(Encoder(list("abcdefgh"), np.ones(8), [], {}), Attacker(protected=["C"]))
-    moved = attacks.apply(name, sparse.csr_array(x), w, k).toarray()
+    encoder = Encoder(list("abcdefgh"), np.ones(8), [], {})
+    threat = rules(words="insert", protected=["C"])
+    moved = attacked(threat, encoder, name, sparse.csr_array(x), w, k).toarray()
     options = np.array(list(itertools.product([0, 1], repeat=8)))
     for before, after in zip(x, moved, strict=True):
         valid = (options > before).sum(1) <= k * (name != "remove")
@@ -46,8 +55,8 @@ def records():
 @pytest.mark.parametrize("seed", range(4))
 def test_column_attacks(records, k, seed):
     encoder, w = Encoder.fit(records), np.random.default_rng(seed).normal(size=6)
-    x, (centres, scales) = encoder.transform(records)[:25], encoder.units
-    moved = Attacks(encoder, Attacker(columns=RULES)).apply("columns", x, w, k)
+    x, centres, scales = encoder.transform(records)[:25], encoder.centres, encoder.scales
+    moved = attacked(rules(columns=RULES), encoder, "columns", x, w, k)
     np.testing.assert_array_equal(moved[:, 2], x[:, 2])
     for (amount, tries, abroad, *city), after in zip(centres + scales * x, moved, strict=True):
         amounts, counts = (
@@ -67,12 +76,10 @@ def test_a_column_attack_beside_text_leaves_words_and_gaps_alone():
     records = load(write("t.csv", frame.to_csv(index=False)))[0].records
     encoder = Encoder.fit(records)
     x, w = encoder.transform(records), np.ones(len(encoder.feature_names))
-    change = (
-        Attacks(encoder, Attacker(columns={"amount": {"reach": 9}})).apply("columns", x, w, 2) - x
-    )
+    change = attacked(rules(columns={"amount": {"reach": 9}}), encoder, "columns", x, w, 2) - x
     expected = np.zeros(x.shape)
     expected[2:, encoder.feature_names.index("amount")] = -9
-    np.testing.assert_allclose(change.toarray() * encoder.units[1], expected)
+    np.testing.assert_allclose(change.toarray() * encoder.scales, expected)
 
 
 @pytest.mark.parametrize(
@@ -88,4 +95,4 @@ def test_a_column_attack_beside_text_leaves_words_and_gaps_alone():
 )
 def test_a_bad_rule_names_its_cause(records, columns, cause):
     with pytest.raises(InputError, match=cause):
-        Attacker(columns=columns).rules(Encoder.fit(records))
+        rules(columns=columns).adversary(Encoder.fit(records))

@@ -11,17 +11,19 @@ from advgame import EditAdversary, Game, LinearLearner, ScaleAdversary, solve
 from advgame.data.costs import Costs
 from advgame.linalg import system
 from advgame.linalg.box import Box
+from advgame.players.exact.branch_and_bound import global_minimum
+from advgame.solvers.jacobian import jacobian
 from advgame.solvers.nash_newton import NashNewton
 
 
-def reply_of(kind, reg):
+def problem_of(kind, reg):
     game = Game(LinearLearner(25), ScaleAdversary(reg), *mail(), kind=kind)
-    return game.adversary.reply(game.learner, torch.randn(26).double(), game.movable)
+    return game.adversary.oracle(game.learner, game.movable).problem(torch.randn(26).double())
 
 
-def least_on_a_grid(reply):
-    efforts = torch.logspace(-5, 3, 1500).double()
-    return torch.stack([reply.cost(reply.path.at(t.expand(30))) for t in efforts]).amin(0)
+def least_on_a_grid(problem):
+    places = torch.logspace(-5, 3, 1500).double()
+    return torch.stack([problem.cost(problem.path.at(t.expand(30))) for t in places]).amin(0)
 
 
 def test_the_excess_is_exact_for_a_quadratic_in_a_box():
@@ -32,24 +34,24 @@ def test_the_excess_is_exact_for_a_quadratic_in_a_box():
 
 
 def test_the_error_of_a_rough_move_is_bounded():
-    reply = reply_of("nash", 50.0)
-    rough = reply.path.at(3 * reply.settle().t)
-    shortfall = reply.cost(rough) - least_on_a_grid(reply)
+    problem = problem_of("nash", 50.0)
+    rough = problem.path.at(3 * problem.local_minimum().t)
+    shortfall = problem.cost(rough) - least_on_a_grid(problem)
     assert shortfall.max() > 1e-3
-    assert (shortfall <= reply.convex_error(rough)).all()
+    assert (shortfall <= problem.convex_error(rough)).all()
 
 
 def test_a_search_that_stops_early_still_bounds_the_worst_case():
-    reply = reply_of("minimax", 0.3)
-    rows, still = torch.arange(30), reply.path.at(torch.zeros(30).double())
-    t, floor = reply.search(rows, still, reply.cost(still), slack=10.0)
-    assert (reply.cost(reply.path.at(t)) - least_on_a_grid(reply)).max() > 1e-3
-    assert (floor <= least_on_a_grid(reply) + 1e-12).all()
+    problem = problem_of("minimax", 0.3)
+    still = problem.path.at(torch.zeros(30).double())
+    minimum = global_minimum(problem, still, problem.cost(still), slack=10.0)
+    assert (problem.cost(problem.path.at(minimum.t)) - least_on_a_grid(problem)).max() > 1e-3
+    assert (minimum.lower_bounds <= least_on_a_grid(problem) + 1e-12).all()
 
 
 @pytest.mark.parametrize("adversary", [ScaleAdversary(0.5), EditAdversary(0.5, explicit=False)])
 def test_the_jacobian_matches_finite_differences(adversary, monkeypatch):
-    monkeypatch.setattr(system, "FAINT", 0.0)
+    monkeypatch.setattr(system, "NEGLIGIBLE_SHARE", 0.0)
     x, y = mail()
     game = Game(LinearLearner(25), adversary, sparse.csr_array(x), y)
 
@@ -64,7 +66,10 @@ def test_the_jacobian_matches_finite_differences(adversary, monkeypatch):
     solver = at(w)
     solver.profile.gradient = 0 * w  # which turns off the guard against overshooting
     torch.testing.assert_close(
-        solver.jacobian(solver.profile).product(v), slope, atol=1e-5, rtol=1e-5
+        jacobian(game.learner.oracle(), game.fixed, solver.profile).product(v),
+        slope,
+        atol=1e-5,
+        rtol=1e-5,
     )
 
 
@@ -77,7 +82,8 @@ def test_the_minimax_bounds_hold_far_from_the_solution():
 
 def test_cost_factors_by_rule_have_mean_1():
     data = load(mail_folders(n=9))[0]
-    by_size, balanced = Costs("size", "balanced").factors(data)
+    costs = Costs("size", "balanced")
+    by_size, balanced = costs.learner_factors(data), costs.adversary_factors(data)
     np.testing.assert_allclose(by_size, data.extras["size"] / data.extras["size"].mean())
     assert balanced[data.labels].sum() == pytest.approx(4.5)
     assert balanced[~data.labels].sum() == pytest.approx(4.5)

@@ -18,7 +18,7 @@ GPU = {"accelerator": "gpu", "devices": 1, "logger": False, "enable_checkpointin
 @pytest.mark.parametrize("game", ["nash", "minimax"])
 @pytest.mark.parametrize("adversary", ["scale", "insert"])
 def test_the_estimator_agrees_with_the_cpu(form, game, adversary, monkeypatch):
-    monkeypatch.setattr(rules, "SMALL", 0)
+    monkeypatch.setattr(rules, "MAX_STORED", 0)
     x, y = mail()
     cpu, gpu = (
         GameClassifier(game, adversary, tol=1e-9, device=d).fit(FORMS[form](x), y)

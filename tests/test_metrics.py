@@ -16,10 +16,10 @@ def test_metrics_match_scikit_learn_with_ties():
     labels = rng.random(500) < 0.3
     scores = np.round(30 * (labels + rng.normal(size=500)), -1)
     metrics = measure(scores, labels, threshold=10)
-    assert metrics["auc"] == pytest.approx(roc_auc_score(labels, scores))
-    assert metrics["average_precision"] == pytest.approx(average_precision_score(labels, scores))
-    assert metrics["fpr"] == (scores[~labels] > 10).mean()
-    assert metrics["recall"] == (scores[labels] > 10).mean()
+    assert metrics.auc == pytest.approx(roc_auc_score(labels, scores))
+    assert metrics.average_precision == pytest.approx(average_precision_score(labels, scores))
+    assert metrics.fpr == (scores[~labels] > 10).mean()
+    assert metrics.recall == (scores[labels] > 10).mean()
 
 
 @pytest.mark.parametrize(("scores", "labels"), [([0, np.nan], [0, 1]), ([0, 1], [1, 1])])

@@ -17,8 +17,13 @@ from advgame.evaluation import baselines, tuning
 
 @pytest.fixture(autouse=True)
 def _short(monkeypatch):
-    monkeypatch.setattr(baselines, "ROUNDS", 2)
-    monkeypatch.setattr(tuning, "ROUNDS", 1)
+    monkeypatch.setattr(baselines, "RETRAINING_ROUNDS", 2)
+    monkeypatch.setattr(tuning, "PATIENCE", [2])
+
+
+def trials(folder):
+    tuned = json.loads(Path(folder, "tuning.json").read_text())
+    return {name: method["trials"] for name, method in tuned.items()}
 
 
 def test_a_tuned_run_and_the_evaluation_of_its_model(cli):
@@ -26,9 +31,9 @@ def test_a_tuned_run_and_the_evaluation_of_its_model(cli):
     code, out, _ = cli("train", f"data.path={mail_folders(n=120)}", *arguments, "output_dir=run")
     assert code == 0
     assert "w ≥ 0" in out
-    trials = json.loads(Path("run/tuning.json").read_text())["game"]["trials"]
-    assert {(trial["learner_reg"], trial["game"]) for trial in trials} == {(0.5, "nash")}
-    assert len({trial["adversary_reg"] for trial in trials}) > 1
+    tried = trials("run")["game"]
+    assert {(trial["learner_reg"], trial["game"]) for trial in tried} == {(0.5, "nash")}
+    assert len({trial["adversary_reg"] for trial in tried}) > 1
     assert "recall_add_6/advgame" in EventAccumulator("run/tensorboard").Reload().Tags()["scalars"]
 
     rng, y = np.random.default_rng(1), np.arange(200) % 2
@@ -67,7 +72,7 @@ def test_a_tuned_run_and_the_evaluation_of_its_model(cli):
     assert "look like the training data" in advgame.evaluate("run", "mail")["caveats"][0]
 
 
-def test_the_test_rows_change_neither_the_settings_nor_the_threshold():
+def test_the_test_rows_change_neither_the_settings_nor_the_tested_threshold():
     records = []
     for name, frame in (("a", table()), ("b", table())):
         if name == "b":
@@ -81,7 +86,7 @@ def test_the_test_rows_change_neither_the_settings_nor_the_threshold():
             "tuning.objective=auc",
             f"output_dir={name}",
         )
-        records.append((result(name)["threshold"], Path(name, "tuning.json").read_text()))
+        records.append((result(name)["tested_threshold"], trials(name)))
     assert records[0] == records[1]
     assert result("a")["test"] != result("b")["test"]
     assert "may move amount down" in " ".join(result("a")["data"])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from samples import load, table, write
 
-from advgame.data.leaks import telling_columns
+from advgame.data.leaks import leaking_columns
 from advgame.data.options import DataOptions
 from advgame.data.split import folds, hold_out
 from advgame.evaluation.threshold import matched_threshold, threshold_for
@@ -46,7 +46,7 @@ def test_classes_from_different_times_are_cut_one_by_one():
 def test_a_column_that_gives_the_label_away_is_found():
     frame = table().assign(refund=lambda t: (t.label == "fraud") * t.amount)
     frame["desk"] = np.where(frame.label == "fraud", "risk", frame.city)
-    assert sorted(telling_columns(split(frame)[0])) == ["desk", "refund"]
+    assert sorted(leaking_columns(split(frame)[0])) == ["desk", "refund"]
 
 
 def test_the_threshold_meets_its_target_on_new_rows():

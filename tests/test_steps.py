@@ -11,7 +11,6 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from advgame import Game, LinearLearner, ScaleAdversary, solve
-from advgame.solvers.relaxation import player_weights
 
 
 def one_spam(kind, w=0.0, learner_reg=1.0, adversary_reg=4.0):
@@ -36,7 +35,8 @@ def test_r_is_the_midpoint_of_inequality_11():
     plus, minus, b = 10.0, 5.0, -2 / 4
     root = math.sqrt(b * b - plus * minus * b)
     start = ((plus + minus) * minus - 2 * b + 2 * root) / ((plus + minus) ** 2 - 4 * b)
-    r, rest = player_weights(one_spam("nash", learner_reg=plus, adversary_reg=minus))
+    game = one_spam("nash", learner_reg=plus, adversary_reg=minus)
+    r, rest = game.kind.regret_weights(game)
     assert r + rest == pytest.approx(1)
     assert r == pytest.approx((start + 1) / 2)
 

@@ -11,6 +11,9 @@ from typing import Any, NoReturn
 from advgame.data.options import DataOptions, typed_value
 from advgame.errors import InputError, choose
 
+BOOLEANS = {"true": True, "false": False}
+SETTINGS = {f"data.{f.name}": f.name for f in fields(DataOptions) if f.name != "path"}
+
 
 class Parser(argparse.ArgumentParser):
     """Raises `InputError` for a usage error, so that it gets our exit code and not 2."""
@@ -32,17 +35,15 @@ def model_parser(command: str, description: str, paths: str) -> Parser:
 
 def data_options(arguments: Sequence[str]) -> DataOptions:
     """Sort arguments into paths and `data.*` settings."""
-    options, keys = DataOptions([]), {f"data.{f.name}": f.name for f in fields(DataOptions)[1:]}
+    options = DataOptions(path=[])
     for argument in arguments:
         key, equals, value = argument.partition("=")
-        if equals and key.startswith("data.") and not Path(argument).exists():
-            flags = {"true": True, "false": False}
-            setting = (
-                choose(flags, value.lower(), key) if key == "data.day_first" else typed_value(value)
-            )
-            setattr(options, choose(keys, key, "a setting"), setting)
-        else:
+        if not (equals and key.startswith("data.")) or Path(argument).exists():
             options.path.append(argument)
+        elif key == "data.day_first":
+            options.day_first = choose(BOOLEANS, value.lower(), key)
+        else:
+            setattr(options, choose(SETTINGS, key, "a setting"), typed_value(value))
     if not options.path:
         raise InputError("give at least one PATH")
     return options

@@ -6,6 +6,7 @@ from pathlib import Path
 from advgame.cli.arguments import data_options, learner_class, model_parser
 from advgame.cli.summary import summarise_report
 from advgame.errors import InputError
+from advgame.terminal import show
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -15,7 +16,9 @@ def run(arguments: Sequence[str]) -> int:
         "labelled files or folders that the model has not seen",
     )
     parser.add_argument("--out", type=Path, default=Path("report"), metavar="DIR")
-    parser.add_argument("--budgets", type=budgets, metavar="0,10,20", help="the attacks' sizes")
+    parser.add_argument(
+        "--budgets", type=whole_numbers, metavar="0,10,20", help="the attacks' sizes"
+    )
     parser.add_argument(
         "--train",
         action="append",
@@ -33,16 +36,18 @@ def run(arguments: Sequence[str]) -> int:
         raise InputError(f"--min-recall must lie between 0 and 1, not {args.min_recall}")
     from advgame.jobs.evaluate import evaluate  # --help need not wait for torch
 
-    options, learner = data_options(args.paths), learner_class(args.learner)
+    options = data_options(args.paths)
+    learner = learner_class(args.learner)
     report = evaluate(args.model, options, args.out, args.budgets, args.train, learner)
-    print(f"{summarise_report(report)}\n\nReport: {args.out / 'report.html'}")
+    show(f"{summarise_report(report)}\n\nReport: {args.out / 'report.html'}")
     if args.min_recall is not None and report["lowest_recall"] < args.min_recall:
-        print(
+        show(
             f"Failed: the recall falls to {report['lowest_recall']:.3f}, below {args.min_recall:g}"
         )
         return 1
     return 0
 
 
-def budgets(text: str) -> list[int]:
+def whole_numbers(text: str) -> list[int]:
+    """Read a list such as 0,10,20. argparse names this function in its error."""
     return [int(part) for part in text.strip("[]").split(",")]

@@ -20,12 +20,17 @@ from advgame.training.overrides import CONF, translate
 class FellShort(Exception):
     """A job ended without a result, and has said why. Hydra passes on only exceptions."""
 
+    def __init__(self, exit_code: int) -> None:
+        super().__init__(exit_code)
+        self.exit_code = exit_code
+
 
 def launch(
     name: str, job: Callable[[DictConfig, list[str]], None], arguments: Sequence[str]
 ) -> int:
     """Call `job` with `conf/<name>.yaml` and its overrides, once for each run of a sweep."""
-    here, sweep = str(Path.cwd()), bool({"-m", "--multirun"}.intersection(arguments))
+    here = str(Path.cwd())
+    sweep = "-m" in arguments or "--multirun" in arguments
     failures: list[Exception] = []
 
     def task(config: DictConfig) -> None:
@@ -39,21 +44,20 @@ def launch(
         except Exception as error:
             if sweep:  # where it helps that Hydra prints the job's arguments
                 raise
-            failures.append(error)
+            failures.append(error)  # raised below, where Hydra adds no noise to it
 
-    command, typed = f"advgame {name}", sys.argv
-    # Lightning starts the other ranks from sys.argv, so the job must see it as it was typed.
-    application = hydra.main(str(CONF), name, version_base="1.3")(patch("sys.argv", typed)(task))
+    # Hydra reads its arguments from sys.argv. So does Lightning, to start the other ranks, and it
+    # needs them as they were typed.
+    task_with_typed_argv = patch("sys.argv", sys.argv)(task)
+    application = hydra.main(str(CONF), name, version_base="1.3")(task_with_typed_argv)
+    hydra_argv = [f"advgame {name}", *(translate(argument, sweep) for argument in arguments)]
     try:
-        with (
-            patch("sys.argv", [command, *(translate(argument, sweep) for argument in arguments)]),
-            patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
-        ):
+        with patch("sys.argv", hydra_argv), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
             application()
         if failures:
             raise failures[0]
     except FellShort as short:
-        return int(short.args[0])
+        return short.exit_code
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(_one_line(error)) from error
     return 0
@@ -62,6 +66,7 @@ def launch(
 def _one_line(error: Exception) -> str:
     text = str(error).partition("Config search path")[0].partition("See https://")[0]
     if "To append to your config" in text:
-        return f"unknown config key {text.split(chr(39))[1]!r}"
+        quoted_key = text.split("'")[1]
+        return f"unknown config key {quoted_key!r}"
     override = getattr(error, "override", None)
     return f"cannot read {override!r}: {text}" if override else text

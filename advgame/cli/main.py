@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from advgame.errors import InputError
+from advgame.terminal import PrintableFormatter, printable
 
 COMMANDS = {
     "train": "solve a game on your data or the shipped sample, and save the filter",
@@ -29,30 +30,48 @@ INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the `advgame` command, and return its exit code."""
-    name, *rest = (sys.argv[1:] if arguments is None else arguments) or [""]
+    if arguments is None:
+        arguments = sys.argv[1:]
+    name = arguments[0] if arguments else ""
+    command_arguments = arguments[1:]
+    if name in ("-h", "--help"):
+        print(USAGE)
+        return 0
     if name not in COMMANDS:
-        asked = name in ("-h", "--help")
-        print(USAGE, file=sys.stdout if asked else sys.stderr)
-        return 0 if asked else FAILURE
+        print(USAGE, file=sys.stderr)
+        return FAILURE
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    log = logging.getLogger("advgame")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
-    log.setLevel(logging.INFO)
+    log = _log_to_stderr()
     try:
-        code = importlib.import_module(f"advgame.cli.{name}").run(rest)
+        code = importlib.import_module(f"advgame.cli.{name}").run(command_arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILURE
     except (InputError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        cause = f"{error.filename}: {error.strerror}" if named else str(error)  # type: ignore[union-attr]
-        print(f"advgame: error: {' '.join(cause.split())}", file=sys.stderr)
+        print(f"advgame: error: {_one_line(error)}", file=sys.stderr)
         return FAILURE
     except KeyboardInterrupt:
         print("advgame: interrupted", file=sys.stderr)
-        return FAILURE if "--exit-code" in rest else INTERRUPTED
+        return FAILURE if "--exit-code" in command_arguments else INTERRUPTED
     except Exception:
         log.exception("advgame: unexpected error")
         return FAILURE
     return code
+
+
+def _log_to_stderr() -> logging.Logger:
+    handler = logging.StreamHandler()
+    handler.setFormatter(PrintableFormatter())
+    log = logging.getLogger("advgame")
+    log.handlers = [handler]
+    log.propagate = False
+    log.setLevel(logging.INFO)
+    return log
+
+
+def _one_line(error: Exception) -> str:
+    cause = str(error)
+    if isinstance(error, OSError) and error.filename:
+        cause = f"{error.filename}: {error.strerror}"
+    return printable(" ".join(cause.split()))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from advgame.cli.arguments import Parser
 from advgame.data.options import DataOptions
+from advgame.terminal import show
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -26,20 +27,25 @@ def run(arguments: Sequence[str]) -> int:
     from advgame.data.payoffs import read_payoffs  # --help need not wait for torch
     from advgame.zero_sum import solve
 
-    payoffs, rows, columns = read_payoffs(args.file, DataOptions(decimal=args.decimal))
-    with warnings.catch_warnings(action="ignore"):
-        found = solve(payoffs, args.epsilon, args.method)
-    sides = {"row": (rows, found.row.tolist()), "column": (columns, found.column.tolist())}
+    payoffs, row_names, column_names = read_payoffs(args.file, DataOptions(decimal=args.decimal))
+    with warnings.catch_warnings(action="ignore"):  # a shortfall is printed below
+        solution = solve(payoffs, args.epsilon, args.method)
+    row = list(zip(row_names, solution.row.tolist(), strict=True))
+    column = list(zip(column_names, solution.column.tolist(), strict=True))
     if args.json:
-        strategies = {side: list(zip(*pair, strict=True)) for side, pair in sides.items()}
-        print(json.dumps({"lower": found.lower, "upper": found.upper, **strategies}))
+        bounds = {"lower": solution.lower, "upper": solution.upper}
+        print(json.dumps(bounds | {"row": row, "column": column}))
     else:
-        print(f"Value {found.value:.6g}, between {found.lower:.9g} and {found.upper:.9g}")
-        for (side, (names, weights)), aim in zip(
-            sides.items(), ("minimises", "maximises"), strict=True
-        ):
-            print(f"\nThe {side} player {aim}")
-            print(*(f"  {w:.4f}  {name}" for name, w in zip(names, weights, strict=True)), sep="\n")
-    if not found.converged:
-        print(f"Not converged: the gap is above {args.epsilon:g}")
-    return int(not found.converged)
+        show(f"Value {solution.value:.6g}, between {solution.lower:.9g} and {solution.upper:.9g}")
+        _show_strategy("The row player minimises", row)
+        _show_strategy("The column player maximises", column)
+    if not solution.converged:
+        show(f"Not converged: the gap is above {args.epsilon:g}")
+        return 1
+    return 0
+
+
+def _show_strategy(title: str, strategy: list[tuple[str, float]]) -> None:
+    show(f"\n{title}")
+    for name, probability in strategy:
+        show(f"  {probability:.4f}  {name}")

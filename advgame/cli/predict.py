@@ -3,15 +3,30 @@
 import io
 import logging
 import sys
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from advgame.cli.arguments import data_options, learner_class, model_parser
 from advgame.cli.main import FAILURE
 from advgame.errors import InputError
 from advgame.spreadsheet import write_rows
 
+if TYPE_CHECKING:
+    from advgame.filter.stream import Verdict
+
+# bogofilter's exit codes.
+SPAM = 0
+HAM = 1
+
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Tally:
+    rows: int = 0
+    flagged: int = 0
+    errors: int = 0
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -30,29 +45,43 @@ def run(arguments: Sequence[str]) -> int:
     from advgame.filter.file import load  # --help need not wait for SciPy
     from advgame.filter.stream import score_files
 
-    options, model = data_options(args.paths), load(args.model, learner_class(args.learner))
-    verdicts, counts = (
-        score_files(model, options.path, args.explain, options),
-        Counter[bool | None](),
-    )
-
-    def rows() -> Iterator[list]:
-        header = ["id", "score", "label", *["explanation"] * args.explain]
-        for verdict in verdicts:
-            if not counts:  # so that input that is refused leaves no output
-                yield header
-            counts[verdict.flagged] += 1
-            if verdict.problem:
-                log.warning("advgame: %s: %s", verdict.id, verdict.problem)
-            label = "error" if verdict.flagged is None else model.classes[verdict.flagged]
-            why = verdict.problem or "; ".join(f"{n} ({v:+.3g})" for n, v in verdict.reasons)
-            yield [verdict.id, verdict.score, label, *[why] * args.explain]
-        if not counts:
-            yield header
-
+    options = data_options(args.paths)
+    model = load(args.model, learner_class(args.learner))
+    verdicts = score_files(model, options.path, args.explain, options)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    write_rows(sys.stdout, rows())
-    if args.exit_code and counts.total() != 1:
-        raise InputError(f"--exit-code judges one message, and there were {counts.total():,}")
-    return FAILURE if counts[None] else int(args.exit_code and not counts[True])
+    tally = _Tally()
+    write_rows(sys.stdout, _table(verdicts, model.classes, args.explain, tally))
+    if args.exit_code and tally.rows != 1:
+        raise InputError(f"--exit-code judges one message, and there were {tally.rows:,}")
+    if tally.errors:
+        return FAILURE
+    if args.exit_code:
+        return SPAM if tally.flagged else HAM
+    return 0
+
+
+def _table(
+    verdicts: Iterable["Verdict"], classes: tuple[str, str], explain: bool, tally: _Tally
+) -> Iterator[list[Any]]:
+    """Yield the header and one row for each verdict, and count those in `tally`."""
+    header = ["id", "score", "label"]
+    if explain:
+        header.append("explanation")
+    for verdict in verdicts:
+        if tally.rows == 0:  # only now, so that input that is refused leaves no output
+            yield header
+        tally.rows += 1
+        if verdict.flagged is None:
+            log.warning("advgame: %s: %s", verdict.id, verdict.problem)
+            tally.errors += 1
+            label = "error"
+            explanation = verdict.problem
+        else:
+            tally.flagged += verdict.flagged
+            label = classes[verdict.flagged]
+            explanation = "; ".join(f"{name} ({part:+.3g})" for name, part in verdict.reasons)
+        row = [verdict.id, verdict.score, label]
+        yield [*row, explanation] if explain else row
+    if tally.rows == 0:
+        yield header

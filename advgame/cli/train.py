@@ -7,6 +7,7 @@ from omegaconf import DictConfig
 from advgame.cli.hydra_app import FellShort, launch
 from advgame.cli.main import INTERRUPTED
 from advgame.cli.summary import summarise
+from advgame.terminal import show
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -15,10 +16,9 @@ def run(arguments: Sequence[str]) -> int:
 
 def _job(config: DictConfig, overrides: list[str]) -> None:
     from advgame.jobs.train import run_job  # --help and mistyped keys need not wait for torch
-    from advgame.training.fit import is_first_process
 
     outcome = run_job(config, overrides)
-    if is_first_process():
-        print(summarise(outcome.record, outcome.folder))
+    if outcome.is_first_process:
+        show(summarise(outcome.record, outcome.folder))
     if not outcome.result.succeeded:
         raise FellShort(INTERRUPTED if outcome.result.status == "interrupted" else 1)

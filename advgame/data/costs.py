@@ -1,7 +1,6 @@
 """Cost factors for the rows: how much each counts for the learner and for the adversary."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,39 +8,35 @@ from advgame.data.dataset import Dataset
 from advgame.errors import InputError
 
 
-class Factors(NamedTuple):
-    """c+ and c−, one a row."""
-
-    learner: np.ndarray
-    adversary: np.ndarray
-
-
-@dataclass(frozen=True)
+@dataclass
 class Costs:
-    """Names each player's rule: "uniform", "balanced" (by class) or "size" (in bytes)."""
+    """Names each player's rule: "uniform", "balanced" (by class) or "size" (in bytes).
+
+    A row's factor is that of the rule, times that of the data's own cost column if it has one.
+    """
 
     learner: str = "uniform"
     adversary: str = "uniform"
 
-    def factors(self, data: Dataset) -> Factors:
-        """Return the rules' factors, times those of the data's own cost columns.
+    def learner_factors(self, data: Dataset) -> np.ndarray:
+        """Return c+."""
+        return _by_rule(self.learner, data) * data.extras.get("learner_cost", 1.0)
 
-        A rule's factors have mean 1, or they would swamp λ.
-        """
-        sets = []
-        for player in Factors._fields:
-            raw = _raw(getattr(self, player), data.labels, data.extras.get("size"))
-            sets.append(raw / raw.mean() * data.extras.get(f"{player}_cost", 1.0))
-        return Factors(*sets)
+    def adversary_factors(self, data: Dataset) -> np.ndarray:
+        """Return c−."""
+        return _by_rule(self.adversary, data) * data.extras.get("adversary_cost", 1.0)
 
 
-def _raw(rule: str, labels: np.ndarray, sizes: np.ndarray | None) -> np.ndarray:
+def _by_rule(rule: str, data: Dataset) -> np.ndarray:
+    """Return factors of mean 1. Larger ones would swamp λ."""
     if rule == "uniform":
-        return np.ones(len(labels))
-    if rule == "balanced":
-        return 1 / np.bincount(labels)[labels.astype(int)]
-    if rule != "size":
+        factors = np.ones(len(data))
+    elif rule == "balanced":
+        factors = 1 / np.bincount(data.labels)[data.labels.astype(int)]
+    elif rule == "size":
+        if "size" not in data.extras:
+            raise InputError("costs by size need mail, and this data has no sizes")
+        factors = np.maximum(data.extras["size"], 1.0)
+    else:
         raise InputError(f"a cost rule must be uniform, balanced or size, not {rule!r}")
-    if sizes is None:
-        raise InputError("costs by size need mail, and this data has no sizes")
-    return np.maximum(sizes, 1.0)
+    return factors / factors.mean()

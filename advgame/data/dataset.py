@@ -1,5 +1,7 @@
 """Rows as they were read, before they are turned into features."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -63,17 +65,19 @@ class Records:
         return Records(words, _rows(self.numbers, index), _rows(self.categories, index))
 
     @cached_property
+    def text_groups(self) -> np.ndarray:
+        """For each row, the first row with the same words, as a random projection tells them."""
+        projection = np.random.default_rng(0).random(len(self.words.vocabulary))
+        return _first_equal(self.words.presence @ projection)
+
+    @cached_property
     def groups(self) -> np.ndarray:
-        """One number a row, the same for rows with equal content, by a random projection."""
-        rng = np.random.default_rng(0)
-        keys = [self.words.presence @ rng.random(len(self.words.vocabulary))]
-        keys += [*self.numbers.values(), *(c.astype(str) for c in self.categories.values())]
-        groups = np.zeros(len(self), int)
-        for key in keys:
-            levels, codes = np.unique(key, return_inverse=True)
-            groups = np.unique(groups * len(levels) + codes, return_inverse=True)[1]
-        # Numbering by first appearance makes it independent of the order of the columns.
-        return np.unique(groups, return_index=True)[1][groups]
+        """For each row, the first row with the same content."""
+        groups = self.text_groups
+        levels = (column.astype(str) for column in self.categories.values())
+        for column in (*self.numbers.values(), *levels):
+            groups = _first_equal(groups * len(self) + _first_equal(column))
+        return groups
 
 
 @dataclass(frozen=True)
@@ -95,19 +99,48 @@ class Dataset:
 
     def rows(self, index: np.ndarray) -> "Dataset":
         """Keep the rows that a mask or an index array names."""
-        vectors = (self.labels[index], self.dates[index], self.ids[index])
-        return Dataset(self.schema, self.records.rows(index), *vectors, _rows(self.extras, index))
+        return Dataset(
+            schema=self.schema,
+            records=self.records.rows(index),
+            labels=self.labels[index],
+            dates=self.dates[index],
+            ids=self.ids[index],
+            extras=_rows(self.extras, index),
+        )
+
+    @property
+    def days(self) -> np.ndarray:
+        """The days of the rows that have a date."""
+        return self.dates[~np.isnat(self.dates)].astype("datetime64[D]")
 
     def describe(self) -> str:
         """Return the rows per class and the range of dates."""
         text = f"{self.labels.sum():,} positive and {(~self.labels).sum():,} negative rows"
-        days = self.dates[~np.isnat(self.dates)].astype("datetime64[D]")
+        days = self.days
         return f"{text}, from {days.min()} to {days.max()}" if len(days) else text
+
+    def digest(self) -> str:
+        """Return a hash of all that training can see. The rows' ids are no part of that."""
+        records = self.records
+        words = records.words.presence
+        names = [records.words.vocabulary.tolist(), *records.numbers, *records.categories]
+        levels = [column.tolist() for column in records.categories.values()]
+        digest = hashlib.sha256(json.dumps([names, levels, *self.extras]).encode())
+        arrays = [words.indptr, words.indices, words.data, self.labels, self.dates.view(np.int64)]
+        for array in (*arrays, *records.numbers.values(), *self.extras.values()):
+            digest.update(np.asarray(array, np.float64).tobytes())
+        return digest.hexdigest()
 
 
 def undated(n: int) -> np.ndarray:
     """Return the dates of n rows that have none."""
     return np.full(n, np.datetime64("NaT", "s"))
+
+
+def _first_equal(values: np.ndarray) -> np.ndarray:
+    """Return for each value the index of its first occurrence."""
+    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return first[inverse]
 
 
 def _rows(columns: dict[str, Any], index: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,6 +1,5 @@
 """From records to the matrix that the players see."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,69 +8,43 @@ import numpy as np
 from scipy import sparse
 
 from advgame.data.dataset import Records
+from advgame.data.number import NumberColumn
+from advgame.data.privacy import shared_levels, shared_words, without_copies
+from advgame.data.words import Words
 from advgame.errors import InputError
+from advgame.rounding import digit_exponent, round_up
 
-MIN_ROWS = 2  # a word or a category of one row alone could give that row away
-RARE = "(rare)"
-DENSE_LEVELS = 100
-
-
-@dataclass(frozen=True)
-class Number:
-    """A column of numbers, whose feature is (value − centre) / scale, or 0 in a gap.
-
-    `low`, `high`, `whole` and `gaps` describe the training rows. A flag is left as 0 and 1.
-    """
-
-    name: str
-    centre: float
-    scale: float
-    low: float
-    high: float
-    whole: bool
-    gaps: bool
-
-    @classmethod
-    def fit(cls, name: str, values: np.ndarray) -> "Number":
-        seen = values[~np.isnan(values)]
-        gaps, seen = len(seen) < len(values), seen if len(seen) else np.zeros(1)
-        low, high, whole = float(seen.min()), float(seen.max()), bool((seen % 1 == 0).all())
-        if whole and low >= 0 and high <= 1:
-            return cls(name, 0.0, 1.0, 0.0, 1.0, True, gaps)
-        scale = float(seen.std()) if low < high else 1.0
-        return cls(name, float(seen.mean()), scale or 1.0, low, high, whole, gaps)
-
-    @property
-    def is_flag(self) -> bool:
-        return self.whole and (self.low, self.high) == (0, 1)
+RARE = "(rare)"  # the level that stands for all those that a model does not hold
+MAX_DENSE_LEVELS = 100
+SCALE_DIGITS = 2
 
 
 @dataclass(frozen=True)
 class Encoder:
     """The features in their order: words, numbers, the numbers' gaps, and categories' levels.
 
-    `word_scales` divide sparse features that are not just 0 and 1.
+    Numbered sparse features count as words. `word_scales` divide those that are not just 0 and 1.
     """
 
     vocabulary: list[str]
     word_scales: np.ndarray
-    numbers: list[Number]
+    numbers: list[NumberColumn]
     categories: dict[str, list[str]]
 
     @classmethod
     def fit(cls, records: Records) -> "Encoder":
-        """Choose the features from training rows. Copies of a row count as one."""
-        distinct = records.rows(np.unique(records.groups))
-        words = distinct.words.keep(distinct.words.counts() >= MIN_ROWS)
-        scales = np.zeros(len(words.vocabulary))
-        np.maximum.at(scales, words.presence.indices, np.abs(words.presence.data))
-        categories = {}
-        for name, values in records.categories.items():
-            counts = Counter(values)
-            common = sorted(level for level, n in counts.items() if n >= MIN_ROWS and level != RARE)
-            categories[name] = common + [RARE] * (len(common) < len(counts))
-        numbers = [Number.fit(name, values) for name, values in records.numbers.items()]
-        encoder = cls(words.vocabulary.tolist(), scales, numbers, categories)
+        """Choose the features from training rows, so that they give no single row away."""
+        distinct = without_copies(records)
+        words = distinct.words.keep(shared_words(distinct))
+        encoder = cls(
+            vocabulary=words.vocabulary.tolist(),
+            word_scales=_largest_values(words),
+            numbers=[
+                NumberColumn.fit(name, values, distinct.numbers[name])
+                for name, values in records.numbers.items()
+            ],
+            categories={name: _levels(distinct, name) for name in records.categories},
+        )
         if not encoder.feature_names:
             raise InputError("no word occurs in two training rows, so there is nothing to learn")
         return encoder
@@ -85,53 +58,96 @@ class Encoder:
             *(f"{name}={level}" for name, levels in self.categories.items() for level in levels),
         ]
 
-    @cached_property
-    def places(self) -> dict[str, range]:
-        """The features of each number and category."""
-        start = len(self.vocabulary)
-        places = {n.name: range(start + j, start + j + 1) for j, n in enumerate(self.numbers)}
-        start += len(self.numbers) + sum(number.gaps for number in self.numbers)
-        for name, levels in self.categories.items():
-            places[name], start = range(start, start + len(levels)), start + len(levels)
-        return places
+    @property
+    def n_features(self) -> int:
+        return len(self.feature_names)
+
+    @property
+    def has_word_presence(self) -> bool:
+        """Whether there are words, and each is either present or absent."""
+        return bool(self.vocabulary) and bool((self.word_scales == 1).all())
 
     @cached_property
-    def units(self) -> tuple[np.ndarray, np.ndarray]:
-        """The centre and the scale of every feature: the user's value is centre + scale × x."""
-        centres, scales = np.zeros(len(self.feature_names)), np.ones(len(self.feature_names))
+    def word_features(self) -> dict[str, int]:
+        """The feature of each word."""
+        return {word: j for j, word in enumerate(self.vocabulary)}
+
+    @cached_property
+    def column_features(self) -> dict[str, range]:
+        """The features of each number and category."""
+        features = {}
+        start = len(self.vocabulary)
+        for number in self.numbers:
+            features[number.name] = range(start, start + 1)
+            start += 1
+        start += sum(number.gaps for number in self.numbers)
+        for name, levels in self.categories.items():
+            features[name] = range(start, start + len(levels))
+            start += len(levels)
+        return features
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """One for each feature x: the user's value is centre + scale × x."""
+        centres = np.zeros(self.n_features)
+        for number in self.numbers:
+            centres[self.column_features[number.name]] = number.centre
+        return centres
+
+    @cached_property
+    def scales(self) -> np.ndarray:
+        """One for each feature, to go with `centres`."""
+        scales = np.ones(self.n_features)
         scales[: len(self.vocabulary)] = self.word_scales
         for number in self.numbers:
-            centres[self.places[number.name]] = number.centre
-            scales[self.places[number.name]] = number.scale
-        return centres, scales
+            scales[self.column_features[number.name]] = number.scale
+        return scales
 
     def transform(self, records: Records) -> Any:
         """Return the features: a CSR array, or a dense one for a table with few zeros."""
-        words = records.words.within(self.index)
+        words = records.words.within(self.word_features)
         words.data = words.data / self.word_scales[words.indices]
-        if not (self.numbers or self.categories):
+        if not self.column_features:
             return words
-        scaled = [(records.numbers[n.name] - n.centre) / n.scale for n in self.numbers]
-        gaps = [np.isnan(values) for values, n in zip(scaled, self.numbers, strict=True) if n.gaps]
-        table = np.nan_to_num(
-            np.array(scaled + gaps, float).reshape(len(scaled + gaps), len(records)).T
-        )
-        levels = [
-            _indicators(records.categories[name], own) for name, own in self.categories.items()
+        numbers = self._numbers_and_gaps(records)
+        indicators = [
+            _indicators(records.categories[name], levels)
+            for name, levels in self.categories.items()
         ]
-        if self.vocabulary or sum(block.shape[1] for block in levels) > DENSE_LEVELS:
-            return sparse.hstack([words, sparse.csr_array(table), *levels], format="csr")
-        return np.hstack([table, *(block.toarray() for block in levels)])
+        if self.vocabulary or sum(map(len, self.categories.values())) > MAX_DENSE_LEVELS:
+            return sparse.hstack([words, sparse.csr_array(numbers), *indicators], format="csr")
+        return np.hstack([numbers, *(block.toarray() for block in indicators)])
 
-    @cached_property
-    def index(self) -> dict[str, int]:
-        """The feature of each word."""
-        return {word: j for j, word in enumerate(self.vocabulary)}
+    def _numbers_and_gaps(self, records: Records) -> np.ndarray:
+        columns = [
+            (records.numbers[number.name] - number.centre) / number.scale for number in self.numbers
+        ]
+        columns += [
+            np.isnan(records.numbers[number.name]) for number in self.numbers if number.gaps
+        ]
+        return np.nan_to_num(np.array(columns, float).reshape(len(columns), len(records)).T)
+
+
+def _largest_values(words: Words) -> np.ndarray:
+    """Return each word's largest absolute value, rounded up."""
+    largest = np.zeros(len(words.vocabulary))
+    np.maximum.at(largest, words.presence.indices, np.abs(words.presence.data))
+    values, inverse = np.unique(largest, return_inverse=True)
+    rounded = [round_up(value, digit_exponent(value, SCALE_DIGITS)) for value in values]
+    return np.array(rounded, float)[inverse]
+
+
+def _levels(distinct: Records, name: str) -> list[str]:
+    levels = [level for level in shared_levels(distinct, name) if level != RARE]
+    if len(levels) < len(set(distinct.categories[name])):
+        levels.append(RARE)
+    return levels
 
 
 def _indicators(values: np.ndarray, levels: list[str]) -> sparse.csr_array:
     """A level that training has not seen counts as rare, or as none if none was rare."""
-    index = {level: j for j, level in enumerate(levels)}
-    columns = np.array([index.get(value, index.get(RARE, -1)) for value in values], dtype=np.int32)
+    features = {level: j for j, level in enumerate(levels)}
+    unseen = features.get(RARE, -1)
+    columns = np.array([features.get(value, unseen) for value in values], dtype=np.int32)
     rows = np.flatnonzero(columns >= 0).astype(np.int32)
     return sparse.csr_array((np.ones(len(rows)), (rows, columns[rows])), (len(values), len(levels)))

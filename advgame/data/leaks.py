@@ -8,7 +8,7 @@ from advgame.data.dataset import Dataset
 LEAK_ACCURACY = 0.99  # balanced accuracy: the mean of the two classes' accuracies
 
 
-def telling_columns(data: Dataset) -> list[str]:
+def leaking_columns(data: Dataset) -> list[str]:
     """Return the columns and words that tell the classes apart by themselves."""
     records = data.records
     weights = _signed_weights(data.labels)

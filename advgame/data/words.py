@@ -27,15 +27,10 @@ class Words:
 
         Texts are taken one at a time, so a corpus need not fit in memory.
         """
-        return cls.collect(map(tokenise, texts))
-
-    @classmethod
-    def collect(cls, word_sets: Iterable[set[str]]) -> "Words":
-        """Index texts that are already tokenised."""
         column_of: dict[str, int] = {}  # in order of first appearance
         columns = array("q")  # packed 64-bit integers, which NumPy takes without a copy
         row_starts = [0]
-        for words in word_sets:
+        for words in map(tokenise, texts):
             columns.extend([column_of.setdefault(word, len(column_of)) for word in words])
             row_starts.append(len(columns))
         presence = sparse.csr_array(

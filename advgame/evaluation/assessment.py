@@ -1,7 +1,6 @@
 """The figures of one filter on labelled rows, clean and under attack."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -9,99 +8,176 @@ import pandas as pd
 from sklearn.metrics import roc_curve
 
 from advgame.data.dataset import Dataset
-from advgame.evaluation.metrics import auc, measure
+from advgame.evaluation.metrics import Metrics, auc, measure
+from advgame.evaluation.series import Series
 from advgame.evaluation.threshold import matched_threshold
 from advgame.filter.model import Filter
 
 RESAMPLES = 200
-PERIODS = 8
-ROC_GRID = np.geomspace(1e-4, 1, 121)
+INTERVAL = (0.025, 0.975)
+MAX_PERIODS = 8
+MIN_PERIODS = 2
+ROWS_PER_PERIOD = 100
+ROC_FPRS = np.geomspace(1e-4, 1, 121)
 
 
-@dataclass
-class Series:
-    """An attack at several strengths. `scores(model, x, budget)` attacks the rows `x`."""
+@dataclass(frozen=True)
+class Recalls:
+    """The recall at each budget of an attack. `interval` has the lower ends, and then the upper."""
+
+    recall: list[float]
+    interval: list[list[float]]
+
+
+@dataclass(frozen=True)
+class UnderAttack:
+    """At the filter's own threshold, and at the one that meets the target on the tested rows."""
+
+    saved: Recalls
+    matched: Recalls
+
+
+@dataclass(frozen=True)
+class RocCurve:
+    fpr: list[float]
+    recall: list[float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Period:
+    """The figures on the rows of some days. One that lacks the class that it needs is None."""
+
+    first_day: str
+    last_day: str
+    positives: int
+    negatives: int
+    auc: float | None
+    recall: float | None
+    fpr: float | None
+
+    def export(self) -> dict[str, Any]:
+        figures = asdict(self)
+        return {"from": figures.pop("first_day"), "to": figures.pop("last_day")} | figures
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    """One filter's part of a report. Intervals are central 95% ones, from resampling each class."""
 
     title: str
-    budgets: list[Any]
-    scores: Callable[[Filter, Any, Any], np.ndarray]
+    settings: dict[str, Any]
+    clean: Metrics
+    auc_interval: list[float]
+    fpr_interval: list[float]
+    threshold: float
+    attacks: dict[str, UnderAttack]
+    roc: RocCurve
+    over_time: list[Period]
+
+    def export(self) -> dict[str, Any]:
+        """Return the figures as `report.json` has them."""
+        figures = asdict(self)
+        clean = figures.pop("clean")
+        return figures | clean | {"over_time": [period.export() for period in self.over_time]}
 
 
-def assess(
-    model: Filter, data: Dataset, series: dict[str, Series], target_fpr: float
-) -> dict[str, Any]:
-    """Measure `model` at its saved threshold, and at the one that meets the target on these rows.
+@dataclass(frozen=True)
+class _Sample:
+    """The scores of some legitimate rows, and the index of some positive ones."""
 
-    Intervals are central 95% ones, from resampling each class.
-    """
-    x, y = model.encoder.transform(data.records), data.labels
+    legitimate: np.ndarray
+    positives: np.ndarray
+
+
+def assess(model: Filter, title: str, data: Dataset, series: dict[str, Series]) -> Assessment:
+    """Measure `model` on `data`, with every attack aimed afresh at it."""
+    x = model.encoder.transform(data.records)
+    y = data.labels
     scores = model.scorer(x)
-    attacked = {
-        name: np.stack([one.scores(model, x[y], k) if k else scores[y] for k in one.budgets])
-        for name, one in series.items()
-    }
+    whole = _Sample(scores[~y], np.arange(y.sum()))
+    resamples = _resampled(whole)
 
-    def figures(negative: Any, positive: Any) -> dict[str, Any]:
-        legitimate = np.sort(scores[~y][negative])
-        levels = {"saved": model.threshold, "matched": matched_threshold(legitimate, target_fpr)}
-        below = sum(
-            legitimate.searchsorted(scores[y][positive], side) for side in ("left", "right")
+    def under_attack(one: Series) -> UnderAttack:
+        attacked = np.stack(
+            [one.scores(model, x[y], budget) if budget else scores[y] for budget in one.budgets]
         )
-        found = {
-            "auc": np.mean(below) / 2 / len(legitimate),
-            "fpr": (legitimate > model.threshold).mean(),
-        }
-        for name, table in attacked.items():
-            found |= {
-                f"{name}/{at}": (table[:, positive] > level).mean(1) for at, level in levels.items()
-            }
-        return found
 
-    rng, sizes = np.random.default_rng(0), ((~y).sum(), y.sum())
-    own = figures(slice(None), slice(None))
-    draws = [figures(*(rng.integers(n, size=n) for n in sizes)) for _ in range(RESAMPLES)]
-    spans = {
-        key: np.quantile([d[key] for d in draws], [0.025, 0.975], axis=0).tolist() for key in own
-    }
-    fpr, recall, _ = roc_curve(y, scores, drop_intermediate=False)
-    return {
-        **measure(scores, y, model.threshold),
-        "auc_interval": spans["auc"],
-        "fpr_interval": spans["fpr"],
-        "threshold": model.threshold,
-        "attacks": {
-            name: {
-                at: {"recall": own[f"{name}/{at}"].tolist(), "interval": spans[f"{name}/{at}"]}
-                for at in ("saved", "matched")
-            }
-            for name in series
-        },
-        "roc": {
-            "fpr": ROC_GRID.tolist(),
-            "recall": recall[fpr.searchsorted(ROC_GRID, "right") - 1].tolist(),
-        },
-        "over_time": _over_time(data, scores, model.threshold),
-    }
+        def recalls(at_saved_threshold: bool) -> Recalls:
+            def of(sample: _Sample) -> np.ndarray:
+                threshold = model.threshold
+                if not at_saved_threshold:
+                    threshold = matched_threshold(sample.legitimate, model.record.target_fpr)
+                return (attacked[:, sample.positives] > threshold).mean(1)
+
+            return Recalls(of(whole).tolist(), _interval([of(sample) for sample in resamples]))
+
+        return UnderAttack(recalls(at_saved_threshold=True), recalls(at_saved_threshold=False))
+
+    return Assessment(
+        title=title,
+        settings=model.record.settings,
+        clean=measure(scores, y, model.threshold),
+        auc_interval=_interval([_auc(sample, scores[y]) for sample in resamples]),
+        fpr_interval=_interval([(one.legitimate > model.threshold).mean() for one in resamples]),
+        threshold=model.threshold,
+        attacks={name: under_attack(one) for name, one in series.items()},
+        roc=_roc(scores, y),
+        over_time=_over_time(data, scores, model.threshold),
+    )
 
 
-def _over_time(data: Dataset, scores: np.ndarray, threshold: float) -> list[dict[str, Any]]:
+def _resampled(whole: _Sample) -> list[_Sample]:
+    rng = np.random.default_rng(0)
+    n_legitimate = len(whole.legitimate)
+    n_positives = len(whole.positives)
+    return [
+        _Sample(
+            legitimate=whole.legitimate[rng.integers(n_legitimate, size=n_legitimate)],
+            positives=rng.integers(n_positives, size=n_positives),
+        )
+        for _ in range(RESAMPLES)
+    ]
+
+
+def _interval(draws: list[Any]) -> list[Any]:
+    return np.quantile(draws, INTERVAL, axis=0).tolist()
+
+
+def _auc(sample: _Sample, positive_scores: np.ndarray) -> float:
+    scores = np.concatenate([sample.legitimate, positive_scores[sample.positives]])
+    return auc(scores, np.arange(len(scores)) >= len(sample.legitimate))
+
+
+def _roc(scores: np.ndarray, y: np.ndarray) -> RocCurve:
+    fprs, recalls, _ = roc_curve(y, scores, drop_intermediate=False)
+    last_within = fprs.searchsorted(ROC_FPRS, "right") - 1
+    return RocCurve(ROC_FPRS.tolist(), recalls[last_within].tolist())
+
+
+def _over_time(data: Dataset, scores: np.ndarray, threshold: float) -> list[Period]:
     """Cut the dated rows into periods with about the same number of rows."""
-    rows = np.flatnonzero(~np.isnat(data.dates))
-    days, periods = data.dates[rows].astype("datetime64[D]"), []
-    if len(np.unique(days)) < 2:
+    days = data.days
+    if len(np.unique(days)) < MIN_PERIODS:
         return []
-    bins = pd.qcut(days.astype(int), min(PERIODS, 2 + len(rows) // 100), False, duplicates="drop")
-    for period in np.unique(bins):
-        y, own = data.labels[rows[bins == period]], scores[rows[bins == period]]
-        periods.append(
-            {
-                "from": str(days[bins == period].min()),
-                "to": str(days[bins == period].max()),
-                "positives": int(y.sum()),
-                "negatives": int((~y).sum()),
-                "auc": auc(own, y) if 0 < y.sum() < len(y) else None,
-                "recall": float((own[y] > threshold).mean()) if y.any() else None,
-                "fpr": None if y.all() else float((own[~y] > threshold).mean()),
-            }
-        )
-    return periods
+    is_dated = ~np.isnat(data.dates)
+    scores = scores[is_dated]
+    labels = data.labels[is_dated]
+    n_periods = min(MAX_PERIODS, MIN_PERIODS + len(days) // ROWS_PER_PERIOD)
+    periods = pd.qcut(days.astype(int), n_periods, labels=False, duplicates="drop")
+    masks = (periods == period for period in np.unique(periods))
+    return [_period(days[mask], scores[mask], labels[mask], threshold) for mask in masks]
+
+
+def _period(days: np.ndarray, scores: np.ndarray, y: np.ndarray, threshold: float) -> Period:
+    flagged = scores > threshold
+    has_positives = y.any()
+    has_negatives = not y.all()
+    return Period(
+        first_day=str(days.min()),
+        last_day=str(days.max()),
+        positives=int(y.sum()),
+        negatives=int((~y).sum()),
+        auc=auc(scores, y) if has_positives and has_negatives else None,
+        recall=float(flagged[y].mean()) if has_positives else None,
+        fpr=float(flagged[~y].mean()) if has_negatives else None,
+    )

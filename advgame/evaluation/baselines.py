@@ -1,103 +1,139 @@
 """The kinds of logistic regression that a game has to beat."""
 
-import copy
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from advgame.evaluation.tuning import LEARNER_REGS, Tuned, tune
-from advgame.evaluation.validation import Fit, Problem, Settings, Validation
+from advgame.evaluation.calibration import calibrate
+from advgame.evaluation.objective import Objective
+from advgame.evaluation.problem import Problem, TrainingSet
+from advgame.evaluation.tuning import Tuned, tune
 from advgame.filter.model import Filter
-from advgame.filter.scorers import Scorer
+from advgame.filter.scorers import LinearScorer, Scorer
 from advgame.game.game import Game
+from advgame.learners.spec import LEARNER_REGS
+from advgame.player_spec import DEFAULT_REG, Ladders
 from advgame.players.linear import LinearLearner
-from advgame.players.perturbation import ScaleAdversary
+from advgame.players.scale import ScaleAdversary
 from advgame.solvers.run import solve
 
+CLEAN = "clean"  # the baseline that shows what robustness costs
 TITLES = {
     "logistic": "logistic regression",
-    "clean": "the same, tuned for clean data",
+    CLEAN: "the same, tuned for clean data",
     "retrained": "the same, retrained on attacks",
     "non_negative": "the same, with w ≥ 0",
 }
-ROUNDS = 15
-COPIED = 1 / 3  # of the positive rows, in each round
+RETRAINING_ROUNDS = 15
+COPIED_SHARE = 1 / 3  # of the positive rows, in each round
 TOL = 1e-3  # the bound is loose, and scores have settled long before
 
 
-def logistic(
-    problem: Problem, settings: Settings, start: Scorer | None, lower: float | None = None
-) -> Scorer:
-    """Fit logistic regression, which is the game in which no row moves."""
-    return _fit(
-        problem.x, problem.y, problem.factors.learner, settings["learner_reg"], start, lower
-    )
+@dataclass(frozen=True, kw_only=True)
+class LogisticRegression:
+    """The game in which no row moves. `lower` bounds the weights."""
+
+    learner_reg: float = DEFAULT_REG
+    lower: float | None = None
+
+    def settings(self) -> dict[str, Any]:
+        return {"learner_reg": self.learner_reg}
+
+    def ladders(self) -> Ladders:
+        return {"learner_reg": LEARNER_REGS}
+
+    def with_settings(self, settings: dict[str, Any]) -> Self:
+        return replace(self, learner_reg=settings["learner_reg"])
+
+    def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
+        learner = LinearLearner(problem.x.shape[1], self.learner_reg, lower=self.lower)
+        if start is not None:
+            learner.load_(start.tensors)
+        game = Game(
+            learner,
+            ScaleAdversary(),
+            problem.x,
+            problem.y,
+            learner_costs=problem.learner_costs,
+            movable=np.zeros_like(problem.y),
+        )
+        solve(game, tol=TOL)
+        return LinearScorer.of(learner.action().numpy())
 
 
-def retrained(
-    problem: Problem, settings: Settings, start: Scorer | None, budgets: list[int] | None
-) -> Scorer:
-    """Again and again, add copies of positive rows that attack the latest model, and refit."""
-    x, y, weights, attacks = problem.x, problem.y, problem.factors.learner, problem.attacks
-    sizes, rng = attacks.budgets(attacks.names[0], budgets)[1:], np.random.default_rng(0)
-    model, stack = (
-        logistic(problem, settings, None),
-        sparse.vstack if sparse.issparse(x) else np.vstack,
-    )
-    for k in (sizes * ROUNDS)[:ROUNDS]:
-        rows = np.flatnonzero(problem.y & (rng.random(len(problem.y)) < COPIED))
-        x = stack([x, attacks.apply(attacks.names[0], problem.x[rows], model.slopes, k)])
-        y, weights = np.concatenate([y, y[rows]]), np.concatenate([weights, weights[rows]])
-        model = _fit(x, y, weights, settings["learner_reg"], model, None)
-    return model
+@dataclass(frozen=True, kw_only=True)
+class Retrained(LogisticRegression):
+    """Again and again, adds copies of positive rows that attack the latest model, and refits."""
+
+    budgets: list[int] | None
+
+    def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
+        attack = problem.attacks.assumed
+        budgets = [budget for budget in problem.attacks.budgets(attack, self.budgets) if budget]
+        rng = np.random.default_rng(0)
+        grown = problem
+        model = super().train(problem)  # `start` has been fitted to other copies
+        for budget in islice(cycle(budgets), RETRAINING_ROUNDS):
+            rows = np.flatnonzero(problem.y & (rng.random(len(problem.y)) < COPIED_SHARE))
+            grown = _with_copies(grown, rows, model.attacked(problem.x[rows], attack, budget))
+            model = super().train(grown, model)
+        return model
 
 
-def baseline_fits(budgets: list[int] | None) -> dict[str, Fit]:
-    """Return how each baseline is trained."""
+def baseline_methods(budgets: list[int] | None) -> dict[str, LogisticRegression]:
+    """Return how each baseline of `TITLES` is trained."""
     return {
-        "logistic": logistic,
-        "clean": logistic,
-        "retrained": partial(retrained, budgets=budgets),
-        "non_negative": partial(logistic, lower=0.0),
+        "logistic": LogisticRegression(),
+        CLEAN: LogisticRegression(),
+        "retrained": Retrained(budgets=budgets),
+        "non_negative": LogisticRegression(lower=0.0),
     }
 
 
-def tune_baselines(validation: Validation) -> dict[str, Tuned]:
+def tune_baselines(training: TrainingSet, objective: Objective) -> dict[str, Tuned]:
     """Choose each baseline's λ as the game's settings are chosen.
 
     That makes logistic regression give up recall on clean data too. So one more is tuned without
     attacks, to show the true price of robustness.
     """
-    clean, found = copy.copy(validation), {}
-    clean.budgets = [0]
-    for name, fit in baseline_fits(validation.budgets).items():
-        own, ladders = clean if name == "clean" else validation, {"learner_reg": LEARNER_REGS}
-        found[name] = tune(own, fit, {"learner_reg": 3.0}, ladders, name)
-    return found
+    tuned = {}
+    for name, method in baseline_methods(objective.budgets).items():
+        its_objective = replace(objective, budgets=[0]) if name == CLEAN else objective
+        tuned[name] = tune(method, training.folds, its_objective, name)
+    return tuned
 
 
 def fit_baselines(
-    validation: Validation, problem: Problem, chosen: dict[str, Settings], like: Filter
+    training: TrainingSet, objective: Objective, settings: dict[str, dict[str, Any]], like: Filter
 ) -> dict[str, Filter]:
-    """Train baselines with the `chosen` settings, and give each its own threshold."""
-    fits, found = baseline_fits(validation.budgets), {}
-    for name, settings in chosen.items():
-        threshold = validation.threshold(name, fits[name], settings)
-        scorer, training = (
-            fits[name](problem, settings, None),
-            like.training | {"settings": settings},
+    """Train and calibrate the baselines that `settings` has, to stand beside the filter `like`."""
+    methods = baseline_methods(objective.budgets)
+    filters = {}
+    for name, chosen in settings.items():
+        method = methods[name].with_settings(chosen)
+        scorer = method.train(training.problem)
+        filters[name] = Filter(
+            schema=like.schema,
+            encoder=training.encoder,
+            scorer=scorer,
+            threshold=calibrate(scorer, method, training, objective.target_fpr).threshold,
+            certificate={},
+            record=replace(like.record, settings=method.settings()),
         )
-        found[name] = Filter(like.schema, problem.encoder, scorer, threshold, {}, training)
-    return found
+    return filters
 
 
-def _fit(
-    x: Any, y: np.ndarray, weights: np.ndarray, reg: float, start: Scorer | None, lower: Any
-) -> Scorer:
-    learner = LinearLearner(x.shape[1], reg, lower=lower)
-    if start is not None:
-        learner.load_(start.tensors)
-    solve(Game(learner, ScaleAdversary(), x, y, learner_costs=weights, movable=0 * y), tol=TOL)
-    return Scorer.linear(learner.action().numpy())
+def _with_copies(problem: Problem, rows: np.ndarray, features: Any) -> Problem:
+    """Append the indexed rows again, with other features."""
+    stack = sparse.vstack if sparse.issparse(problem.x) else np.vstack
+    every_row = np.concatenate([np.arange(len(problem.y)), rows])
+    return replace(
+        problem,
+        x=stack([problem.x, features]),
+        y=problem.y[every_row],
+        learner_costs=problem.learner_costs[every_row],
+        adversary_costs=problem.adversary_costs[every_row],
+    )

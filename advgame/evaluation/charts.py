@@ -1,55 +1,60 @@
 """The pictures of a report. No text of the user's goes into them."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 
+from advgame.evaluation.report import Report
+from advgame.evaluation.series import RATIONAL
 from advgame.pages import chart, style
 
+RECALL_RANGE = (-0.02, 1.02)  # a little wider than 0 to 1, so that markers are not cut off
+LOWEST_FPR = 1e-3
+BAND_OPACITY = 0.12
 
-def attack_chart(report: dict[str, Any], name: str, at: str) -> Figure:
+
+def attack_chart(report: Report, name: str, threshold: str) -> Figure:
     """Plot recall against an attack's budget, at the "saved" or the "matched" threshold."""
-    about = report["attacks"][name]
-    label = about["title"].capitalize() + ("" if about["exact"] else " (heuristic)")
+    tested = report.attacks[name]
+    label = tested.title.capitalize() + ("" if tested.exact else " (heuristic)")
     figure, axes = chart(label, "Recall")
-    places = range(len(about["budgets"])) if name == "rational" else about["budgets"]
-    for k, model in enumerate(report["models"].values()):
-        own = model["attacks"][name][at]
-        axes.plot(places, own["recall"], label=model["title"], **style(k))
+    # The adversary's strengths rise tenfold from one to the next, so they are spaced evenly.
+    positions = range(len(tested.budgets)) if name == RATIONAL else tested.budgets
+    for k, model in enumerate(report.models.values()):
+        recalls = getattr(model.attacks[name], threshold)
+        look = style(k)
+        axes.plot(positions, recalls.recall, label=model.title, **look)
+        lower, upper = recalls.interval
         axes.fill_between(
-            places, *own["interval"], color=style(k)["color"], alpha=0.12, linewidth=0
+            positions, lower, upper, color=look["color"], alpha=BAND_OPACITY, linewidth=0
         )
-    axes.set(ylim=(-0.02, 1.02))
-    axes.set_xticks(places, [f"{budget:g}" for budget in about["budgets"]])
-    figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=8)
-    return figure
+    axes.set(ylim=RECALL_RANGE)
+    axes.set_xticks(positions, [f"{budget:g}" for budget in tested.budgets])
+    return _with_legend(figure)
 
 
-def roc_chart(report: dict[str, Any]) -> Figure:
+def roc_chart(report: Report) -> Figure:
     """Plot recall on clean data against the false-positive rate."""
     figure, axes = chart("False-positive rate", "Recall on clean data")
-    for k, model in enumerate(report["models"].values()):
-        roc, look = model["roc"], style(k)
+    for k, model in enumerate(report.models.values()):
+        look = style(k)
         look["marker"] = None
-        axes.plot(roc["fpr"], roc["recall"], label=model["title"], **look)
-    axes.axvline(report["target_fpr"], color="grey", linewidth=0.8)
-    axes.set(xscale="log", xlim=(min(1e-3, report["target_fpr"]), 1), ylim=(-0.02, 1.02))
-    figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=8)
-    return figure
+        axes.plot(model.roc.fpr, model.roc.recall, label=model.title, **look)
+    axes.axvline(report.target_fpr, color="grey", linewidth=0.8)
+    axes.set(xscale="log", xlim=(min(LOWEST_FPR, report.target_fpr), 1), ylim=RECALL_RANGE)
+    return _with_legend(figure)
 
 
-def time_chart(report: dict[str, Any], key: str, label: str) -> Figure:
-    """Plot a figure for each period."""
+def time_chart(report: Report, figure_name: str, label: str) -> Figure:
+    """Plot one field of `Period` for each period."""
     figure, axes = chart("Start of the period", label)
-    for k, model in enumerate(report["models"].values()):
-        values = np.array([period[key] for period in model["over_time"]], float)
-        axes.plot(
-            [period["from"] for period in model["over_time"]],
-            values,
-            label=model["title"],
-            **style(k),
-        )
+    for k, model in enumerate(report.models.values()):
+        days = [period.first_day for period in model.over_time]
+        values = np.array([getattr(period, figure_name) for period in model.over_time], float)
+        axes.plot(days, values, label=model.title, **style(k))
     axes.tick_params("x", labelrotation=40, labelsize=8)
+    return _with_legend(figure)
+
+
+def _with_legend(figure: Figure) -> Figure:
     figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=8)
     return figure

@@ -1,5 +1,6 @@
 """Metrics of scores, from torchmetrics."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -10,24 +11,35 @@ from advgame.errors import InputError
 from advgame.linalg.convert import as_tensor
 
 
+@dataclass(frozen=True, kw_only=True)
+class Metrics:
+    """The first two rank the scores. The others count the rows above a threshold."""
+
+    auc: float
+    average_precision: float
+    recall: float
+    fpr: float
+    accuracy: float
+
+
 def auc(scores: Any, labels: Any) -> float:
     """Return the area under the ROC curve. Labels above 0 are positive."""
     return classification.binary_auroc(*_ranked(scores, labels)).item()
 
 
-def measure(scores: Any, labels: Any, threshold: float = 0.0) -> dict[str, float]:
+def measure(scores: Any, labels: Any, threshold: float = 0.0) -> Metrics:
     """Return the AUC and average precision, and the rates if scores above `threshold` flag."""
     ranks, target = _ranked(scores, labels)
     flagged = (as_tensor(scores, "the scores") > threshold).long()
     counts = classification.binary_stat_scores(flagged, target).tolist()
-    caught, false_alarms, passed, _, positives = counts
-    return {
-        "auc": classification.binary_auroc(ranks, target).item(),
-        "average_precision": classification.binary_average_precision(ranks, target).item(),
-        "recall": caught / positives,
-        "fpr": false_alarms / (false_alarms + passed),
-        "accuracy": (caught + passed) / len(target),
-    }
+    true_positives, false_positives, true_negatives, _, positives = counts
+    return Metrics(
+        auc=classification.binary_auroc(ranks, target).item(),
+        average_precision=classification.binary_average_precision(ranks, target).item(),
+        recall=true_positives / positives,
+        fpr=false_positives / (false_positives + true_negatives),
+        accuracy=(true_positives + true_negatives) / len(target),
+    )
 
 
 def _ranked(scores: Any, labels: Any) -> tuple[Tensor, Tensor]:

@@ -1,30 +1,60 @@
 """The content of a report: a filter beside its baselines."""
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
-from scipy import sparse
-
-from advgame.data.attacker import Attacker
 from advgame.data.dataset import Dataset
-from advgame.evaluation import attacks, baselines
-from advgame.evaluation.assessment import Series, assess
-from advgame.evaluation.attacks import Attacks
+from advgame.evaluation import baselines
+from advgame.evaluation.assessment import Assessment, assess
+from advgame.evaluation.examples import Example, Strongest, attacked_examples, strongest_features
+from advgame.evaluation.series import attack_series
+from advgame.evaluation.verdict import OURS, Comparison, Tested, verdict
 from advgame.filter.model import Filter
-
-OURS = "advgame"
-STRONGEST, EXAMPLES = 15, 5
-STRENGTHS = [0, 0.1, 1, 10]
+from advgame.threats.registry import threat_of
 
 
-def attack(model: Filter, rows: Any, name: str, k: int) -> Any:
-    """Return the features of `rows` after an attack on `model`, for `model.scorer` to score.
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """What `report.html` shows.
 
-    `name` is "add", "remove" or "both" for k words, or "columns" for k columns.
+    Attributes:
+        data: The tested rows in a sentence.
+        attack: The name of the attack that the filter was trained for.
+        attacker: That attacker in plain words.
+        models: The filter, under the name `OURS`, and then its baselines.
     """
-    return _attacks(model).apply(name, model.features(rows), model.scorer.slopes, k)
+
+    verdict: list[str]
+    data: str
+    caveats: list[str]
+    target_fpr: float
+    attack: str
+    attacks: dict[str, Tested]
+    models: dict[str, Assessment]
+    certificate: dict[str, Any]
+    attacker: list[str]
+    strongest: Strongest
+    examples: list[Example]
+
+    @property
+    def lowest_recall(self) -> float:
+        """The least that the filter catches at its own threshold, against its own attacker."""
+        return min(self.models[OURS].attacks[self.attack].saved.recall)
+
+    def export(self) -> dict[str, Any]:
+        """Return the content of `report.json`."""
+        models = {name: assessment.export() for name, assessment in self.models.items()}
+        return asdict(self) | {"models": models, "lowest_recall": self.lowest_recall}
+
+    def gist(self) -> dict[str, Any]:
+        """Return the part of `export` that a run's `result.json` repeats."""
+        whole = self.export()
+        models = {
+            name: {"title": one["title"], "attacks": {self.attack: one["attacks"][self.attack]}}
+            for name, one in whole["models"].items()
+        }
+        repeated = ("verdict", "attack", "attacks", "target_fpr")
+        return {key: whole[key] for key in repeated} | {"models": models}
 
 
 def build_report(
@@ -32,120 +62,29 @@ def build_report(
     rivals: dict[str, Filter],
     data: Dataset,
     budgets: list[int] | None,
-    rational: Callable[[Filter, Any, float], np.ndarray] | None,
     caveats: list[str],
-) -> dict[str, Any]:
-    """Attack each model afresh. `rational` is the game's adversary at some strength."""
-    own, target = _attacks(model), model.training["target_fpr"]
-    series = {
-        name: Series(attacks.TITLES[name], own.budgets(name, budgets), partial(_attacked, name))
-        for name in own.names
+) -> Report:
+    """Attack `model` and each of the baselines `rivals`, on rows that they have not seen."""
+    suite = threat_of(model).attacks(model.encoder)
+    series = attack_series(model, budgets)
+    attacks = {
+        name: Tested(one.title, one.budgets, exact=model.scorer.is_attacked_exactly)
+        for name, one in series.items()
     }
-    if rational is not None:
-        series["rational"] = Series("strength of the game's adversary", STRENGTHS, rational)
-    titles, exact = {OURS: OURS} | baselines.TITLES, model.scorer.kind == "linear"
-    models = {
-        name: {"title": titles[name], "settings": one.training["settings"]}
-        | assess(one, data, series, target)
-        for name, one in ({OURS: model} | rivals).items()
-    }
-    main = own.names[0]
-    report = {
-        "data": data.describe(),
-        "caveats": caveats,
-        "target_fpr": target,
-        "attack": main,
-        "attacks": {
-            n: {"title": s.title, "budgets": s.budgets, "exact": exact} for n, s in series.items()
-        },
-        "lowest_recall": min(models[OURS]["attacks"][main]["saved"]["recall"]),
-        "models": models,
-        "certificate": model.certificate,
-        "attacker": model.training["assumed"],
-        "strongest": _strongest(model),
-        "examples": _examples(model, data, main, series[main].budgets[:2][-1]),
-    }
-    return {"verdict": _verdict(report)} | report
-
-
-def _attacks(model: Filter) -> Attacks:
-    return Attacks(model.encoder, Attacker(**model.training["attacker"]))
-
-
-def _attacked(name: str, model: Filter, x: Any, k: int) -> np.ndarray:
-    return model.scorer(_attacks(model).apply(name, x, model.scorer.slopes, k))
-
-
-def _strongest(model: Filter) -> dict[str, list]:
-    w, found = model.scorer.slopes, {}
-    for side, sign in (("positive", 1), ("negative", -1)):
-        order = np.argsort(-sign * w, kind="stable")[:STRONGEST]
-        found[side] = [[model.feature_names[j], float(w[j])] for j in order if sign * w[j] > 0]
-    return found | {"at_floor": [int((w == w.min()).sum()), float(w.min())]}
-
-
-def _examples(model: Filter, data: Dataset, name: str, k: int) -> list[dict[str, Any]]:
-    """Show the attack on some positive rows, in the user's units."""
-    positives = np.flatnonzero(data.labels)
-    rows = positives[np.unique(np.linspace(0, len(positives) - 1, EXAMPLES).astype(int))]
-    x, (centres, scales) = model.encoder.transform(data.records.rows(rows)), model.encoder.units
-    moved, found = _attacks(model).apply(name, x, model.scorer.slopes, k), []
-    scores = zip(model.scorer(x).tolist(), model.scorer(moved).tolist(), strict=True)
-    old, new = (centres + scales * sparse.csr_array(part).toarray() for part in (x, moved))
-    for row, before, after, (score, attacked) in zip(rows, old, new, scores, strict=True):
-        changes = []
-        for j in np.flatnonzero(before != after):
-            feature = model.feature_names[j]
-            number = len(model.encoder.places.get(feature, ())) == 1 and j >= len(
-                model.encoder.vocabulary
-            )
-            sign = "+" if after[j] > before[j] else "−"
-            changes.append(
-                f"{feature}: {round(before[j], 9):g} → {round(after[j], 9):g}"
-                if number
-                else sign + feature
-            )
-        found.append(
-            {"id": str(data.ids[row]), "score": score, "attacked": attacked, "changes": changes}
-        )
-    return found
-
-
-def _verdict(report: dict[str, Any]) -> list[str]:
-    """Say what robustness costs on clean data, and where a baseline wins."""
-    models, main = report["models"], report["attack"]
-    k, title = report["attacks"][main]["budgets"][-1], report["attacks"][main]["title"]
-    ours, saved = models[OURS], models[OURS]["attacks"][main]["saved"]["recall"]
-    lines = [
-        f"At its saved threshold the filter flags {ours['fpr']:.1%} of the legitimate rows. It "
-        f"catches {saved[0]:.0%} of the others, and {saved[-1]:.0%} with {k} {title}."
-    ]
-    others = [name for name in ("add", "remove") if name != main and name in report["attacks"]]
-    for name in others * (main != "both"):
-        about, recalls = report["attacks"][name], ours["attacks"][name]["saved"]["recall"]
-        size = f"{about['budgets'][:2][-1]} {about['title']}"
-        lines[0] += f" With {size}, which it was not trained for, it catches {recalls[:2][-1]:.0%}."
-    if "clean" not in models:
-        return [*lines, "There are no baselines, because the training data was not at hand."]
-    own, plain = (models[name]["attacks"][main]["matched"]["recall"] for name in (OURS, "clean"))
-    cost = round(100 * plain[0]) - round(100 * own[0])
-    price = f"{cost} point{'s' * (cost > 1)} of recall" if cost > 0 else "no recall"
-    lines.append(
-        f"At {report['target_fpr']:.1%} false positives, robustness costs {price} on clean data: "
-        f"{own[0]:.0%} against {plain[0]:.0%} for logistic regression tuned for clean data. "
-        f"With {k} {title} it is {own[-1]:.0%} against {plain[-1]:.0%}."
+    models = {OURS: assess(model, OURS, data, series)}
+    for name, rival in rivals.items():
+        models[name] = assess(rival, baselines.TITLES[name], data, series)
+    assumed = suite.assumed
+    return Report(
+        verdict=verdict(Comparison(suite, attacks, models, model.record.target_fpr)),
+        data=data.describe(),
+        caveats=caveats,
+        target_fpr=model.record.target_fpr,
+        attack=assumed.name,
+        attacks=attacks,
+        models=models,
+        certificate=model.certificate,
+        attacker=model.record.assumed,
+        strongest=strongest_features(model),
+        examples=attacked_examples(model, data, assumed, attacks[assumed.name].mildest_budget),
     )
-    for name in list(models)[1:]:
-        wins = []
-        for key, about in report["attacks"].items():
-            pairs = zip(
-                *(models[n]["attacks"][key]["matched"]["recall"] for n in (name, OURS)), strict=True
-            )
-            won = [k for k, (a, b) in zip(about["budgets"], pairs, strict=True) if a > b + 0.005]
-            wins += ["on clean data"] * (key == main and 0 in won)
-            if key != "rational" and (sizes := [str(k) for k in won if k]):
-                wins.append(f"with {' or '.join(sizes)} {about['title']}")
-        if wins:
-            subject = models[name]["title"].replace("the same,", "logistic regression")
-            lines.append(f"{subject.capitalize()} wins {'; '.join(wins)}.")
-    return lines if len(lines) > 2 else [*lines, "No baseline wins against any of the attacks."]

@@ -1,8 +1,10 @@
-"""The operating point."""
+"""Thresholds from the scores of legitimate rows."""
 
 import math
 
 import numpy as np
+
+TIE_MARGIN = 1e-9  # a threshold lies this far above a score, so that rounding cannot flag a tie
 
 
 def threshold_for(legitimate: np.ndarray, target_fpr: float) -> float:
@@ -25,6 +27,6 @@ def matched_threshold(legitimate: np.ndarray, fpr: float) -> float:
 
 
 def _just_above(scores: np.ndarray, k: int) -> float:
-    """Return a little more than the k-th highest score, so that rounding cannot flag a tie."""
+    """Return a little more than the k-th highest score, so that its ties are not flagged."""
     score = float(np.sort(scores)[-k])
-    return score + 1e-9 * max(1.0, abs(score))
+    return score + TIE_MARGIN * max(1.0, abs(score))

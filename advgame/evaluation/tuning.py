@@ -1,50 +1,83 @@
 """Chooses settings by climbing one ladder of values after another."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from advgame.evaluation.validation import Fit, Settings, Validation
+from tqdm import tqdm
+
+from advgame.evaluation.objective import Objective
+from advgame.evaluation.problem import Fold, Method
+from advgame.filter.scorers import Scorer
 from advgame.progress import progress
 
-LEARNER_REGS = (1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03)
-ROUNDS = 2
-PATIENCE = 2  # rungs without a gain, after which a direction is given up
-MARGIN = 1e-3  # a smaller gain is noise, and no reason to leave the default
+# For each round, the rungs without a gain after which a direction is given up. The first round
+# never gives up, because the score can be flat or dip on the way to the best value.
+PATIENCE = (None, 2)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Tuned:
-    """The best settings, their validation score, and every trial."""
+    """The best settings and their validation score. Each of `trials` has settings and a "score"."""
 
-    settings: Settings
-    score: float | None = None
-    trials: list[dict[str, Any]] = field(default_factory=list)
+    settings: dict[str, Any]
+    score: float
+    trials: list[dict[str, Any]]
 
 
-def tune(
-    validation: Validation, fit: Fit, start: Settings, ladders: Mapping[str, Sequence], title: str
-) -> Tuned:
-    """From `start`, move each setting that has a ladder while the validation score rises.
+@dataclass(frozen=True)
+class _Trial:
+    settings: dict[str, Any]
+    models: Sequence[Scorer | None]  # one for each fold
+    score: float
 
-    Every fit starts from the best models so far.
-    """
-    best, models = start, validation.fit(fit, start)
-    top = validation.score(models)
-    trials = [start | {"score": top}]
-    margin = MARGIN if validation.objective == "robust" else MARGIN / 100
+
+def tune(method: Method, folds: Sequence[Fold], objective: Objective, title: str) -> Tuned:
+    """From the method's present settings, move each open one to its best rung, in turns."""
     with progress(None, f"Tuning {title}", "settings", leave=False) as bar:
-        for key, way in [(key, way) for key in ladders for way in (1, -1)] * ROUNDS:
-            ladder, misses = list(ladders[key])[::way], 0
-            for value in ladder[ladder.index(best[key]) + 1 :]:
-                settings = best | {key: value}
-                misses += 1
-                if not any(settings.items() <= trial.items() for trial in trials):
-                    fitted = validation.fit(fit, settings, models)
-                    trials.append(settings | {"score": (score := validation.score(fitted))})
-                    bar.update()
-                    if score > top + margin:
-                        best, models, top, misses = settings, fitted, score, 0
-                if misses >= PATIENCE:
-                    break
-    return Tuned(best, top, trials)
+        search = _Search(method, folds, objective, bar)
+        for patience in PATIENCE:
+            for name, ladder in method.ladders().items():
+                search.climb(name, ladder, patience)
+                search.climb(name, ladder[::-1], patience)
+    return Tuned(search.best.settings, search.best.score, search.trials)
+
+
+class _Search:
+    """The best settings so far, and all that have been tried."""
+
+    def __init__(
+        self, method: Method, folds: Sequence[Fold], objective: Objective, bar: tqdm
+    ) -> None:
+        self.method = method
+        self.folds = folds
+        self.objective = objective
+        self.bar = bar
+        self.trials: list[dict[str, Any]] = []
+        self.best = self._try(method.settings(), starts=[None] * len(folds))
+
+    def climb(self, name: str, ladder: Sequence[Any], patience: int | None) -> None:
+        """Try the rungs after the best one so far. Each fit starts from the one before it."""
+        latest = self.best
+        rungs_without_gain = 0
+        for value in ladder[ladder.index(self.best.settings[name]) + 1 :]:
+            settings = self.best.settings | {name: value}
+            rungs_without_gain += 1
+            if not any(settings.items() <= trial.items() for trial in self.trials):
+                latest = self._try(settings, latest.models)
+                if latest.score > self.best.score + self.objective.least_gain:
+                    self.best = latest
+                    rungs_without_gain = 0
+            if rungs_without_gain == patience:
+                return
+
+    def _try(self, settings: dict[str, Any], starts: Sequence[Scorer | None]) -> _Trial:
+        method = self.method.with_settings(settings)
+        models = [
+            method.train(fold.problem, start)
+            for fold, start in zip(self.folds, starts, strict=True)
+        ]
+        score = self.objective.score(self.folds, models)
+        self.trials.append(settings | {"score": score})
+        self.bar.update()
+        return _Trial(settings, models, score)

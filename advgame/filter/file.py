@@ -11,21 +11,28 @@ import numpy as np
 import safetensors.numpy
 
 from advgame.data.dataset import Schema
-from advgame.data.encoder import Encoder, Number
+from advgame.data.encoder import Encoder
+from advgame.data.number import NumberColumn
 from advgame.data.text import TOKENISER
-from advgame.errors import InputError
+from advgame.errors import InputError, check_format
 from advgame.files import write_bytes
+from advgame.filter.migration import Description, upgraded
 from advgame.filter.model import Filter
-from advgame.filter.scorers import Scorer, Tensors
+from advgame.filter.record import TrainingRecord
+from advgame.filter.scorers import SCORERS, CustomScorer, Tensors
 
-FORMAT = 1
+FORMAT = 2
 NAME = "model.safetensors"
+SCORER_PREFIX = "learner."
 
 
 def save(model: Filter, path: str | PathLike) -> None:
-    """Write a filter atomically."""
-    encoder, scorer = model.encoder, model.scorer
-    tensors = {f"learner.{name}": np.array(t, order="C") for name, t in scorer.tensors.items()}
+    """Write a filter atomically. A file that is replaced keeps its permissions."""
+    encoder = model.encoder
+    tensors = {
+        SCORER_PREFIX + name: np.array(tensor, order="C")
+        for name, tensor in model.scorer.tensors.items()
+    }
     tensors["vocabulary"] = np.frombuffer("\n".join(encoder.vocabulary).encode(), np.uint8)
     tensors["word_scales"] = encoder.word_scales
     description = {
@@ -33,10 +40,10 @@ def save(model: Filter, path: str | PathLike) -> None:
         "schema": asdict(model.schema),
         "numbers": [asdict(number) for number in encoder.numbers],
         "categories": encoder.categories,
-        "learner": {"kind": scorer.kind, "arguments": scorer.arguments},
+        "scorer": {"kind": model.scorer.kind, "details": model.scorer.details},
         "threshold": model.threshold,
         "certificate": model.certificate,
-        "training": model.training,
+        "training": asdict(model.record),
     }
     text = json.dumps(description)
     metadata = {"format_version": str(FORMAT), "advgame": text, "sha256": _digest(text, tensors)}
@@ -52,27 +59,14 @@ def load(path: str | PathLike, learner: Any = None) -> Filter:
     file = locate(path)
     file.open("rb").close()  # so that a missing file is reported as one
     try:
-        with safetensors.safe_open(file, "numpy") as stored:
-            metadata, names = stored.metadata() or {}, stored.keys()
-            if "advgame" not in metadata:
-                raise InputError(f"{file} is not a model of advgame")
-            if (version := int(metadata["format_version"])) > FORMAT:
-                raise InputError(
-                    f"{file} has format {version}, and this release reads up to {FORMAT}: "
-                    "upgrade advgame"
-                )
-            tensors = {name: stored.get_tensor(name) for name in names}
-        if metadata["sha256"] != _digest(metadata["advgame"], tensors):
-            raise InputError(f"{file} is damaged: its checksum does not match")
-        model = _assemble(json.loads(metadata["advgame"]), tensors)
+        model = _assemble(*_read(file))
     except InputError:
         raise
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{file} is damaged, or is not a model file: {error}") from error
-    scorer = model.scorer
-    if learner is not None:
-        scorer.function = learner.restore(learner, scorer.arguments, scorer.tensors)
-    scorer(np.zeros((1, scorer.n_features)))  # fails now if the class is missing
+    if learner is not None and isinstance(model.scorer, CustomScorer):
+        model.scorer.attach_(learner)
+    model.scorer(np.zeros((1, model.scorer.n_features)))  # fails now if the class is missing
     return model
 
 
@@ -82,23 +76,43 @@ def locate(path: str | PathLike) -> Path:
     return file / NAME if file.is_dir() else file
 
 
-def _assemble(description: dict[str, Any], tensors: Tensors) -> Filter:
+def _read(file: Path) -> tuple[Description, Tensors]:
+    with safetensors.safe_open(file, "numpy") as stored:
+        metadata = stored.metadata() or {}
+        if "advgame" not in metadata:
+            raise InputError(f"{file} is not a model of advgame")
+        version = int(metadata["format_version"])
+        check_format(str(file), version, FORMAT)
+        names = stored.keys()
+        tensors = {name: stored.get_tensor(name) for name in names}
+    if metadata["sha256"] != _digest(metadata["advgame"], tensors):
+        raise InputError(f"{file} is damaged: its checksum does not match")
+    return upgraded(json.loads(metadata["advgame"]), version), tensors
+
+
+def _assemble(description: Description, tensors: Tensors) -> Filter:
     if description["tokeniser"] != TOKENISER:
         raise InputError("the model needs a tokeniser that this release lacks: upgrade advgame")
     words = tensors.pop("vocabulary").tobytes().decode()
     encoder = Encoder(
-        words.split("\n") if words else [],
-        tensors.pop("word_scales"),
-        [Number(**number) for number in description["numbers"]],
-        description["categories"],
+        vocabulary=words.split("\n") if words else [],
+        word_scales=tensors.pop("word_scales"),
+        numbers=[NumberColumn(**number) for number in description["numbers"]],
+        categories=description["categories"],
     )
-    own, learner = (
-        {n.removeprefix("learner."): t for n, t in tensors.items()},
-        description["learner"],
+    scorer = SCORERS[description["scorer"]["kind"]](
+        tensors={name.removeprefix(SCORER_PREFIX): tensor for name, tensor in tensors.items()},
+        n_features=encoder.n_features,
+        details=description["scorer"]["details"],
     )
-    scorer = Scorer(learner["kind"], own, len(encoder.feature_names), learner["arguments"])
-    rest = (description[key] for key in ("threshold", "certificate", "training"))
-    return Filter(Schema(**description["schema"]), encoder, scorer, *rest)
+    return Filter(
+        schema=Schema(**description["schema"]),
+        encoder=encoder,
+        scorer=scorer,
+        threshold=description["threshold"],
+        certificate=description["certificate"],
+        record=TrainingRecord(**description["training"]),
+    )
 
 
 def _digest(text: str, tensors: Tensors) -> str:

@@ -1,7 +1,8 @@
 """A trained filter."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ from advgame.data.dataset import Records, Schema
 from advgame.data.encoder import Encoder
 from advgame.data.mail.message import parse_message
 from advgame.data.options import DataOptions, Notes
-from advgame.data.text import tokenise
 from advgame.data.words import Words
 from advgame.errors import InputError
+from advgame.filter.record import TrainingRecord
 from advgame.filter.scorers import Scorer
 
 
@@ -30,15 +31,20 @@ class Filter:
 
     Attributes:
         certificate: The fields of the fit's `Certificate`.
-        training: The game's settings, the attacker that it assumed, and `target_fpr`.
+        record: The game's settings, the attacker that it assumed, and `target_fpr`.
     """
 
     schema: Schema
     encoder: Encoder
     scorer: Scorer
     threshold: float
-    certificate: dict[str, Any] = field(default_factory=dict)
-    training: dict[str, Any] = field(default_factory=dict)
+    certificate: dict[str, Any]
+    record: TrainingRecord
+
+    @property
+    def training(self) -> dict[str, Any]:
+        """The fields of `record`, by name."""
+        return asdict(self.record)
 
     @property
     def feature_names(self) -> list[str]:
@@ -70,33 +76,46 @@ class Filter:
 
     def reasons(self, x: Any, count: int = 5) -> list[list[tuple[str, float]]]:
         """Do what `explain` does, for a matrix of features."""
-        parts, names, found = sparse.csr_array(x * self.scorer.slopes), self.feature_names, []
-        for start, end in zip(parts.indptr[:-1], parts.indptr[1:], strict=True):
-            largest = start + np.argsort(-np.abs(parts.data[start:end]), kind="stable")[:count]
-            found.append([(names[parts.indices[k]], float(parts.data[k])) for k in largest])
-        return found
+        contributions = self.scorer.contributions(x)
+        names = self.feature_names
+        reasons = []
+        for start, end in pairwise(contributions.indptr):
+            features = contributions.indices[start:end]
+            values = contributions.data[start:end]
+            largest = np.argsort(-np.abs(values), kind="stable")[:count]
+            reasons.append([(names[features[k]], float(values[k])) for k in largest])
+        return reasons
 
     def _records(self, rows: Any) -> Records:
-        rows = [rows] if isinstance(rows, str | bytes | Mapping) else rows
+        if isinstance(rows, str | bytes | Mapping):
+            rows = [rows]
         if self.schema.kind == "svmlight":
             return Records(Words.numbered(_finite_matrix(rows), self.schema.first_index))
         if sparse.issparse(rows):
             raise InputError(f"the model was trained on {self.schema.kind} data, not on a matrix")
-        if getattr(rows, "ndim", 1) == 1:
+        is_sequence = getattr(rows, "ndim", 1) == 1  # and no data frame or array of rows
+        if is_sequence:
             rows = list(rows)
             if self.schema.is_text and all(isinstance(row, str | bytes) for row in rows):
-                texts = (parse_message(row).text if isinstance(row, bytes) else row for row in rows)
-                return Records(Words.collect(map(tokenise, texts)))
+                return Records(Words.from_texts(map(_text_of, rows)))
             if rows and isinstance(rows[0], str | bytes) and not self.schema.is_text:
                 raise InputError(f"the model needs the columns {', '.join(self.schema.columns)}")
+        return self._table_records(rows)
+
+    def _table_records(self, rows: Any) -> Records:
         from advgame.data.tables import records  # mail is scored without loading pandas
 
         chunk = records.chunk_of(rows, self.schema)
         match = records.match_columns(chunk, self.schema, DataOptions(), Notes())
-        found = records.matched_records(chunk, self.schema, match, None)
-        for row, problem in chunk.problems[chunk.problems != ""].items():
-            raise InputError(f"row {row}: {problem}")
-        return found
+        matched = records.matched_records(chunk, self.schema, match, None)
+        problems = chunk.problems[chunk.problems != ""]
+        if len(problems):
+            raise InputError(f"row {problems.index[0]}: {problems.iloc[0]}")
+        return matched
+
+
+def _text_of(row: str | bytes) -> str:
+    return parse_message(row).text if isinstance(row, bytes) else row
 
 
 def _finite_matrix(rows: Any) -> sparse.csr_array:

@@ -1,38 +1,41 @@
 """A prediction game."""
 
-import math
 from contextlib import AbstractContextManager
-from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
 from advgame.errors import InputError
 from advgame.game.certificate import Certificate
+from advgame.game.certifier import Certifier
 from advgame.game.rows import check_classes, divide, make_batch, movable_rows
-from advgame.game.seats import seat, undisturbed
-from advgame.game.strategy import Strategy
+from advgame.game.setup import check_players, choose_kind, evaluation_mode
+from advgame.game.strategy import MixedAction, Strategy
 from advgame.linalg.operator import Reduce
-from advgame.losses import Logistic
 from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
 from advgame.players.perturbation import PerturbationAdversary
 from advgame.players.player import Response
 
-INNER_SHARE = 0.01  # the share of the tolerance that an inexact best response may use up
+LOCAL_TOL = 1e-3  # the default tolerance where the regrets are local estimates
 
 
-class Survey(NamedTuple):
-    """Both best responses to the present actions, and the regrets that they show."""
+@dataclass(frozen=True)
+class _HeldMixture:
+    """A mixture that a solve ended with, and the single action that it left the adversary at."""
 
-    responses: tuple[Tensor, Tensor]
-    certificate: Certificate
+    mixture: MixedAction
+    action: Tensor
 
 
 class Game(nn.Module):
     """A learner, an adversary, and the rows that they play on. Solving changes both players.
+
+    An adversary with a perturbation for each row plays in one game. If it is given to another,
+    that game's `adversary` is a copy.
 
     Args:
         x: Dense rows of any shape, or a sparse matrix, from NumPy, SciPy or torch. The game runs
@@ -58,97 +61,64 @@ class Game(nn.Module):
         movable: Any = None,
     ) -> None:
         super().__init__()
-        self.kind, self.learner, self.adversary = seat(learner, adversary, kind), learner, adversary
-        rows = make_batch(x, y, learner_costs, adversary_costs, learner)
+        self.kind = choose_kind(kind, adversary)
+        check_players(learner, adversary, self.kind)
+        rows = make_batch(x, y, learner_costs, adversary_costs, learner, self.kind)
         check_classes(rows)
-        self.fixed, self.movable = divide(rows, movable_rows(rows, movable, learner), adversary)
-        if self.kind == "minimax":
-            stakes = self.movable.learner_costs / self.movable.adversary_costs
-            self.movable = replace(self.movable, stakes=stakes)
-        learner.prepare_(rows)
-        adversary.prepare_(self.movable)
+        self.learner = learner
+        self.learner.prepare_(rows)
 
-    def move_to_(self, device: torch.device | str) -> Self:
-        """Move the players and the rows to `device`."""
-        self.fixed, self.movable = self.fixed.to(device), self.movable.to(device)
-        self.adversary.follow_(self.movable)
-        return self.to(device)
-
-    def shard_(self, rank: int, count: int, reduce: Reduce) -> Tensor:
-        """Keep one process's part of the rows, and return the index of its movable ones."""
-        if not (self.is_exact and isinstance(self.adversary, PerturbationAdversary)):
-            raise InputError(
-                "only a linear learner against a shipped adversary can share its rows between "
-                "processes: train other players with MinibatchModule, or on one device"
-            )
-        batches = (self.fixed, self.movable)
-        own = [torch.arange(len(b), device=b.y.device).tensor_split(count)[rank] for b in batches]
-        self.fixed, self.movable = (
-            replace(batch.select(rows), reduce=reduce)
-            for batch, rows in zip(batches, own, strict=True)
-        )
-        self.adversary.keep_(self.movable, own[1])
-        return own[1]
-
-    def playing(self) -> AbstractContextManager[None]:
-        """Turn off gradients, and dropout and the like, for the length of a `with` block."""
-        return undisturbed(self)
+        self._share = adversary.share
+        self.fixed, moving = divide(rows, movable_rows(rows, movable, learner), self._share)
+        moving = replace(moving, cost_scales=self.kind.cost_scales(moving))
+        self.adversary = adversary.claim()
+        self.movable = self.adversary.bind_(moving, learner)
+        self._held: _HeldMixture | None = None
 
     @property
     def is_exact(self) -> bool:
-        """Whether both best responses come with error bounds, as a certificate requires."""
-        return self.adversary.is_exact_against(self.learner)
+        """Whether both players have oracles, as a certificate requires."""
+        if self.learner.oracle() is None:
+            return False
+        return self.adversary.oracle(self.learner, self.movable) is not None
 
     @property
     def default_tol(self) -> float:
         """The largest relative gap that counts as an equilibrium, unless a user gives one."""
-        return (1e-6 if self.kind == "nash" else 1e-4) if self.is_exact else 1e-3
+        return self.kind.default_tol if self.is_exact else LOCAL_TOL
 
-    @property
-    def is_unique(self) -> bool:
-        """Whether the learner's equilibrium weights are proven unique. See docs/mathematics.md."""
-        if not self.is_exact:
-            return False
-        coupling = self.coupling(self.movable)
-        if self.kind == "minimax" or coupling == 0:  # one strongly convex problem
-            return True
-        losses = (self.learner.loss, self.adversary.loss_against(self.learner))
-        logistic = all(type(loss) is Logistic for loss in losses)
-        return logistic and self.learner.reg * self.adversary.reg >= coupling
-
-    def coupling(self, batch: Batch) -> float:
-        """Return Σ c+ c− / 4, which bounds −Σ c+ c− ℓ+′ ℓ−′ for the logistic losses."""
-        return batch.total(batch.learner_costs * batch.adversary_costs).item() / 4
-
-    def fingerprint(self) -> Tensor:
-        """Return a few numbers that tell this game from one with other rows or settings."""
-        numbers = [self.kind == "nash", self.learner.reg, self.adversary.reg, self.fixed.x.shape[1]]
-        for batch in (self.fixed, self.movable):
-            probe = torch.arange(batch.x.shape[1]).to(batch.y).cos() + 2
-            rows = (
-                batch.x.matvec(probe).abs(),
-                batch.y,
-                batch.learner_costs,
-                batch.adversary_costs,
+    def check(self) -> None:
+        """Refuse players whose settings have been changed to ones that this game cannot follow."""
+        check_players(self.learner, self.adversary, self.kind)
+        if self.adversary.share != self._share:
+            raise InputError(
+                "the adversary's share has changed since its game was built: build a new Game"
             )
-            numbers += [batch.total(part * (batch.ids + 1)).item() for part in rows]
-        return torch.tensor(numbers, dtype=torch.float64)
+        if self.is_exact:
+            self.adversary.check_binding(self.movable)
 
+    # The present strategies.
+
+    def playing(self) -> AbstractContextManager[None]:
+        """Turn off gradients, and dropout and the like, for the length of a `with` block."""
+        return evaluation_mode(self)
+
+    @torch.no_grad()
     def faced(self) -> list[Batch]:
-        """Return the rows that the learner faces after the adversary's present action."""
-        with torch.no_grad():
-            return [self.fixed, self.adversary.perturb(self.movable)]
+        """Return the fixed rows, and the movable ones after the adversary's present action."""
+        return [self.fixed, self.adversary.perturb(self.movable)]
 
     def strategy(self) -> Strategy:
         """Return the adversary's present action as a strategy."""
-        moved = self.faced()[1]
+        _, moved = self.faced()
         return Strategy(moved.ids, torch.ones_like(moved.y), moved.x)
 
     @torch.no_grad()
     def costs(self) -> tuple[float, float]:
         """Return θ+ and θ− at the players' present actions."""
         learner_cost = self.learner.cost(self.faced())
-        return learner_cost.item(), self.adversary.cost(self.learner, self.movable).item()
+        adversary_cost = self.adversary.cost(self.learner, self.movable)
+        return learner_cost.item(), adversary_cost.item()
 
     @torch.no_grad()
     def effort(self) -> float:
@@ -157,39 +127,68 @@ class Game(nn.Module):
 
     def adversary_response(self, tol: float) -> Response:
         """Return the adversary's best response to the learner's present action."""
-        return self.adversary.best_response(self.learner, self.movable, INNER_SHARE * tol)
+        return Certifier(self, tol).adversary_response()
 
-    def survey(self, tol: float) -> Survey:
-        """Find both best responses to the players' present actions."""
-        costs = self.costs()
-        learner = self.learner.best_response(self.faced(), INNER_SHARE * tol)
-        adversary = self.adversary_response(tol)
-        regrets = (learner.regret(costs[0]), adversary.regret(costs[1]))
-        certificate = self.certificate(tol, costs, regrets, self.effort())
-        return Survey((learner.action, adversary.action), certificate)
+    def hold_(self, mixture: MixedAction | None) -> None:
+        """Let `mixture` be the adversary's strategy, for as long as it keeps its present action."""
+        self._held = None if mixture is None else _HeldMixture(mixture, self.adversary.action())
 
     def certify(self, tol: float | None = None) -> Certificate:
-        """Measure how far the players' present actions are from an equilibrium."""
-        with self.playing():
-            return self.survey(self.default_tol if tol is None else tol).certificate
+        """Measure how far the players' present strategies are from an equilibrium.
 
-    def certificate(
-        self,
-        tol: float,
-        costs: tuple[float, float],
-        regrets: tuple[float, float],
-        effort: float,
-        pure: bool = True,
-    ) -> Certificate:
-        """Judge bounds on the regrets of the learner and the adversary against `tol`."""
-        lower = upper = None
-        if self.kind == "nash":
-            gap = max(r / max(1.0, abs(cost)) for r, cost in zip(regrets, costs, strict=True))
-        else:
-            lower, upper = costs[0] - effort - regrets[0], costs[0] - effort + regrets[1]
-            gap = sum(regrets) / max(1.0, abs(upper))
-        if not math.isfinite(sum(costs) + sum(regrets)):
-            gap = math.inf
-        exact = self.is_exact
-        verdict = (exact and gap <= tol, gap, tol, not exact, self.is_unique, pure)
-        return Certificate(*verdict, *costs, *regrets, effort, lower, upper)
+        After a solve in which the adversary mixes, that mixture is its strategy until it is given
+        another action.
+        """
+        self.check()
+        mixture = None
+        if self._held is not None and torch.equal(self._held.action, self.adversary.action()):
+            mixture = self._held.mixture
+        with self.playing():
+            return Certifier(self, self.default_tol if tol is None else tol).certify(mixture)
+
+    # Devices, processes and checkpoints.
+
+    def move_to_(self, device: torch.device | str) -> Self:
+        """Move the players and the rows to `device`."""
+        if torch.device(device) != self.fixed.y.device:
+            self.fixed = self.fixed.to(device)
+            self.movable = self.movable.to(device)
+            self.adversary.rebind_(self.movable)
+            if self._held is not None:
+                self._held = _HeldMixture(
+                    self._held.mixture.to(device), self._held.action.to(device)
+                )
+        return self.to(device)
+
+    def shard_(self, rank: int, count: int, reduce: Reduce) -> Tensor:
+        """Keep the rows of one of `count` processes, and return the index of its movable ones."""
+        if not (self.is_exact and isinstance(self.adversary, PerturbationAdversary)):
+            raise InputError(
+                "only a linear learner against a shipped adversary can share its rows between "
+                "processes: train other players with MinibatchModule, or on one device"
+            )
+
+        def rows_of_rank(batch: Batch) -> Tensor:
+            return torch.arange(len(batch), device=batch.y.device).tensor_split(count)[rank]
+
+        kept_movable = rows_of_rank(self.movable)
+        self.fixed = replace(self.fixed.select(rows_of_rank(self.fixed)), reduce=reduce)
+        self.movable = replace(self.movable.select(kept_movable), reduce=reduce)
+        self.adversary.rebind_(self.movable, kept_movable)
+        self._held = None
+        return kept_movable
+
+    def fingerprint(self) -> Tensor:
+        """Return a few numbers that tell this game from one with other rows or regularisers.
+
+        Checkpoints store them. They catch a mix-up, and no certificate rests on them.
+        """
+        n_columns = self.fixed.x.shape[1]
+        numbers = [float(self.kind == "nash"), self.learner.reg, self.adversary.reg, n_columns]
+        for batch in (self.fixed, self.movable):
+            column_weights = torch.arange(n_columns).to(batch.y).cos() + 2  # distinct, and above 0
+            row_weights = batch.ids + 1
+            row_hashes = batch.x.matvec(column_weights).abs()
+            for per_row in (row_hashes, batch.y, batch.learner_costs, batch.adversary_costs):
+                numbers.append(batch.total(per_row * row_weights).item())
+        return torch.tensor(numbers, dtype=torch.float64)

@@ -1,7 +1,7 @@
 """A game that is played on one batch at a time."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -9,15 +9,24 @@ from torch import Tensor
 
 from advgame.errors import InputError
 from advgame.game.rows import divide, make_batch, movable_rows
-from advgame.game.seats import seat, undisturbed
+from advgame.game.setup import check_players, choose_kind, evaluation_mode
 from advgame.linalg.convert import as_matrix, stacked
 from advgame.linalg.search import halvings
 from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
 
-TRAVEL = 2.5  # all steps of a search together, in reaches, as is usual in PGD
+TOTAL_TRAVEL = 2.5  # all steps of a search together, in reaches, as is usual in PGD
 LEAST_REG = 1e-20  # stands in for λ− = 0, so that every step has the full trusted length
+REGRET_STEP_SIZES = 10  # halvings of a gradient step, to estimate the learner's regret
+
+
+@dataclass(frozen=True)
+class AttackedBatch:
+    """A batch that the adversary has answered. It holds its action on `movable` until the next."""
+
+    fixed: Batch
+    movable: Batch
 
 
 class MinibatchGame:
@@ -34,77 +43,99 @@ class MinibatchGame:
             raise InputError(f"the adversary needs 1 step or more, not {steps}")
         if movable not in ("auto", "all", "positive"):
             raise InputError(f"movable must be auto, all or positive, not {movable!r}")
-        self.learner, self.adversary, self.steps, self.movable = learner, adversary, steps, movable
-        self.kind = seat(learner, adversary, kind, minibatch=True)
+        self.kind = choose_kind(kind, adversary)
+        check_players(learner, adversary, self.kind, allow_zero_reg=True)
+        self.learner = learner
+        self.adversary = adversary.claim()
+        self.steps = steps
+        self.movable = movable
 
     def rows(self, batch: Sequence[Any]) -> Batch:
         """Check a batch (x, y), which may go on with the cost factors c+ and c−."""
         if not (isinstance(batch, Sequence) and 2 <= len(batch) <= 4):
             raise InputError("a batch must be (x, y), (x, y, c+) or (x, y, c+, c−)")
-        x, y, plus, minus = [*batch, None, None][:4]
-        return make_batch(x, y, plus, minus, self.learner, next(self.learner.parameters()).dtype)
+        x, y, *cost_factors = batch
+        learner_costs = cost_factors[0] if len(cost_factors) > 0 else None
+        adversary_costs = cost_factors[1] if len(cost_factors) > 1 else None
+        dtype = next(self.learner.parameters()).dtype
+        return make_batch(x, y, learner_costs, adversary_costs, self.learner, self.kind, dtype)
 
-    def attack(self, rows: Batch, seed: int) -> tuple[Batch, Batch]:
-        """Return the fixed and the movable rows, after the adversary has searched on those."""
-        masks = {"all": torch.ones_like(rows.y), "positive": rows.y > 0}
-        moves = movable_rows(rows, masks.get(self.movable), self.learner)
-        fixed, movable = divide(rows, moves, self.adversary)
+    def attack(self, rows: Batch, seed: int) -> AttackedBatch:
+        """Let the adversary search for its action on the movable rows."""
+        masks = {"auto": None, "all": torch.ones_like(rows.y), "positive": rows.y > 0}
+        moves = movable_rows(rows, masks[self.movable], self.learner)
+        fixed, movable = divide(rows, moves, self.adversary.share)
         if len(movable):
-            self.adversary.prepare_(movable)
+            movable = self.adversary.bind_(movable, learner=None)
             if self.adversary.reg == 0:
-                self.adversary.scatter_(torch.Generator(rows.y.device).manual_seed(seed))
+                self.adversary.randomise_(torch.Generator(rows.y.device).manual_seed(seed))
             self._search(movable)
-        return fixed, movable
+        return AttackedBatch(fixed, movable)
 
-    def faced(self, fixed: Batch, movable: Batch) -> Batch:
+    @torch.no_grad()
+    def moved(self, attacked: AttackedBatch) -> Batch:
+        """Return the movable rows after the adversary's action."""
+        if not len(attacked.movable):
+            return attacked.movable
+        return self.adversary.perturb(attacked.movable)
+
+    def faced(self, attacked: AttackedBatch) -> Batch:
         """Return all rows as one batch. Apart, BatchNorm would learn which ones have moved."""
-        if not len(movable):
+        fixed = attacked.fixed
+        moved = self.moved(attacked)
+        if not len(moved):
             return fixed
-        with torch.no_grad():
-            moved = self.adversary.perturb(movable)
         if not len(fixed):
             return moved
         vectors: dict[str, Any] = {
-            k: torch.cat([v, getattr(moved, k)]) for k, v in fixed.vectors().items()
+            name: torch.cat([vector, moved.vectors()[name]])
+            for name, vector in fixed.vectors().items()
         }
         return replace(fixed, x=stacked(as_matrix(fixed.x), as_matrix(moved.x)), **vectors)
 
-    def mean_cost(self, rows: Batch, scores: Tensor, n_rows: int) -> Tensor:
-        """Return an estimate of θ+ / `n_rows`."""
-        weights = rows.learner_costs
-        loss = (weights * self.learner.loss(scores, rows.y)).sum() / len(rows.ids.unique())
-        return (
-            loss + self.learner.reg / n_rows * self.learner.penalty() if self.learner.reg else loss
-        )
+    def mean_cost(self, rows: Batch, n_training_rows: float) -> Tensor:
+        """Return an estimate of θ+ / `n_training_rows`."""
+        losses = self.learner.loss(self.learner.scores(rows.x), rows.y)
+        n_rows = len(rows.ids.unique())  # a row of which only a share adapts is listed twice
+        mean_loss = (rows.learner_costs * losses).sum() / n_rows
+        if self.learner.reg == 0:
+            return mean_loss
+        return mean_loss + self.learner.reg / n_training_rows * self.learner.penalty()
 
-    def local_regrets(self, fixed: Batch, movable: Batch, n_rows: int) -> tuple[float, float]:
-        """Return what one more local search saves each player, per row of this batch."""
-        learner, adversary, rows = self.learner, self.adversary, self.faced(fixed, movable)
-        with undisturbed(learner, adversary):
-
-            def cost() -> Tensor:
-                return self.mean_cost(rows, learner.scores(rows.x), n_rows)
-
-            (before, gradient), action, saved = learner.differentiate(cost), learner.action(), 0.0
-            for size in halvings(1.0, 10):
+    def learner_local_regret(self, attacked: AttackedBatch, n_training_rows: float) -> float:
+        """Return what one more gradient step saves the learner, per row of this batch."""
+        learner = self.learner
+        rows = self.faced(attacked)
+        with evaluation_mode(learner, self.adversary):
+            cost, gradient = learner.differentiate(lambda: self.mean_cost(rows, n_training_rows))
+            action = learner.action()
+            lowest = cost.item()
+            for size in halvings(1.0, REGRET_STEP_SIZES):
                 with learner.playing(learner.project(action - size * gradient)):
-                    torch.clear_autocast_cache()
-                    saved = max(saved, before - cost().item())
+                    torch.clear_autocast_cache()  # which holds casts of the old parameters
+                    lowest = min(lowest, self.mean_cost(rows, n_training_rows).item())
             torch.clear_autocast_cache()
-            if not len(movable):
-                return saved, 0.0
-            paid = adversary.cost(learner, movable).item()
-            with adversary.playing(adversary.action()):
-                self._search(movable)
-                return saved, max(0.0, paid - adversary.cost(learner, movable).item()) / len(rows)
+        return cost.item() - lowest
+
+    def adversary_local_regret(self, attacked: AttackedBatch) -> float:
+        """Return what one more search saves the adversary, per row of this batch."""
+        if not len(attacked.movable):
+            return 0.0
+        adversary = self.adversary
+        with evaluation_mode(self.learner, adversary), adversary.playing(adversary.action()):
+            before = adversary.cost(self.learner, attacked.movable).item()
+            self._search(attacked.movable)
+            after = adversary.cost(self.learner, attacked.movable).item()
+        return max(0.0, before - after) / (len(attacked.fixed) + len(attacked.movable))
 
     def _search(self, rows: Batch) -> None:
-        learner, adversary = self.learner, self.adversary
+        adversary = self.adversary
         devices = [rows.y.device] if rows.y.is_cuda else []
-        with undisturbed(learner, adversary), torch.random.fork_rng(devices):
-            for left in range(self.steps, 0, -1):
-                gradient = adversary.slope(lambda: adversary.cost(learner, rows))[1]
-                size = 2 * TRAVEL * left / (self.steps * (self.steps + 1))
+        with evaluation_mode(self.learner, adversary), torch.random.fork_rng(devices):
+            for steps_left in range(self.steps, 0, -1):
+                _, gradient = adversary.differentiate(lambda: adversary.cost(self.learner, rows))
+                # The sizes fall linearly, and add up to TOTAL_TRAVEL.
+                size = 2 * TOTAL_TRAVEL * steps_left / (self.steps * (self.steps + 1))
                 step = adversary.trust(gradient.nan_to_num() / max(adversary.reg, LEAST_REG), size)
                 adversary.play_(adversary.action() - step)
                 adversary.project_()

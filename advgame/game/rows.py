@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from advgame.errors import InputError
+from advgame.game.kind import GameKind
 from advgame.linalg.convert import as_matrix, as_tensor
-from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
 
@@ -20,30 +20,26 @@ def make_batch(
     learner_costs: Any,
     adversary_costs: Any,
     learner: Learner,
+    kind: GameKind,
     dtype: torch.dtype = torch.float64,
 ) -> Batch:
     """Return all rows as one batch, with labels ±1 unless the learner has several classes."""
     x = as_matrix(x, dtype)
-    n, device = x.shape[0], x.values.device
     if 0 in x.shape:
         raise InputError(f"x is empty: it has shape {tuple(x.shape)}")
     _check_finite(x.values, "x")
-    y = per_row(y, "y", n, device).to(dtype)
-    if learner.loss.multiclass:
-        if ((y < 0) | (y % 1 != 0)).any():
-            raise InputError("y must hold class numbers, from 0")
-    elif ((y == 1) | (y == -1)).all() or ((y == 1) | (y == 0)).all():
-        y = torch.where(y == 1, y, -1.0)
-    else:
-        raise InputError("y must be ±1, 0 and 1, or booleans, unless the loss is CrossEntropy")
-    given = {"learner_costs": learner_costs, "adversary_costs": adversary_costs}
-    plus, minus = (
-        torch.ones_like(y) if factors is None else per_row(factors, name, n, device).to(dtype)
-        for name, factors in given.items()
+    n_rows = x.shape[0]
+    device = x.values.device
+    y = _labels(per_row(y, "y", n_rows, device).to(dtype), learner.loss.multiclass)
+    return Batch(
+        x=x,
+        y=y,
+        ids=torch.arange(n_rows, device=device),
+        learner_costs=_cost_factors(learner_costs, "learner_costs", like=y),
+        adversary_costs=_cost_factors(adversary_costs, "adversary_costs", like=y),
+        cost_scales=torch.ones_like(y),
+        kind=kind,
     )
-    if ((plus < 0) | (minus < 0)).any():
-        raise InputError("cost factors must not be negative")
-    return Batch(x, y, torch.arange(n, device=device), plus, minus, torch.ones_like(y))
 
 
 def check_classes(rows: Batch) -> None:
@@ -63,10 +59,10 @@ def movable_rows(rows: Batch, mask: Any, learner: Learner) -> Tensor:
     return moves & (rows.adversary_costs > 0) & (rows.learner_costs > 0)
 
 
-def divide(rows: Batch, moves: Tensor, adversary: Adversary) -> tuple[Batch, Batch]:
-    """Return the fixed and the movable rows. If only a share adapts, a row is in both."""
-    shares = moves.to(rows.y) * adversary.share
-    return rows.part(1 - shares), adversary.arrange(rows.part(shares))
+def divide(rows: Batch, moves: Tensor, share: float) -> tuple[Batch, Batch]:
+    """Return the fixed and the movable rows. If only a `share` adapts, a row is in both."""
+    shares = moves.to(rows.y) * share
+    return rows.portion(1 - shares), rows.portion(shares)
 
 
 def per_row(values: Any, name: str, n: int, device: torch.device) -> Tensor:
@@ -76,6 +72,27 @@ def per_row(values: Any, name: str, n: int, device: torch.device) -> Tensor:
         raise InputError(f"{name} must have one value for each of {n} rows, not {(*vector.shape,)}")
     _check_finite(vector, name)
     return vector
+
+
+def _labels(y: Tensor, multiclass: bool) -> Tensor:
+    if multiclass:
+        if ((y < 0) | (y % 1 != 0)).any():
+            raise InputError("y must hold class numbers, from 0")
+        return y
+    are_signs = ((y == 1) | (y == -1)).all()
+    are_bits = ((y == 1) | (y == 0)).all()
+    if not (are_signs or are_bits):
+        raise InputError("y must be ±1, 0 and 1, or booleans, unless the loss is CrossEntropy")
+    return torch.where(y == 1, y, -1.0)
+
+
+def _cost_factors(given: Any, name: str, like: Tensor) -> Tensor:
+    if given is None:
+        return torch.ones_like(like)
+    factors = per_row(given, name, len(like), like.device).to(like.dtype)
+    if (factors < 0).any():
+        raise InputError("cost factors must not be negative")
+    return factors
 
 
 def _check_finite(values: Tensor, name: str) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from advgame.linalg.operator import Rows
@@ -27,3 +28,21 @@ class Strategy:
     def to(self, device: str) -> "Strategy":
         """Return the strategy on `device`."""
         return Strategy(self.ids.to(device), self.weights.to(device), self.rows.to(device))
+
+
+@dataclass(frozen=True)
+class MixedAction:
+    """A strategy as actions of the adversary, which its own methods can check and price.
+
+    Row i takes its move from `actions[k]` with the chance `probabilities[k][i]`.
+    """
+
+    actions: list[Tensor]
+    probabilities: list[Tensor]
+
+    def to(self, device: torch.device | str) -> "MixedAction":
+        """Return the same on `device`."""
+        return MixedAction(
+            [action.to(device) for action in self.actions],
+            [probabilities.to(device) for probabilities in self.probabilities],
+        )

@@ -1,28 +1,28 @@
 """A report on a saved filter."""
 
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from advgame.data.attacker import Attacker
 from advgame.data.costs import Costs
 from advgame.data.dataset import Dataset
+from advgame.data.encoder import Encoder
 from advgame.data.options import DataOptions, Notes
 from advgame.data.read import read
 from advgame.data.split import later_rows
 from advgame.errors import InputError
 from advgame.evaluation import baselines
+from advgame.evaluation.objective import Objective
 from advgame.evaluation.page import write_report
+from advgame.evaluation.problem import TrainingSet
 from advgame.evaluation.report import build_report
-from advgame.evaluation.validation import Validation
 from advgame.filter.file import load, locate
 from advgame.filter.model import Filter
-from advgame.training.folder import Folder, baseline_file
-from advgame.training.recipe import Recipe
+from advgame.threats.registry import threat_of
+from advgame.training.folder import Folder
 
 
 def evaluate(
@@ -46,59 +46,60 @@ def evaluate(
     """
     if out is not None and Folder(Path(out)).config.exists() and Path(out, "report.json").exists():
         raise InputError(f"{out} holds the report of a run: give another folder")
-    loaded, notes = load(model, learner), Notes()
+    loaded = load(model, learner)
+    notes = Notes()
     options = data if isinstance(data, DataOptions) else DataOptions(data)
     rows = read(options, notes, loaded.schema)
     if options.split_date is not None:
         rows = rows.rows(later_rows(rows, options.split_date))
-    budgets = loaded.training["tuning"]["budgets"] if budgets is None else budgets
+    if budgets is None:
+        budgets = loaded.record.tuning["budgets"]
     if train is None:
-        files = {name: baseline_file(locate(model), name) for name in baselines.TITLES}
-        stored = {name: load(file) for name, file in files.items() if file.exists()}
-        rivals = {n: one for n, one in stored.items() if one.feature_names == loaded.feature_names}
+        rivals = _stored_baselines(loaded, Folder(locate(model).parent))
     else:
-        rivals = _fit_baselines(loaded, replace(options, path=train), budgets)
-    report = report_on(loaded, rivals, rows, budgets, _overlap(loaded, rows, notes))
+        rivals = _fitted_baselines(loaded, replace(options, path=train), budgets)
+    caveats = _overlap_warnings(loaded, rows)
+    for caveat in caveats:
+        notes.say(caveat)
+    report = build_report(loaded, rivals, rows, budgets, caveats)
     if out is not None:
         write_report(report, Path(out))
-    return report
+    return report.export()
 
 
-def report_on(
-    model: Filter,
-    rivals: dict[str, Filter],
-    data: Dataset,
-    budgets: list[int] | None,
-    caveats: list[str],
-) -> dict[str, Any]:
-    """Build a report, with the game's own adversary if the model file can name it safely."""
-    own = model.training
-    recipe = Recipe(own["learner"], own["adversary"], own["game"], Attacker(**own["attacker"]))
-    rational = partial(recipe.rational_scores, own["settings"]) if recipe.is_shipped else None
-    return build_report(model, rivals, data, budgets, rational, caveats)
+def _stored_baselines(model: Filter, folder: Folder) -> dict[str, Filter]:
+    """Return the baselines in `folder`, unless they belong to another model."""
+    files = {name: folder.baseline(name) for name in baselines.TITLES}
+    stored = {name: load(file) for name, file in files.items() if file.exists()}
+    return {
+        name: baseline
+        for name, baseline in stored.items()
+        if baseline.feature_names == model.feature_names
+    }
 
 
-def _fit_baselines(
+def _fitted_baselines(
     model: Filter, options: DataOptions, budgets: list[int] | None
 ) -> dict[str, Filter]:
-    own, rows = model.training, read(options, Notes(), model.schema)
+    record = model.record
+    rows = read(options, Notes(), model.schema)
     if options.split_date is not None:
         rows = rows.rows(~later_rows(rows, options.split_date))
-    terms = (Costs(**own["costs"]), Attacker(**own["attacker"]), own["target_fpr"])
-    validation = Validation(rows, *terms, budgets, own["tuning"]["objective"])
-    chosen = {name: one.settings for name, one in baselines.tune_baselines(validation).items()}
-    return baselines.fit_baselines(validation, validation.problem(rows), chosen, model)
+    training = TrainingSet(rows, Encoder.fit(rows.records), Costs(**record.costs), threat_of(model))
+    objective = Objective(record.tuning["objective"], record.target_fpr, budgets)
+    tuned = baselines.tune_baselines(training, objective)
+    settings = {name: one.settings for name, one in tuned.items()}
+    return baselines.fit_baselines(training, objective, settings, model)
 
 
-def _overlap(model: Filter, rows: Dataset, notes: Notes) -> list[str]:
+def _overlap_warnings(model: Filter, rows: Dataset) -> list[str]:
     """Warn of rows that the model has probably been trained on."""
-    last = model.training["last_date"]
-    early = int((rows.dates <= np.datetime64(last)).sum()) if last else 0
-    if rows.describe() == model.training["rows"]:
+    last_day = model.record.last_date
+    n_older = int((rows.days < np.datetime64(last_day)).sum()) if last_day else 0
+    if rows.describe() == model.record.rows:
         cause = "these rows look like the training data"
-    elif early:
-        cause = f"{early:,} rows are no newer than the training data"
+    elif n_older:
+        cause = f"{n_older:,} rows are no newer than the training data"
     else:
         return []
-    notes.say(f"Warning: {cause}. If the model has seen them, every figure is too good")
-    return notes.lines[-1:]
+    return [f"Warning: {cause}. If the model has seen them, every figure is too good"]

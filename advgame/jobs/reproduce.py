@@ -141,7 +141,7 @@ def _claim_folder(config: StudyConfig, data: Dataset) -> Path:
     identity = asdict(config.design) | {
         "data": asdict(config.data),
         "seed": config.seed,
-        "content": _content_hash(data),
+        "content": _naming_hash(data),
     }
     if config.output_dir:
         folder = Path(config.output_dir).expanduser()
@@ -149,10 +149,12 @@ def _claim_folder(config: StudyConfig, data: Dataset) -> Path:
         identity_hash = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
         folder = RUNS / f"study-{identity_hash[:8]}"
 
+    identity["digest"] = data.digest()
     identity_file = folder / "design.json"
     if identity_file.exists():
-        can_resume = config.resume and json.loads(identity_file.read_bytes()) == identity
-        if not can_resume:
+        # A study of release 0.1.0 has no digest.
+        stored = {"digest": identity["digest"]} | json.loads(identity_file.read_bytes())
+        if not (config.resume and stored == identity):
             raise InputError(
                 f"{folder} holds an earlier study with other data or settings: "
                 "give another output_dir"
@@ -161,18 +163,10 @@ def _claim_folder(config: StudyConfig, data: Dataset) -> Path:
     return folder
 
 
-def _content_hash(data: Dataset) -> str:
-    """Hash all that the results depend on, so that a file that has changed is noticed."""
-    presence = data.records.words.presence
-    arrays = [data.labels, data.dates, presence.indptr, presence.indices]
-    arrays += data.records.numbers.values()
-    # The bytes of an array of objects would be their addresses.
-    arrays += [column.astype(str) for column in data.records.categories.values()]
-    arrays += data.extras.values()
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(array.tobytes())
-    return digest.hexdigest()
+def _naming_hash(data: Dataset) -> str:
+    """Hash the labels, words and numbers. It must not change: it finds stored studies."""
+    arrays = [data.labels, data.records.words.presence.indices, *data.records.numbers.values()]
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
 
 def _write_results(folder: Path, results: dict[str, Any], notes: Notes) -> None:

@@ -1,4 +1,4 @@
-"""One run, from its config to its folder."""
+"""One run, from its config to its folder. The stages are in `advgame.pipeline`."""
 
 import logging
 from collections.abc import Sequence
@@ -7,35 +7,43 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
-from advgame.evaluation.metrics import measure
+from advgame.data.options import Notes
 from advgame.evaluation.page import write_report
 from advgame.files import write_json
 from advgame.filter.file import save
 from advgame.filter.model import Filter
-from advgame.jobs.evaluate import report_on
-from advgame.jobs.plan import Plan
+from advgame.game.game import Game
+from advgame.jobs.upgrade import upgrade_run
+from advgame.pipeline.calibrate import as_it_ran, make_filter
+from advgame.pipeline.prepare import Prepared, prepare
+from advgame.pipeline.recipe import SolverOptions
+from advgame.pipeline.record import RunRecord
+from advgame.pipeline.report import examine
+from advgame.pipeline.tune import Tuning, stored_tuning, tune
 from advgame.solvers.result import Result
-from advgame.solvers.run import solve
+from advgame.training import config_file
 from advgame.training import folder as folders
-from advgame.training.fit import check_trainer, fit, is_first_process, log_figures
+from advgame.training.folder import Folder
 from advgame.training.module import GameModule
 from advgame.training.overrides import configure
-from advgame.training.schema import Config, validate
+from advgame.training.schema import FREE_KEYS, Config, validate
+from advgame.training.trainer import Processes, RunTrainer
 
 
 @dataclass(frozen=True)
 class Outcome:
     """A run's folder, how its solve ended, the content of its `result.json`, and its filter.
 
-    A run that fell short has no filter.
+    A run that fell short has no filter. Of several processes, only the first has one.
     """
 
     folder: Path
     result: Result
     record: dict[str, Any]
-    model: Filter | None = None
+    model: Filter | None
+    is_first_process: bool
 
 
 def train(*overrides: str) -> Outcome:
@@ -45,109 +53,100 @@ def train(*overrides: str) -> Outcome:
 
 def run_job(composed: DictConfig, overrides: Sequence[str]) -> Outcome:
     """Train as `composed` says. `overrides` are the arguments that it was composed from."""
-    config, folder = validate(composed, Config), None
-    if not is_first_process():
+    config = validate(composed, Config)
+    processes = Processes.of(config.trainer)
+    if not processes.is_first:
         logging.getLogger("advgame").setLevel(logging.WARNING)
-    if config.resume:
-        typed = any(not o.lstrip("+").startswith(folders.FREE_KEYS) for o in overrides)
-        folder, settings = folders.reopen(config, typed)
-        config = validate(OmegaConf.create(settings), Config)
-    elif is_first_process():
-        folders.check_vacant(config)
-    check_trainer(config.trainer)
-    torch.manual_seed(config.seed)
-    plan = Plan(config)
-    _module(plan)  # a mistake shows now, and not after tuning
-    folder = folder or folders.begin(config, is_first_process())
-    try:
-        return _run(plan, folder)
-    except KeyboardInterrupt:
-        if is_first_process() and not folder.model.exists():
-            write_json(
-                folder.result, {"status": "interrupted", "reason": "a signal stopped the run"}
-            )
-        raise
+    notes = Notes()
+    with torch.random.fork_rng(devices=[]):  # every fit seeds the generator
+        if config.resume:
+            folder, prepared = _resume(config, overrides, processes, notes)
+        else:
+            folder, prepared = _begin(config, processes, notes)
+        try:
+            record = _run(prepared, folder, processes, notes)
+        except KeyboardInterrupt:
+            if processes.is_first and not folder.model.exists():
+                content = {"status": "interrupted", "reason": "a signal stopped the run"}
+                write_json(folder.result, content)
+            raise
+    return Outcome(folder.path, record.result, record.export(), record.model, processes.is_first)
 
 
-def _module(plan: Plan) -> GameModule:
-    config = plan.config
-    torch.manual_seed(config.seed)
-    game, watched = plan.recipe.build(plan.final, plan.settings), None
-    if not plan.refits:
-        watched = (plan.held.encoder.transform(plan.test.records), plan.test.labels)
-    return GameModule(game, config.solver, config.tol, config.max_steps, config.handover, watched)
+def _begin(config: Config, processes: Processes, notes: Notes) -> tuple[Folder, Prepared]:
+    if not processes.is_first:
+        return folders.join(config), prepare(config, notes)
+    folders.check_vacant(config)
+    prepared = prepare(config, notes)  # a mistake leaves no folder
+    return folders.begin(config), prepared
 
 
-def _run(plan: Plan, folder: folders.Folder) -> Outcome:
-    config, first = plan.config, is_first_process()
-    if first:
-        folder.write_left_out(plan.notes.left_out)
-    plan.tune(folder.tuning, store=first)
-    module = _module(plan)
-    logger = fit(module, config.trainer, folder)
-    result = module.result
-    assert result is not None
-    record: dict[str, Any] = {
-        "status": result.status,
-        "reason": result.reason,
-        "steps": result.steps,
-        "handover": result.handover,
-        "certificate": asdict(result.certificate),
-        "settings": plan.settings,
-        "test": None,
-    }
-    if not first:
-        return Outcome(folder.path, result, record)
+def _resume(
+    asked: Config, overrides: Sequence[str], processes: Processes, notes: Notes
+) -> tuple[Folder, Prepared]:
+    has_typed_settings = any(not o.lstrip("+").startswith(FREE_KEYS) for o in overrides)
+    folder, stored = folders.reopen(asked, has_typed_settings)
+    prepared = prepare(stored.resumed_as(asked), notes)
+    if stored.format < config_file.FORMAT and processes.is_first:
+        upgrade_run(folder, stored.config, prepared, notes)
+    return folder, prepared
+
+
+def _run(prepared: Prepared, folder: Folder, processes: Processes, notes: Notes) -> RunRecord:
+    if processes.is_first:
+        folder.write_left_out(notes.left_out)
+    tuning = _tuning(prepared, folder, store=processes.is_first)
+    recipe = prepared.recipe
+    if tuning is not None:
+        recipe = recipe.with_settings(tuning.game.settings)
+    notes.say(f"The attacker {'; '.join(recipe.describe(prepared.final.encoder))}")
+
+    trainer = RunTrainer(processes, folder)
+
+    def solve_under_lightning(game: Game, options: SolverOptions) -> Result:
+        return trainer.fit(GameModule(game, **asdict(options)))
+
+    fitted = recipe.fit(prepared.final.problem, driver=solve_under_lightning)
     model = None
-    if result.succeeded:
-        model = plan.filter(plan.final, module.game.learner, result)
-        tested = _held_out_model(plan) if plan.refits else model
-        record |= _test(plan, tested, model, folder)
-        save(model, folder.model)
-    log_figures(logger, dict(module.hparams), _headlines(record), result.status)
-    write_json(folder.result, record | {"data": plan.notes.lines})
-    return Outcome(folder.path, result, record, model)
-
-
-def _held_out_model(plan: Plan) -> Filter:
-    """Solve the game without the test rows."""
-    torch.manual_seed(plan.config.seed)
-    game = plan.recipe.build(plan.held, plan.settings)
-    result = solve(game, tol=plan.config.tol)
-    if not result.succeeded:
-        plan.notes.say(f"Warning: the model that was tested is not certified: {result.reason}")
-    return plan.filter(plan.held, game.learner, result)
-
-
-def _test(plan: Plan, model: Filter, final: Filter, folder: folders.Folder) -> dict[str, Any]:
-    """Measure on the test rows, and after tuning write the report and the baselines."""
-    x, y = model.encoder.transform(plan.test.records), plan.test.labels
-    rivals = plan.baselines(plan.held, model)
-    record: dict[str, Any] = {"threshold": model.threshold, "target_fpr": plan.config.target_fpr}
-    for key, one in (("test", model), ("logistic_regression", rivals["clean"])):
-        record[key] = measure(one.scorer(x), y, one.threshold)
-    if plan.tuned:
-        caveats = [line for line in plan.notes.lines if line.startswith("Warning")]
-        report = report_on(model, rivals, plan.test, plan.config.tuning.budgets, caveats)
-        write_report(report, folder.path)
-        for name, rival in (plan.baselines(plan.final, final) if plan.refits else rivals).items():
-            save(rival, folders.baseline_file(folder.model, name))
-        keep = ("verdict", "attack", "attacks", "target_fpr")
-        main = report["attack"]
-        models = {
-            name: {"title": one["title"], "attacks": {main: one["attacks"][main]}}
-            for name, one in report["models"].items()
-        }
-        record["robustness"] = {key: report[key] for key in keep} | {"models": models}
+    findings = None
+    if processes.is_first and fitted.result.succeeded:
+        recipe = as_it_ran(recipe, fitted.result)
+        saved = make_filter(fitted, recipe, prepared.final, prepared.objective)
+        for warning in saved.calibration.warnings:
+            notes.say(warning)
+        model = saved.filter
+        findings = examine(prepared, recipe, tuning, saved, notes)
+    record = RunRecord(
+        result=fitted.result,
+        settings=recipe.settings(),
+        notes=notes.lines,
+        model=model,
+        findings=findings,
+    )
+    if processes.is_first:
+        _write(record, folder)
+        trainer.close_log(record.scalars(), record.result.status)
     return record
 
 
-def _headlines(record: dict[str, Any]) -> dict[str, float]:
-    figures = {f"test/{name}": value for name, value in (record["test"] or {}).items()}
-    if report := record.get("robustness"):
-        main = report["attack"]
-        for name, model in report["models"].items():
-            recalls = model["attacks"][main]["matched"]["recall"]
-            pairs = zip(report["attacks"][main]["budgets"], recalls, strict=True)
-            figures |= {f"recall_{main}_{k}/{name}": recall for k, recall in pairs}
-    return figures
+def _tuning(prepared: Prepared, folder: Folder, store: bool) -> Tuning | None:
+    """Tune, unless there is nothing to tune or the run has done it before."""
+    if not prepared.wants_tuning:
+        return None
+    if folder.tuning.exists():
+        return stored_tuning(prepared, folder.tuning)
+    tuning = tune(prepared)
+    if store:
+        tuning.write(folder.tuning)
+    return tuning
+
+
+def _write(record: RunRecord, folder: Folder) -> None:
+    if record.findings is not None:
+        if record.findings.report is not None:
+            write_report(record.findings.report, folder.path)
+        for name, baseline in record.findings.baselines.items():
+            save(baseline, folder.baseline(name))
+    if record.model is not None:
+        save(record.model, folder.model)
+    write_json(folder.result, record.export())

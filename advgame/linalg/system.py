@@ -15,7 +15,9 @@ MAX_PRODUCTS = 500
 # The rows' share of the diagonal in the preconditioner. On text, where most columns are rare,
 # the whole diagonal scatters the eigenvalues that the regulariser keeps together.
 ROW_SHARE = 0.003
-FAINT = 0.15  # a row's trace is negligible below this share of the regulariser and of the mean
+NEGLIGIBLE_SHARE = (
+    0.15  # a row's trace is negligible below this share of the regulariser and of the mean
+)
 MAX_KEPT_SHARE = 0.75  # with more rows kept, copying them costs more than it saves
 FEW_COLUMNS = 200  # up to here a nearly exact step is cheap, and copes with collinear columns
 NEARLY_EXACT_RTOL = 1e-4
@@ -62,7 +64,7 @@ def significant_rows(traces: Tensor, reg: float) -> Tensor | None:
     row is left out if its term is negligible beside the regulariser, and if all such rows
     together are negligible beside the others.
     """
-    threshold = (FAINT * traces.mean()).clamp(max=FAINT * reg)
+    threshold = (NEGLIGIBLE_SHARE * traces.mean()).clamp(max=NEGLIGIBLE_SHARE * reg)
     rows = (traces > threshold).nonzero()[:, 0]
     return rows if len(rows) < MAX_KEPT_SHARE * len(traces) else None
 

@@ -2,18 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Real
-from typing import Any
+from typing import Any, Protocol, Self
 
 import torch
 from torch import Tensor
 
 from advgame.errors import InputError
 from advgame.linalg.convert import as_matrix
-from advgame.losses import Antagonistic, CrossEntropy, Logistic, Loss
+from advgame.losses import Loss
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
 from advgame.players.player import Player, Response
+
+
+class AdversaryOracle(Protocol):
+    """Finds the adversary's global best response on some rows, with a bound on its error."""
+
+    def best_response(self, learner_action: Tensor, tol: float) -> Response: ...
 
 
 class Adversary(Player):
@@ -26,7 +31,6 @@ class Adversary(Player):
 
     role = "adversary"
     reach = 0.1  # about how far a parameter moves in one minibatch search
-    explicit = True  # whether a solver may move the parameters as it likes
 
     def __init__(
         self,
@@ -39,46 +43,8 @@ class Adversary(Player):
         super().__init__(reg, lower, upper)
         self.share = share
         self.loss = loss
-        self.antagonistic = self.facing_exact = False
 
-    def enter_(self, minimax: bool, exact: bool) -> None:
-        """Take the side that the game gives: the opposite of the learner's loss, or one's own.
-
-        `exact` says whether the learner is one that best responses are known for.
-        """
-        if minimax and not isinstance(self.loss, Antagonistic | None):
-            raise InputError(
-                "the minimax game derives the adversary's loss from the learner's, "
-                f"so it cannot be {type(self.loss).__name__}"
-            )
-        if not minimax and isinstance(self.loss, Antagonistic):
-            raise InputError("the antagonistic loss makes the minimax game: choose that game")
-        if not (isinstance(self.share, Real) and 0 < self.share <= 1):
-            raise InputError(
-                f"the adversary's share must be above 0 and at most 1, not {self.share!r}"
-            )
-        self.antagonistic, self.facing_exact = minimax, exact
-
-    def loss_against(self, learner: Learner) -> Loss:
-        """Return the loss that the adversary's own is the mirror image or the negative of."""
-        if self.antagonistic:
-            return learner.loss
-        if self.loss is not None:
-            return self.loss
-        return CrossEntropy() if learner.loss.multiclass else Logistic()
-
-    def arrange(self, batch: Batch) -> Batch:
-        """Return the movable rows, stored as `forward` needs them."""
-        return batch
-
-    def prepare_(self, batch: Batch) -> None:
-        super().prepare_(batch)
-        if not self.trainable():
-            raise InputError(f"{type(self).__name__} has no parameters to train")
-        self.project_()
-
-    def follow_(self, batch: Batch) -> None:
-        """Take note that the rows have moved to another device."""
+    # The cost and the best response.
 
     def perturb(self, batch: Batch) -> Batch:
         """Return the batch after the adversary's present action."""
@@ -91,44 +57,77 @@ class Adversary(Player):
         return batch.with_rows(x)
 
     def effort(self, batch: Batch) -> Tensor:
-        """Return λ− times the penalty, with each row's part weighted by its stake."""
+        """Return the regulariser's part of θ−: λ− times the penalty."""
         penalty = self.penalty()
-        if penalty.ndim:
-            return self.reg * batch.total(batch.stakes * penalty)
-        if not batch.stakes.allclose(batch.stakes[:1]):
+        is_per_row = penalty.ndim > 0
+        if is_per_row:
+            return self.reg * batch.total(batch.cost_scales * penalty)
+        common_scale = batch.cost_scales[:1]  # empty if no row moves
+        if not batch.cost_scales.allclose(common_scale):
             raise InputError(
                 "in the minimax game, an adversary whose rows share one penalty needs cost "
                 "factors in proportion to the learner's"
             )
-        return self.reg * batch.stakes[:1].sum() * penalty
+        return self.reg * common_scale.sum() * penalty
 
     def cost(self, learner: Learner, batch: Batch) -> Tensor:
         """Return θ− = Σ c− ℓ−(score, y) + λ− penalty."""
-        scores, loss = learner.scores(self.perturb(batch).x), self.loss_against(learner)
-        losses = -loss(scores, batch.y) if self.antagonistic else loss.opposed(scores, batch.y)
-        return batch.total(batch.stakes * batch.adversary_costs * losses) + self.effort(batch)
+        scores = learner.scores(self.perturb(batch).x)
+        losses = batch.kind.adversary_loss(learner, self)(scores, batch.y)
+        return batch.total(batch.cost_scales * batch.adversary_costs * losses) + self.effort(batch)
+
+    def oracle(self, learner: Learner, batch: Batch) -> AdversaryOracle | None:
+        """Return the exact best response, which a certificate needs, or None if there is none."""
+        return None
 
     def best_response(self, learner: Learner, batch: Batch, tol: float) -> Response:
         """Minimise θ− to the relative accuracy `tol`, and leave the parameters as they are."""
+        oracle = self.oracle(learner, batch)
+        if oracle is not None:
+            return oracle.best_response(learner.action(), tol)
         return self.minimise(lambda: self.cost(learner, batch), tol)
 
+    # Joining a game. Only an adversary with parameters for each row has much to do here.
+
+    @property
+    def explicit(self) -> bool:
+        """Whether a solver may move the parameters as it likes, and take gradients in them."""
+        return True
+
+    def claim(self) -> Self:
+        """Return the module that plays in a new game."""
+        return self
+
+    def bind_(self, batch: Batch, learner: Learner | None) -> Batch:
+        """Get ready to move the rows of `batch`, and return them, stored as `forward` needs them.
+
+        `learner` is the opponent in a full-batch game, and None in minibatches.
+        """
+        self.adopt_(batch)
+        return batch
+
+    def rebind_(self, batch: Batch) -> None:
+        """Follow the bound rows to another device."""
+        self.to(batch.y.device)
+
+    def check_binding(self, batch: Batch) -> None:
+        """Refuse to go on if a setting that was used in `bind_` has changed since."""
+
+    # The search on a minibatch.
+
     def trust(self, step: Tensor, size: float) -> Tensor:
-        """Cut a step of a minibatch search back to the share `size` of the adversary's reach."""
+        """Cut a step back to its trust region, the share `size` of the adversary's reach."""
         return step.clamp(-size * self.reach, size * self.reach)
 
-    def scatter_(self, generator: torch.Generator) -> None:
+    def randomise_(self, generator: torch.Generator) -> None:
         """Go to a random start, if the parameters are made afresh for each batch."""
 
     @contextmanager
-    def remembering(self) -> Iterator[None]:
+    def restoring_parameters(self) -> Iterator[None]:
         """Undo what a `with` block does to the parameters that last from batch to batch."""
-        before = [(parameter, parameter.detach().clone()) for parameter in self.parameters()]
+        saved = [(parameter, parameter.detach().clone()) for parameter in self.parameters()]
         try:
             yield
         finally:
-            for parameter, value in before:
+            for parameter, value in saved:
                 parameter.data.copy_(value)
-
-    def is_exact_against(self, learner: Learner) -> bool:
-        """Whether `best_response` finds the global minimum, with a bound on its error."""
-        return False

@@ -9,7 +9,10 @@ from advgame.players.perturbation import PerturbationAdversary
 
 
 class BallAdversary(PerturbationAdversary):
-    """Moves each row by at most `radius` in the L2 norm. In sparse data, zeros stay zero."""
+    """Moves each row by at most `radius` in the L2 norm. In sparse data, zeros stay zero.
+
+    It has a projection of its own, so it has no oracle, and its games get no certificate.
+    """
 
     def __init__(self, reg: float = 1.0, loss: Loss | None = None, radius: float = 1.0) -> None:
         super().__init__(reg, loss)
@@ -22,13 +25,13 @@ class BallAdversary(PerturbationAdversary):
         return -reach, reach
 
     def project_(self) -> None:
-        self.perturbation.data = self._within(
-            self.perturbation.data * (self.ceiling > 0), self.radius
-        )
+        is_entry = self.ceiling > 0  # and not the padding of a sparse row
+        self.perturbation.data = self._shrunk(self.perturbation.data * is_entry, self.radius)
 
     def trust(self, step: Tensor, size: float) -> Tensor:
-        return self._within(step.view_as(self.floor), size * self.radius).view(-1)
+        return self._shrunk(step.view_as(self.floor), size * self.radius).view(-1)
 
-    def _within(self, entries: Tensor, radius: float) -> Tensor:
+    def _shrunk(self, entries: Tensor, radius: float) -> Tensor:
+        """Scale each row down to a norm of `radius` at most."""
         norms = self.row_sums(entries.double().square()).sqrt()[self.owners, None]
         return entries * (radius / norms).clamp(max=1).to(entries)

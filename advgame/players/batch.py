@@ -1,21 +1,29 @@
 """The rows that a player is handed."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
 from advgame.linalg.operator import Reduce, Rows, single_process
 
+if TYPE_CHECKING:
+    from advgame.game.kind import GameKind
+
 
 @dataclass
 class Batch:
-    """Rows `x` with labels `y` (±1 or class numbers),
-    their `ids` in the data, and both players' cost factors.
+    """Rows, with all that a game says about them. Players keep none of it between calls.
 
-    The adversary's cost is a sum over rows, each multiplied by its `stakes`. These change no
-    best response: they are 1 in the Nash game, and c+/c− in the minimax game, where they turn
-    the two costs into one.
+    Attributes:
+        y: The labels: ±1, or class numbers.
+        ids: Each row's place in the data.
+        learner_costs, adversary_costs: The cost factors c+ and c−.
+        cost_scales: A factor on each row's whole part of θ−, which changes no best response. The
+            minimax game sets it to c+/c−, which turns the two players' costs into one.
+        kind: The kind of game, which gives the adversary its loss.
+        reduce: Adds up a sum over the processes that share the rows.
     """
 
     x: Rows
@@ -23,7 +31,8 @@ class Batch:
     ids: Tensor
     learner_costs: Tensor
     adversary_costs: Tensor
-    stakes: Tensor
+    cost_scales: Tensor
+    kind: "GameKind"
     reduce: Reduce = single_process
 
     def __len__(self) -> int:
@@ -33,12 +42,22 @@ class Batch:
         """Sum over the rows of every process."""
         return self.reduce(per_row.sum())
 
+    def count(self) -> float:
+        """Return the number of rows of every process."""
+        return self.total(torch.ones_like(self.y)).item()
+
     def select(self, rows: Tensor, x: Rows | None = None) -> "Batch":
         """Return the indexed rows. `x`, if given, stands in for their features."""
-        vectors = {name: vector[rows] for name, vector in self.vectors().items()}
-        return Batch(self.x.take(rows) if x is None else x, **vectors, reduce=self.reduce)
+        vectors: dict[str, Any] = {name: vector[rows] for name, vector in self.vectors().items()}
+        return replace(self, x=self.x.take(rows) if x is None else x, **vectors)
 
-    def part(self, shares: Tensor) -> "Batch":
+    def weighted(self, weights: Tensor) -> "Batch":
+        """Return the batch with each row's part of both players' costs multiplied by a weight."""
+        return replace(
+            self, learner_costs=self.learner_costs * weights, cost_scales=self.cost_scales * weights
+        )
+
+    def portion(self, shares: Tensor) -> "Batch":
         """Return the rows whose share is above 0, each counting by it for the learner."""
         scaled = replace(self, learner_costs=self.learner_costs * shares)
         return scaled.select(shares.nonzero()[:, 0])
@@ -49,8 +68,10 @@ class Batch:
 
     def to(self, device: torch.device | str) -> "Batch":
         """Return the batch on `device`."""
-        vectors = {name: vector.to(device) for name, vector in self.vectors().items()}
-        return Batch(self.x.to(device), **vectors, reduce=self.reduce)
+        vectors: dict[str, Any] = {
+            name: vector.to(device) for name, vector in self.vectors().items()
+        }
+        return replace(self, x=self.x.to(device), **vectors)
 
     def vectors(self) -> dict[str, Tensor]:
         """Return the fields that have one value a row."""

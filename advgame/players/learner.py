@@ -14,6 +14,7 @@ from advgame.linalg.convert import as_matrix
 from advgame.linalg.operator import Rows
 from advgame.losses import Logistic, Loss
 from advgame.players.batch import Batch
+from advgame.players.exact.linear import LinearOracle
 from advgame.players.player import Player, Response
 
 
@@ -32,43 +33,82 @@ class Learner(Player):
         super().__init__(reg, lower, upper)
         self.loss = Logistic() if loss is None else loss
 
-    @property
-    def is_exact(self) -> bool:
-        """Whether the cost is known to be strongly convex, as a certificate requires."""
-        return False
+    def oracle(self) -> LinearOracle | None:
+        """Return the cost in closed form, which a certificate needs, or None if there is none."""
+        return None
 
     def prepare_(self, batch: Batch) -> None:
-        super().prepare_(batch)
+        """Get ready to score rows like those of `batch`."""
         if any(map(torch.nn.parameter.is_lazy, self.parameters())):
+            self.to(device=batch.y.device, dtype=batch.y.dtype)
             self.scores(batch.x)  # the first call gives lazy layers their shapes
-        if not self.trainable():
-            raise InputError(f"{type(self).__name__} has no parameters to train")
-        self.project_()
+        self.adopt_(batch)
 
     def bounded(self) -> list[Tensor]:
-        named = self.named_parameters()
-        return [p for name, p in named if p.requires_grad and not name.endswith("bias")]
+        return [
+            parameter
+            for name, parameter in self.named_parameters()
+            if parameter.requires_grad and not name.endswith("bias")
+        ]
 
     def scores(self, x: Rows) -> Tensor:
         """Return `forward` as a vector, or as logits if the loss is for several classes."""
-        scores, n = self(x.operand), x.shape[0]
-        if scores.ndim == 2 and scores.shape[1] > 1 and len(scores) == n:
-            if not self.loss.multiclass:
+        scores = self(x.operand)
+        n_rows = x.shape[0]
+        are_logits = scores.ndim == 2 and scores.shape[1] > 1 and len(scores) == n_rows
+        if self.loss.multiclass:
+            if not are_logits:
                 raise InputError(
-                    f"{type(self).__name__}.forward returns {scores.shape[1]} logits, and not "
-                    "one score for each row: give it loss=CrossEntropy()"
+                    f"the loss needs logits of shape ({n_rows}, classes), not {tuple(scores.shape)}"
                 )
             return scores
-        if self.loss.multiclass:
+        if are_logits:
             raise InputError(
-                f"the loss needs logits of shape ({n}, classes), not {(*scores.shape,)}"
+                f"{type(self).__name__}.forward returns {scores.shape[1]} logits, and not "
+                "one score for each row: give it loss=CrossEntropy()"
             )
-        if scores.shape not in ((n,), (n, 1)) and not (n == 1 and scores.ndim == 0):
+        is_lone_score = n_rows == 1 and scores.ndim == 0
+        if scores.shape not in ((n_rows,), (n_rows, 1)) and not is_lone_score:
             raise InputError(
-                f"{type(self).__name__}.forward must return one score for each of {n} rows, "
+                f"{type(self).__name__}.forward must return one score for each of {n_rows} rows, "
                 f"not shape {tuple(scores.shape)}"
             )
-        return scores.reshape(n)
+        return scores.reshape(n_rows)
+
+    def cost(self, batches: Sequence[Batch]) -> Tensor:
+        """Return θ+ = Σ c+ ℓ+(score, y) + λ+ penalty."""
+        cost = self.reg * self.penalty()
+        for batch in batches:
+            losses = self.loss(self.scores(batch.x), batch.y)
+            cost = cost + batch.total(batch.learner_costs * losses)
+        return cost
+
+    def gradient(self, batches: Sequence[Batch]) -> Tensor:
+        """Return the gradient of θ+ in the action."""
+        oracle = self.oracle()
+        if oracle is not None:
+            return oracle.evaluate(self.action(), batches).gradient
+        _, gradient = self.differentiate(lambda: self.cost(batches))
+        return gradient
+
+    def regret_from(self, gradient: Tensor) -> float:
+        """Return the most that θ+ could fall from the present action, were it λ+-strongly convex.
+
+        With an oracle it is, and this is a proven bound. Otherwise it is a local estimate.
+        """
+        action = self.action()
+        oracle = self.oracle()
+        if oracle is not None:
+            return oracle.regret_bound(action, gradient)
+        step = self.project(action - gradient / self.reg) - action
+        return abs(float(step @ (gradient + self.reg / 2 * step)))
+
+    def best_response(self, batches: Sequence[Batch], tol: float) -> Response:
+        """Minimise θ+ to the relative accuracy `tol`, and leave the parameters as they are."""
+        oracle = self.oracle()
+        if oracle is not None:
+            return oracle.best_response(self.action(), batches, tol)
+        return self.minimise(lambda: self.cost(batches), tol)
 
     def load_(self, tensors: dict[str, np.ndarray]) -> None:
         """Take the parameters of a saved learner."""
@@ -82,29 +122,19 @@ class Learner(Player):
     ) -> Callable[[Any], np.ndarray]:
         """Return a saved learner as a function of a matrix. A class gets the arguments it names."""
         if isinstance(learner, type):
-            named = inspect.signature(learner).parameters
-            learner = learner(**{key: value for key, value in arguments.items() if key in named})
-        own = copy.deepcopy(learner).to("cpu", torch.float64).eval()
+            accepted = inspect.signature(learner).parameters
+            arguments = {name: value for name, value in arguments.items() if name in accepted}
+            with torch.random.fork_rng(devices=[]):  # layers draw their first weights
+                learner = learner(**arguments)
+        restored = copy.deepcopy(learner).to("cpu", torch.float64).eval()
         try:
-            own.load_(tensors)
+            restored.load_(tensors)
         except RuntimeError as error:
-            raise InputError(f"the model does not fit {type(own).__name__}: {error}") from error
-        return torch.no_grad()(lambda x: own.scores(as_matrix(x)).numpy())
+            name = type(restored).__name__
+            raise InputError(f"the model does not fit {name}: {error}") from error
 
-    def cost(self, batches: Sequence[Batch]) -> Tensor:
-        """Return θ+ = Σ c+ ℓ+(score, y) + λ+ penalty."""
-        losses = (b.total(b.learner_costs * self.loss(self.scores(b.x), b.y)) for b in batches)
-        return sum(losses, self.reg * self.penalty())
+        @torch.no_grad()
+        def score(x: Any) -> np.ndarray:
+            return restored.scores(as_matrix(x)).numpy()
 
-    def gradient(self, batches: Sequence[Batch]) -> Tensor:
-        """Return the gradient of θ+ in the action."""
-        return self.differentiate(lambda: self.cost(batches))[1]
-
-    def excess(self, action: Tensor, gradient: Tensor) -> float:
-        """Return the most that θ+ could fall from `action`, if it were λ+-strongly convex."""
-        d = self.project(action - gradient / self.reg) - action
-        return abs(float(d @ (gradient + self.reg / 2 * d)))
-
-    def best_response(self, batches: Sequence[Batch], tol: float) -> Response:
-        """Minimise θ+ to the relative accuracy `tol`, and leave the parameters as they are."""
-        return self.minimise(lambda: self.cost(batches), tol)
+        return score

@@ -13,6 +13,10 @@ from advgame.linalg.convert import per_column
 from advgame.linalg.descent import descend
 from advgame.players.batch import Batch
 
+# An action is allowed if projecting it moves no entry by more than rounding does.
+FEASIBLE_RTOL = 1e-9
+FEASIBLE_ATOL = 1e-12
+
 
 class Response(NamedTuple):
     """A best response: an action, its cost, and a bound on how far that is above the least cost.
@@ -53,9 +57,12 @@ class Player(nn.Module):
             for parameter in self.bounded():
                 parameter.data.clamp_(*self.bounds(parameter))
 
-    def prepare_(self, batch: Batch) -> None:
-        """Get ready to play on rows like those of `batch`."""
+    def adopt_(self, batch: Batch) -> None:
+        """Take the device and the number type of the rows, and start from an allowed action."""
         self.to(device=batch.y.device, dtype=batch.y.dtype)
+        if not self.trainable():
+            raise InputError(f"{type(self).__name__} has no parameters to train")
+        self.project_()
 
     def trainable(self) -> list[Tensor]:
         """Return the parameters that make up the action."""
@@ -67,13 +74,10 @@ class Player(nn.Module):
 
     def bounds(self, like: Tensor) -> tuple[Tensor, Tensor]:
         """Return `lower` and `upper` in the shape of `like`, with infinity for None."""
-        name = f"the {self.role}'s {{}} bound"
-        lower = per_column(
-            -math.inf if self.lower is None else self.lower, name.format("lower"), like
-        )
-        upper = per_column(
-            math.inf if self.upper is None else self.upper, name.format("upper"), like
-        )
+        lowest = -math.inf if self.lower is None else self.lower
+        highest = math.inf if self.upper is None else self.upper
+        lower = per_column(lowest, f"the {self.role}'s lower bound", like)
+        upper = per_column(highest, f"the {self.role}'s upper bound", like)
         if ((lower > upper) | lower.isposinf() | upper.isneginf()).any():
             raise InputError(f"the {self.role}'s box is empty: lower is above upper")
         return lower, upper
@@ -85,8 +89,9 @@ class Player(nn.Module):
     def play_(self, action: Tensor) -> None:
         """Copy a vector from `action()` into the parameters."""
         parameters = self.trainable()
-        for p, part in zip(parameters, action.split([p.numel() for p in parameters]), strict=True):
-            p.data.copy_(part.view_as(p))
+        pieces = action.split([parameter.numel() for parameter in parameters])
+        for parameter, piece in zip(parameters, pieces, strict=True):
+            parameter.data.copy_(piece.view_as(parameter))
 
     @contextmanager
     def playing(self, action: Tensor) -> Iterator[None]:
@@ -104,29 +109,34 @@ class Player(nn.Module):
             self.project_()
             return self.action()
 
-    def differentiate(self, cost: Callable[[], Tensor]) -> tuple[float, Tensor]:
-        """Do what `slope` does, with the cost as a number."""
-        value, gradient = self.slope(cost)
-        return value.item(), gradient
+    @torch.no_grad()
+    def violations(self) -> Tensor:
+        """Count the entries of the present action that lie outside the action space."""
+        action = self.action()
+        self.project_()
+        allowed = self.action()
+        self.play_(action)
+        if torch.equal(allowed, action):  # the usual case, and much the quicker test
+            return action.new_zeros(())
+        is_close = torch.isclose(allowed, action, FEASIBLE_RTOL, FEASIBLE_ATOL)
+        return (~is_close).sum().to(action)
 
-    def slope(self, cost: Callable[[], Tensor]) -> tuple[Tensor, Tensor]:
+    def differentiate(self, cost: Callable[[], Tensor]) -> tuple[Tensor, Tensor]:
         """Return a cost and its gradient in the action, leaving every `.grad` alone."""
         with torch.enable_grad():
             value = cost()
-            parts = torch.autograd.grad(value, self.trainable(), materialize_grads=True)
-        return value.detach(), torch.cat([part.reshape(-1) for part in parts])
+            gradients = torch.autograd.grad(value, self.trainable(), materialize_grads=True)
+        return value.detach(), torch.cat([gradient.reshape(-1) for gradient in gradients])
 
     def minimise(self, cost: Callable[[], Tensor], tol: float) -> Response:
         """Search for a local minimum of `cost` from the present action, and leave that as is."""
 
         def evaluate(action: Tensor) -> tuple[float, Tensor]:
             self.play_(action)
-            return self.differentiate(cost)
+            value, gradient = self.differentiate(cost)
+            return value.item(), gradient
 
         start = self.action()
         with self.playing(start):
-            return Response(*descend(evaluate, self.project, start, tol))
-
-    def keeps(self, owner: type, *methods: str) -> bool:
-        """Whether no subclass of `owner` has replaced any of the named methods."""
-        return all(getattr(type(self), name) is getattr(owner, name) for name in methods)
+            best_action, lowest_cost = descend(evaluate, self.project, start, tol)
+        return Response(best_action, lowest_cost)

@@ -2,24 +2,35 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from advgame.errors import InputError
+from advgame.inheritance import is_unmodified
 from advgame.linalg.convert import as_matrix, per_column
 from advgame.linalg.implicit import Block
 from advgame.linalg.matrix import DenseMatrix, Matrix
 from advgame.losses import Loss
-from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
-from advgame.players.path import Move, Path
-from advgame.players.perturbation import PerturbationAdversary, filled
-from advgame.players.sides import Category, CategoryMove, Side, Zeros, project_simplex
+from advgame.players.binding import Binding, ColumnTerms, ImplicitBinding, StoredBinding
+from advgame.players.learner import Learner
+from advgame.players.perturbation import PerturbationAdversary
 
-SMALL = 100_000  # movable rows × movable columns up to which the perturbation is kept whole
+MAX_STORED = 100_000  # movable rows × movable columns up to which every entry is stored
+
+
+@dataclass(frozen=True)
+class _Rules:
+    """The adversary's arguments, with one value a column."""
+
+    down: Tensor
+    up: Tensor
+    low: Tensor
+    high: Tensor
+    price: Tensor
 
 
 class RuleAdversary(PerturbationAdversary):
@@ -29,13 +40,9 @@ class RuleAdversary(PerturbationAdversary):
     and an infinite price freezes a feature. Each of `categories` lists indicator columns, which
     move freely as long as they keep their sum.
 
-    On large sparse data the action is only the efforts t and the weights that they answer, which
-    just the newton solver can work with. `explicit` overrides that choice.
+    On large sparse data the perturbation is not stored entry by entry, and only the newton solver
+    can work with it. `explicit` overrides that choice.
     """
-
-    ease: Tensor
-    sinks: Tensor  # how far a zero may fall and rise, one a column
-    rises: Tensor
 
     def __init__(
         self,
@@ -51,146 +58,87 @@ class RuleAdversary(PerturbationAdversary):
         explicit: bool | None = None,
     ) -> None:
         super().__init__(reg, loss, share=share)
-        self.rules = {"down": down, "up": up, "low": low, "high": high, "price": price}
+        self.down = down
+        self.up = up
+        self.low = low
+        self.high = high
+        self.price = price
         self.categories = [list(columns) for columns in categories]
         self.wants_explicit = explicit
 
-    def arrange(self, batch: Batch) -> Batch:
-        x = as_matrix(batch.x)
-        down, up, low, high, price = self._columns(x)
-        self.register_buffer("ease", 1 / price, persistent=False)
-        self.register_buffer("sinks", torch.minimum(down, -low).clamp(min=0), persistent=False)
-        self.register_buffer("rises", torch.minimum(up, high).clamp(min=0), persistent=False)
-        moves = down + up > 0
+    def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
+        rules = self._rules(x)
+        floor = torch.maximum(x.by_column(-rules.down), x.by_column(rules.low) - x.values)
+        ceiling = torch.minimum(x.by_column(rules.up), x.by_column(rules.high) - x.values)
+        return floor.clamp_(max=0), ceiling.clamp_(min=0)
+
+    def filled_columns(self, x: Matrix) -> Tensor:
+        rules = self._rules(x)
+        moves = rules.down + rules.up > 0
         for columns in self.categories:
             moves[columns] = True
-        count = batch.total(torch.ones_like(batch.y))
-        mixed = bool(batch.total(batch.y).abs() != count)  # they would share no path
-        wanted = (
-            count * moves.sum() <= SMALL if self.wants_explicit is None else self.wants_explicit
+        return moves.nonzero()[:, 0]
+
+    def check_rows(self, x: Matrix, movable_columns: Tensor) -> None:
+        """Refuse rows that the rules make no sense for. `movable_columns` is a mask."""
+
+    def _plays_its_binding(self) -> bool:
+        # The zeros follow the rules themselves, so here `limits` is not free.
+        free_methods = ("check_rows", "trust", "randomise_")
+        return self._has_one_parameter() and is_unmodified(self, RuleAdversary, free_methods)
+
+    def _needs_entries(self, batch: Batch, learner: Learner | None) -> bool:
+        x = as_matrix(batch.x)
+        if learner is None or isinstance(x, DenseMatrix) or not self._plays_its_binding():
+            return True
+        loss = batch.kind.adversary_loss(learner, self).loss
+        if learner.oracle() is None or loss.oracle() is None:
+            return True
+        has_both_labels = abs(batch.total(batch.y).item()) != batch.count()
+        if has_both_labels:  # their zeros would move in opposite directions
+            return True
+        if self.wants_explicit is not None:
+            return self.wants_explicit
+        return batch.count() * len(self.filled_columns(x)) <= MAX_STORED
+
+    def _new_binding(self, batch: Batch, explicit: bool) -> Binding:
+        x = as_matrix(batch.x)
+        rules = self._rules(x)
+        self.check_rows(x, rules.price.isfinite())
+        floor, ceiling = self.limits(x)
+        terms = ColumnTerms(
+            inverse_price=1 / rules.price,
+            zero_fall=torch.minimum(rules.down, -rules.low).clamp(min=0),
+            zero_rise=torch.minimum(rules.up, rules.high).clamp(min=0),
         )
-        self.explicit = mixed or isinstance(x, DenseMatrix) or not self.facing_exact or bool(wanted)
-        self.side = -1.0 if batch.total(batch.y) < 0 else 1.0
-        return filled(batch, moves.nonzero()[:, 0]) if self.explicit else batch
+        categories = [_indicators(x, columns) for columns in self.categories]
+        label = -1.0 if batch.total(batch.y) < 0 else 1.0
+        binding = StoredBinding if explicit else ImplicitBinding
+        return binding(x, batch.y, floor, ceiling, terms, categories, label)
 
-    def prepare_(self, batch: Batch) -> None:
-        self.layout = as_matrix(batch.x)
-        self.blocks = [_block(self.layout, columns) for columns in self.categories]
-        super().prepare_(batch)
-        if not self.explicit:
-            self.perturbation = nn.Parameter(batch.y.new_zeros(len(batch) + batch.x.shape[1]))
-
-    def follow_(self, batch: Batch) -> None:
-        self.layout = as_matrix(batch.x)
-        self.blocks = [block.to(batch.y.device) for block in self.blocks]
-
-    def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
-        down, up, low, high, _ = self._columns(x)
-        floor = torch.maximum(x.by_column(-down), x.by_column(low) - x.values).clamp_(max=0)
-        return floor, torch.minimum(x.by_column(up), x.by_column(high) - x.values).clamp_(min=0)
-
-    def path(self, w: Tensor, batch: Batch) -> Path:
-        x, velocity = as_matrix(batch.x), -self.side * w * self.ease
-        path = Path.through(x, batch.y, self.floor, self.ceiling, w, self.ease)
-        sides: list[Side] = [
-            Category(
-                block, (-batch.y).outer((w * self.ease)[block.columns]), self.ease[block.columns[0]]
-            )
-            for block in self.blocks
-        ]
-        room = torch.where(velocity > 0, self.rises, self.sinks)
-        if not self.explicit:
-            stop = (room / velocity.abs()).where(velocity.abs() > 1e-100, 0)
-            sides.append(Zeros(velocity, stop, self.ease))
-            path.shadow = x.by_column(stop)
-        walls = self.ease * ((room == 0) & (self.rises + self.sinks > 0))
-        return replace(path, sides=tuple(sides), walls=walls)
-
-    def action_of(self, move: Move) -> Tensor:
-        if not self.explicit:
-            return torch.cat([move.t, move.path.w])
-        entries = super().action_of(move).view_as(self.floor)
-        for side in move.sides:
-            assert isinstance(side, CategoryMove)
-            self._write(entries, side.path.x, side.change)
-        return entries.view(-1)
-
-    def perturb(self, batch: Batch) -> Batch:
-        return super().perturb(batch) if self.explicit else batch.with_rows(self._move(batch).rows)
-
-    def effort(self, batch: Batch) -> Tensor:
-        if self.explicit:
-            return super().effort(batch)
-        return self.reg * batch.total(batch.stakes * self._move(batch).penalty)
-
-    def penalty(self) -> Tensor:
-        prices = self.layout.by_column((1 / self.ease).nan_to_num(posinf=0))
-        return self.row_sums(prices * self.perturbation.square()) / 2
-
-    def trust(self, step: Tensor, size: float) -> Tensor:
-        entries = step.view_as(self.floor) * self.layout.by_column(self.ease)
-        trusted = super().trust(entries.view(-1), size).view_as(entries)
-        for block in self.blocks:
-            own = self._read(entries, block)
-            self._write(trusted, block, own * (size / own.abs().amax(1, keepdim=True)).clamp(max=1))
-        return trusted.view(-1)
-
-    def keep_(self, part: Batch, rows: Tensor) -> None:
-        if self.explicit:
-            super().keep_(part, rows)
-        else:
-            t, w = self.perturbation.data.split([self.n_rows, part.x.shape[1]])
-            self.prepare_(part)
-            self.play_(torch.cat([t[rows], w]))
-
-    def joined(self, states: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
-        if self.explicit:
-            return super().joined(states)
-        actions, m = [state["perturbation"] for state in states], len(self.ease)
-        return {"perturbation": torch.cat([*(own[:-m] for own in actions), actions[0][-m:]])}
-
-    def project_(self) -> None:
-        if not self.explicit:
-            return
-        entries, blocks = self.perturbation.data, self.blocks
-        wanted = [block.values + self._read(entries, block) for block in blocks]
-        super().project_()
-        for block, points in zip(blocks, wanted, strict=True):
-            self._write(entries, block, project_simplex(points, block.values.sum(1)) - block.values)
-
-    def _exact_class(self) -> type[Adversary]:
-        return RuleAdversary
-
-    def _move(self, batch: Batch) -> Move:
-        t, w = self.perturbation.detach().split([len(batch), batch.x.shape[1]])
-        return self.path(w.clone(), batch).at(t.clone())
-
-    def _places(self, block: Block) -> Tensor:
-        return self.layout.by_column(block.scatter(block.values.new_ones(len(block.columns)))) > 0
-
-    def _read(self, entries: Tensor, block: Block) -> Tensor:
-        return entries[self._places(block)].view_as(block.values)
-
-    def _write(self, entries: Tensor, block: Block, values: Tensor) -> None:
-        entries[self._places(block)] = values.reshape(-1)
-
-    def _columns(self, x: Matrix) -> tuple[Tensor, ...]:
+    def _rules(self, x: Matrix) -> _Rules:
+        """Check the arguments, and leave no reach to frozen columns and to categories."""
         like = x.values.new_zeros(x.shape[1])
-        rules = (
-            per_column(value, f"the adversary's {name}", like) for name, value in self.rules.items()
-        )
-        down, up, low, high, price = rules
+        down = per_column(self.down, "the adversary's down", like)
+        up = per_column(self.up, "the adversary's up", like)
+        low = per_column(self.low, "the adversary's low", like)
+        high = per_column(self.high, "the adversary's high", like)
+        price = per_column(self.price, "the adversary's price", like)
         if not ((down >= 0) & (up >= 0) & (low <= high) & (price > 0)).all():
             raise InputError("the adversary needs down ≥ 0, up ≥ 0, low ≤ high and a price above 0")
-        boxed = price.isfinite()
+        indicators = [column for columns in self.categories for column in columns]
+        if len(set(indicators)) < len(indicators):
+            raise InputError("a column can be an indicator of one category only")
+        moves_in_a_box = price.isfinite()
         for columns in self.categories:
-            boxed[columns] = False
+            moves_in_a_box[columns] = False
             if len(price[columns].unique()) != 1 or not price[columns[0]].isfinite():
                 raise InputError("the indicators of a category need one finite price")
-        down, up = down.where(boxed, 0), up.where(boxed, 0)
+        down = down.where(moves_in_a_box, 0)
+        up = up.where(moves_in_a_box, 0)
         if (down.isinf() & low.isinf()).any() or (up.isinf() & high.isinf()).any():
             raise InputError("a feature that may move needs a finite reach or a finite range")
-        return down, up, low, high, price
+        return _Rules(down=down, up=up, low=low, high=high, price=price)
 
 
 class InsertAdversary(RuleAdversary):
@@ -206,15 +154,18 @@ class InsertAdversary(RuleAdversary):
         share: float = 1.0,
         explicit: bool | None = None,
     ) -> None:
-        super().__init__(reg, loss, float(self.deletes), 1.0, 0.0, 1.0, price, (), share, explicit)
+        down = 1.0 if self.deletes else 0.0
+        super().__init__(
+            reg, loss, down, up=1.0, low=0.0, high=1.0, price=price, share=share, explicit=explicit
+        )
 
-    def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
-        if (((x.values < 0) | (x.values > 1)) & (x.by_column(self.ease) > 0)).any():
+    def check_rows(self, x: Matrix, movable_columns: Tensor) -> None:
+        is_outside = (x.values < 0) | (x.values > 1)
+        if is_outside.any() and (is_outside & x.by_column(movable_columns)).any():
             raise InputError(
                 "insert and edit take features between 0 and 1, such as word presence: "
                 "binarise the data, or use the scale or the box adversary"
             )
-        return super().limits(x)
 
 
 class EditAdversary(InsertAdversary):
@@ -223,8 +174,11 @@ class EditAdversary(InsertAdversary):
     deletes = True
 
 
-def _block(x: Matrix, columns: list[int]) -> Block:
-    """Return the entries of some columns."""
-    part = x.export()[:, sorted(columns)]
-    values = torch.as_tensor(part if isinstance(x, DenseMatrix) else part.toarray())
-    return Block(torch.tensor(sorted(columns)), x.shape[1], values).to(x.values.device)
+def _indicators(x: Matrix, columns: list[int]) -> Block:
+    """Return the entries of a category's columns, which must be shares of one whole."""
+    columns = sorted(columns)
+    entries = x.export()[:, columns]
+    values = torch.as_tensor(entries if isinstance(x, DenseMatrix) else entries.toarray())
+    if (values < 0).any():
+        raise InputError("the indicators of a category must not be negative")
+    return Block(torch.tensor(columns), x.shape[1], values).to(x.values.device)

@@ -1,10 +1,11 @@
 """Algorithm 2 of the paper: gradient descent on the worst case."""
 
+from advgame.game.minimax import MINIMAX
 from advgame.linalg.search import halvings
 from advgame.solvers.first_order import FirstOrder
 
 MAX_HALVINGS = 60
-SUFFICIENT = 1e-4
+SUFFICIENT_DECREASE = 1e-4  # ε, per unit of λ+
 
 
 class Danskin(FirstOrder):
@@ -17,24 +18,28 @@ class Danskin(FirstOrder):
     """
 
     name = "danskin"
-    kinds = ("minimax",)
+    kind = MINIMAX
     patience = 50
 
     def step(self) -> bool:
-        game, learner = self.game, self.game.learner
-        origin, move, value = learner.action(), game.adversary.action(), self._joint_cost()
+        learner = self.game.learner
+        adversary = self.game.adversary
+        origin = learner.action()
+        old_response = adversary.action()
+        worst_case = self._joint_cost()
         for size in halvings(min(1.0, 2 * self.step_size), MAX_HALVINGS):
             action = learner.project(origin - size * self.gradient)
-            target = value - SUFFICIENT * learner.reg * float((action - origin).square().sum())
+            squared_length = float((action - origin).square().sum())
+            target = worst_case - SUFFICIENT_DECREASE * learner.reg * squared_length
             learner.play_(action)
-            # The old move bounds P from below, which rules out most sizes without a new maximum.
+            # The old response bounds P from below, which rules out most sizes without a new one.
             if self._joint_cost() < target:
-                error = self.respond()
+                adversary_error = self.respond()
                 if self._joint_cost() < target:
                     self.step_size = size
-                    self.measure(error)
+                    self.measure(adversary_error)
                     return True
-                game.adversary.play_(move)
+                adversary.play_(old_response)
         learner.play_(origin)
         return False
 

@@ -1,29 +1,43 @@
 """What the solvers share that move the learner by gradients, while the adversary keeps up."""
 
-from typing import Any
+from advgame.game.certificate import Measurement
+from advgame.solvers.solver import Solver, SolverState
 
-from advgame.solvers.solver import Solver
+FIRST_STEP_SIZE = 0.5
 
 
 class FirstOrder(Solver):
     """Between steps the adversary plays its best response, and `gradient` is that of θ+ there."""
 
-    def start(self, state: dict[str, Any] | None = None) -> None:
-        self.step_size = 0.5 if state is None else state["step_size"]
-        self.measure(self.respond() if state is None else state["error"])
+    def start(self, state: SolverState | None = None) -> None:
+        self.step_size = FIRST_STEP_SIZE if state is None else state["step_size"]
+        if state is not None and not self.certifier.is_exact:
+            # One more local search would move the adversary further than in an unbroken run. So
+            # it is left out, unless the run would otherwise end on an action from a checkpoint.
+            self.measure(adversary_error=0.0)
+            if self.certificate.gap > self.tol:
+                return
+        self.measure(self.respond())
 
-    def state(self) -> dict[str, Any]:
-        return {"step_size": self.step_size, "error": self.certificate.adversary_regret}
+    def state(self) -> SolverState:
+        return {"step_size": self.step_size}
 
     def respond(self) -> float:
         """Let the adversary play its best response, and return the bound on that one's error."""
-        response = self.game.adversary_response(self.tol)
+        response = self.certifier.adversary_response()
         self.game.adversary.play_(response.action)
         return response.error
 
-    def measure(self, error: float) -> None:
-        """Take the gradient and the certificate at the present actions."""
+    def measure(self, adversary_error: float) -> None:
+        """Take the gradient and the certificate, just after the adversary has responded."""
         game = self.game
         self.gradient = game.learner.gradient(game.faced())
-        regrets = (game.learner.excess(game.learner.action(), self.gradient), error)
-        self.certificate = game.certificate(self.tol, game.costs(), regrets, game.effort())
+        learner_cost, adversary_cost = game.costs()
+        measurement = Measurement(
+            learner_cost=learner_cost,
+            adversary_cost=adversary_cost,
+            learner_regret=game.learner.regret_from(self.gradient),
+            adversary_regret=adversary_error,
+            effort=game.effort(),
+        )
+        self.certificate = self.certifier.certificate(measurement)

@@ -1,6 +1,6 @@
 """The solver for any players."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from torch import Tensor
 
@@ -8,12 +8,17 @@ from advgame.linalg.box import Box
 from advgame.linalg.search import slope_search
 from advgame.solvers.first_order import FirstOrder
 
+GROWTH = 4  # of the step size, where the cost curves downwards and suggests none
 
-class _Trial(NamedTuple):
+
+@dataclass(frozen=True)
+class _Iterate:
+    """An action of the learner, the adversary's response to it, and the gradient of θ+ there."""
+
     position: Tensor
     gradient: Tensor
-    move: Tensor
-    error: float
+    response: Tensor
+    response_error: float = 0.0
 
 
 class Gradient(FirstOrder):
@@ -23,29 +28,34 @@ class Gradient(FirstOrder):
     """
 
     name = "gradient"
-    kinds = ("nash", "minimax")
+    kind = None
     patience = 100
 
     def step(self) -> bool:
-        learner, adversary = self.game.learner, self.game.adversary
-        here = _Trial(learner.action(), self.gradient, adversary.action(), 0.0)
-
-        def evaluate(action: Tensor) -> _Trial:
-            learner.play_(action)
-            error = self.respond()
-            return _Trial(action, learner.gradient(self.game.faced()), adversary.action(), error)
-
+        learner = self.game.learner
+        start = _Iterate(learner.action(), self.gradient, self.game.adversary.action())
         # A step longer than the action itself would throw a network out of its basin.
-        reach = max(1.0, float(here.position.norm())) / float(here.gradient.norm())
-        rate = min(self.step_size, reach)
-        direction = learner.project(here.position - rate * here.gradient) - here.position
-        there, size = slope_search(evaluate, here, direction, Box()) or (here, 0.0)
-        learner.play_(there.position)
-        adversary.play_(there.move)
-        if size == 0:
+        longest = max(1.0, float(start.position.norm())) / float(start.gradient.norm())
+        rate = min(self.step_size, longest)
+        direction = learner.project(start.position - rate * start.gradient) - start.position
+        accepted = slope_search(self._evaluate, start, direction, Box())
+        if accepted is None:
+            self._play(start)
             return False
-        step = there.position - here.position
-        curvature = float(step @ (there.gradient - here.gradient))
-        self.step_size = float(step @ step) / curvature if curvature > 0 else 4 * size * rate
-        self.measure(there.error)
+        end, size = accepted
+        self._play(end)
+        step = end.position - start.position
+        curvature = float(step @ (end.gradient - start.gradient))
+        self.step_size = float(step @ step) / curvature if curvature > 0 else GROWTH * size * rate
+        self.measure(end.response_error)
         return True
+
+    def _evaluate(self, action: Tensor) -> _Iterate:
+        game = self.game
+        game.learner.play_(action)
+        error = self.respond()
+        return _Iterate(action, game.learner.gradient(game.faced()), game.adversary.action(), error)
+
+    def _play(self, iterate: _Iterate) -> None:
+        self.game.learner.play_(iterate.position)
+        self.game.adversary.play_(iterate.response)

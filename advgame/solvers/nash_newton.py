@@ -1,87 +1,118 @@
 """The fast solver of the Nash game."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import asdict, replace
 
 from torch import Tensor
 
+from advgame.game.certificate import Measurement
+from advgame.game.nash import NASH
 from advgame.linalg.search import slope_search
-from advgame.solvers.newton import Newton, Profile
+from advgame.players.exact.path import Move
+from advgame.players.exact.response import ResponseProblem
+from advgame.solvers.jacobian import jacobian
+from advgame.solvers.newton import Continuation, Newton
+from advgame.solvers.profile import Profile
+from advgame.solvers.progress import Progress
+from advgame.solvers.solver import SolverState
 
-RTOL = 0.2
-IDLE_STEPS = 20
-SCALARS = ("surplus", "stuck", "mark", "idle")
+NEWTON_RTOL = 0.2  # of the linear system
+LAST_STEP_MARGIN = 0.5  # the last step aims at this share of the gradient that `tol` allows
+# The adversary's t is solved to this share of √gap, which is about the size of the next step.
+RESPONSE_SHARE = 0.1
+MAX_RESPONSE_RTOL = 1e-2
+STUCK_CHANGE = 0.1  # a step that changes the gap by a smaller share has met a singular Jacobian
+MAX_IDLE_STEPS = 20
+# A continuation begins at the larger of these multiples of λ+, and of the rows' squared norm.
+RESCUE_PER_REG = 10
+RESCUE_PER_NORM = 0.03
+SETTLED_GAIN = 0.01  # a stage ends when a step gains less than this share of θ+
 
 
 class NashNewton(Newton):
     """Semismooth Newton steps on F, with the adversary's best response solved at each point.
 
     Nothing proves that this converges, so it has two ways out. Where J is nearly singular, it
-    takes a step with the adversary's efforts held still. After `IDLE_STEPS` without progress it
-    raises λ+, which makes the game easy, and follows the equilibrium back down.
+    takes a step with each row's t held still. After `MAX_IDLE_STEPS` without progress it raises
+    λ+, which makes the game easy, and follows the equilibrium back down.
     """
 
-    kinds = ("nash",)
+    kind = NASH
     profile: Profile
 
-    def start(self, state: dict[str, Any] | None = None) -> None:
-        action = self.learner.action()
-        reply = self.reply_to(action)
-        self.stuck = False
+    def start(self, state: SolverState | None = None) -> None:
+        action = self.game.learner.action()
+        problem = self.oracle.problem(action)
         if state is None:
-            move = reply.settle()
+            self.is_stuck = False
+            move = problem.local_minimum()
         else:
-            vars(self).update({name: state[name] for name in SCALARS})
-            move = reply.path.at(state["rows"]["t"].to(action.device))
-        self._accept(self.profile_of(action, reply, move, self.game.movable.with_rows(move.rows)))
+            self.is_stuck = state["is_stuck"]
+            self.continuation = Continuation(**state["continuation"])
+            self.progress = Progress(**state["progress"])
+            move = problem.path.at(state["rows"]["t"].to(action.device))
+        self._accept(self._profile(action, problem, move))
 
-    def state(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in SCALARS} | {
-            "rows": {"t": self.profile.move.t}
+    def state(self) -> SolverState:
+        return {
+            "is_stuck": self.is_stuck,
+            "continuation": asdict(self.continuation),
+            "progress": asdict(self.progress),
+            "rows": {"t": self.profile.move.t},
         }
 
     def step(self) -> bool:
-        here, gap = self.profile, self.certificate.gap
-        # The last step need be no more exact than the tolerance asks.
-        rtol = max(RTOL, 0.5 * (self.tol / gap) ** 0.5)
-        for anticipate in (not self.stuck, self.stuck):
-            direction = self._direction(anticipate, rtol)
-            if found := slope_search(self._evaluate, here, direction, self.box, not anticipate):
-                break
-        else:
+        # Try the kind of step that suits the last one's outcome, and then the other kind.
+        return self._try_step(hold_t=self.is_stuck) or self._try_step(hold_t=not self.is_stuck)
+
+    def _try_step(self, hold_t: bool) -> bool:
+        start = self.profile
+        old_gap = self.certificate.gap
+        # The gap is about ‖F‖², so the last step need be no more exact than √(tol / gap).
+        rtol = max(NEWTON_RTOL, LAST_STEP_MARGIN * (self.tol / old_gap) ** 0.5)
+        system = jacobian(self.oracle.learner, self.game.fixed, start, hold_t)
+        direction = system.newton_step(start.position, start.gradient, self.box, rtol)
+        del system  # it is as large as the data
+        accepted = slope_search(self._evaluate, start, direction, self.box, hold_t)
+        if accepted is None:
             return False
-        there, self.step_size = found
-        self._accept(there)
-        self.stuck = anticipate and abs(self.certificate.gap / gap - 1) < 0.1
-        self._continue(gain=-float(direction @ here.gradient) / 2)
+        end, self.step_size = accepted
+        self._accept(end)
+        self.is_stuck = not hold_t and abs(self.certificate.gap / old_gap - 1) < STUCK_CHANGE
+        self._update_continuation(predicted_gain=-float(direction @ start.gradient) / 2)
         return True
 
-    def _direction(self, anticipate: bool, rtol: float) -> Tensor:
-        here = self.profile
-        return self.jacobian(here, anticipate).newton_step(
-            here.position, here.gradient, self.box, rtol
-        )
-
-    def _continue(self, gain: float) -> None:
-        """Begin a continuation in λ+, or take it one stage down."""
-        self.count_step_()
-        if self.idle >= IDLE_STEPS:
-            self.surplus = max(10 * self.learner.reg, 0.03 * self.row_size())
-        elif gain < 0.01 * self.profile.fit.cost:
-            self.lower_surplus_()
-        self.profile = replace(self.profile, surplus=self.surplus)
+    def _update_continuation(self, predicted_gain: float) -> None:
+        self.record_progress_()
+        if self.progress.idle_steps >= MAX_IDLE_STEPS:
+            rescue = max(RESCUE_PER_REG * self.reg, RESCUE_PER_NORM * self.mean_squared_norm())
+            self.continuation = Continuation(rescue)
+        elif predicted_gain < SETTLED_GAIN * self.profile.cost.value:
+            self.continuation.lower_(self.reg)
+        self.profile = replace(self.profile, extra_reg=self.continuation.extra_reg)
 
     def _evaluate(self, action: Tensor) -> Profile:
-        reply = self.reply_to(action)
-        accuracy = min(1e-2, 0.1 * self.certificate.gap**0.5)
-        move = reply.settle(self.profile.move.t, accuracy)
-        return self.profile_of(action, reply, move, self.game.movable.with_rows(move.rows))
+        problem = self.oracle.problem(action)
+        rtol = min(MAX_RESPONSE_RTOL, RESPONSE_SHARE * self.certificate.gap**0.5)
+        return self._profile(action, problem, problem.local_minimum(self.profile.move.t, rtol))
+
+    def _profile(self, action: Tensor, problem: ResponseProblem, move: Move) -> Profile:
+        learner = self.oracle.learner
+        moved = self.game.movable.with_rows(move.rows)
+        cost = learner.evaluate(action, [self.game.fixed, moved])
+        return Profile(problem, move, moved, learner.loss, cost, self.continuation.extra_reg)
 
     def _accept(self, profile: Profile) -> None:
-        self.profile, reply, move = profile, profile.reply, profile.move
-        self.learner.play_(profile.position)
-        self.adversary.make_(move)
-        costs = (profile.fit.cost, profile.expected(reply.cost(move)))
-        excess = self.box.suboptimality(profile.position, profile.fit.gradient, self.learner.reg)
-        regrets = (excess, profile.expected(reply.convex_error(move)))
-        self.certificate = self.game.certificate(self.tol, costs, regrets, profile.effort)
+        """Make `profile` the present iterate, and measure it."""
+        self.profile = profile
+        problem = profile.problem
+        self.game.learner.play_(profile.position)
+        self.game.adversary.play_(self.oracle.binding.action_of(profile.move))
+        learner_regret = self.oracle.learner.regret_bound(profile.position, profile.cost.gradient)
+        measurement = Measurement(
+            learner_cost=profile.cost.value,
+            adversary_cost=profile.adversary_total(problem.cost(profile.move)),
+            learner_regret=learner_regret,
+            adversary_regret=profile.adversary_total(problem.convex_error(profile.move)),
+            effort=profile.effort,
+        )
+        self.certificate = self.certifier.certificate(measurement)

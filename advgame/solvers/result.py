@@ -9,7 +9,7 @@ from advgame.game.strategy import Strategy
 Status = Literal["converged", "finished", "stalled", "max_iter", "interrupted"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
     """The outcome of a solve. The game's players hold the actions that it speaks of.
 
@@ -18,6 +18,7 @@ class Result:
             certificate covers, such as networks. "stalled", "max_iter" and "interrupted" fell
             short.
         reason: The status in a sentence.
+        reached_limit: A limit on the steps or on the time ended it.
         steps: The number of steps of each solver that ran, in their order.
         handover: Why the first solver handed over to the fast one, if it did.
         strategy: The adversary's moves with their probabilities.
@@ -25,6 +26,7 @@ class Result:
 
     status: Status
     reason: str
+    reached_limit: bool
     certificate: Certificate
     steps: dict[str, int]
     handover: str | None

@@ -2,22 +2,25 @@
 
 import logging
 import math
+from dataclasses import asdict, dataclass
 from numbers import Integral, Real
 from typing import Any
 
 from advgame.errors import InputError
 from advgame.game.certificate import Certificate
+from advgame.game.certifier import withdrawn
 from advgame.game.game import Game
 from advgame.solvers.danskin import Danskin
 from advgame.solvers.gradient import Gradient
-from advgame.solvers.minimax_newton import MinimaxNewton
+from advgame.solvers.minimax.solver import MinimaxNewton
 from advgame.solvers.nash_newton import NashNewton
+from advgame.solvers.progress import Progress
 from advgame.solvers.relaxation import Relaxation
 from advgame.solvers.result import Result, Status
 from advgame.solvers.solver import Solver
 
 # The fastest first.
-SOLVERS: tuple[type[Solver], ...] = (NashNewton, MinimaxNewton, Gradient, Relaxation, Danskin)
+SOLVERS: list[type[Solver]] = [NashNewton, MinimaxNewton, Gradient, Relaxation, Danskin]
 MAX_STEPS = 2000
 MAX_LOCAL_STEPS = 100
 
@@ -54,13 +57,23 @@ def choose_solver(game: Game, name: str) -> type[Solver]:
     if not named:
         names = ", ".join(dict.fromkeys(solver.name for solver in SOLVERS))
         raise InputError(f"the solver must be auto, {names}, not {name!r}")
-    fitting = [solver for solver in named if game.kind in solver.kinds]
-    if not fitting:
-        raise InputError(f"the {name} solver is for the {named[0].kinds[0]} game, not {game.kind}")
-    for solver in fitting:
-        if (obstacle := solver.obstacle(game)) is None:
+    for_this_kind = [solver for solver in named if solver.kind in (None, game.kind)]
+    if not for_this_kind:
+        raise InputError(f"the {name} solver is for the {named[0].kind} game, not {game.kind}")
+    for solver in for_this_kind:
+        unmet_need = solver.unmet_need(game)
+        if unmet_need is None:
             return solver
-    raise InputError(f"the {solver.name} solver cannot solve this game: {obstacle}")
+    raise InputError(f"the {solver.name} solver cannot solve this game: {unmet_need}")
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Why a run has ended."""
+
+    status: Status
+    reason: str
+    reached_limit: bool
 
 
 class Run:
@@ -73,15 +86,16 @@ class Run:
             raise InputError(f"tol must be a number above 0, not {tol!r}")
         if not (max_steps is None or (isinstance(max_steps, Integral) and max_steps >= 0)):
             raise InputError(f"the step limit must be a whole number, 0 or more, not {max_steps!r}")
-        default_steps = MAX_STEPS if game.is_exact else MAX_LOCAL_STEPS
+        if max_steps is None:
+            max_steps = MAX_STEPS if game.is_exact else MAX_LOCAL_STEPS
         self.game = game
         self.tol = game.default_tol if tol is None else float(tol)
-        self.max_steps = default_steps if max_steps is None else max_steps
+        self.max_steps = max_steps
         self.may_hand_over = handover
-        self.steps = {choose_solver(game, solver).name: 0}
+        self.steps = {choose_solver(game, solver).name: 0}  # the last one is at work
         self.handover: str | None = None
-        self.end: tuple[Status, str] | None = None
-        self.mark, self.waited = math.inf, 0  # the gap when it last halved, and the steps since
+        self.ending: Ending | None = None
+        self.progress = Progress()
 
     @property
     def certificate(self) -> Certificate:
@@ -89,22 +103,31 @@ class Run:
 
     @property
     def ended(self) -> bool:
-        return self.end is not None
+        return self.ending is not None
 
     def start(self, state: dict[str, Any] | None = None) -> None:
         """Begin, or go on from a `state()` that was saved with the players' present actions."""
+        self.game.check()
+        self.ending = None
         if state is not None:
-            self.steps, self.handover = dict(state["steps"]), state["handover"]
-            self.mark, self.waited = state["mark"], state["waited"]
-        self.solver = choose_solver(self.game, [*self.steps][-1])(self.game, self.tol)
+            self.steps = dict(state["steps"])
+            self.handover = state["handover"]
+            self.progress = Progress(**state["progress"])
         with self.game.playing():
-            self.solver.start(None if state is None else state["solver"])
-            self._judge()
+            # A user or a checkpoint may have left an action outside this game's action space.
+            self.game.learner.project_()
+            if state is None or self.game.adversary.violations() > 0:
+                self.game.adversary.project_()
+            self._start_solver(None if state is None else state["solver"])
 
     def state(self) -> dict[str, Any]:
         """Return what `start` needs to go on, as tensors and plain values."""
-        progress = {"steps": self.steps, "handover": self.handover}
-        return progress | {"mark": self.mark, "waited": self.waited, "solver": self.solver.state()}
+        return {
+            "steps": self.steps,
+            "handover": self.handover,
+            "progress": asdict(self.progress),
+            "solver": self.solver.state(),
+        }
 
     def step(self) -> None:
         """Take one step, hand over, or end."""
@@ -113,39 +136,64 @@ class Run:
                 self._give_up("stalled: its line search found no step")
                 return
             self.steps[self.solver.name] += 1
-            self.waited += 1
-            if self.certificate.gap <= self.mark / 2:
-                self.mark, self.waited = self.certificate.gap, 0
+            self.progress.record_(self.certificate.gap)
             self._judge()
 
-    def stop(self, status: Status, reason: str) -> None:
-        """End the run from outside, unless it has ended."""
-        self.end = self.end or (status, reason)
+    def stop(self, status: Status, reason: str, reached_limit: bool = False) -> None:
+        """End the run, unless it has ended."""
+        if self.ending is None:
+            self.ending = Ending(status, reason, reached_limit)
 
-    def exhaust(self) -> None:
+    def stop_at_limit(self) -> None:
         """End the run at a step limit, which is the usual end where there is no certificate."""
         reason = f"the limit of {sum(self.steps.values())} steps was reached"
-        self.stop("finished" if self.certificate.local else "max_iter", reason)
+        self.stop("finished" if self.certificate.local else "max_iter", reason, reached_limit=True)
 
     def result(self) -> Result:
         """Return the outcome of a run that has ended."""
-        assert self.end is not None
+        assert self.ending is not None
         with self.game.playing():
             strategy = self.solver.strategy()
-        return Result(*self.end, self.certificate, dict(self.steps), self.handover, strategy)
+        return Result(
+            status=self.ending.status,
+            reason=self.ending.reason,
+            reached_limit=self.ending.reached_limit,
+            certificate=self.certificate,
+            steps=dict(self.steps),
+            handover=self.handover,
+            strategy=strategy,
+        )
+
+    def _start_solver(self, state: dict[str, Any] | None) -> None:
+        name = list(self.steps)[-1]
+        self.solver = choose_solver(self.game, name)(self.game, self.tol)
+        self.game.hold_(None)
+        self.solver.start(state)
+        self._judge()
 
     def _judge(self) -> None:
         certificate = self.certificate
         if certificate.converged:
-            self.stop("converged", "the certificate holds")
+            self._confirm()
         elif certificate.gap <= self.tol:
             self.stop("finished", "local searches find no better action for either player")
         elif certificate.gap == math.inf:
             self.stop("stalled", "a cost is NaN or infinite")
         elif sum(self.steps.values()) >= self.max_steps:
-            self.exhaust()
-        elif self.waited >= self.solver.patience and not certificate.local:
-            self._give_up(f"crawled: the gap did not halve in {self.waited} steps")
+            self.stop_at_limit()
+        elif self.progress.idle_steps >= self.solver.patience and not certificate.local:
+            self._give_up(f"crawled: the gap did not halve in {self.progress.idle_steps} steps")
+
+    def _confirm(self) -> None:
+        """End as converged only if the players' public methods bear the solver out."""
+        mixture = self.solver.mixed_action()
+        objection = self.solver.certifier.audit(self.certificate, mixture)
+        if objection is None:
+            self.game.hold_(mixture)
+            self.stop("converged", "the certificate holds")
+        else:
+            self.solver.certificate = withdrawn(self.certificate)
+            self.stop("stalled", f"there is no certificate, because {objection}")
 
     def _give_up(self, cause: str) -> None:
         cause = f"{self.solver.name} {cause}, at a gap of {self.certificate.gap:.2g}"
@@ -155,5 +203,6 @@ class Run:
             return
         self.handover = f"{cause}; {fastest.name} went on from there"
         log.info("Handover: %s", self.handover)
-        self.steps[fastest.name], self.mark, self.waited = 0, math.inf, 0
-        self.start()
+        self.steps[fastest.name] = 0
+        self.progress = Progress()
+        self._start_solver(None)

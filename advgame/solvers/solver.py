@@ -4,8 +4,13 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 from advgame.game.certificate import Certificate
+from advgame.game.certifier import Certifier
 from advgame.game.game import Game
-from advgame.game.strategy import Strategy
+from advgame.game.kind import GameKind
+from advgame.game.strategy import MixedAction, Strategy
+
+SolverState = dict[str, Any]
+"""Plain values, as a checkpoint stores them. Tensors with a line a movable row go under "rows"."""
 
 
 class Solver(ABC):
@@ -16,7 +21,7 @@ class Solver(ABC):
     """
 
     name: ClassVar[str]
-    kinds: ClassVar[tuple[str, ...]]  # the games that it solves
+    kind: ClassVar[GameKind | None]  # the one kind of game that it solves, or None for any
     patience: ClassVar[int]  # it crawls if this many steps fail to halve the gap
 
     certificate: Certificate
@@ -24,30 +29,40 @@ class Solver(ABC):
     def __init__(self, game: Game, tol: float) -> None:
         self.game = game
         self.tol = tol
+        self.certifier = Certifier(game, tol)
         self.step_size = 0.0
 
     @classmethod
-    def obstacle(cls, game: Game) -> str | None:
-        """Return why the solver does not apply to a game of its kind, or None if it does."""
+    def unmet_need(cls, game: Game) -> str | None:
+        """Say what the solver needs of a player that the player lacks, if there is anything."""
         if game.adversary.explicit:
             return None
         return (
-            "it needs the perturbation entry by entry, which the adversary keeps only for small "
-            "problems, or with explicit=true. The newton solver takes a linear learner at any size"
+            f"it needs the perturbation entry by entry, which {type(game.adversary).__name__} "
+            "keeps only for small problems, or with explicit=true. The newton solver takes a "
+            "linear learner at any size"
         )
 
     @abstractmethod
-    def start(self, state: dict[str, Any] | None = None) -> None:
-        """Begin at the players' present actions, or go on from a `state()` saved with them."""
+    def start(self, state: SolverState | None = None) -> None:
+        """Begin at the players' present actions, or go on from a `state()` saved with them.
+
+        The game may have changed since. So a state only guides the search, and no bound comes
+        from it.
+        """
 
     @abstractmethod
     def step(self) -> bool:
         """Take one step. Return False, with the players unchanged, if there is none to take."""
 
-    def state(self) -> dict[str, Any]:
-        """Return the tensors and numbers that `start` needs besides the players' parameters."""
+    def state(self) -> SolverState:
+        """Return what `start` needs besides the players' parameters."""
         return {}
 
     def strategy(self) -> Strategy:
         """Return what the adversary plays."""
         return self.game.strategy()
+
+    def mixed_action(self) -> MixedAction | None:
+        """Return the mixture that `certificate` speaks of, if not of the adversary's own action."""
+        return None

@@ -1,7 +1,6 @@
 """What a run from the command line adds to Lightning's loop."""
 
 import signal
-import sys
 import threading
 import time
 from pathlib import Path
@@ -11,9 +10,10 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 from tqdm import tqdm
 
-from advgame.progress import is_shown
+from advgame.progress import is_shown, redraw_interval
 
 SAVE_INTERVAL = 30  # seconds
+HISTOGRAM_INTERVAL = 5  # epochs
 
 
 class Checkpoints(Callback):
@@ -27,37 +27,37 @@ class Checkpoints(Callback):
         self.path = path
         self.interrupted = False
         self._handlers: dict[signal.Signals, Any] = {}
-        self._due = 0.0
+        self._next_save = 0.0
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         if threading.current_thread() is threading.main_thread():
             signals = (signal.SIGINT, signal.SIGTERM)
-            self._handlers = {number: signal.signal(number, self._note) for number in signals}
+            self._handlers = {number: signal.signal(number, self._on_signal) for number in signals}
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         self.interrupted = trainer.strategy.reduce_boolean_decision(self.interrupted, all=False)
         trainer.should_stop |= self.interrupted
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if trainer.strategy.reduce_boolean_decision(time.monotonic() >= self._due, all=False):
+        if trainer.strategy.reduce_boolean_decision(time.monotonic() >= self._next_save, all=False):
             trainer.save_checkpoint(self.path, weights_only=False)
-            self._due = time.monotonic() + SAVE_INTERVAL
+            self._next_save = time.monotonic() + SAVE_INTERVAL
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         trainer.save_checkpoint(self.path, weights_only=False)
         if self.interrupted:
             module.interrupt()  # type: ignore[operator]
-        self._restore()
+        self._restore_handlers()
 
     def on_exception(self, *_: Any) -> None:
-        self._restore()
+        self._restore_handlers()
 
-    def _note(self, *_: Any) -> None:
+    def _on_signal(self, *_: Any) -> None:
         if self.interrupted:
             raise KeyboardInterrupt
         self.interrupted = True
 
-    def _restore(self) -> None:
+    def _restore_handlers(self) -> None:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
@@ -70,7 +70,7 @@ class GapBar(Callback):
             desc="Solving",
             bar_format="{desc}: step {n_fmt} [{elapsed}{postfix}]",
             initial=trainer.global_step,
-            mininterval=0.1 if sys.stderr.isatty() else 10,
+            mininterval=redraw_interval(),
             disable=not (trainer.is_global_zero and is_shown()),
         )
 
@@ -90,7 +90,7 @@ class WeightHistogram(Callback):
     """Sends the learner's weights to TensorBoard every few epochs, and at the end."""
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        due = trainer.should_stop or trainer.current_epoch % 5 == 0
+        due = trainer.should_stop or trainer.current_epoch % HISTOGRAM_INTERVAL == 0
         if due and isinstance(trainer.logger, TensorBoardLogger):
             weights = module.learner.action()  # type: ignore[union-attr, operator]
             if weights.isfinite().all():

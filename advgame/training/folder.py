@@ -1,22 +1,18 @@
-"""A run's folder."""
+"""A run's folder: the names of its files, and how a run claims one or finds its own again."""
 
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import count
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from advgame.errors import InputError
-from advgame.files import write_bytes
 from advgame.filter.file import NAME
 from advgame.spreadsheet import write_table
+from advgame.training.config_file import StoredConfig, read_config, write_config
+from advgame.training.schema import Config
 
 RUNS = Path("runs")
-INHERITED = "ADVGAME_RUN"  # tells the processes that Lightning starts where the run is
-FREE_KEYS = ("resume", "output_dir", "max_steps", "trainer")  # these may change on resuming
+FOLDER_VARIABLE = "ADVGAME_RUN"  # tells the processes that Lightning starts where the run is
 
 
 @dataclass(frozen=True)
@@ -49,88 +45,78 @@ class Folder:
     def tuning(self) -> Path:
         return self.path / "tuning.json"
 
+    def baseline(self, name: str) -> Path:
+        return self.path / "baselines" / f"{name}.safetensors"
+
     def write_left_out(self, left_out: dict[str, list[str]]) -> None:
         """List every file, row and column that the run does not use."""
         if left_out:
             rows = ((name, reason) for reason, names in left_out.items() for name in names)
             write_table(self.path / "left_out.csv", [("id", "reason"), *rows])
 
-    def stored_settings(self) -> dict[str, Any]:
-        """Return the config that the run was begun with."""
-        return yaml.safe_load(self.config.read_bytes())
 
-
-def baseline_file(model: Path, name: str) -> Path:
-    """Return where a run keeps one of the baselines of its model."""
-    return model.parent / "baselines" / f"{name}.safetensors"
-
-
-def begin(config: Any, first: bool = True) -> Folder:
-    """Claim a folder for a new run, and store its config there. Only the `first` process does."""
-    if not first:
-        return Folder(Path(config.output_dir or os.environ.get(INHERITED, RUNS)).expanduser())
+def check_vacant(config: Config) -> None:
+    """Refuse an `output_dir` that holds the files of another run."""
     if config.output_dir is None:
-        folder = Folder(_fresh_directory())
-    else:
-        folder = Folder(Path(config.output_dir).expanduser())
-        check_vacant(config)
-    settings = asdict(replace(config, output_dir=str(folder.path)))
-    write_bytes(
-        folder.config, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).encode()
-    )
-    os.environ[INHERITED] = str(folder.path)
+        return
+    folder = _named(config.output_dir)
+    files = (folder.config, folder.checkpoint, folder.result, folder.model)
+    if any(file.exists() for file in files):
+        raise InputError(
+            f"{folder.path} holds an earlier run: give another output_dir, or resume=true"
+        )
+
+
+def begin(config: Config) -> Folder:
+    """Claim a folder for a new run, and store its config there."""
+    check_vacant(config)
+    folder = _dated_folder() if config.output_dir is None else _named(config.output_dir)
+    write_config(folder.config, replace(config, output_dir=str(folder.path)))
+    os.environ[FOLDER_VARIABLE] = str(folder.path)
     return folder
 
 
-def check_vacant(config: Any) -> None:
-    """Refuse an `output_dir` that holds the files of another run."""
-    if config.output_dir is not None:
-        folder = Folder(Path(config.output_dir).expanduser())
-        if any(
-            path.exists()
-            for path in (folder.config, folder.checkpoint, folder.result, folder.model)
-        ):
-            raise InputError(
-                f"{folder.path} holds an earlier run: give another output_dir, or resume=true"
-            )
+def join(config: Config) -> Folder:
+    """Return the folder that the run's first process has claimed."""
+    return _named(config.output_dir or os.environ.get(FOLDER_VARIABLE, str(RUNS)))
 
 
-def reopen(config: Any, settings_typed: bool) -> tuple[Folder, dict[str, Any]]:
-    """Find the run to resume, and return its settings with the free keys taken from `config`.
+def reopen(asked: Config, has_typed_settings: bool) -> tuple[Folder, StoredConfig]:
+    """Find the run to resume. Without an `output_dir`, that is the latest one that fits.
 
-    Without an `output_dir`, that is the latest run. If the user typed any settings, they must be
-    those of the run.
+    If the user typed any settings, they must be those of the run.
     """
-    asked = asdict(config)
-    if config.output_dir is None:
-        paths = sorted(RUNS.glob("*/config.yaml"), key=lambda p: p.stat().st_mtime, reverse=True)
-        folders = [Folder(path.parent) for path in paths]
+    if asked.output_dir is None:
+        configs = sorted(RUNS.glob("*/config.yaml"), key=os.path.getmtime, reverse=True)
+        folders = [Folder(config.parent) for config in configs]
     else:
-        folders = [Folder(Path(config.output_dir).expanduser())]
+        folders = [_named(asked.output_dir)]
     if not folders or not folders[0].config.is_file():
-        raise InputError(f"resume=true, but {config.output_dir or RUNS} holds no run")
+        raise InputError(f"resume=true, but {asked.output_dir or RUNS} holds no run")
     for folder in folders:
-        if not settings_typed or not _differences(folder.stored_settings(), asked):
-            free = {key: asked[key] for key in FREE_KEYS if asked[key] is not None}
-            return folder, folder.stored_settings() | free
-    changed = ", ".join(_differences(folders[0].stored_settings(), asked))
+        stored = read_config(folder.config)
+        if not has_typed_settings or not stored.differences(asked):
+            return folder, stored
+    changed = ", ".join(read_config(folders[0].config).differences(asked))
     raise InputError(
         f"the run in {folders[0].path} has other settings for {changed}: give all of its settings, "
         "or none"
     )
 
 
-def _differences(stored: dict[str, Any], asked: dict[str, Any]) -> list[str]:
-    return [key for key in stored if key not in FREE_KEYS and stored[key] != asked.get(key)]
+def _named(output_dir: str) -> Folder:
+    return Folder(Path(output_dir).expanduser())
 
 
-def _fresh_directory() -> Path:
+def _dated_folder() -> Folder:
+    """Make a new folder under `RUNS`. Creating it is what claims it, if runs start together."""
     stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
-    for number in count(1):
-        path = RUNS / (stamp if number == 1 else f"{stamp}_{number}")
+    attempt = 1
+    while True:
+        path = RUNS / (stamp if attempt == 1 else f"{stamp}_{attempt}")
         try:
             path.mkdir(parents=True)
         except FileExistsError:
-            continue
-        break
-    return path
+            attempt += 1
+        else:
+            return Folder(path)

@@ -1,5 +1,6 @@
 """Minibatch training under Lightning."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -13,7 +14,9 @@ from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
 from advgame.players.perturbation import PerturbationAdversary
-from advgame.training.checkpoint import FORMAT, own_part
+from advgame.training.checkpoint import FORMAT, check_intact, saved_state
+
+SEED_RANGE = 2**62  # what torch's generators take
 
 
 class MinibatchModule(LightningModule):
@@ -47,8 +50,10 @@ class MinibatchModule(LightningModule):
         self.learner = learner
         # The adversary is no submodule, so that neither DDP nor the optimizer sees it.
         self.game = MinibatchGame(learner, adversary, kind, steps, movable)
-        self.make_optimizer, self.make_scheduler, self.n_rows = optimizer, scheduler, n_rows
-        self.seed = torch.initial_seed() % 2**31
+        self.make_optimizer = optimizer
+        self.make_scheduler = scheduler
+        self.n_rows = n_rows
+        self.seed = torch.initial_seed() % SEED_RANGE
 
     def forward(self, x: Tensor) -> Tensor:
         return self.learner(x)
@@ -56,11 +61,8 @@ class MinibatchModule(LightningModule):
     def attack(self, x: Tensor, y: Tensor) -> tuple[Tensor, Any]:
         """Return the indices of a batch's movable rows, and those rows after the search."""
         with torch.inference_mode(False):
-            movable = self.game.attack(self._rows((x, y)), self.seed)[1]
-            with torch.no_grad():
-                return movable.ids, (
-                    self.game.adversary.perturb(movable) if len(movable) else movable
-                ).x.operand
+            moved = self.game.moved(self.game.attack(self._rows((x, y)), self.seed))
+        return moved.ids, moved.x.operand
 
     def configure_optimizers(self) -> Any:
         optimizer = self.make_optimizer(self.learner.trainable())
@@ -76,9 +78,9 @@ class MinibatchModule(LightningModule):
                 raise InputError("the loader's dataset has no length: give n_rows") from error
 
     def training_step(self, batch: Any, index: int) -> Tensor:
-        seed = hash((self.seed, self.global_rank, self.current_epoch, index)) % 2**62
-        rows = self.game.faced(*self.game.attack(self._rows(batch), seed))
-        cost = self.game.mean_cost(rows, self.learner.scores(rows.x), self.n_rows or 1)
+        seed = hash((self.seed, self.global_rank, self.current_epoch, index)) % SEED_RANGE
+        rows = self.game.faced(self.game.attack(self._rows(batch), seed))
+        cost = self.game.mean_cost(rows, self._n_training_rows)
         self.log("learner/cost", cost, batch_size=len(rows))
         return cost
 
@@ -94,33 +96,54 @@ class MinibatchModule(LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         adversary = self.game.adversary
-        lasting = {} if isinstance(adversary, PerturbationAdversary) else adversary.state_dict()
+        is_made_per_batch = isinstance(adversary, PerturbationAdversary)
+        lasting = {} if is_made_per_batch else adversary.state_dict()
         checkpoint["advgame"] = {"format": FORMAT, "seed": self.seed, "adversary": lasting}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        saved = own_part(checkpoint)
+        if self._trainer is not None:
+            check_intact(self.trainer.ckpt_path)
+        saved = saved_state(checkpoint)
         self.seed = saved["seed"]
         self.game.adversary.load_state_dict(saved["adversary"], strict=False)
 
+    @property
+    def _n_training_rows(self) -> float:
+        """Before any training the number may be unknown, and then λ+ counts for nothing."""
+        return math.inf if self.n_rows is None else self.n_rows
+
     def _rows(self, batch: Any) -> Batch:
-        # A tensor made in inference mode could not take part in the adversary's gradients.
         if isinstance(batch, list | tuple):
-            batch = [t.clone() if isinstance(t, Tensor) and t.is_inference() else t for t in batch]
+            batch = [_differentiable(item) for item in batch]
         return self.game.rows(batch)
 
     def _measure(self, stage: str, batch: Any) -> None:
-        game, adversary = self.game, self.game.adversary
-        with torch.inference_mode(False), torch.no_grad(), adversary.remembering():
+        game = self.game
+        with torch.inference_mode(False), torch.no_grad(), game.adversary.restoring_parameters():
             clean = self._rows(batch)
-            parts = game.attack(clean, self.seed)
-            figures: dict[str, Any] = {}
-            for prefix, rows in (("", clean), ("robust_", game.faced(*parts))):
-                scores = self.learner.scores(rows.x)
-                right = scores.argmax(1) == rows.y if scores.ndim == 2 else scores * rows.y > 0
-                weights = rows.learner_costs / rows.learner_costs.sum()
-                figures[f"{prefix}accuracy"] = (weights * right).sum()
-                figures[f"{prefix}loss"] = (weights * self.learner.loss(scores, rows.y)).sum()
-            regrets = game.local_regrets(*parts, self.n_rows or 2**62)
-        figures |= {"learner_local_regret": regrets[0], "adversary_local_regret": regrets[1]}
-        named = {f"{stage}/{name}": value for name, value in figures.items()}
-        self.log_dict(named, batch_size=len(clean), sync_dist=True)
+            attacked = game.attack(clean, self.seed)
+            accuracy, loss = self._accuracy_and_loss(clean)
+            robust_accuracy, robust_loss = self._accuracy_and_loss(game.faced(attacked))
+            figures: dict[str, Any] = {
+                "accuracy": accuracy,
+                "loss": loss,
+                "robust_accuracy": robust_accuracy,
+                "robust_loss": robust_loss,
+                "learner_local_regret": game.learner_local_regret(attacked, self._n_training_rows),
+                "adversary_local_regret": game.adversary_local_regret(attacked),
+            }
+        tagged = {f"{stage}/{name}": value for name, value in figures.items()}
+        self.log_dict(tagged, batch_size=len(clean), sync_dist=True)
+
+    def _accuracy_and_loss(self, rows: Batch) -> tuple[Tensor, Tensor]:
+        scores = self.learner.scores(rows.x)
+        is_right = (
+            scores.argmax(1) == rows.y if self.learner.loss.multiclass else scores * rows.y > 0
+        )
+        weights = rows.learner_costs / rows.learner_costs.sum()
+        return (weights * is_right).sum(), (weights * self.learner.loss(scores, rows.y)).sum()
+
+
+def _differentiable(item: Any) -> Any:
+    """Copy a tensor that was made in inference mode, and so cannot take part in a gradient."""
+    return item.clone() if isinstance(item, Tensor) and item.is_inference() else item

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 import torch
@@ -11,11 +12,13 @@ from advgame.errors import InputError
 from advgame.evaluation.metrics import measure
 from advgame.game.game import Game
 from advgame.linalg.convert import as_matrix
-from advgame.solvers.relaxation import player_weights, value_function
+from advgame.solvers.relaxation import value_function
 from advgame.solvers.result import Result
 from advgame.solvers.run import Run
 from advgame.training import ranks
-from advgame.training.checkpoint import FORMAT, own_part
+from advgame.training.checkpoint import FORMAT, check_intact, saved_state
+
+FINGERPRINT_RTOL = 1e-9
 
 # An epoch is one step, and every epoch is logged.
 warnings.filterwarnings("ignore", r"The number of training batches \(1\) is smaller")
@@ -51,13 +54,16 @@ class GameModule(LightningModule):
         self.learner = game.learner
         object.__setattr__(self, "game", game)
         self.run = Run(game, solver, tol, max_steps, handover)
-        self.validation = None if validation is None else (as_matrix(validation[0]), validation[1])
+        self.validation = None
+        if validation is not None:
+            x, y = validation
+            self.validation = (as_matrix(x), y)
         self.result: Result | None = None
-        self._saved: dict[str, Any] | None = None
-        self._sharded = False
-        self._home = game.fixed.y.device
+        self._saved_run: dict[str, Any] | None = None
+        self._is_sharded = False
+        self._home_device = game.fixed.y.device
         self._fingerprint = game.fingerprint()
-        settings = {"game": game.kind, "solver": solver, "tol": self.run.tol}
+        settings = {"game": str(game.kind), "solver": solver, "tol": self.run.tol}
         for player in (game.learner, game.adversary):
             settings[player.role] = type(player).__name__
             settings[f"{player.role}_reg"] = float(player.reg)
@@ -75,17 +81,15 @@ class GameModule(LightningModule):
         return _Steps(self.learner.trainable(), self.run)
 
     def on_train_start(self) -> None:
-        if self.trainer.world_size > 1 and not self._sharded:
-            own = self.game.shard_(self.global_rank, self.trainer.world_size, ranks.all_reduce)
-            self._sharded = True
-            if self._saved is not None:
-                tables = self._saved["solver"].get("rows", {})
-                self._saved = ranks.with_rows(
-                    self._saved, {n: t[own.cpu()] for n, t in tables.items()}
-                )
+        if self.trainer.world_size > 1 and not self._is_sharded:
+            kept = self.game.shard_(self.global_rank, self.trainer.world_size, ranks.all_reduce)
+            self._is_sharded = True
+            if self._saved_run is not None:
+                self._saved_run = ranks.sharded_run(self._saved_run, kept)
         self.game.move_to_(self.device)
-        self.run.start(self._saved)
-        self._saved = self.result = None
+        self.run.start(self._saved_run)
+        self._saved_run = None
+        self.result = None
 
     def training_step(self, batch: int) -> None:
         if not self.run.ended:
@@ -94,7 +98,7 @@ class GameModule(LightningModule):
         self.log_dict(self.figures(), on_step=False, on_epoch=True, batch_size=1)
 
     def on_train_end(self) -> None:
-        self.run.exhaust()  # the trainer's limits may have come first
+        self.run.stop_at_limit()  # the trainer's limits may have come first
         self.result = self.run.result()
 
     def interrupt(self) -> None:
@@ -102,39 +106,67 @@ class GameModule(LightningModule):
         self.run.stop("interrupted", "a signal stopped the run")
 
     def teardown(self, stage: str) -> None:
-        self.game.move_to_(self._home)
+        self.game.move_to_(self._home_device)
 
     def figures(self) -> dict[str, float]:
         """Return what is logged after a step."""
-        game, certificate = self.game, self.run.certificate
-        weights = player_weights(game) if game.kind == "nash" else (1.0, 1.0)
+        game = self.game
+        certificate = self.run.certificate
+        perturbation_norm = (2 * abs(certificate.effort) / game.adversary.reg) ** 0.5
         figures = {
             "gap": certificate.gap,
             "learner/cost": certificate.learner_cost,
             "learner/regret": certificate.learner_regret,
             "adversary/cost": certificate.adversary_cost,
             "adversary/regret": certificate.adversary_regret,
-            "adversary/perturbation": (2 * abs(certificate.effort) / game.adversary.reg) ** 0.5,
-            "solver/value_function": value_function(weights, certificate),
+            "adversary/perturbation": perturbation_norm,
+            "solver/value_function": value_function(game.kind.regret_weights(game), certificate),
             "solver/step_size": self.run.solver.step_size,
         }
-        if self.validation is not None and (scores := self(self.validation[0])).isfinite().all():
-            metrics = measure(scores, self.validation[1])
-            figures |= {f"validation/{name}": value for name, value in metrics.items()}
+        if self.validation is not None:
+            x, y = self.validation
+            scores = self(x)
+            if scores.isfinite().all():
+                metrics = asdict(measure(scores, y))
+                figures |= {f"validation/{name}": value for name, value in metrics.items()}
         return figures
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        state = {"adversary": self.game.adversary.state_dict(), "run": self.run.state()}
-        if self._sharded:
-            state = ranks.gather(self.game, state)
-        checkpoint["advgame"] = {"format": FORMAT, "fingerprint": self._fingerprint} | state
+        adversary = self.game.adversary.state_dict()
+        run = self.run.state()
+        if self._is_sharded:
+            adversary = ranks.gathered_adversary(self.game.adversary)
+            run = ranks.gathered_run(run)
+        checkpoint["advgame"] = {
+            "format": FORMAT,
+            "fingerprint": self._fingerprint,
+            "adversary": adversary,
+            "run": run,
+        }
+
+    def can_resume(self, checkpoint: dict[str, Any]) -> bool:
+        """Whether a checkpoint comes from a game with these rows, regularisers and parameters."""
+        saved = saved_state(checkpoint)
+        if "fingerprint" not in saved:
+            return False
+        return (
+            torch.allclose(saved["fingerprint"].cpu(), self._fingerprint, FINGERPRINT_RTOL, atol=0)
+            and _shapes(saved["adversary"]) == _shapes(self.game.adversary.state_dict())
+            and _shapes(checkpoint["state_dict"]) == _shapes(self.state_dict())
+        )
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        saved = own_part(checkpoint)
-        if not torch.allclose(saved["fingerprint"].cpu(), self._fingerprint, rtol=1e-9, atol=0):
+        if self._trainer is not None:
+            check_intact(self.trainer.ckpt_path)
+        if not self.can_resume(checkpoint):
             raise InputError("the checkpoint is from a game with other data or settings")
+        saved = saved_state(checkpoint)
         self.game.adversary.load_state_dict(saved["adversary"])
-        self._saved = saved["run"]
+        self._saved_run = saved["run"]
+
+
+def _shapes(state: dict[str, Any]) -> dict[str, torch.Size]:
+    return {name: value.shape for name, value in state.items() if torch.is_tensor(value)}
 
 
 class _Steps(torch.optim.Optimizer):

@@ -14,7 +14,8 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the folder inside the package, and a checkout has it at the top.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
-UNQUOTED = ("data.day_first", "data.test_share")  # the other data keys take names and paths
+TYPED_DATA_KEYS = ("data.day_first", "data.test_share")  # the others take names and paths
+MAPPING_KEYS = ("adversary.columns", "adversary.prices")
 OPEN_GROUPS = ("learner.", "adversary.", "trainer.")  # their keys are their classes' arguments
 
 
@@ -27,23 +28,37 @@ def configure(name: str, overrides: Sequence[str]) -> DictConfig:
 def translate(override: str, sweep: bool = False) -> str:
     """Rewrite one argument so that Hydra takes it as it was meant."""
     key, equals, value = override.partition("=")
-    name = key.lstrip("+")
     if not equals:
         return override
+    name = key.lstrip("+")
     if name in ("learner.loss", "adversary.loss"):  # this would replace the loss by a string
         raise InputError(f"a loss is a config group: write loss@{name}={value}")
-    literal = name == "output_dir" or (name.startswith("data.") and name not in UNQUOTED)
-    if (literal or name == "adversary.protected") and value != "null":
-        key = f"++{name}" if name.startswith(OPEN_GROUPS) else key
-        typed = typed_value(value)
-        if isinstance(typed, list) and name != "output_dir":
-            return f"{key}=[{','.join(map(_quote, typed))}]"
-        swept = sweep and typed == value and name != "output_dir" and not Path(value).exists()
-        whole = typed if isinstance(typed, str) else value
-        return f"{key}={','.join(map(_quote, value.split(','))) if swept else _quote(whole)}"
-    if name in ("adversary.columns", "adversary.prices"):
+    if name in MAPPING_KEYS:
         return f"++{name}={_quote(value)}"  # read as YAML later, since Hydra takes few keys
+    if _takes_names(name) and value != "null":
+        if name.startswith(OPEN_GROUPS):
+            key = f"++{name}"
+        return f"{key}={_literal(name, value, sweep)}"
     return f"++{override}" if key.startswith(OPEN_GROUPS) else override
+
+
+def _takes_names(key: str) -> bool:
+    """Whether a key takes paths or names, in which any character may occur."""
+    is_data_name = key.startswith("data.") and key not in TYPED_DATA_KEYS
+    return is_data_name or key in ("output_dir", "adversary.protected")
+
+
+def _literal(key: str, value: str, sweep: bool) -> str:
+    """Quote a name, or each name of a list or of a sweep."""
+    typed = typed_value(value)
+    if key == "output_dir":  # always one path
+        return _quote(typed if isinstance(typed, str) else value)
+    if isinstance(typed, list):
+        return f"[{','.join(map(_quote, typed))}]"
+    was_quoted = typed != value
+    if sweep and not was_quoted and not Path(value).exists():
+        return ",".join(map(_quote, value.split(",")))
+    return _quote(typed)
 
 
 def _quote(text: str) -> str:

@@ -5,8 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor, distributed
 
-from advgame.game.game import Game
+from advgame.players.adversary import Adversary
 from advgame.players.perturbation import PerturbationAdversary
+
+Tensors = dict[str, Tensor]
 
 
 def all_reduce(partial: Tensor) -> Tensor:
@@ -19,18 +21,34 @@ def all_reduce(partial: Tensor) -> Tensor:
     return total
 
 
-def gather(game: Game, state: dict[str, Any]) -> dict[str, Any]:
-    """Return the adversary's and the run's state as a single process would hold them."""
-    assert isinstance(game.adversary, PerturbationAdversary)
-    parts: list[Any] = [None] * distributed.get_world_size()
-    rows = state["run"]["solver"].get("rows", {})
-    own = [{name: t.cpu() for name, t in tensors.items()} for tensors in (state["adversary"], rows)]
-    distributed.all_gather_object(parts, own)
-    adversaries, tables = zip(*parts, strict=True)
-    whole = {name: torch.cat([table[name] for table in tables]) for name in rows}
-    return {"adversary": game.adversary.joined(adversaries), "run": with_rows(state["run"], whole)}
+def gathered_adversary(adversary: Adversary) -> Tensors:
+    """Return the adversary's `state_dict` as a single process would hold it."""
+    assert isinstance(adversary, PerturbationAdversary)  # no other can be sharded
+    return adversary.joined(_from_every_process(adversary.state_dict()))
 
 
-def with_rows(run: dict[str, Any], tables: dict[str, Tensor]) -> dict[str, Any]:
-    """Return a run's state with other tables for the movable rows."""
-    return run | {"solver": run["solver"] | {"rows": tables}}
+def gathered_run(run_state: dict[str, Any]) -> dict[str, Any]:
+    """Return a `Run`'s state as a single process would hold it."""
+    shards = _from_every_process(_row_tables(run_state))
+    tables = {name: torch.cat([shard[name] for shard in shards]) for name in shards[0]}
+    return _with_row_tables(run_state, tables)
+
+
+def sharded_run(run_state: dict[str, Any], rows: Tensor) -> dict[str, Any]:
+    """Return the part of a `Run`'s state that belongs to the indexed movable rows."""
+    tables = {name: table[rows.cpu()] for name, table in _row_tables(run_state).items()}
+    return _with_row_tables(run_state, tables)
+
+
+def _from_every_process(tensors: Tensors) -> list[Tensors]:
+    received: list[Any] = [None] * distributed.get_world_size()
+    distributed.all_gather_object(received, {name: t.cpu() for name, t in tensors.items()})
+    return received
+
+
+def _row_tables(run_state: dict[str, Any]) -> Tensors:
+    return run_state["solver"].get("rows", {})
+
+
+def _with_row_tables(run_state: dict[str, Any], tables: Tensors) -> dict[str, Any]:
+    return run_state | {"solver": run_state["solver"] | {"rows": tables}}

@@ -1,27 +1,24 @@
 """The keys that a config may have, and their types."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, TypeVar, cast
 
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 
+from advgame.data.costs import Costs
 from advgame.data.options import DataOptions
 from advgame.errors import InputError
 
 T = TypeVar("T")
+
+FREE_KEYS = ("resume", "output_dir", "max_steps", "trainer")  # these may change on resuming
 
 
 @dataclass
 class TuningConfig:
     objective: str
     budgets: list[int] | None
-
-
-@dataclass
-class CostsConfig:
-    learner: str
-    adversary: str
 
 
 @dataclass
@@ -33,7 +30,7 @@ class Config:
 
     learner: dict[str, Any]
     adversary: dict[str, Any]
-    costs: CostsConfig
+    costs: Costs
     game: str
     solver: str
     tol: float | None
@@ -51,6 +48,12 @@ class Config:
     def __post_init__(self) -> None:
         if self.tune != "auto" and not isinstance(self.tune, bool):
             raise InputError(f"tune must be true, false or auto, not {self.tune!r}")
+
+    def fixed_settings(self) -> dict[str, Any]:
+        """Return the settings that make a run the one it is. The data's path is not among them."""
+        settings = {key: value for key, value in asdict(self).items() if key not in FREE_KEYS}
+        del settings["data"]["path"]
+        return settings
 
 
 def validate(config: DictConfig, schema: type[T]) -> T:

@@ -1,8 +1,11 @@
 """Designs against added words, by forward validation within the sample's training mail."""
 
 from argparse import Namespace
+from dataclasses import replace
 
-from advgame.jobs.plan import Plan
+from advgame.data.options import Notes
+from advgame.pipeline.prepare import prepare
+from advgame.pipeline.tune import TRIAL_OPTIONS
 from advgame.training.overrides import configure
 from advgame.training.schema import Config, validate
 
@@ -21,6 +24,9 @@ DESIGNS = {
 
 def run(options: Namespace) -> None:
     for name, overrides in [*DESIGNS.items()][:: 4 if options.quick else 1]:
-        plan = Plan(validate(configure("train", ["learner.reg=10", *overrides]), Config))
-        models = plan.validation.fit(plan.recipe.trial, plan.settings)
-        print(f"{name:<28}{plan.validation.score(models):.3f}", flush=True)
+        config = validate(configure("train", ["learner.reg=10", *overrides]), Config)
+        prepared = prepare(config, Notes())
+        recipe = replace(prepared.recipe, options=TRIAL_OPTIONS)
+        folds = prepared.training.folds
+        models = [recipe.train(fold.problem) for fold in folds]
+        print(f"{name:<28}{prepared.objective.score(folds, models):.3f}", flush=True)

@@ -1,0 +1,78 @@
+"""What every attack offers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from advgame.errors import InputError, choose
+
+WORD_BUDGETS = (0, 10, 20, 50)
+COLUMN_BUDGETS = (0, 1, 2, 3)
+
+
+class Attack(ABC):
+    """A set of allowed edits to a row of features, of which the attacker makes k at most.
+
+    Attributes:
+        name: Its key in a report.
+        title: What the budget counts, as in "10 words added".
+        default_budgets: The sizes to try, unless the user gives some.
+    """
+
+    name: str
+    title: str
+    default_budgets: tuple[int, ...]
+
+    @abstractmethod
+    def best_changes(self, x: Any, slopes: np.ndarray, budget: int) -> sparse.csr_array:
+        """Return the allowed changes to the rows `x` that lower x·`slopes` the most, exactly."""
+
+    def includes(self, other: "Attack") -> bool:
+        """Whether this attack can make the edits of `other`."""
+        return other.name == self.name
+
+
+@dataclass
+class Combined(Attack):
+    """Attacks on different entries of a row, each of which gets the whole budget."""
+
+    name: str
+    title: str
+    parts: tuple[Attack, ...]
+
+    def __post_init__(self) -> None:
+        self.default_budgets = self.parts[0].default_budgets
+
+    def best_changes(self, x: Any, slopes: np.ndarray, budget: int) -> sparse.csr_array:
+        first, *others = (part.best_changes(x, slopes, budget) for part in self.parts)
+        return sum(others, first)
+
+    def includes(self, other: Attack) -> bool:
+        return super().includes(other) or any(part.includes(other) for part in self.parts)
+
+
+@dataclass(frozen=True)
+class AttackSuite:
+    """The attack that the filter was trained for, and the others that its features allow."""
+
+    assumed: Attack
+    others: tuple[Attack, ...]
+
+    @property
+    def all(self) -> tuple[Attack, ...]:
+        return (self.assumed, *self.others)
+
+    def named(self, name: str) -> Attack:
+        """Return the attack called `name`, or list those that there are."""
+        return choose({attack.name: attack for attack in self.all}, name, "the attack")
+
+    def budgets(self, attack: Attack, given: list[int] | None) -> list[int]:
+        """Return an attack's sizes. The user's are for attacks in the assumed one's unit."""
+        if given is None or attack.default_budgets != self.assumed.default_budgets:
+            return list(attack.default_budgets)
+        if min(given, default=-1) < 0:
+            raise InputError(f"attack budgets must be whole numbers, 0 or more, not {given}")
+        return sorted({0, *given})

@@ -1,0 +1,25 @@
+"""Picks each row's best few entries of a sparse matrix."""
+
+import numpy as np
+from scipy import sparse
+
+
+def best_entries(changes: sparse.csr_array, slopes: np.ndarray, count: int) -> sparse.csr_array:
+    """Keep the entries of each row, `count` at most, that lower `changes`·`slopes` the most."""
+    gains = -changes.data * slopes[changes.indices]
+    rows = entry_rows(changes.indptr)
+    by_row_then_gain = np.lexsort((-gains, rows))
+    chosen = by_row_then_gain[entry_ranks(changes.indptr) < count]
+    chosen = chosen[gains[chosen] > 0]
+    places = (rows[chosen], changes.indices[chosen])
+    return sparse.csr_array((changes.data[chosen], places), changes.shape)
+
+
+def entry_rows(offsets: np.ndarray) -> np.ndarray:
+    """Return the row of each entry of a CSR matrix with these row offsets."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def entry_ranks(offsets: np.ndarray) -> np.ndarray:
+    """Return the number of entries that come before each one in its row."""
+    return np.arange(offsets[-1]) - offsets[entry_rows(offsets)]

@@ -1,0 +1,65 @@
+"""The figure that tuning raises."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from advgame.errors import InputError
+from advgame.evaluation.metrics import auc
+from advgame.evaluation.problem import Fold
+from advgame.evaluation.threshold import TIE_MARGIN
+from advgame.filter.scorers import Scorer
+
+# A smaller gain is noise, and no reason to leave the default. AUCs differ far less than recalls.
+LEAST_GAINS = {"robust": 1e-3, "auc": 1e-5}
+
+
+@dataclass(frozen=True)
+class Objective:
+    """For the `name` "robust", the mean recall at `target_fpr` over the assumed attack's `budgets`.
+
+    0 is always among the budgets. For "auc" it is the AUC on clean rows.
+    """
+
+    name: str
+    target_fpr: float
+    budgets: list[int] | None
+
+    def __post_init__(self) -> None:
+        if self.name not in LEAST_GAINS:
+            raise InputError(f"tuning.objective must be robust or auc, not {self.name!r}")
+        if not 0 < self.target_fpr < 1:
+            raise InputError(f"target_fpr must lie between 0 and 1, not {self.target_fpr}")
+
+    @property
+    def least_gain(self) -> float:
+        return LEAST_GAINS[self.name]
+
+    def score(self, folds: Sequence[Fold], models: Sequence[Scorer]) -> float:
+        """Return the mean over the folds that hold both classes, or 0 if none does."""
+        of_fold = _clean_auc if self.name == "auc" else self._mean_recall
+        scores = [
+            of_fold(fold, model)
+            for fold, model in zip(folds, models, strict=True)
+            if fold.has_both_classes
+        ]
+        return float(np.mean(scores)) if scores else 0.0
+
+    def _mean_recall(self, fold: Fold, model: Scorer) -> float:
+        # One threshold would rest on a single row. So take all, from no false alarm to twice the
+        # target.
+        legitimate = np.sort(model(fold.negatives))
+        n_thresholds = max(2, int(2 * self.target_fpr * len(legitimate)) + 1)
+        thresholds = legitimate[-n_thresholds:] + TIE_MARGIN
+        attacks = fold.problem.attacks
+        recalls = []
+        for budget in attacks.budgets(attacks.assumed, self.budgets):
+            scores = model(model.attacked(fold.positives, attacks.assumed, budget))
+            recalls.append(thresholds.searchsorted(scores).mean() / len(thresholds))
+        return float(np.mean(recalls))
+
+
+def _clean_auc(fold: Fold, model: Scorer) -> float:
+    scores = np.concatenate([model(fold.negatives), model(fold.positives)])
+    return auc(scores, np.arange(len(scores)) >= fold.negatives.shape[0])

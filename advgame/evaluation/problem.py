@@ -1,0 +1,113 @@
+"""Training rows as features, and their folds."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from advgame.attacks.attack import AttackSuite
+from advgame.data.costs import Costs
+from advgame.data.dataset import Dataset
+from advgame.data.encoder import Encoder
+from advgame.data.split import folds
+from advgame.errors import InputError
+from advgame.filter.scorers import Scorer
+from advgame.player_spec import Ladders
+from advgame.threats.threat import ThreatModel
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that one fit needs. The encoder comes from these rows alone."""
+
+    encoder: Encoder
+    x: Any
+    y: np.ndarray
+    learner_costs: np.ndarray
+    adversary_costs: np.ndarray
+    attacks: AttackSuite
+
+    def weighted_like(self, other: "Problem") -> "Problem":
+        """Return the problem with each class weighing as much in all as it does in `other`.
+
+        Losses are summed, so more rows weigh more against λ+ and give larger scores. At equal
+        weights a fit to some of the rows has the scale and the intercept of a fit to all.
+        """
+        costs = self.learner_costs.copy()
+        for label in (True, False):
+            own_weight = costs[self.y == label].sum()
+            if own_weight > 0:
+                costs[self.y == label] *= other.learner_costs[other.y == label].sum() / own_weight
+        return replace(self, learner_costs=costs)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A problem, and the features of the rows that validate it."""
+
+    problem: Problem
+    positives: Any
+    negatives: Any
+
+    @property
+    def has_both_classes(self) -> bool:
+        return self.positives.shape[0] > 0 and self.negatives.shape[0] > 0
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Rows to train on, as one `problem` and as `folds`. Each is encoded when first needed."""
+
+    data: Dataset
+    encoder: Encoder
+    costs: Costs
+    threat: ThreatModel
+    seed: int = 0
+
+    @cached_property
+    def problem(self) -> Problem:
+        return self._problem(self.data, self.encoder)
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        made = [self._fold(split.train, split.test) for split in folds(self.data, self.seed)]
+        if not any(fold.negatives.shape[0] for fold in made):
+            raise InputError("there are too few distinct training rows to choose a threshold")
+        return made
+
+    def _fold(self, train: np.ndarray, test: np.ndarray) -> Fold:
+        training_rows = self.data.rows(train)
+        try:
+            encoder = Encoder.fit(training_rows.records)
+        except InputError:  # so few rows that no word occurs twice
+            encoder = self.encoder
+        x = encoder.transform(self.data.records.rows(test))
+        y = self.data.labels[test]
+        return Fold(self._problem(training_rows, encoder), positives=x[y], negatives=x[~y])
+
+    def _problem(self, data: Dataset, encoder: Encoder) -> Problem:
+        return Problem(
+            encoder=encoder,
+            x=encoder.transform(data.records),
+            y=data.labels,
+            learner_costs=self.costs.learner_factors(data),
+            adversary_costs=self.costs.adversary_factors(data),
+            attacks=self.threat.attacks(encoder),
+        )
+
+
+class Method(Protocol):
+    """A way to train, with settings to tune: the game, or one of its baselines."""
+
+    def settings(self) -> dict[str, Any]:
+        """Return the present value of each setting."""
+
+    def ladders(self) -> Ladders:
+        """Return the ladders of the open settings."""
+
+    def with_settings(self, settings: dict[str, Any]) -> Self:
+        """Return the method with other values for some settings."""
+
+    def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
+        """Fit a model. `start` is an earlier one on the same features, which may save time."""

@@ -1,0 +1,73 @@
+"""Brings the description in an older model file up to the present format."""
+
+from typing import Any
+
+Description = dict[str, Any]
+
+# Format 1 named players and losses by the `_target_` of their configs.
+LEARNERS = {"advgame.LinearLearner": "linear", "advgame.MLPLearner": "mlp"}
+THREATS = {
+    "advgame.RuleAdversary": "rules",
+    "advgame.ScaleAdversary": "scale",
+    "advgame.BoxAdversary": "box",
+    "advgame.BallAdversary": "ball",
+}
+LOSSES = {
+    "advgame.losses.Logistic": "logistic",
+    "advgame.losses.SquaredHinge": "squared_hinge",
+    "advgame.losses.SmoothHinge": "smooth_hinge",
+    "advgame.losses.Antagonistic": "antagonistic",
+}
+# The config's keys that had an effect, for each kind of player.
+ARGUMENTS = {
+    "linear": ("lower", "upper", "intercept"),
+    "mlp": ("lower", "upper", "hidden"),
+    "rules": ("share", "explicit"),
+    "scale": ("share", "radius"),
+    "box": ("share", "lower", "upper"),
+    "ball": ("share", "radius"),
+    "custom": ("share",),
+}
+
+
+def upgraded(description: Description, version: int) -> Description:
+    """Return a description of format `version` in the present format."""
+    if version == 1:
+        description = _from_format_1(description)
+    return description
+
+
+def _from_format_1(description: Description) -> Description:
+    kind = description["learner"]["kind"]
+    scorer: Description = {"kind": kind, "details": {}}
+    if kind not in ("linear", "mlp"):
+        details = {"class": kind, "arguments": description["learner"]["arguments"]}
+        scorer = {"kind": "custom", "details": details}
+
+    old = description["training"]
+    threat = _player(old["adversary"], THREATS)
+    if threat["kind"] == "rules":
+        threat |= old["attacker"]
+    unchanged = ("settings", "assumed", "costs", "tuning", "target_fpr", "rows")
+    training = {key: old[key] for key in unchanged} | {
+        "learner": _player(old["learner"], LEARNERS),
+        "threat": threat,
+        "last_date": old["last_date"] and old["last_date"].partition("T")[0],
+    }
+    return description | {"scorer": scorer, "training": training}
+
+
+def _player(config: Description, kinds: dict[str, str]) -> Description:
+    kind = kinds.get(config["_target_"], "custom")
+    player = {"kind": kind, "loss": _loss(config.get("loss"))}
+    if kind == "custom":
+        player["class"] = config["_target_"]
+    given = (key for key in ARGUMENTS[kind] if config.get(key, "auto") != "auto")
+    return player | {key: config[key] for key in given}
+
+
+def _loss(config: Description | None) -> str | None:
+    if config is None:
+        return None
+    has_arguments = len(config) > 1
+    return "custom" if has_arguments else LOSSES.get(config["_target_"], "custom")

@@ -1,0 +1,29 @@
+"""What a filter remembers of its training."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingRecord:
+    """Plain values, so that scoring needs none of the classes that they came from.
+
+    Attributes:
+        learner, threat: The exports of the `LearnerSpec` and of the `ThreatModel`.
+        settings: The values that tuning chose or that the user gave, by name.
+        assumed: The attacker in plain words.
+        costs: Each player's rule for the rows' cost factors.
+        tuning: The `objective`, and the attack's `budgets` if the user gave any.
+        rows: The training rows in a sentence.
+        last_date: The day of the latest training row.
+    """
+
+    learner: dict[str, Any]
+    threat: dict[str, Any]
+    settings: dict[str, Any]
+    assumed: list[str]
+    costs: dict[str, str]
+    tuning: dict[str, Any]
+    target_fpr: float
+    rows: str
+    last_date: str | None

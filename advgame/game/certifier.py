@@ -1,0 +1,161 @@
+"""Issues a game's certificates, and checks a solver's claims against the players themselves."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from torch import Tensor
+
+from advgame.game.certificate import Certificate, Measurement
+from advgame.game.strategy import MixedAction
+from advgame.players.batch import Batch
+from advgame.players.player import Response
+
+if TYPE_CHECKING:
+    from advgame.game.game import Game
+
+# The shares of the tolerance that an inexact best response may use up: within a solver's step,
+# and in a final measurement, which must not fail a solution that has only just passed.
+STEP_SHARE = 1e-2
+FINAL_SHARE = 1e-4
+# A solver's costs may differ from the players' own by this share of the tolerance, and by rounding.
+AUDIT_SHARE = 0.1
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Both best responses to the present strategies, and the certificate that they give."""
+
+    learner_action: Tensor
+    adversary_action: Tensor
+    certificate: Certificate
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """What the players' own methods make of their strategies."""
+
+    faced: list[Batch]
+    learner_cost: float
+    adversary_cost: float
+    effort: float
+
+
+class Certifier:
+    """Holds a game's players to the tolerance `tol`.
+
+    Where a method takes a `mixture`, that is the adversary's strategy in place of its present
+    action.
+    """
+
+    def __init__(self, game: "Game", tol: float) -> None:
+        self.game = game
+        self.tol = tol
+        self.is_exact = game.is_exact
+        self.is_unique = self.is_exact and game.kind.is_unique(game)
+
+    def certificate(self, measurement: Measurement) -> Certificate:
+        """Judge a measurement of allowed actions."""
+        gap = self.game.kind.gap(measurement)
+        is_finite = all(map(math.isfinite, vars(measurement).values()))
+        relative_gap = gap.relative if is_finite else math.inf
+        return Certificate(
+            converged=self.is_exact and relative_gap <= self.tol,
+            gap=relative_gap,
+            tol=self.tol,
+            local=not self.is_exact,
+            unique=self.is_unique,
+            lower=gap.lower,
+            upper=gap.upper,
+            **vars(measurement),
+        )
+
+    def adversary_response(self, share: float = STEP_SHARE) -> Response:
+        """Return the adversary's best response to the learner's present action."""
+        game = self.game
+        return game.adversary.best_response(game.learner, game.movable, share * self.tol)
+
+    def survey(self, mixture: MixedAction | None = None, share: float = STEP_SHARE) -> Survey:
+        """Find both best responses afresh."""
+        outcome = self._outcome(mixture)
+        learner_response = self.game.learner.best_response(outcome.faced, share * self.tol)
+        adversary_response = self.adversary_response(share)
+        measurement = Measurement(
+            learner_cost=outcome.learner_cost,
+            adversary_cost=outcome.adversary_cost,
+            learner_regret=learner_response.regret(outcome.learner_cost),
+            adversary_regret=adversary_response.regret(outcome.adversary_cost),
+            effort=outcome.effort,
+            pure=mixture is None,
+        )
+        certificate = self.certificate(measurement)
+        return Survey(learner_response.action, adversary_response.action, certificate)
+
+    def certify(self, mixture: MixedAction | None) -> Certificate:
+        """Measure any strategies, allowed or not, with no help from a solver."""
+        certificate = self.survey(mixture, FINAL_SHARE).certificate
+        return certificate if self._is_feasible(mixture) else withdrawn(certificate)
+
+    def audit(self, certificate: Certificate, mixture: MixedAction | None) -> str | None:
+        """Say how a solver's certificate departs from the players' public methods, if it does.
+
+        Solvers work with the players' oracles. This is where those are held to the players.
+        """
+        if not self._is_feasible(mixture):
+            return "an action lies outside its player's action space"
+        outcome = self._outcome(mixture)
+        costs = {
+            "learner": (certificate.learner_cost, outcome.learner_cost),
+            "adversary": (certificate.adversary_cost, outcome.adversary_cost),
+        }
+        for role, (claimed, actual) in costs.items():
+            allowance = (AUDIT_SHARE * self.tol + ROUNDING) * max(1.0, abs(actual))
+            if not abs(claimed - actual) <= allowance:
+                return f"the {role}'s cost is {actual:.9g}, and its oracle gave {claimed:.9g}"
+        return None
+
+    def _is_feasible(self, mixture: MixedAction | None) -> bool:
+        violations = self.game.learner.violations()
+        for _ in self._play_each(mixture):
+            violations = violations + self.game.adversary.violations()
+        return self.game.movable.reduce(violations).item() == 0
+
+    def _outcome(self, mixture: MixedAction | None) -> _Outcome:
+        learner = self.game.learner
+        adversary = self.game.adversary
+        faced = [self.game.fixed]
+        adversary_cost = 0.0
+        effort = 0.0
+        for rows in self._play_each(mixture):
+            moved = adversary.perturb(rows)
+            if mixture is not None:  # most rows have one move, so most of these weigh nothing
+                moved = moved.select(moved.learner_costs.nonzero()[:, 0])
+            faced.append(moved)
+            adversary_cost += adversary.cost(learner, rows).item()
+            effort += adversary.effort(rows).item()
+        return _Outcome(faced, learner.cost(faced).item(), adversary_cost, effort)
+
+    def _play_each(self, mixture: MixedAction | None) -> Iterator[Batch]:
+        """Let the adversary play each of its actions in turn, and yield the rows at its weights."""
+        if mixture is None:
+            yield self.game.movable
+            return
+        for action, probabilities in zip(mixture.actions, mixture.probabilities, strict=True):
+            with self.game.adversary.playing(action):
+                yield self.game.movable.weighted(probabilities)
+
+
+def withdrawn(certificate: Certificate) -> Certificate:
+    """Return a certificate that claims nothing, for figures that cannot be trusted."""
+    return replace(
+        certificate,
+        converged=False,
+        gap=math.inf,
+        unique=False,
+        learner_regret=math.inf,
+        adversary_regret=math.inf,
+        lower=None if certificate.lower is None else -math.inf,
+        upper=None if certificate.upper is None else math.inf,
+    )

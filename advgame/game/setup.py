@@ -1,0 +1,63 @@
+"""What any game does with its two players before and while they play."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Real
+
+import torch
+from torch import nn
+
+from advgame.errors import InputError
+from advgame.game.kind import GameKind
+from advgame.game.minimax import MINIMAX
+from advgame.game.nash import NASH
+from advgame.losses import Antagonistic
+from advgame.players.adversary import Adversary
+from advgame.players.learner import Learner
+
+KINDS: list[GameKind] = [NASH, MINIMAX]
+
+
+def choose_kind(name: str, adversary: Adversary) -> GameKind:
+    """Return the kind of game called `name`. For "auto" the adversary's loss decides."""
+    if name == "auto":
+        is_antagonist = isinstance(getattr(adversary, "loss", None), Antagonistic)
+        return MINIMAX if is_antagonist else NASH
+    if name not in KINDS:
+        raise InputError(f"the game must be {' or '.join(KINDS)}, not {name!r}")
+    return KINDS[KINDS.index(name)]  # type: ignore[arg-type]
+
+
+def check_players(
+    learner: Learner, adversary: Adversary, kind: GameKind, allow_zero_reg: bool = False
+) -> None:
+    """Refuse two players who cannot play each other in a game of this kind."""
+    for player, base in ((learner, Learner), (adversary, Adversary)):
+        if not isinstance(player, base):
+            raise InputError(f"{type(player).__name__} is no subclass of {base.__name__}")
+        reg = player.reg
+        if not (isinstance(reg, Real) and (0 < reg < math.inf or (allow_zero_reg and reg == 0))):
+            raise InputError(f"the {player.role}'s reg must be a number above 0, not {reg!r}")
+    if not (isinstance(adversary.share, Real) and 0 < adversary.share <= 1):
+        raise InputError(
+            f"the adversary's share must be above 0 and at most 1, not {adversary.share!r}"
+        )
+    if isinstance(learner.loss, Antagonistic):
+        raise InputError("the antagonistic loss is for the adversary, not the learner")
+    if kind.adversary_loss(learner, adversary).loss.multiclass != learner.loss.multiclass:
+        raise InputError("both losses must be for two classes, or both for several")
+
+
+@contextmanager
+def evaluation_mode(*modules: nn.Module) -> Iterator[None]:
+    """Turn off gradients and training mode, which would make costs random and move BatchNorm."""
+    was_training = {layer: layer.training for module in modules for layer in module.modules()}
+    try:
+        for module in modules:
+            module.eval()
+        with torch.no_grad():
+            yield
+    finally:
+        for layer, training in was_training.items():
+            layer.training = training

@@ -1,0 +1,27 @@
+"""`learner=mlp`."""
+
+from dataclasses import dataclass
+
+from advgame.data.encoder import Encoder
+from advgame.filter.scorers import MLPScorer, Scorer
+from advgame.learners.spec import LearnerSpec, tensors_of
+from advgame.players.learner import Learner
+from advgame.players.mlp import MLPLearner
+
+
+@dataclass(frozen=True, kw_only=True)
+class MLPSpec(LearnerSpec):
+    """A network with one layer of `hidden` units."""
+
+    kind = "mlp"
+    player = MLPLearner
+
+    hidden: int = 8
+
+    def build(self, encoder: Encoder, start: Scorer | None = None) -> Learner:
+        return MLPLearner(
+            encoder.n_features, self.hidden, self.reg, self.new_loss(), self.lower, self.upper
+        )
+
+    def scorer(self, learner: Learner, encoder: Encoder) -> Scorer:
+        return MLPScorer(tensors_of(learner), encoder.n_features)

@@ -1,0 +1,23 @@
+"""From the config's `learner` to its specification."""
+
+from typing import Any
+
+from advgame.constructor import import_target
+from advgame.errors import InputError
+from advgame.learners.custom import CustomSpec
+from advgame.learners.linear import LinearSpec
+from advgame.learners.mlp import MLPSpec
+from advgame.learners.spec import LearnerSpec
+
+LEARNERS: list[type[LearnerSpec]] = [LinearSpec, MLPSpec]
+
+
+def parse_learner(config: dict[str, Any]) -> LearnerSpec:
+    """Return the specification whose player the config's `_target_` names, or the user's class."""
+    if "_target_" not in config:
+        raise InputError("the learner's config needs a _target_, which names its class")
+    player = import_target(config["_target_"], "learner")
+    for spec in LEARNERS:
+        if spec.player is player:
+            return spec.from_config({k: v for k, v in config.items() if k != "_target_"})
+    return CustomSpec.from_config(config)

@@ -1,0 +1,49 @@
+"""What a run needs to know of its learner."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from advgame.data.encoder import Encoder
+from advgame.filter.scorers import Scorer, Tensors
+from advgame.player_spec import AUTO, Ladders, PlayerSpec
+from advgame.players.learner import Learner
+from advgame.threats.threat import ThreatModel
+
+LEARNER_REGS = (1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnerSpec(PlayerSpec, ABC):
+    """Builds a learner for some features, and turns the trained one into a scorer."""
+
+    tunable: ClassVar[Ladders] = {"reg": LEARNER_REGS}
+    is_tuned_by_default: ClassVar[bool] = False
+    can_face_added_words: ClassVar[bool] = False  # without a dense matrix of rows × words
+
+    lower: Any = None
+    upper: Any = None
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        # A user's experiment inherits `lower: auto` from the linear learner's config.
+        if config.get("lower") == AUTO:
+            config = config | {"lower": None}
+        return super().from_config(config)
+
+    def against(self, threat: ThreatModel) -> Self:
+        """Return the learner with the defaults and open settings that suit this attacker."""
+        return self
+
+    @abstractmethod
+    def build(self, encoder: Encoder, start: Scorer | None = None) -> Learner:
+        """Return an untrained learner. `start` is an earlier model that it may begin from."""
+
+    @abstractmethod
+    def scorer(self, learner: Learner, encoder: Encoder) -> Scorer:
+        """Return a trained learner in the form in which it is saved."""
+
+
+def tensors_of(learner: Learner) -> Tensors:
+    """Return a copy of a learner's state."""
+    return {name: tensor.numpy(force=True).copy() for name, tensor in learner.state_dict().items()}

@@ -1,0 +1,61 @@
+"""Stage 4: the threshold that makes a filter of a fit."""
+
+from dataclasses import asdict, dataclass, replace
+
+from advgame.evaluation.calibration import Calibration, calibrate
+from advgame.evaluation.objective import Objective
+from advgame.evaluation.problem import TrainingSet
+from advgame.filter.model import Filter
+from advgame.filter.record import TrainingRecord
+from advgame.pipeline.recipe import Fitted, Recipe
+from advgame.solvers.result import Result
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """A filter, and how its threshold was chosen."""
+
+    filter: Filter
+    calibration: Calibration
+
+
+def as_it_ran(recipe: Recipe, result: Result) -> Recipe:
+    """Return the recipe that trains on other rows as the solve of `result` did.
+
+    A network is whatever its last step left, and Lightning's limits may have ended it early.
+    """
+    if not result.reached_limit:
+        return recipe
+    options = replace(recipe.options, max_steps=sum(result.steps.values()))
+    return replace(recipe, options=options)
+
+
+def make_filter(
+    fitted: Fitted, recipe: Recipe, training: TrainingSet, objective: Objective
+) -> Calibrated:
+    """Calibrate what `recipe` has fitted to `training`."""
+    fold_recipe = recipe
+    if fitted.result.certificate.converged:  # any solver finds that equilibrium: take the fastest
+        fold_recipe = replace(recipe, options=replace(recipe.options, solver="auto"))
+    calibration = calibrate(fitted.scorer, fold_recipe, training, objective.target_fpr)
+    days = training.data.days
+    record = TrainingRecord(
+        learner=recipe.learner.export(),
+        threat=recipe.threat.export(),
+        settings=recipe.settings(),
+        assumed=recipe.describe(training.encoder),
+        costs=asdict(training.costs),
+        tuning={"objective": objective.name, "budgets": objective.budgets},
+        target_fpr=objective.target_fpr,
+        rows=training.data.describe(),
+        last_date=str(days.max()) if len(days) else None,
+    )
+    model = Filter(
+        schema=training.data.schema,
+        encoder=training.encoder,
+        scorer=fitted.scorer,
+        threshold=calibration.threshold,
+        certificate=asdict(fitted.result.certificate),
+        record=record,
+    )
+    return Calibrated(model, calibration)

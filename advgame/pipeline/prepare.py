@@ -1,0 +1,132 @@
+"""Stage 1: from the config to the rows, their split and the recipe."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+
+from advgame.data.dataset import Dataset
+from advgame.data.encoder import Encoder
+from advgame.data.leaks import leaking_columns
+from advgame.data.options import Notes
+from advgame.data.read import read
+from advgame.data.sample import SPLIT_DATE
+from advgame.data.split import hold_out
+from advgame.evaluation.objective import Objective
+from advgame.evaluation.problem import TrainingSet
+from advgame.game.minimax import MINIMAX
+from advgame.game.nash import NASH
+from advgame.learners.registry import parse_learner
+from advgame.losses import Antagonistic
+from advgame.pipeline.recipe import Recipe, SolverOptions
+from advgame.player_spec import AUTO
+from advgame.solvers.run import SOLVERS, Run
+from advgame.threats.registry import parse_threat
+from advgame.threats.threat import ThreatModel
+from advgame.training.schema import Config
+
+MAX_NAMED_LEAKS = 10
+OPEN_GAMES = ("nash", "minimax")  # what `game: auto` chooses from, with the default first
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prepared:
+    """What a run knows before it has trained anything.
+
+    Attributes:
+        training: The rows without the `test` rows. Tuning sees only these, and so does the model
+            that is tested.
+        final: The rows of the model that is saved: all of a user's data, or else `training`.
+        recipe: With its open settings at their defaults.
+        digest: A hash of the data and of the settings, to tell whether a run is still the same.
+    """
+
+    training: TrainingSet
+    test: Dataset
+    final: TrainingSet
+    recipe: Recipe
+    objective: Objective
+    wants_tuning: bool
+    digest: str
+
+
+def prepare(config: Config, notes: Notes) -> Prepared:
+    """Read and split the data, and refuse any mistake that would otherwise show after tuning."""
+    objective = Objective(config.tuning.objective, config.target_fpr, config.tuning.budgets)
+    options = config.data
+    is_sample = options.path is None
+    if is_sample and options.split_date is None:
+        options = replace(options, split_date=SPLIT_DATE)
+    data = read(options, notes)
+    split = hold_out(data, options, config.seed, notes)
+    training_rows = data.rows(split.train)
+    _warn_of_leaks(training_rows, notes)
+
+    encoder = Encoder.fit(training_rows.records)
+    recipe = _recipe(config, encoder)
+    training = TrainingSet(training_rows, encoder, config.costs, recipe.threat, config.seed)
+    final = training
+    if not is_sample:
+        final = replace(training, data=data, encoder=Encoder.fit(data.records))
+    _check(recipe, final, objective)
+
+    if config.tune == AUTO:
+        wants_tuning = recipe.learner.is_tuned_by_default and bool(recipe.ladders())
+    else:
+        wants_tuning = config.tune
+    identity = json.dumps([data.digest(), config.fixed_settings()], sort_keys=True)
+    return Prepared(
+        training=training,
+        test=data.rows(split.test),
+        final=final,
+        recipe=recipe,
+        objective=objective,
+        wants_tuning=wants_tuning,
+        digest=hashlib.sha256(identity.encode()).hexdigest(),
+    )
+
+
+def _recipe(config: Config, encoder: Encoder) -> Recipe:
+    learner = parse_learner(config.learner)
+    threat = parse_threat(config.adversary, encoder, learner.can_face_added_words)
+    game = _implied_game(config, threat)
+    return Recipe(
+        learner=learner.against(threat),
+        threat=threat,
+        game=OPEN_GAMES[0] if game is None else game,
+        open_games=OPEN_GAMES if game is None else (),
+        options=SolverOptions(
+            solver=config.solver,
+            tol=config.tol,
+            max_steps=config.max_steps,
+            handover=config.handover,
+        ),
+        seed=config.seed,
+    )
+
+
+def _implied_game(config: Config, threat: ThreatModel) -> str | None:
+    """Return the game that the user has named, or that their loss or their solver belongs to."""
+    if config.game != AUTO:
+        return config.game
+    if threat.loss is not None:
+        return str(MINIMAX if isinstance(threat.loss, Antagonistic) else NASH)
+    kinds = {solver.kind for solver in SOLVERS if solver.name == config.solver}
+    if len(kinds) == 1 and None not in kinds:
+        return str(kinds.pop())
+    return None
+
+
+def _check(recipe: Recipe, final: TrainingSet, objective: Objective) -> None:
+    """Set up the attack and the solve once, which refuses whatever is wrong with their settings."""
+    attacks = final.problem.attacks
+    attacks.budgets(attacks.assumed, objective.budgets)
+    Run(recipe.build(final.problem), **vars(recipe.options))
+
+
+def _warn_of_leaks(rows: Dataset, notes: Notes) -> None:
+    leaking = leaking_columns(rows)
+    if leaking:
+        notes.say(
+            f"Warning: {', '.join(map(repr, leaking[:MAX_NAMED_LEAKS]))} gives the label away by "
+            "itself. If a column will not be known in production, list it in data.drop"
+        )

@@ -1,0 +1,101 @@
+"""Stage 3: the learner, the attacker, the game and the solver. One `fit` serves every model."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import torch
+
+from advgame.data.encoder import Encoder
+from advgame.evaluation.problem import Problem
+from advgame.filter.scorers import Scorer
+from advgame.game.game import Game
+from advgame.learners.spec import LearnerSpec
+from advgame.player_spec import Ladders
+from advgame.solvers.result import Result
+from advgame.solvers.run import solve
+from advgame.threats.threat import ThreatModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class SolverOptions:
+    """The arguments of `solve`, and of `GameModule`."""
+
+    solver: str = "auto"
+    tol: float | None = None
+    max_steps: int | None = None
+    handover: bool = True
+
+
+Driver = Callable[[Game, SolverOptions], Result]
+"""Takes a solver's steps: in a plain loop, or under Lightning with a checkpoint and a log."""
+
+
+def solve_in_a_loop(game: Game, options: SolverOptions) -> Result:
+    """The `Driver` of the models that leave no files."""
+    return solve(game, **asdict(options))
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A trained learner, and how its solve ended."""
+
+    scorer: Scorer
+    result: Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """A `Method` that trains by solving a game. `open_games` are those that tuning may choose."""
+
+    learner: LearnerSpec
+    threat: ThreatModel
+    game: str
+    open_games: tuple[str, ...]
+    options: SolverOptions
+    seed: int
+
+    def settings(self) -> dict[str, Any]:
+        word_bounds = {"floor": None, "ceiling": None}  # result.json has these for every learner
+        return word_bounds | self.learner.settings() | {"game": self.game} | self.threat.settings()
+
+    def ladders(self) -> Ladders:
+        games: Ladders = {"game": self.open_games} if self.open_games else {}
+        return self.learner.ladders() | games | self.threat.ladders()
+
+    def with_settings(self, settings: dict[str, Any]) -> Self:
+        return replace(
+            self,
+            learner=self.learner.with_settings(settings),
+            threat=self.threat.with_settings(settings),
+            game=settings.get("game", self.game),
+        )
+
+    def describe(self, encoder: Encoder) -> list[str]:
+        """Say what the attacker may do, and what it pays."""
+        price = f"pays λ− = {self.threat.reg:g} in the {self.game} game"
+        return [*self.threat.describe(encoder), price]
+
+    def build(self, problem: Problem, start: Scorer | None = None) -> Game:
+        """Return the game on a problem's rows."""
+        return Game(
+            self.learner.build(problem.encoder, start),
+            self.threat.adversary(problem.encoder),
+            problem.x,
+            problem.y,
+            kind=self.game,
+            learner_costs=problem.learner_costs,
+            adversary_costs=problem.adversary_costs,
+        )
+
+    def fit(
+        self, problem: Problem, start: Scorer | None = None, driver: Driver = solve_in_a_loop
+    ) -> Fitted:
+        """Solve the game on a problem's rows. The result depends on no fit that came before."""
+        torch.default_generator.manual_seed(self.seed)  # a network draws its first weights
+        game = self.build(problem, start)
+        result = driver(game, self.options)
+        return Fitted(self.learner.scorer(game.learner, problem.encoder), result)
+
+    def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
+        return self.fit(problem, start).scorer

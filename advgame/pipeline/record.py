@@ -1,0 +1,61 @@
+"""What a run says of itself: `result.json`, and its final figures in TensorBoard."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from advgame.filter.model import Filter
+from advgame.pipeline.report import Findings
+from advgame.solvers.result import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRecord:
+    """A run that fell short has no `model` and no `findings`. `notes` are its log's lines."""
+
+    result: Result
+    settings: dict[str, Any]
+    notes: list[str]
+    model: Filter | None = None
+    findings: Findings | None = None
+
+    def export(self) -> dict[str, Any]:
+        """Return the content of `result.json`."""
+        content: dict[str, Any] = {
+            "status": self.result.status,
+            "reason": self.result.reason,
+            "steps": self.result.steps,
+            "handover": self.result.handover,
+            "certificate": asdict(self.result.certificate),
+            "settings": self.settings,
+            "test": None,
+        }
+        if self.model is not None and self.findings is not None:
+            content |= {
+                "test": asdict(self.findings.test),
+                "threshold": self.model.threshold,
+                "tested_threshold": self.findings.tested_threshold,
+                "target_fpr": self.model.record.target_fpr,
+                "logistic_regression": asdict(self.findings.logistic_regression),
+                "alarm": self.findings.alarm,
+            }
+            if self.findings.report is not None:
+                content["robustness"] = self.findings.report.gist()
+        return content | {"data": self.notes}
+
+    def scalars(self) -> dict[str, float]:
+        """Return the figures by their tags in TensorBoard."""
+        findings = self.findings
+        if findings is None:
+            return {}
+        scalars = {f"test/{name}": value for name, value in asdict(findings.test).items()}
+        if findings.validation is not None:
+            for name, value in asdict(findings.validation).items():
+                scalars[f"validation/{name}"] = value
+        if findings.report is not None:
+            attack = findings.report.attack
+            budgets = findings.report.attacks[attack].budgets
+            for name, model in findings.report.models.items():
+                recalls = model.attacks[attack].matched.recall
+                for budget, recall in zip(budgets, recalls, strict=True):
+                    scalars[f"recall_{attack}_{budget}/{name}"] = recall
+        return scalars

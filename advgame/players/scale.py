@@ -1,0 +1,43 @@
+"""The paper's adversary."""
+
+import math
+from numbers import Real
+from typing import Any
+
+from torch import Tensor
+
+from advgame.errors import InputError
+from advgame.linalg.convert import as_tensor
+from advgame.linalg.matrix import Matrix
+from advgame.losses import Loss
+from advgame.players.perturbation import PerturbationAdversary
+
+
+class ScaleAdversary(PerturbationAdversary):
+    """The paper's adversary: |a| ≤ `radius` × |x|. It rescales features, and cannot add any.
+
+    For centred features, `origin` holds what each one is where the raw value is 0.
+    """
+
+    def __init__(
+        self,
+        reg: float = 1.0,
+        loss: Loss | None = None,
+        radius: float = 0.5,
+        share: float = 1.0,
+        origin: Any = None,
+    ) -> None:
+        super().__init__(reg, loss, share=share)
+        self.radius = radius
+        self.origin = origin
+
+    def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
+        if not (isinstance(self.radius, Real) and 0 <= self.radius < math.inf):
+            raise InputError(
+                f"the adversary's box is empty: radius must be 0 or more, not {self.radius!r}"
+            )
+        uncentred = x.values
+        if self.origin is not None:
+            uncentred = uncentred - x.by_column(as_tensor(self.origin, "origin", x.values.device))
+        reach = uncentred.abs().mul_(self.radius)
+        return -reach, reach

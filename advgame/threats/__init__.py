@@ -1,0 +1,1 @@
+"""Threat models. Each gives the training adversary, the attacks and their description."""

@@ -1,0 +1,60 @@
+"""`adversary=box`: an attacker with the same bounds in every row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from advgame.attacks.attack import Attack
+from advgame.attacks.features import MoveFeatures
+from advgame.data.encoder import Encoder
+from advgame.player_spec import per_feature
+from advgame.players.adversary import Adversary
+from advgame.players.box import BoxAdversary
+from advgame.threats.threat import ThreatModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoxThreat(ThreatModel):
+    """Adds from `lower` to `upper` to each value. Each is a number, one per feature, or None."""
+
+    kind = "box"
+    player = BoxAdversary
+    has_exact_response = True
+
+    lower: Any = None
+    upper: Any = None
+
+    def adversary(self, encoder: Encoder) -> Adversary:
+        lower = None if self.lower is None else _scaled(self.lower, "lower", encoder)
+        upper = None if self.upper is None else _scaled(self.upper, "upper", encoder)
+        return BoxAdversary(self.reg, self.new_loss(), lower, upper, self.share)
+
+    def declared_attack(self, encoder: Encoder) -> Attack:
+        lower = _scaled(self.lower or 0, "lower", encoder)
+        upper = _scaled(self.upper or 0, "upper", encoder)
+        return ShiftToBounds(encoder, lower, upper)
+
+    def abilities(self, encoder: Encoder) -> list[str]:
+        return [f"may add {self.lower or 0} to {self.upper or 0} to each value"]
+
+
+class ShiftToBounds(MoveFeatures):
+    """Moves k features to their bounds. Against given slopes, those are the same in every row."""
+
+    def __init__(self, encoder: Encoder, lower: np.ndarray, upper: np.ndarray) -> None:
+        super().__init__(encoder)
+        self.lower = lower
+        self.upper = upper
+
+    def best_changes(self, x: Any, slopes: np.ndarray, budget: int) -> sparse.csr_array:
+        steps = np.where(slopes > 0, self.lower, self.upper)
+        gains = -steps * slopes
+        best = np.argsort(-gains, kind="stable")[: min(budget, (gains > 0).sum())]
+        one_row = sparse.csr_array((steps[best], best, [0, len(best)]), (1, len(steps)))
+        return one_row[np.zeros(x.shape[0], int)]
+
+
+def _scaled(bound: Any, side: str, encoder: Encoder) -> np.ndarray:
+    return per_feature(bound, f"adversary.{side}", encoder.n_features) / encoder.scales

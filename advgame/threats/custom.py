@@ -1,0 +1,52 @@
+"""An `Adversary` subclass of the user's."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from advgame.constructor import Constructor
+from advgame.data.encoder import Encoder
+from advgame.player_spec import CUSTOM
+from advgame.players.adversary import Adversary
+from advgame.threats.threat import ThreatModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class CustomThreat(ThreatModel):
+    """Nothing is known of what the class may change, so the general attacks stand in for it."""
+
+    kind = CUSTOM
+    player = Adversary
+
+    constructor: Constructor
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        arguments = dict(config)
+        path = arguments.pop("_target_")
+        common = {key: arguments.pop(key) for key in ("reg", "loss") if key in arguments}
+        share = arguments.get("share", 1.0)
+        return super().from_config(
+            common | {"share": share, "constructor": Constructor(path, arguments)}
+        )
+
+    def export(self) -> dict[str, Any]:
+        exported = super().export()
+        exported["class"] = exported.pop("constructor").path
+        return exported
+
+    @classmethod
+    def restore(cls, exported: dict[str, Any]) -> Self:
+        """The result only describes and attacks. A class that a file names is never imported."""
+        return cls(constructor=Constructor(exported["class"], {}), share=exported.get("share", 1.0))
+
+    def adversary(self, encoder: Encoder) -> Adversary:
+        attributes: dict[str, Any] = {"reg": self.reg}
+        if self.loss is not None:
+            attributes["loss"] = self.new_loss()
+        return self.constructor.build(Adversary, encoder.n_features, **attributes)
+
+    def declared_attack(self, encoder: Encoder) -> None:
+        return None
+
+    def abilities(self, encoder: Encoder) -> list[str]:
+        return [f"is {self.constructor.path}"]

@@ -1,0 +1,58 @@
+"""From the config's `adversary`, or from a model file, to the threat model."""
+
+from dataclasses import replace
+from typing import Any
+
+from advgame.constructor import import_target
+from advgame.data.encoder import Encoder
+from advgame.errors import InputError, choose
+from advgame.filter.model import Filter
+from advgame.player_spec import AUTO
+from advgame.threats.ball import BallThreat
+from advgame.threats.box import BoxThreat
+from advgame.threats.custom import CustomThreat
+from advgame.threats.rules import EVERY_COLUMN, RulesThreat
+from advgame.threats.scale import ScaleThreat
+from advgame.threats.threat import ThreatModel
+
+THREATS: list[type[ThreatModel]] = [RulesThreat, ScaleThreat, BoxThreat, BallThreat]
+# A user's experiment inherits these from the config that it overlays, whatever class it names.
+RULE_KEYS = ("protected", "prices", "columns")
+
+
+def parse_threat(config: dict[str, Any], encoder: Encoder, can_add_words: bool) -> ThreatModel:
+    """Return the threat model that a config asks for, on data with these features.
+
+    `can_add_words` says whether the learner can be trained against added words.
+    """
+    config = dict(config)
+    is_automatic = config.get("words") == AUTO
+    if is_automatic:
+        config["words"] = "insert" if encoder.has_word_presence and can_add_words else None
+    spec = _spec_for(config, encoder)
+    if spec is not CustomThreat:
+        config.pop("_target_", None)
+    if not issubclass(spec, RulesThreat):
+        config.pop("words", None)
+        if any(config.get(key) for key in RULE_KEYS):
+            raise InputError("columns, protected and prices are for insert, edit and columns")
+        config = {key: value for key, value in config.items() if key not in RULE_KEYS}
+    threat = spec.from_config(config)
+    if is_automatic and isinstance(threat, RulesThreat) and encoder.column_features:
+        threat = replace(threat, columns=threat.columns or EVERY_COLUMN)  # also beside text
+    return threat.fitted_to(encoder)
+
+
+def threat_of(model: Filter) -> ThreatModel:
+    """Return the threat model that a filter was trained for."""
+    exported = model.record.threat
+    kinds = {spec.kind: spec for spec in THREATS} | {CustomThreat.kind: CustomThreat}
+    spec = choose(kinds, exported["kind"], "the model's attacker")
+    return spec.restore(exported).with_settings(model.record.settings)
+
+
+def _spec_for(config: dict[str, Any], encoder: Encoder) -> type[ThreatModel]:
+    if "_target_" not in config:
+        return RulesThreat if config.get("words") or encoder.column_features else ScaleThreat
+    player = import_target(config["_target_"], "adversary")
+    return next((spec for spec in THREATS if spec.player is player), CustomThreat)
