@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 import torch
 
@@ -9,6 +11,21 @@ def _isolated(tmp_path, monkeypatch):
     """Seed torch, and keep whatever a test writes out of the checkout."""
     torch.manual_seed(0)
     monkeypatch.chdir(tmp_path)
+    yield
+    # A command sends the log to the stderr of its own test.
+    log = logging.getLogger("advgame")
+    log.handlers.clear()
+    log.setLevel(logging.NOTSET)
+
+
+@pytest.fixture
+def short_baselines(monkeypatch):
+    monkeypatch.setattr("advgame.evaluation.baselines.RETRAINING_ROUNDS", 2)
+
+
+@pytest.fixture
+def short_tuning(monkeypatch, short_baselines):
+    monkeypatch.setattr("advgame.evaluation.tuning.PATIENCE", [2])
 
 
 @pytest.fixture

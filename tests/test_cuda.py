@@ -5,9 +5,23 @@ import pytest
 import torch
 from games import FORMS, mail, scale_game, weights
 from lightning import Trainer
+from samples import mail_folders, table, write
 from torch.utils.data import DataLoader, TensorDataset
 
-from advgame import GameClassifier, GameModule, MinibatchModule, MLPLearner, ScaleAdversary, solve
+import advgame
+from advgame import (
+    BoxAdversary,
+    Game,
+    GameClassifier,
+    GameModule,
+    InsertAdversary,
+    LinearLearner,
+    MinibatchModule,
+    MLPLearner,
+    RuleAdversary,
+    ScaleAdversary,
+    solve,
+)
 from advgame.players import rules
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -34,6 +48,37 @@ def test_the_trainer_agrees_with_the_cpu(solver):
     Trainer(max_epochs=-1, **GPU).fit(module)
     solve(game, tol=1e-10)
     np.testing.assert_allclose(weights(module.game), weights(game), atol=1e-4)
+
+
+ADVERSARIES = {
+    "insert": lambda: InsertAdversary(0.5, explicit=True),
+    "box": lambda: BoxAdversary(0.5, lower=-0.5, upper=0.5),
+    "categories": lambda: RuleAdversary(0.5, up=1, high=1, categories=[[0, 1, 2]], explicit=True),
+}
+
+
+@pytest.mark.parametrize("name", ADVERSARIES)
+@pytest.mark.parametrize("kind", ["nash", "minimax"])
+def test_sparse_rows_with_an_entry_in_every_column(name, kind):
+    """With their padding they have more entries than cells, which cuSPARSE refuses."""
+    x, y = mail()
+    cpu, gpu = (
+        Game(LinearLearner(25), ADVERSARIES[name](), FORMS["sparse"](x), y, kind=kind)
+        for _ in range(2)
+    )
+    solve(cpu, tol=1e-9)
+    assert solve(gpu.move_to_("cuda"), tol=1e-9).status == "converged"
+    assert gpu.certify().converged
+    np.testing.assert_allclose(gpu.learner.action().cpu(), weights(cpu), atol=1e-3)
+
+
+@pytest.mark.parametrize("learner", ["linear", "mlp"])
+@pytest.mark.parametrize("data", ["mail", "table"])
+def test_a_run_on_the_gpu_saves_the_filter_of_the_cpu(data, learner):
+    path = mail_folders() if data == "mail" else write("t.csv", table().to_csv(index=False))
+    settings = (f"data.path={path}", "tune=false", f"learner={learner}", "max_steps=20")
+    cpu, gpu = (advgame.train(*settings, f"trainer.accelerator={a}").model for a in ("cpu", "gpu"))
+    np.testing.assert_allclose(gpu.scorer.slopes, cpu.scorer.slopes, atol=1e-2)
 
 
 def test_minibatches_in_half_precision():

@@ -10,7 +10,7 @@ from games import mail
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -140,3 +140,14 @@ def test_minimax_steps_do_not_cycle_with_the_squared_hinge():
         "minimax", "box", 0.0154, 1.67, lower=lower, upper=upper, loss="squared_hinge"
     )
     assert model.fit(x, y).certificate_.converged
+
+
+@pytest.mark.parametrize("names", [(1, 2), ("fraud", "legit")])
+def test_pos_index_survives_the_recoding_of_cross_val_predict(names):
+    x, y = mail()
+    labels, folds = np.where(y, *names), list(KFold(3).split(x))
+    model = GameClassifier(adversary="insert", adversary_reg=0.1, pos_index=0)
+    scores = cross_val_predict(model, x, labels, cv=folds, method="decision_function")
+    for train, test in folds:
+        by_hand = GameClassifier(adversary="insert", adversary_reg=0.1).fit(x[train], y[train])
+        np.testing.assert_allclose(scores[test], -by_hand.decision_function(x[test]))

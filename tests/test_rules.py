@@ -125,6 +125,7 @@ def test_column_rules_against_cvxpy(form, explicit, solver):
     assert result.certificate.adversary_cost == pytest.approx(least, rel=1e-6)
     np.testing.assert_allclose(moved(result), z.value, atol=2e-3)
     np.testing.assert_array_equal(moved(result)[:, 0], x[:, 0])
+    assert result.steps[solver] > 0
     assert sum(result.steps.values()) < (20 if solver == "newton" else 60)
 
 

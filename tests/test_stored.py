@@ -83,3 +83,24 @@ def test_a_stored_checkpoint_of_format_1_resumes(kind):
         unbroken.certificate.learner_cost, rel=1e-2
     )
     assert trainer.global_step == module.result.steps["newton"] > 2
+
+
+@pytest.mark.parametrize("name", UNFINISHED)
+def test_an_unfinished_run_goes_on_from_its_checkpoint(stored_runs, name):
+    steps_before = json.loads(Path(name, "result.json").read_text())["steps"]
+    outcome = advgame.train("resume=true", f"output_dir={name}", "max_steps=0")
+    assert outcome.result.steps == steps_before
+    assert not Path(name, "format-1").exists()
+
+
+def test_a_stored_run_whose_data_has_changed_is_tuned_again_and_loses_nothing(
+    stored_runs, short_tuning
+):
+    name = "unfinished-tuned"
+    checkpoint, tuning = (Path(name, file).read_bytes() for file in ("last.ckpt", "tuning.json"))
+    shutil.copy("data/fresh-mail/spam.mbox", "data/mail/spam.mbox")
+    outcome = advgame.train("resume=true", f"output_dir={name}", "max_steps=0")
+    assert outcome.result.steps == {"newton": 0}
+    trials = json.loads(Path(name, "tuning.json").read_text())["game"]["trials"]
+    assert trials[0] != json.loads(tuning)["game"]["trials"][0]
+    assert Path(name, "format-1/last.ckpt").read_bytes() == checkpoint

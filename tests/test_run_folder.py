@@ -1,0 +1,181 @@
+"""What a run reports is true of what it saves, wherever it runs and however it is resumed."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from games import QUIET, mail, scale_game
+from lightning import Trainer
+from samples import mail_folders, result, table, write
+from sklearn.metrics import roc_auc_score
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import advgame
+from advgame import GameModule, InputError
+
+TABLE = ("data.path=rows.csv", "output_dir=run")
+ONE_LADDER = ("learner.reg=3", "game=nash", "tuning.budgets=[0]")
+
+
+@pytest.fixture
+def rows():
+    write("rows.csv", table().to_csv(index=False))
+    return table()
+
+
+def scalars(folder):
+    events = EventAccumulator(f"{folder}/tensorboard").Reload()
+    return {tag: events.Scalars(tag)[-1].value for tag in events.Tags()["scalars"]}
+
+
+@pytest.mark.parametrize("limit", ["max_steps=0", "max_steps=1", "trainer.max_steps=1"])
+def test_the_tested_network_is_trained_as_the_saved_one_is(rows, limit):
+    model = advgame.train(*TABLE, "learner=mlp", limit).model
+    held_out = rows[90:]
+    saved_auc = roc_auc_score(held_out.label == "fraud", model.decision_function(held_out))
+    assert result()["test"]["auc"] == pytest.approx(saved_auc, abs=0.04)
+
+
+def test_validation_figures_do_not_come_from_the_test_rows():
+    """The sample's test rows are the later ones, whatever their number."""
+    figures = []
+    for name, share in (("a", 1.0), ("b", 0.5)):
+        with pytest.MonkeyPatch.context() as patched:
+            patched.setattr("advgame.data.read.load_sample", lambda share=share: sample(share))
+            advgame.train("+experiment=nash", "solver=auto", f"output_dir={name}")
+        figures.append(scalars(name))
+    assert figures[0]["test/auc"] != figures[1]["test/auc"]
+    for name in ("auc", "recall", "fpr"):
+        assert figures[0][f"validation/{name}"] == figures[1][f"validation/{name}"]
+    assert 0 < figures[0]["validation/fpr"] <= 0.01
+
+
+def sample(share_of_later_rows):
+    from advgame.data.sample import load_sample
+
+    return load_sample().rows(np.arange(0, 1924 + int(4000 * share_of_later_rows), 2))
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"RANK": "1"},
+        {"LOCAL_RANK": "1"},
+        {"SLURM_PROCID": "1"},
+        {"SLURM_NTASKS": "4", "SLURM_PROCID": "2", "SLURM_LOCALID": "2", "SLURM_JOB_NAME": "sweep"},
+    ],
+    ids=lambda variables: next(iter(variables)),
+)
+def test_one_device_makes_an_ordinary_run_among_a_clusters_tasks(cli, rows, monkeypatch, variables):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    code, out, _ = cli("train", *TABLE, "tune=false")
+    assert code == 0
+    assert "converged" in out
+    assert Path("run/model.safetensors").exists()
+
+
+def test_a_rank_that_lightning_reads_at_its_import_loses_no_log(rows):
+    script = "import sys, advgame; advgame.train(*sys.argv[1:])"
+    command = [sys.executable, "-c", script, *TABLE, "tune=false"]
+    subprocess.run(command, env=os.environ | {"RANK": "1"}, check=True, capture_output=True)
+    assert {"gap", "test/auc"} <= scalars("run").keys()
+
+
+@pytest.fixture
+def stopped_after_tuning(cli, rows, short_tuning):
+    assert cli("train", *TABLE, *ONE_LADDER, "max_steps=1")[0] == 1
+    Path("run/last.ckpt").unlink()
+
+
+def test_settings_that_were_tuned_on_other_data_are_not_used(cli, stopped_after_tuning):
+    resume = ("train", "resume=true", "output_dir=run", "max_steps=100")
+    write("rows.csv", table().assign(amount=lambda t: t.amount[::-1].array).to_csv(index=False))
+    code, _, err = cli(*resume)
+    assert code == 3
+    assert "have changed since run/tuning.json was written" in err
+    write("rows.csv", table().to_csv(index=False, sep=";"))  # the same rows again
+    assert cli(*resume)[0] == 0
+
+
+def test_a_file_that_is_cut_short_gets_one_line(cli, stopped_after_tuning):
+    for name in ("config.yaml", "tuning.json"):
+        whole = Path("run", name).read_bytes()
+        last_line = whole.rstrip().rindex(b"\n")
+        for length in (0, 5, len(whole) // 2, last_line - 1, last_line + 1):
+            Path("run", name).write_bytes(whole[:length])
+            code, _, err = cli("train", "resume=true", "output_dir=run")
+            assert code == 3
+            assert err.splitlines()[-1].startswith(f"advgame: error: run/{name} is damaged")
+        Path("run", name).write_bytes(whole)
+
+
+def flip_a_bit_of_the_weights(path):
+    content = bytearray(Path(path).read_bytes())
+    weights = torch.load(path)["state_dict"]["learner.weight"].numpy().tobytes()
+    content[content.index(weights) + 7] ^= 0x40
+    Path(path).write_bytes(content)
+
+
+def test_a_checkpoint_with_one_bit_flipped_gets_one_line(cli, rows):
+    cli("train", *TABLE, "tune=false", "max_steps=1")
+    flip_a_bit_of_the_weights("run/last.ckpt")
+    code, _, err = cli("train", "resume=true", "output_dir=run", "max_steps=100")
+    assert code == 3
+    assert err.splitlines()[-1].startswith("advgame: error: ")
+    assert "last.ckpt is damaged" in err.splitlines()[-1]
+
+
+def test_a_stock_trainer_refuses_a_damaged_checkpoint_too():
+    trainer = Trainer(max_steps=1, **QUIET)
+    trainer.fit(GameModule(scale_game(*mail())))
+    trainer.save_checkpoint("one.ckpt")
+    flip_a_bit_of_the_weights("one.ckpt")
+    with pytest.raises(InputError, match="damaged"):
+        Trainer(max_epochs=-1, **QUIET).fit(GameModule(scale_game(*mail())), ckpt_path="one.ckpt")
+
+
+def test_a_run_of_a_later_format_is_refused(cli, rows):
+    cli("train", *TABLE, "tune=false")
+    config = Path("run/config.yaml")
+    config.write_text(config.read_text().replace("format: 2", "format: 99"))
+    assert "upgrade advgame" in cli("train", "resume=true", "output_dir=run")[2]
+
+
+class Layered(advgame.Learner):
+    def __init__(self, n_features):
+        super().__init__()
+        self.layer = torch.nn.Linear(n_features, 1)
+
+    def forward(self, x):
+        return self.layer(x)
+
+
+def test_training_and_loading_leave_the_global_random_state_alone(rows):
+    torch.manual_seed(123)
+    before = torch.get_rng_state()
+    advgame.train(*TABLE, f"learner._target_={__name__}.Layered", "max_steps=2")
+    assert torch.equal(torch.get_rng_state(), before)
+    advgame.evaluate("run", "rows.csv", learner=Layered)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_the_seed_alone_decides_a_network(rows):
+    def scores(seed, global_seed):
+        torch.manual_seed(global_seed)
+        model = advgame.train(TABLE[0], "learner=mlp", "max_steps=2", f"seed={seed}").model
+        return model.decision_function(rows).tolist()
+
+    assert scores(0, global_seed=1) == scores(0, global_seed=2) != scores(1, global_seed=1)
+
+
+def test_a_model_file_names_no_config_key_or_class_of_ours():
+    advgame.train(f"data.path={mail_folders()}", "tune=false", "output_dir=run")
+    training = json.dumps(advgame.load("run").training)
+    assert "_target_" not in training
+    assert "advgame." not in training
