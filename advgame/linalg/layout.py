@@ -13,6 +13,9 @@ warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", UserWa
 NARROW_CHUNK = 4
 WIDE_CHUNK = 16
 LONG_ROW = 64  # the mean number of entries from which chunks are wide
+# Torch and cuSPARSE refuse more stored entries than a matrix has cells, which full rows with their
+# padding would be. So a CSR view has room for a whole chunk of padding.
+SPARE_COLUMNS = WIDE_CHUNK
 
 
 @dataclass
@@ -85,16 +88,17 @@ class Layout:
         """Return the layout on `device`."""
         return replace(self, columns=self.columns.to(device), offsets=self.offsets.to(device))
 
-    def csr(self, entries: Tensor, spare_columns: int = 1) -> Tensor:
-        """View entries as a torch CSR tensor, with `spare_columns` more columns."""
-        shape = (self.n_rows, self.n_columns + spare_columns)
+    def csr(self, entries: Tensor) -> Tensor:
+        """View entries as a torch CSR tensor, with `SPARE_COLUMNS` more columns."""
+        shape = (self.n_rows, self.n_columns + SPARE_COLUMNS)
         return _csr(self._entry_offsets, self.columns.view(-1), entries.reshape(-1), shape)
 
     def transposed_csr(self, entries: Tensor) -> Tensor:
-        """Copy entries into the CSR tensor of the transpose, spare column included."""
+        """Copy entries into the CSR tensor of the transpose, spare columns included."""
         index = self._column_index
         values = entries.reshape(-1).index_select(0, index.order)
-        return _csr(index.offsets, index.rows, values, (self.n_columns + 1, self.n_rows))
+        shape = (self.n_columns + SPARE_COLUMNS, self.n_rows)
+        return _csr(index.offsets, index.rows, values, shape)
 
     def _useful_threads(self) -> int:
         """Return 1, 2 or 4, each of which divides the number of entries."""
@@ -114,7 +118,7 @@ class Layout:
     def _column_index(self) -> _ColumnIndex:
         columns = self.columns.view(-1)
         order = columns.argsort(stable=True)
-        offsets = _offsets(columns.bincount(minlength=self.n_columns + 1))
+        offsets = _offsets(columns.bincount(minlength=self.n_columns + SPARE_COLUMNS))
         rows = self.rows[order // self.columns.shape[1]]
         return _ColumnIndex(order=order, offsets=offsets.int(), rows=rows.int())
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from advgame.errors import InputError
-from advgame.linalg.layout import Layout
+from advgame.linalg.layout import SPARE_COLUMNS, Layout
 from advgame.linalg.matrix import Matrix
 
 # In blocks of this size, products stay in the CPU's cache and need no large allocation.
@@ -55,11 +55,11 @@ class SparseMatrix(Matrix):
 
     def by_column(self, v: Tensor) -> Tensor:
         columns = self.layout.columns_by_thread
-        copies = _with_spare_zero(v).expand(len(columns), -1)
+        copies = _with_spare_zeros(v).expand(len(columns), -1)
         return copies.gather(1, columns).view_as(self.values)
 
     def matvec(self, v: Tensor) -> Tensor:
-        return torch.mv(self._csr, _with_spare_zero(v))
+        return torch.mv(self._csr, _with_spare_zeros(v))
 
     def rmatvec(self, u: Tensor) -> Tensor:
         return self._column_sums(u, squared=False)
@@ -117,7 +117,7 @@ class SparseMatrix(Matrix):
         columns = csr.col_indices().numpy(force=True)
         offsets = csr.crow_indices().numpy(force=True)
         padded = csr_array((values, columns, offsets), shape=csr.shape)
-        return padded[:, :-1]
+        return padded[:, : self.layout.n_columns]
 
     @cached_property
     def _csr(self) -> Tensor:
@@ -201,7 +201,7 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, values: Tensor, dense: Tensor, layout: Layout) -> Tensor:
-        dense = functional.pad(dense, (0, 0, 0, 1)).contiguous()  # a row for the spare column
+        dense = functional.pad(dense, (0, 0, 0, SPARE_COLUMNS)).contiguous()
         ctx.layout = layout
         ctx.save_for_backward(values, dense)
         return layout.csr(values) @ dense
@@ -214,15 +214,10 @@ class _Product(torch.autograd.Function):
         values_grad = None
         dense_grad = None
         if ctx.needs_input_grad[0]:
-            # Torch refuses more stored entries than the matrix has cells, which a full row with
-            # its padding would be. A chunk's width of spare columns makes room.
-            spare_columns = values.shape[1]
-            padded = functional.pad(dense, (0, 0, 0, spare_columns - 1))
-            pattern = ctx.layout.csr(values, spare_columns)
-            sampled = torch.sparse.sampled_addmm(pattern, grad, padded.T, beta=0)
+            sampled = torch.sparse.sampled_addmm(ctx.layout.csr(values), grad, dense.T, beta=0)
             values_grad = sampled.values().view_as(values)
         if ctx.needs_input_grad[1]:
-            dense_grad = (ctx.layout.transposed_csr(values) @ grad)[:-1]
+            dense_grad = (ctx.layout.transposed_csr(values) @ grad)[:-SPARE_COLUMNS]
         return values_grad, dense_grad, None
 
 
@@ -235,9 +230,9 @@ def _linear(x: SparseMatrix, weight: Tensor, bias: Tensor | None = None) -> Tens
     return x @ weight.T if bias is None else x @ weight.T + bias
 
 
-def _with_spare_zero(v: Tensor) -> Tensor:
-    """Append the zero that the layout's padding reads."""
-    return functional.pad(v, (0, 1))
+def _with_spare_zeros(v: Tensor) -> Tensor:
+    """Append the zeros that the layout's padding reads."""
+    return functional.pad(v, (0, SPARE_COLUMNS))
 
 
 def _unsupported(operation: str) -> InputError:
