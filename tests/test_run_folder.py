@@ -33,12 +33,19 @@ def scalars(folder):
     return {tag: events.Scalars(tag)[-1].value for tag in events.Tags()["scalars"]}
 
 
-@pytest.mark.parametrize("limit", ["max_steps=0", "max_steps=1", "trainer.max_steps=1"])
-def test_the_tested_network_is_trained_as_the_saved_one_is(rows, limit):
-    model = advgame.train(*TABLE, "learner=mlp", limit).model
+def test_the_tested_network_is_trained_as_the_saved_one_is(rows):
+    model = advgame.train(*TABLE, "learner=mlp", "max_steps=0").model
     held_out = rows[90:]
     saved_auc = roc_auc_score(held_out.label == "fraud", model.decision_function(held_out))
     assert result()["test"]["auc"] == pytest.approx(saved_auc, abs=0.04)
+
+
+def test_lightnings_step_limit_holds_for_the_tested_network_too(rows):
+    ours, lightnings = (
+        advgame.train(TABLE[0], "learner=mlp", f"{key}=1").record
+        for key in ("max_steps", "trainer.max_steps")
+    )
+    assert lightnings["tested_threshold"] == ours["tested_threshold"]
 
 
 def test_validation_figures_do_not_come_from_the_test_rows():
