@@ -150,7 +150,7 @@ class GameClassifier(LinearClassifier):
             adversary_costs=adversary_weight,
         )
         result = solve(game, self.solver, self.tol, self.max_iter)
-        if not result.succeeded:
+        if result.reached_limit or not result.succeeded:
             warnings.warn(f"not certified: {result.reason}", ConvergenceWarning, stacklevel=2)
         weights = sign * learner.action().numpy(force=True)
         self.classes_ = classes
@@ -235,8 +235,8 @@ def _extrapolate(past_fits: list[_PastFit], learner_reg: float, adversary_reg: f
     same_learner = older.learner_reg == latest.learner_reg == learner_reg
     if not same_learner or older.adversary_reg == latest.adversary_reg:
         return latest.weights
-    ahead = (adversary_reg - latest.adversary_reg) / (latest.adversary_reg - older.adversary_reg)
-    return latest.weights + np.clip(ahead, -1, 1) * (latest.weights - older.weights)
+    factor = (adversary_reg - latest.adversary_reg) / (latest.adversary_reg - older.adversary_reg)
+    return latest.weights + np.clip(factor, -1, 1) * (latest.weights - older.weights)
 
 
 def _loss(loss: str | Loss | None, argument: str) -> Loss | None:

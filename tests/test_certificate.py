@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from games import FORMS, QUIET, mail, scale_game, weights
-from lightning import Trainer
+from lightning import Callback, Trainer
 from torch.nn import functional
 
 from advgame import (
@@ -281,3 +281,90 @@ def test_a_category_whose_indicators_add_up_to_more_than_1():
     game.learner.play_(torch.tensor([1.0, 0, 0]).double())
     moved = x[:2] + game.adversary_response(1e-9).action.view(2, 2).numpy()
     np.testing.assert_allclose(moved, [[0, 9], [0, 9]], atol=1e-9)
+
+
+def test_a_low_price_counts_against_uniqueness():
+    """The game of docs/mathematics.md with three equilibria, at λ− × price = 20."""
+    learner = LinearLearner(1, reg=0.0005, intercept=False)
+    adversary = RuleAdversary(reg=2000, price=0.01, down=1, up=1)
+    assert not solve(Game(learner, adversary, [[1], [0]], [1, -1])).certificate.unique
+    dear = RuleAdversary(reg=20, price=100, down=1, up=1)
+    assert solve(Game(learner, dear, [[1], [0]], [1, -1])).certificate.unique
+
+
+class FreeTheWeights(Callback):
+    def on_train_epoch_end(self, trainer, module):
+        module.learner.lower = None
+
+
+class HalveTheWeights(Callback):
+    def on_train_end(self, trainer, module):
+        module.learner.weight.data /= 2
+
+
+class WidenTheBox(Callback):
+    def on_train_epoch_end(self, trainer, module):
+        module.game.adversary.radius = 1.0
+
+
+def small_game(kind="nash", radius=0.5, **learner):
+    x, y = mail()
+    return Game(
+        LinearLearner(x.shape[1], **learner), ScaleAdversary(radius=radius), x, y, kind=kind
+    )
+
+
+@pytest.mark.parametrize("callback", [FreeTheWeights, HalveTheWeights])
+def test_a_callback_that_changes_the_learner_ends_the_certificate(callback):
+    module = GameModule(small_game(lower=0))
+    Trainer(callbacks=[callback()], **QUIET).fit(module)
+    assert not module.game.certify().converged
+    assert module.result.status == "stalled"
+    assert not module.result.certificate.converged
+
+
+def test_a_callback_may_not_change_the_limits():
+    with pytest.raises(InputError, match="limits"):
+        Trainer(callbacks=[WidenTheBox()], **QUIET).fit(GameModule(small_game()))
+
+
+def test_each_fit_of_a_module_is_a_run_of_its_own():
+    module = GameModule(small_game(), max_steps=12)
+    for reg in (10.0, 1.0, 0.1, 0.03, 3.0):
+        module.learner.reg = reg
+        trainer = Trainer(**QUIET)
+        trainer.fit(module)
+        assert module.result.status == "converged"
+    trainer.save_checkpoint("last.ckpt")
+    resumed = GameModule(small_game(reg=3.0), solver="gradient")
+    Trainer(**QUIET).fit(resumed, ckpt_path="last.ckpt")
+    assert list(resumed.result.steps) == ["gradient"]
+
+
+class Textbook(ConvexLoss):
+    def value(self, margins):
+        return torch.log(1 + torch.exp(-margins))
+
+
+def test_a_loss_that_overflows_far_away_is_solved():
+    textbook = solve(small_game("minimax", loss=Textbook())).certificate
+    shipped = solve(small_game("minimax")).certificate
+    assert textbook.converged
+    assert textbook.upper == pytest.approx(shipped.upper, rel=2e-4)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_origin_and_inherited_bounds_hold_in_every_form(form):
+    class Anywhere(PerturbationAdversary):
+        def limits(self, x):
+            return -0.25, 0.25
+
+    x, y = mail()
+    costs = [
+        solve(Game(LinearLearner(x.shape[1]), ScaleAdversary(origin=-1), rows, y)).certificate
+        for rows in (x, FORMS[form](x))
+    ]
+    assert costs[1].learner_cost == pytest.approx(costs[0].learner_cost, rel=1e-3)
+    game = Game(LinearLearner(x.shape[1]), Anywhere(lower=0), FORMS[form](x), y)
+    assert solve(game).certificate.converged
+    assert game.adversary.perturbation.aminmax() == (0, 0.25)

@@ -76,7 +76,7 @@ def _rational_scores(trained: Filter, target: Filter, x: Any, strength: float) -
     # A game needs both classes, so the last row stands in front once more, as a negative one.
     rows = np.arange(-1, x.shape[0])
     game = Game(learner, adversary, x[rows], rows >= 0, kind=trained.record.settings["game"])
-    with game.playing():
+    with game.evaluating():
         game.adversary.play_(game.adversary_response(RATIONAL_TOL).action)
         _, moved = game.faced()
         return learner.scores(moved.x).numpy()

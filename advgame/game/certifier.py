@@ -9,23 +9,24 @@ from torch import Tensor
 
 from advgame.game.certificate import Certificate, Measurement
 from advgame.game.strategy import MixedAction
+from advgame.linalg.box import Box
 from advgame.players.batch import Batch
 from advgame.players.player import Response
 
 if TYPE_CHECKING:
     from advgame.game.game import Game
 
-# The shares of the tolerance that an inexact best response may use up: within a solver's step,
+# The fractions of the tolerance that an inexact best response may use up: within a solver's step,
 # and in a final measurement, which must not fail a solution that has only just passed.
-STEP_SHARE = 1e-2
-FINAL_SHARE = 1e-4
-# A solver's costs may differ from the players' own by this share of the tolerance, and by rounding.
-AUDIT_SHARE = 0.1
+STEP_TOL_FRACTION = 1e-2
+FINAL_TOL_FRACTION = 1e-4
+# A solver's costs may differ from the players' own by this fraction of `tol`, and by rounding.
+AUDIT_TOL_FRACTION = 0.1
 ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Survey:
+class BestResponses:
     """Both best responses to the present strategies, and the certificate that they give."""
 
     learner_action: Tensor
@@ -34,7 +35,7 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class _Outcome:
+class _ActualCosts:
     """What the players' own methods make of their strategies."""
 
     faced: list[Batch]
@@ -55,6 +56,7 @@ class Certifier:
         self.tol = tol
         self.is_exact = game.is_exact
         self.is_unique = self.is_exact and game.kind.is_unique(game)
+        self._learner_box = _learner_box(game)
 
     def certificate(self, measurement: Measurement) -> Certificate:
         """Judge a measurement of allowed actions."""
@@ -72,30 +74,32 @@ class Certifier:
             **vars(measurement),
         )
 
-    def adversary_response(self, share: float = STEP_SHARE) -> Response:
+    def adversary_response(self, tol_fraction: float = STEP_TOL_FRACTION) -> Response:
         """Return the adversary's best response to the learner's present action."""
         game = self.game
-        return game.adversary.best_response(game.learner, game.movable, share * self.tol)
+        return game.adversary.best_response(game.learner, game.movable, tol_fraction * self.tol)
 
-    def survey(self, mixture: MixedAction | None = None, share: float = STEP_SHARE) -> Survey:
+    def best_responses(
+        self, mixture: MixedAction | None = None, tol_fraction: float = STEP_TOL_FRACTION
+    ) -> BestResponses:
         """Find both best responses afresh."""
-        outcome = self._outcome(mixture)
-        learner_response = self.game.learner.best_response(outcome.faced, share * self.tol)
-        adversary_response = self.adversary_response(share)
+        actual = self._actual_costs(mixture)
+        learner_response = self.game.learner.best_response(actual.faced, tol_fraction * self.tol)
+        adversary_response = self.adversary_response(tol_fraction)
         measurement = Measurement(
-            learner_cost=outcome.learner_cost,
-            adversary_cost=outcome.adversary_cost,
-            learner_regret=learner_response.regret(outcome.learner_cost),
-            adversary_regret=adversary_response.regret(outcome.adversary_cost),
-            effort=outcome.effort,
+            learner_cost=actual.learner_cost,
+            adversary_cost=actual.adversary_cost,
+            learner_regret=learner_response.regret(actual.learner_cost),
+            adversary_regret=adversary_response.regret(actual.adversary_cost),
+            effort=actual.effort,
             pure=mixture is None,
         )
         certificate = self.certificate(measurement)
-        return Survey(learner_response.action, adversary_response.action, certificate)
+        return BestResponses(learner_response.action, adversary_response.action, certificate)
 
     def certify(self, mixture: MixedAction | None) -> Certificate:
         """Measure any strategies, allowed or not, with no help from a solver."""
-        certificate = self.survey(mixture, FINAL_SHARE).certificate
+        certificate = self.best_responses(mixture, FINAL_TOL_FRACTION).certificate
         return certificate if self._is_feasible(mixture) else withdrawn(certificate)
 
     def audit(self, certificate: Certificate, mixture: MixedAction | None) -> str | None:
@@ -103,17 +107,19 @@ class Certifier:
 
         Solvers work with the players' oracles. This is where those are held to the players.
         """
+        if not (self.game.is_exact and _learner_box(self.game).equals(self._learner_box)):
+            return "a player's settings have changed during the solve"
         if not self._is_feasible(mixture):
             return "an action lies outside its player's action space"
-        outcome = self._outcome(mixture)
+        actual = self._actual_costs(mixture)
         costs = {
-            "learner": (certificate.learner_cost, outcome.learner_cost),
-            "adversary": (certificate.adversary_cost, outcome.adversary_cost),
+            "learner": (certificate.learner_cost, actual.learner_cost),
+            "adversary": (certificate.adversary_cost, actual.adversary_cost),
         }
-        for role, (claimed, actual) in costs.items():
-            allowance = (AUDIT_SHARE * self.tol + ROUNDING) * max(1.0, abs(actual))
-            if not abs(claimed - actual) <= allowance:
-                return f"the {role}'s cost is {actual:.9g}, and its oracle gave {claimed:.9g}"
+        for role, (claimed, true) in costs.items():
+            allowance = (AUDIT_TOL_FRACTION * self.tol + ROUNDING) * max(1.0, abs(true))
+            if not abs(claimed - true) <= allowance:
+                return f"the {role}'s cost is {true:.9g}, and its oracle gave {claimed:.9g}"
         return None
 
     def _is_feasible(self, mixture: MixedAction | None) -> bool:
@@ -122,7 +128,7 @@ class Certifier:
             violations = violations + self.game.adversary.violations()
         return self.game.movable.reduce(violations).item() == 0
 
-    def _outcome(self, mixture: MixedAction | None) -> _Outcome:
+    def _actual_costs(self, mixture: MixedAction | None) -> _ActualCosts:
         learner = self.game.learner
         adversary = self.game.adversary
         faced = [self.game.fixed]
@@ -135,7 +141,7 @@ class Certifier:
             faced.append(moved)
             adversary_cost += adversary.cost(learner, rows).item()
             effort += adversary.effort(rows).item()
-        return _Outcome(faced, learner.cost(faced).item(), adversary_cost, effort)
+        return _ActualCosts(faced, learner.cost(faced).item(), adversary_cost, effort)
 
     def _play_each(self, mixture: MixedAction | None) -> Iterator[Batch]:
         """Let the adversary play each of its actions in turn, and yield the rows at its weights."""
@@ -145,6 +151,11 @@ class Certifier:
         for action, probabilities in zip(mixture.actions, mixture.probabilities, strict=True):
             with self.game.adversary.playing(action):
                 yield self.game.movable.weighted(probabilities)
+
+
+def _learner_box(game: "Game") -> Box:
+    oracle = game.learner.oracle()
+    return Box() if oracle is None else oracle.box
 
 
 def withdrawn(certificate: Certificate) -> Certificate:

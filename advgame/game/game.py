@@ -71,7 +71,7 @@ class Game(nn.Module):
         self._share = adversary.share
         self.fixed, moving = divide(rows, movable_rows(rows, movable, learner), self._share)
         moving = replace(moving, cost_scales=self.kind.cost_scales(moving))
-        self.adversary = adversary.claim()
+        self.adversary = adversary.self_or_copy()
         self.movable = self.adversary.bind_(moving, learner)
         self._held: _HeldMixture | None = None
 
@@ -99,7 +99,7 @@ class Game(nn.Module):
 
     # The present strategies.
 
-    def playing(self) -> AbstractContextManager[None]:
+    def evaluating(self) -> AbstractContextManager[None]:
         """Turn off gradients, and dropout and the like, for the length of a `with` block."""
         return evaluation_mode(self)
 
@@ -129,7 +129,7 @@ class Game(nn.Module):
         """Return the adversary's best response to the learner's present action."""
         return Certifier(self, tol).adversary_response()
 
-    def hold_(self, mixture: MixedAction | None) -> None:
+    def set_mixture_(self, mixture: MixedAction | None) -> None:
         """Let `mixture` be the adversary's strategy, for as long as it keeps its present action."""
         self._held = None if mixture is None else _HeldMixture(mixture, self.adversary.action())
 
@@ -143,7 +143,7 @@ class Game(nn.Module):
         mixture = None
         if self._held is not None and torch.equal(self._held.action, self.adversary.action()):
             mixture = self._held.mixture
-        with self.playing():
+        with self.evaluating():
             return Certifier(self, self.default_tol if tol is None else tol).certify(mixture)
 
     # Devices, processes and checkpoints.
@@ -184,7 +184,7 @@ class Game(nn.Module):
         Checkpoints store them. They catch a mix-up, and no certificate rests on them.
         """
         n_columns = self.fixed.x.shape[1]
-        numbers = [float(self.kind == "nash"), self.learner.reg, self.adversary.reg, n_columns]
+        numbers = [self.kind.number, self.learner.reg, self.adversary.reg, n_columns]
         for batch in (self.fixed, self.movable):
             column_weights = torch.arange(n_columns).to(batch.y).cos() + 2  # distinct, and above 0
             row_weights = batch.ids + 1

@@ -1,5 +1,6 @@
 """What sets one kind of game apart from another."""
 
+import zlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -14,6 +15,8 @@ from advgame.players.learner import Learner
 
 if TYPE_CHECKING:
     from advgame.game.game import Game
+
+STORED_NUMBERS = {"minimax": 0.0, "nash": 1.0}  # as checkpoints have them
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,11 @@ class GameKind(str):
     """
 
     default_tol: ClassVar[float]  # where both players have oracles
+
+    @property
+    def number(self) -> float:
+        """What stands for this kind in a checkpoint's fingerprint."""
+        return STORED_NUMBERS.get(self, float(zlib.crc32(self.encode())))
 
     def adversary_loss(self, learner: Learner, adversary: Adversary) -> AdversaryLoss:
         """Return what the adversary pays, or refuse an adversary whose own loss does not fit."""

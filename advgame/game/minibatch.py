@@ -16,7 +16,7 @@ from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
 
-TOTAL_TRAVEL = 2.5  # all steps of a search together, in reaches, as is usual in PGD
+TOTAL_TRAVEL = 2.5  # of all a search's steps, as a multiple of the box's radius, as in PGD
 LEAST_REG = 1e-20  # stands in for λ− = 0, so that every step has the full trusted length
 REGRET_STEP_SIZES = 10  # halvings of a gradient step, to estimate the learner's regret
 
@@ -46,7 +46,7 @@ class MinibatchGame:
         self.kind = choose_kind(kind, adversary)
         check_players(learner, adversary, self.kind, allow_zero_reg=True)
         self.learner = learner
-        self.adversary = adversary.claim()
+        self.adversary = adversary.self_or_copy()
         self.steps = steps
         self.movable = movable
 
@@ -136,7 +136,9 @@ class MinibatchGame:
                 _, gradient = adversary.differentiate(lambda: adversary.cost(self.learner, rows))
                 # The sizes fall linearly, and add up to TOTAL_TRAVEL.
                 size = 2 * TOTAL_TRAVEL * steps_left / (self.steps * (self.steps + 1))
-                step = adversary.trust(gradient.nan_to_num() / max(adversary.reg, LEAST_REG), size)
+                step = adversary.clip_step(
+                    gradient.nan_to_num() / max(adversary.reg, LEAST_REG), size
+                )
                 adversary.play_(adversary.action() - step)
                 adversary.project_()
         torch.clear_autocast_cache()  # or the learner would train on casts that have no gradient

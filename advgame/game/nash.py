@@ -10,6 +10,7 @@ from advgame.inheritance import is_unmodified
 from advgame.losses import AdversaryLoss, Antagonistic, CrossEntropy, Logistic
 from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
+from advgame.players.exact.oracle import PathOracle
 from advgame.players.learner import Learner
 
 if TYPE_CHECKING:
@@ -39,9 +40,13 @@ class Nash(GameKind):
         coupling = _coupling(game.movable)
         if coupling == 0:  # nothing moves, which leaves one strongly convex problem
             return True
+        oracle = game.adversary.oracle(game.learner, game.movable)
+        if not isinstance(oracle, PathOracle):  # the proof needs x + a, and a quadratic penalty
+            return False
         losses = (game.learner.loss, self.adversary_loss(game.learner, game.adversary).loss)
         are_logistic = all(is_unmodified(loss, Logistic) for loss in losses)
-        return are_logistic and game.learner.reg * game.adversary.reg >= coupling
+        adversary_curvature = game.adversary.reg * oracle.binding.lowest_price
+        return are_logistic and game.learner.reg * adversary_curvature >= coupling
 
     def regret_weights(self, game: "Game") -> tuple[float, float]:
         """Return r and 1 − r, with r in the middle of the interval of the paper's Inequality 11.
@@ -50,10 +55,11 @@ class Nash(GameKind):
         at 1 and has the length λ+² / ((λ+ + λ−) λ+ − 2b + 2 √(b² − λ+ λ− b)). This form is free
         of cancellation.
         """
-        plus = game.learner.reg
-        minus = game.adversary.reg
+        learner_reg = game.learner.reg
+        adversary_reg = game.adversary.reg
         b = -_coupling(game.fixed) - _coupling(game.movable)
-        length = plus**2 / ((plus + minus) * plus - 2 * b + 2 * math.sqrt(b * b - plus * minus * b))
+        root = math.sqrt(b * b - learner_reg * adversary_reg * b)
+        length = learner_reg**2 / ((learner_reg + adversary_reg) * learner_reg - 2 * b + 2 * root)
         return 1 - length / 2, length / 2
 
 

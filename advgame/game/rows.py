@@ -53,9 +53,12 @@ def check_classes(rows: Batch) -> None:
 
 def movable_rows(rows: Batch, mask: Any, learner: Learner) -> Tensor:
     """Return which rows move: by default the positive ones, or all if there are several classes."""
-    moves = (rows.y > 0) | learner.loss.multiclass
     if mask is not None:
         moves = per_row(mask, "movable", len(rows), rows.y.device) != 0
+    elif learner.loss.multiclass:
+        moves = torch.ones_like(rows.y, dtype=torch.bool)
+    else:
+        moves = rows.y > 0
     return moves & (rows.adversary_costs > 0) & (rows.learner_costs > 0)
 
 

@@ -24,9 +24,10 @@ def choose_kind(name: str, adversary: Adversary) -> GameKind:
     if name == "auto":
         is_antagonist = isinstance(getattr(adversary, "loss", None), Antagonistic)
         return MINIMAX if is_antagonist else NASH
-    if name not in KINDS:
-        raise InputError(f"the game must be {' or '.join(KINDS)}, not {name!r}")
-    return KINDS[KINDS.index(name)]  # type: ignore[arg-type]
+    for kind in KINDS:
+        if kind == name:
+            return kind
+    raise InputError(f"the game must be {' or '.join(KINDS)}, not {name!r}")
 
 
 def check_players(

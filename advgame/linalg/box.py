@@ -17,6 +17,10 @@ class Box:
     def is_open(self) -> bool:
         return self.lower is None and self.upper is None
 
+    def equals(self, other: "Box") -> bool:
+        """Whether both have the same bounds."""
+        return _same_bound(self.lower, other.lower) and _same_bound(self.upper, other.upper)
+
     def project(self, u: Tensor) -> Tensor:
         """Return the nearest point of the box."""
         return u if self.is_open else u.clamp(self.lower, self.upper)
@@ -34,3 +38,9 @@ class Box:
         """
         d = self.step(u, gradient / -convexity)
         return abs(float(d @ torch.add(gradient, d, alpha=convexity / 2)))
+
+
+def _same_bound(ours: Tensor | None, theirs: Tensor | None) -> bool:
+    if ours is None or theirs is None:
+        return ours is theirs
+    return torch.equal(ours, theirs)

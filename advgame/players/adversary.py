@@ -94,7 +94,7 @@ class Adversary(Player):
         """Whether a solver may move the parameters as it likes, and take gradients in them."""
         return True
 
-    def claim(self) -> Self:
+    def self_or_copy(self) -> Self:
         """Return the module that plays in a new game."""
         return self
 
@@ -103,7 +103,7 @@ class Adversary(Player):
 
         `learner` is the opponent in a full-batch game, and None in minibatches.
         """
-        self.adopt_(batch)
+        self.match_batch_(batch)
         return batch
 
     def rebind_(self, batch: Batch) -> None:
@@ -115,7 +115,7 @@ class Adversary(Player):
 
     # The search on a minibatch.
 
-    def trust(self, step: Tensor, size: float) -> Tensor:
+    def clip_step(self, step: Tensor, size: float) -> Tensor:
         """Cut a step back to its trust region, the share `size` of the adversary's reach."""
         return step.clamp(-size * self.reach, size * self.reach)
 

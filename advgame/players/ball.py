@@ -28,7 +28,7 @@ class BallAdversary(PerturbationAdversary):
         is_entry = self.ceiling > 0  # and not the padding of a sparse row
         self.perturbation.data = self._shrunk(self.perturbation.data * is_entry, self.radius)
 
-    def trust(self, step: Tensor, size: float) -> Tensor:
+    def clip_step(self, step: Tensor, size: float) -> Tensor:
         return self._shrunk(step.view_as(self.floor), size * self.radius).view(-1)
 
     def _shrunk(self, entries: Tensor, radius: float) -> Tensor:

@@ -34,7 +34,6 @@ class Binding(ABC):
     """The changes `floor` ≤ a ≤ `ceiling` to the stored entries of `x`.
 
     The indicators of each of `categories` move freely instead, as long as they keep their sum.
-    `label` is that of most of the rows.
     """
 
     x: Matrix
@@ -43,7 +42,14 @@ class Binding(ABC):
     ceiling: Tensor
     columns: ColumnTerms | None = None  # without them, every price is 1
     categories: list[Block] = field(default_factory=list)
-    label: float = 1.0
+    majority_label: float = 1.0
+
+    @property
+    def lowest_price(self) -> float:
+        """The least that any column's changes cost."""
+        if self.columns is None:
+            return 1.0
+        return (1 / self.columns.inverse_price).min().item()
 
     @abstractmethod
     def zero_action(self) -> Tensor:
@@ -87,14 +93,17 @@ class Binding(ABC):
             )
             for block in self.categories
         )
-        has_no_room = self.columns.room_of_zeros(-self.label * weights * inverse_price) == 0
+        has_no_room = (
+            self.columns.room_of_zeros(-self.majority_label * weights * inverse_price) == 0
+        )
         can_move = self.columns.zero_rise + self.columns.zero_fall > 0
         blocked = inverse_price * (has_no_room & can_move)
         return replace(path, parts=categories, blocked_inverse_price=blocked)
 
     def allows_the_same(self, other: "Binding") -> bool:
         """Whether another binding to the same rows has the same action space and prices."""
-        ours, theirs = self._defining_tensors(), other._defining_tensors()
+        ours = self._defining_tensors()
+        theirs = other._defining_tensors()
         return len(ours) == len(theirs) and all(map(torch.equal, ours, theirs))
 
     def _defining_tensors(self) -> list[Tensor]:
@@ -109,13 +118,13 @@ class StoredBinding(Binding):
 
     @cached_property
     def owners(self) -> Tensor:
-        """The row that each line of entries belongs to. A sparse row takes several lines."""
+        """The row that each chunk of entries belongs to. A sparse row takes several chunks."""
         return self.x.by_row(torch.arange(len(self.y), device=self.y.device))[:, 0]
 
     def row_sums(self, entries: Tensor) -> Tensor:
         """Add up a tensor of entries, row by row."""
-        line_sums = entries.sum(1)
-        return line_sums.new_zeros(len(self.y)).index_add(0, self.owners, line_sums)
+        chunk_sums = entries.sum(1)
+        return chunk_sums.new_zeros(len(self.y)).index_add(0, self.owners, chunk_sums)
 
     def zero_action(self) -> Tensor:
         return torch.zeros_like(self.x.values)
@@ -137,7 +146,7 @@ class StoredBinding(Binding):
             allowed = project_simplex(indicators, block.values.sum(1))
             self._write(action, block, allowed - block.values)
 
-    def trust(self, step: Tensor, size: float) -> Tensor:
+    def clip_step(self, step: Tensor, size: float) -> Tensor:
         """Cut a flat step back to the share `size` of each entry's reach."""
         step = step.view_as(self.floor)
         if self.columns is not None:
@@ -210,7 +219,7 @@ class ImplicitBinding(Binding):
 
     def path(self, weights: Tensor) -> Path:
         path = super().path(weights)
-        velocity = -self.label * weights * self.columns.inverse_price
+        velocity = -self.majority_label * weights * self.columns.inverse_price
         speed = velocity.abs()
         stop = (self.columns.room_of_zeros(velocity) / speed).where(speed > NEGLIGIBLE, 0)
         zeros = ZerosPath(velocity, stop, self.columns.inverse_price)

@@ -42,7 +42,7 @@ class Learner(Player):
         if any(map(torch.nn.parameter.is_lazy, self.parameters())):
             self.to(device=batch.y.device, dtype=batch.y.dtype)
             self.scores(batch.x)  # the first call gives lazy layers their shapes
-        self.adopt_(batch)
+        self.match_batch_(batch)
 
     def bounded(self) -> list[Tensor]:
         return [

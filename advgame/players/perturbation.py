@@ -19,7 +19,7 @@ from advgame.players.learner import Learner
 
 MAX_FILL = 20_000_000  # entries that an adversary may add to sparse data
 # A subclass may replace these and keep the oracle, which takes its box from `limits`.
-FREE_METHODS = ("limits", "filled_columns", "trust", "randomise_")
+OVERRIDABLE_METHODS = ("limits", "filled_columns", "clip_step", "randomise_")
 
 
 class PerturbationAdversary(Adversary):
@@ -33,10 +33,13 @@ class PerturbationAdversary(Adversary):
 
     binding: Binding
     perturbation: nn.Parameter
-    _is_claimed = False
+    _has_a_game = False
 
     def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
-        """Return finite bounds lower ≤ 0 ≤ upper for the stored entries of `x`."""
+        """Return finite bounds lower ≤ 0 ≤ upper for the stored entries of `x`.
+
+        The zeros of sparse rows are not stored, and stay 0 outside `filled_columns`.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define limits(x)")
 
     def filled_columns(self, x: Matrix) -> Tensor:
@@ -64,14 +67,14 @@ class PerturbationAdversary(Adversary):
         learner_oracle = learner.oracle()
         paid = batch.kind.adversary_loss(learner, self)
         loss = paid.loss.oracle()
-        if learner_oracle is None or loss is None or not self._plays_its_binding():
+        if learner_oracle is None or loss is None or not self._keeps_oracle():
             return None
         return PathOracle(self.binding, batch, learner_oracle, loss, paid.antagonistic, self.reg)
 
-    def _plays_its_binding(self) -> bool:
+    def _keeps_oracle(self) -> bool:
         """Whether the binding's box and penalty are all that there is to this adversary."""
         return self._has_one_parameter() and is_unmodified(
-            self, PerturbationAdversary, except_for=FREE_METHODS
+            self, PerturbationAdversary, except_for=OVERRIDABLE_METHODS
         )
 
     def _has_one_parameter(self) -> bool:
@@ -87,21 +90,24 @@ class PerturbationAdversary(Adversary):
     def explicit(self) -> bool:
         return isinstance(self.binding, StoredBinding)
 
-    def claim(self) -> Self:
-        if not self._is_claimed:
-            self._is_claimed = True
+    def self_or_copy(self) -> Self:
+        if not self._has_a_game:
+            self._has_a_game = True
             return self
         # The copy is about to be bound afresh, so it need not have the first game's rows.
+        # `deepcopy` takes whatever its memo lists as already copied: here, to None.
         bound = (getattr(self, name, None) for name in ("binding", "perturbation"))
         return copy.deepcopy(self, {id(value): None for value in bound})
 
     def bind_(self, batch: Batch, learner: Learner | None) -> Batch:
+        self._has_a_game = False  # and it stays free if its limits are refused
         explicit = self._needs_entries(batch, learner)
         self._filled = self.filled_columns(as_matrix(batch.x)).cpu()
         if explicit:
             batch = _with_entries(batch, self._filled)
         self._attach(self._new_binding(batch, explicit))
-        self.adopt_(batch)
+        self.match_batch_(batch)
+        self._has_a_game = True
         return batch
 
     def rebind_(self, batch: Batch, rows: Tensor | None = None) -> None:
@@ -133,8 +139,20 @@ class PerturbationAdversary(Adversary):
 
     def _new_binding(self, batch: Batch, explicit: bool) -> Binding:
         x = as_matrix(batch.x)
-        floor, ceiling = self.limits(x)
-        return StoredBinding(x, batch.y, floor.expand_as(x.values), ceiling.expand_as(x.values))
+        floor, ceiling = (torch.as_tensor(limit).to(x.values) for limit in self.limits(x))
+        try:
+            floor = floor.expand_as(x.values)
+            ceiling = ceiling.expand_as(x.values)
+        except RuntimeError as error:
+            raise InputError(
+                f"the limits of {type(self).__name__} must have the shape of x.values: "
+                "x.by_column spreads one value a column over them"
+            ) from error
+        if self.lower is not None or self.upper is not None:
+            lower, upper = self.bounds(x.values.new_zeros(x.shape[1]))
+            floor = floor.maximum(x.by_column(lower))
+            ceiling = ceiling.minimum(x.by_column(upper))
+        return StoredBinding(x, batch.y, floor, ceiling)
 
     def _attach(self, binding: Binding) -> None:
         if binding.floor.numel():
@@ -161,15 +179,15 @@ class PerturbationAdversary(Adversary):
 
     @property
     def owners(self) -> Tensor:
-        """The row that each line of `perturbation` belongs to."""
+        """The row that each chunk, or first index, of `perturbation` belongs to."""
         return self._stored().owners
 
     def row_sums(self, entries: Tensor) -> Tensor:
         """Add up a tensor of the perturbation's shape, row by row."""
         return self._stored().row_sums(entries)
 
-    def trust(self, step: Tensor, size: float) -> Tensor:
-        return self._stored().trust(step, size)
+    def clip_step(self, step: Tensor, size: float) -> Tensor:
+        return self._stored().clip_step(step, size)
 
     def randomise_(self, generator: torch.Generator) -> None:
         shares = torch.empty_like(self.perturbation).uniform_(generator=generator)

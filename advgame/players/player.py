@@ -57,7 +57,7 @@ class Player(nn.Module):
             for parameter in self.bounded():
                 parameter.data.clamp_(*self.bounds(parameter))
 
-    def adopt_(self, batch: Batch) -> None:
+    def match_batch_(self, batch: Batch) -> None:
         """Take the device and the number type of the rows, and start from an allowed action."""
         self.to(device=batch.y.device, dtype=batch.y.dtype)
         if not self.trainable():

@@ -82,20 +82,22 @@ class RuleAdversary(PerturbationAdversary):
     def check_rows(self, x: Matrix, movable_columns: Tensor) -> None:
         """Refuse rows that the rules make no sense for. `movable_columns` is a mask."""
 
-    def _plays_its_binding(self) -> bool:
+    def _keeps_oracle(self) -> bool:
         # The zeros follow the rules themselves, so here `limits` is not free.
-        free_methods = ("check_rows", "trust", "randomise_")
-        return self._has_one_parameter() and is_unmodified(self, RuleAdversary, free_methods)
+        overridable = ("check_rows", "clip_step", "randomise_")
+        return self._has_one_parameter() and is_unmodified(self, RuleAdversary, overridable)
 
     def _needs_entries(self, batch: Batch, learner: Learner | None) -> bool:
         x = as_matrix(batch.x)
-        if learner is None or isinstance(x, DenseMatrix) or not self._plays_its_binding():
+        if learner is None or isinstance(x, DenseMatrix) or not self._keeps_oracle():
             return True
         loss = batch.kind.adversary_loss(learner, self).loss
         if learner.oracle() is None or loss.oracle() is None:
             return True
-        has_both_labels = abs(batch.total(batch.y).item()) != batch.count()
-        if has_both_labels:  # their zeros would move in opposite directions
+        n_positive = batch.total((batch.y > 0).to(batch.y)).item()
+        if (
+            0 < n_positive < batch.count()
+        ):  # the two classes' zeros would move in opposite directions
             return True
         if self.wants_explicit is not None:
             return self.wants_explicit
@@ -112,9 +114,9 @@ class RuleAdversary(PerturbationAdversary):
             zero_rise=torch.minimum(rules.up, rules.high).clamp(min=0),
         )
         categories = [_indicators(x, columns) for columns in self.categories]
-        label = -1.0 if batch.total(batch.y) < 0 else 1.0
-        binding = StoredBinding if explicit else ImplicitBinding
-        return binding(x, batch.y, floor, ceiling, terms, categories, label)
+        majority_label = -1.0 if batch.total(batch.y) < 0 else 1.0
+        binding_class = StoredBinding if explicit else ImplicitBinding
+        return binding_class(x, batch.y, floor, ceiling, terms, categories, majority_label)
 
     def _rules(self, x: Matrix) -> _Rules:
         """Check the arguments, and leave no reach to frozen columns and to categories."""

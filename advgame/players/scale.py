@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from advgame.errors import InputError
-from advgame.linalg.convert import as_tensor
+from advgame.linalg.convert import per_column
 from advgame.linalg.matrix import Matrix
 from advgame.losses import Loss
 from advgame.players.perturbation import PerturbationAdversary
@@ -38,6 +38,14 @@ class ScaleAdversary(PerturbationAdversary):
             )
         uncentred = x.values
         if self.origin is not None:
-            uncentred = uncentred - x.by_column(as_tensor(self.origin, "origin", x.values.device))
+            uncentred = uncentred - x.by_column(self._origins(x))
         reach = uncentred.abs().mul_(self.radius)
         return -reach, reach
+
+    def filled_columns(self, x: Matrix) -> Tensor:
+        if self.origin is None:
+            return super().filled_columns(x)
+        return self._origins(x).nonzero()[:, 0]  # there a centred 0 is no raw 0, so it moves
+
+    def _origins(self, x: Matrix) -> Tensor:
+        return per_column(self.origin, "origin", x.values.new_zeros(x.shape[1]))

@@ -39,7 +39,10 @@ def jacobian(
 def _moved_term(
     learner: LinearOracle, profile: Profile, p: Tensor, h: Tensor, hold_t: bool
 ) -> Gram:
-    """Return the sum over the moved rows, less those that hardly count."""
+    """Return the sum over the moved rows, less those that hardly count.
+
+    `p` is each row's slope −ℓ+′, `h` its curvature ℓ+″, and k is dt / d margin.
+    """
     move = profile.move
     if hold_t:
         k = torch.zeros_like(p)

@@ -16,16 +16,16 @@ from advgame.solvers.progress import Progress
 from advgame.solvers.solver import SolverState
 
 NEWTON_RTOL = 0.2  # of the linear system
-LAST_STEP_MARGIN = 0.5  # the last step aims at this share of the gradient that `tol` allows
-# The adversary's t is solved to this share of √gap, which is about the size of the next step.
-RESPONSE_SHARE = 0.1
+LAST_STEP_MARGIN = 0.5  # the last step aims at this fraction of the gradient that `tol` allows
+# The adversary's t is solved to this fraction of √gap, which is about the size of the next step.
+RESPONSE_FRACTION = 0.1
 MAX_RESPONSE_RTOL = 1e-2
-STUCK_CHANGE = 0.1  # a step that changes the gap by a smaller share has met a singular Jacobian
+STUCK_CHANGE = 0.1  # a step that changes the gap by a smaller fraction has met a singular Jacobian
 MAX_IDLE_STEPS = 20
 # A continuation begins at the larger of these multiples of λ+, and of the rows' squared norm.
-RESCUE_PER_REG = 10
-RESCUE_PER_NORM = 0.03
-SETTLED_GAIN = 0.01  # a stage ends when a step gains less than this share of θ+
+CONTINUATION_PER_REG = 10
+CONTINUATION_PER_NORM = 0.03
+SETTLED_GAIN = 0.01  # a stage ends when a step gains less than this fraction of θ+
 
 
 class NashNewton(Newton):
@@ -72,7 +72,7 @@ class NashNewton(Newton):
         system = jacobian(self.oracle.learner, self.game.fixed, start, hold_t)
         direction = system.newton_step(start.position, start.gradient, self.box, rtol)
         del system  # it is as large as the data
-        accepted = slope_search(self._evaluate, start, direction, self.box, hold_t)
+        accepted = slope_search(self._evaluate, start, direction, self.box, grow=hold_t)
         if accepted is None:
             return False
         end, self.step_size = accepted
@@ -84,7 +84,9 @@ class NashNewton(Newton):
     def _update_continuation(self, predicted_gain: float) -> None:
         self.record_progress_()
         if self.progress.idle_steps >= MAX_IDLE_STEPS:
-            rescue = max(RESCUE_PER_REG * self.reg, RESCUE_PER_NORM * self.mean_squared_norm())
+            rescue = max(
+                CONTINUATION_PER_REG * self.reg, CONTINUATION_PER_NORM * self.mean_squared_norm()
+            )
             self.continuation = Continuation(rescue)
         elif predicted_gain < SETTLED_GAIN * self.profile.cost.value:
             self.continuation.lower_(self.reg)
@@ -92,7 +94,7 @@ class NashNewton(Newton):
 
     def _evaluate(self, action: Tensor) -> Profile:
         problem = self.oracle.problem(action)
-        rtol = min(MAX_RESPONSE_RTOL, RESPONSE_SHARE * self.certificate.gap**0.5)
+        rtol = min(MAX_RESPONSE_RTOL, RESPONSE_FRACTION * self.certificate.gap**0.5)
         return self._profile(action, problem, problem.local_minimum(self.profile.move.t, rtol))
 
     def _profile(self, action: Tensor, problem: ResponseProblem, move: Move) -> Profile:

@@ -6,7 +6,7 @@ from advgame.linalg.search import halvings
 from advgame.solvers.solver import Solver, SolverState
 
 MAX_HALVINGS = 8
-SUFFICIENT_DECREASE = 1e-4  # ε, as a share of the largest that could be met
+SUFFICIENT_DECREASE = 1e-4  # ε, as a fraction of the largest that could be met
 
 
 def value_function(weights: tuple[float, float], certificate: Certificate) -> float:
@@ -31,16 +31,16 @@ class Relaxation(Solver):
 
     def start(self, state: SolverState | None = None) -> None:
         self.weights = self.game.kind.regret_weights(self.game)
-        self.survey = self.certifier.survey()
-        self.certificate = self.survey.certificate
+        self.responses = self.certifier.best_responses()
+        self.certificate = self.responses.certificate
 
     def step(self) -> bool:
         learner = self.game.learner
         adversary = self.game.adversary
         learner_origin = learner.action()
         adversary_origin = adversary.action()
-        learner_direction = self.survey.learner_action - learner_origin
-        adversary_direction = self.survey.adversary_action - adversary_origin
+        learner_direction = self.responses.learner_action - learner_origin
+        adversary_direction = self.responses.adversary_action - adversary_origin
         # Each process holds the whole learner, and only its own rows' part of the adversary.
         squared_length = float(
             learner_direction @ learner_direction
@@ -51,11 +51,11 @@ class Relaxation(Solver):
         for size in halvings(1.0, MAX_HALVINGS):
             learner.play_(learner_origin + size * learner_direction)
             adversary.play_(adversary_origin + size * adversary_direction)
-            survey = self.certifier.survey()
+            responses = self.certifier.best_responses()
             target = value - epsilon * size**2 * squared_length
-            if value_function(self.weights, survey.certificate) < target:
-                self.survey = survey
-                self.certificate = survey.certificate
+            if value_function(self.weights, responses.certificate) < target:
+                self.responses = responses
+                self.certificate = responses.certificate
                 self.step_size = size
                 return True
         learner.play_(learner_origin)

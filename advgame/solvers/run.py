@@ -79,6 +79,9 @@ class Ending:
 class Run:
     """A solve, one step at a time. It takes the arguments of `solve`."""
 
+    handover: str | None
+    ending: Ending | None
+
     def __init__(
         self, game: Game, solver: str, tol: float | None, max_steps: int | None, handover: bool
     ) -> None:
@@ -92,10 +95,8 @@ class Run:
         self.tol = game.default_tol if tol is None else float(tol)
         self.max_steps = max_steps
         self.may_hand_over = handover
-        self.steps = {choose_solver(game, solver).name: 0}  # the last one is at work
-        self.handover: str | None = None
-        self.ending: Ending | None = None
-        self.progress = Progress()
+        self.first_solver = choose_solver(game, solver).name
+        self._reset()
 
     @property
     def certificate(self) -> Certificate:
@@ -108,17 +109,21 @@ class Run:
     def start(self, state: dict[str, Any] | None = None) -> None:
         """Begin, or go on from a `state()` that was saved with the players' present actions."""
         self.game.check()
-        self.ending = None
+        self._reset()
+        if state is not None and next(iter(state["steps"])) != self.first_solver:
+            state = None  # the user has chosen another solver, which begins at those actions
         if state is not None:
             self.steps = dict(state["steps"])
             self.handover = state["handover"]
             self.progress = Progress(**state["progress"])
-        with self.game.playing():
+        latest_solver = list(self.steps)[-1]
+        with self.game.evaluating():
             # A user or a checkpoint may have left an action outside this game's action space.
+            # A resumed one is otherwise left alone, since projecting it could change its rounding.
             self.game.learner.project_()
             if state is None or self.game.adversary.violations() > 0:
                 self.game.adversary.project_()
-            self._start_solver(None if state is None else state["solver"])
+            self._start_solver(latest_solver, None if state is None else state["solver"])
 
     def state(self) -> dict[str, Any]:
         """Return what `start` needs to go on, as tensors and plain values."""
@@ -131,9 +136,9 @@ class Run:
 
     def step(self) -> None:
         """Take one step, hand over, or end."""
-        with self.game.playing():
+        with self.game.evaluating():
             if not self.solver.step():
-                self._give_up("stalled: its line search found no step")
+                self._hand_over_or_stall("stalled: its line search found no step")
                 return
             self.steps[self.solver.name] += 1
             self.progress.record_(self.certificate.gap)
@@ -152,8 +157,10 @@ class Run:
     def result(self) -> Result:
         """Return the outcome of a run that has ended."""
         assert self.ending is not None
-        with self.game.playing():
+        with self.game.evaluating():
             strategy = self.solver.strategy()
+            if not self.certificate.converged:  # `confirm` has done it otherwise
+                self.game.set_mixture_(self.solver.mixed_action())
         return Result(
             status=self.ending.status,
             reason=self.ending.reason,
@@ -164,17 +171,38 @@ class Run:
             strategy=strategy,
         )
 
-    def _start_solver(self, state: dict[str, Any] | None) -> None:
-        name = list(self.steps)[-1]
+    def withdraw(self, objection: str) -> None:
+        """End the run without a certificate, however it had ended."""
+        self.solver.certificate = withdrawn(self.certificate)
+        reason = f"there is no certificate, because {objection}"
+        self.ending = Ending("stalled", reason, reached_limit=False)
+
+    def confirm(self) -> None:
+        """End as converged only if the players' public methods bear the solver out."""
+        mixture = self.solver.mixed_action()
+        objection = self.solver.certifier.audit(self.certificate, mixture)
+        if objection is None:
+            self.game.set_mixture_(mixture)
+            self.stop("converged", "the certificate holds")
+        else:
+            self.withdraw(objection)
+
+    def _reset(self) -> None:
+        self.steps = {self.first_solver: 0}  # in the order in which the solvers ran
+        self.handover = None
+        self.ending = None
+        self.progress = Progress()
+
+    def _start_solver(self, name: str, state: dict[str, Any] | None) -> None:
         self.solver = choose_solver(self.game, name)(self.game, self.tol)
-        self.game.hold_(None)
+        self.game.set_mixture_(None)
         self.solver.start(state)
         self._judge()
 
     def _judge(self) -> None:
         certificate = self.certificate
         if certificate.converged:
-            self._confirm()
+            self.confirm()
         elif certificate.gap <= self.tol:
             self.stop("finished", "local searches find no better action for either player")
         elif certificate.gap == math.inf:
@@ -182,20 +210,11 @@ class Run:
         elif sum(self.steps.values()) >= self.max_steps:
             self.stop_at_limit()
         elif self.progress.idle_steps >= self.solver.patience and not certificate.local:
-            self._give_up(f"crawled: the gap did not halve in {self.progress.idle_steps} steps")
+            self._hand_over_or_stall(
+                f"crawled: the gap did not halve in {self.progress.idle_steps} steps"
+            )
 
-    def _confirm(self) -> None:
-        """End as converged only if the players' public methods bear the solver out."""
-        mixture = self.solver.mixed_action()
-        objection = self.solver.certifier.audit(self.certificate, mixture)
-        if objection is None:
-            self.game.hold_(mixture)
-            self.stop("converged", "the certificate holds")
-        else:
-            self.solver.certificate = withdrawn(self.certificate)
-            self.stop("stalled", f"there is no certificate, because {objection}")
-
-    def _give_up(self, cause: str) -> None:
+    def _hand_over_or_stall(self, cause: str) -> None:
         cause = f"{self.solver.name} {cause}, at a gap of {self.certificate.gap:.2g}"
         fastest = choose_solver(self.game, "auto")
         if not self.may_hand_over or fastest.name in self.steps:
@@ -205,4 +224,4 @@ class Run:
         log.info("Handover: %s", self.handover)
         self.steps[fastest.name] = 0
         self.progress = Progress()
-        self._start_solver(None)
+        self._start_solver(fastest.name, None)

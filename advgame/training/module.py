@@ -71,7 +71,7 @@ class GameModule(LightningModule):
 
     def forward(self, x: Any) -> torch.Tensor:
         """Score rows."""
-        with self.game.playing():
+        with self.game.evaluating():
             return self.learner.scores(as_matrix(x).to(self.game.fixed.y.device))
 
     def train_dataloader(self) -> list[int]:
@@ -79,6 +79,10 @@ class GameModule(LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return _Steps(self.learner.trainable(), self.run)
+
+    def setup(self, stage: str) -> None:
+        if not self._is_sharded:  # a regulariser may have changed since the last fit
+            self._fingerprint = self.game.fingerprint()
 
     def on_train_start(self) -> None:
         if self.trainer.world_size > 1 and not self._is_sharded:
@@ -89,17 +93,37 @@ class GameModule(LightningModule):
         self.game.move_to_(self.device)
         self.run.start(self._saved_run)
         self._saved_run = None
+        self._note_final_actions()
         self.result = None
 
     def training_step(self, batch: int) -> None:
         if not self.run.ended:
             self.optimizers().step()  # type: ignore[union-attr]
-        self.trainer.should_stop |= self.run.ended
+            self._note_final_actions()
+        if self.run.ended:
+            self.trainer.should_stop = True
         self.log_dict(self.figures(), on_step=False, on_epoch=True, batch_size=1)
 
     def on_train_end(self) -> None:
         self.run.stop_at_limit()  # the trainer's limits may have come first
+        if self.run.certificate.converged:
+            self._confirm_after_callbacks()
         self.result = self.run.result()
+
+    def _confirm_after_callbacks(self) -> None:
+        """A callback may have changed a player's settings, or have averaged its weights."""
+        self.game.check()
+        if not all(map(torch.equal, self._actions(), self._final_actions)):
+            self.run.withdraw("a player's parameters were changed after the last step")
+            return
+        with self.game.evaluating():
+            self.run.confirm()
+
+    def _note_final_actions(self) -> None:
+        self._final_actions = self._actions() if self.run.certificate.converged else []
+
+    def _actions(self) -> list[torch.Tensor]:
+        return [self.game.learner.action(), self.game.adversary.action()]
 
     def interrupt(self) -> None:
         """Record that the fit was stopped from outside."""

@@ -104,9 +104,10 @@ def _first_intervals(
     rows = torch.cat([all_rows, all_rows if known_rows is None else known_rows, all_rows])
     knots = torch.cat([torch.zeros_like(last_knots), _knots(known), last_knots])
     costs = torch.cat([-problem.loss.value(margins), known_costs, last_costs])
-    incumbents.offer(rows, knots[:, 0], costs)
+    t, _, _ = knots.T
+    incumbents.offer(rows, t, costs)
 
-    by_t = knots[:, 0].argsort()
+    by_t = t.argsort()
     by_row_then_t = by_t[rows[by_t].argsort(stable=True)]
     rows = rows[by_row_then_t]
     knots = knots[by_row_then_t]
@@ -123,7 +124,8 @@ def _chord_bounds(problem: ResponseProblem, intervals: _Intervals) -> tuple[Tens
     kappa = problem.kappa[intervals.rows]
     bounds = -problem.loss.value(margins) - (g1 - chord_slope * t1) / kappa
     t = kappa * problem.loss.slope(margins)
-    return torch.where((t1 < t) & (t < t2), bounds, torch.inf), t
+    ends_are_best = (t <= t1) | (t2 <= t) | (t1 == t2)  # a NaN proves nothing, and is passed on
+    return bounds.masked_fill(ends_are_best, torch.inf), t
 
 
 def _probe_rows(problem: ResponseProblem, rows: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""The share of a path that is not a box on stored entries: a category, or the rows' zeros."""
+"""A part of a path that is not a box on stored entries: a category, or the rows' zeros."""
 
 from typing import Protocol
 

@@ -34,8 +34,9 @@ class Path:
         weights: The learner's weights w.
         inverse_price: 1 / price, one a column.
         parts: The moves that are not a box on stored entries.
-        zero_stop: Given if one of the parts moves the zeros. That part treats the stored entries
-            as zeros too, which stop at this t, and so their share of it is taken off again.
+        zero_stop: Given if one of the parts moves the zeros. That part moves every entry of a
+            row, stored or not, by `velocity` × min(t, `zero_stop`). So a stored entry adds only
+            the difference, `velocity` × (min(t, `stop`) − min(t, `zero_stop`)).
         blocked_inverse_price: `inverse_price` in the columns that can move only once their weight
             has changed its sign, and 0 in the others.
     """
@@ -62,7 +63,7 @@ class Path:
         """Return the path against `weights`, within bounds on the changes to the entries of `x`."""
         velocity = x.by_column(weights * inverse_price) * x.by_row(-y)
         velocity.masked_fill_(velocity == 0, NEGLIGIBLE)
-        stop = (upper / velocity).clamp_(min=lower / velocity)  # whichever bound lies ahead
+        stop = torch.where(velocity > 0, upper, lower).div_(velocity)
         return cls(x, velocity, stop, weights, inverse_price)
 
     @cached_property

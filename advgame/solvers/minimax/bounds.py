@@ -55,12 +55,13 @@ def measure(
     """
     profile = point.profile
     adversary_cost = profile.adversary_total(worst_case.true_costs)
-    understated = max(0.0, profile.adversary_total(point.candidate_costs) - adversary_cost)
+    # With 0 as its second argument, `max` passes a NaN on.
+    understated = max(profile.adversary_total(point.candidate_costs) - adversary_cost, 0.0)
     return Measurement(
         learner_cost=profile.cost.value + understated,
         adversary_cost=adversary_cost,
         learner_regret=learner.regret_bound(point.position, profile.cost.gradient) + understated,
-        adversary_regret=max(0.0, adversary_cost - worst_case.least_cost),
+        adversary_regret=max(adversary_cost - worst_case.least_cost, 0.0),
         effort=profile.effort,
         pure=point.count_moves() <= n_rows,
     )

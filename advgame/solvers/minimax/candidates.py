@@ -16,11 +16,10 @@ NEAR = 0
 FAR = 1
 FIRST_EXTRA = 2
 SLOTS = 5
-# A candidate's loss is flattened where it undoes more than this share of the problem's concavity.
+# A candidate's loss is flattened where it undoes over this fraction of the problem's concavity.
 MAX_CONVEXITY = 0.6
 MIN_CONTRACTION = 0.3
-SAME_MOVE = 0.01  # two t that differ by a smaller share are one move
-HUGE_MARGIN = 1e30  # stands in for the open end of a window
+SAME_MOVE = 0.01  # two t that differ by a smaller fraction are one move
 
 
 @dataclass
@@ -94,8 +93,8 @@ class Candidates:
         """Return each candidate's problem, and its best move there."""
         losses = self.losses(row_problem.loss)
         problem = replace(row_problem.select(self.groups.membership), loss=losses)
-        least_t, _ = problem.stationary_t(losses.high.clamp(max=HUGE_MARGIN))
-        most_t, _ = problem.stationary_t(losses.low.clamp(min=-HUGE_MARGIN))
+        least_t = _t_at_edge(problem, losses.high, losses.centre, if_open=0.0)
+        most_t = _t_at_edge(problem, losses.low, losses.centre, if_open=torch.inf)
         return problem, problem.local_minimum(self.t[self.alive].clamp(least_t, most_t), rtol)
 
     def recentred(self, problem: ResponseProblem, move: Move, loss: MarginLoss) -> "Candidates":
@@ -129,7 +128,8 @@ class Candidates:
         """Add a candidate at `t` to each row of the mask `missed`."""
         new = self._without_duplicate_extras()
         rows = missed.nonzero()[:, 0]
-        usage = new.prior[rows, FIRST_EXTRA:].where(new.alive[rows, FIRST_EXTRA:], -1)
+        is_free = ~new.alive[rows, FIRST_EXTRA:]
+        usage = new.prior[rows, FIRST_EXTRA:].masked_fill(is_free, -torch.inf)
         slots = FIRST_EXTRA + usage.argmin(1)  # a free one, or else the least used
         new.alive[rows, slots] = True
         new.t[rows, slots] = t[rows]
@@ -143,12 +143,19 @@ class Candidates:
         for slot in range(FIRST_EXTRA, SLOTS):
             t = self.t[:, slot, None]
             is_same = ((self.t[:, :slot] - t).abs() <= SAME_MOVE * t) & new.alive[:, :slot]
-            is_heir = is_same & (is_same.cumsum(1) == 1) & new.alive[:, slot, None]
-            new.prior[:, :slot] += is_heir * new.prior[:, slot, None]
-            is_merged = is_heir.any(1)
+            is_first_match = is_same & (is_same.cumsum(1) == 1) & new.alive[:, slot, None]
+            new.prior[:, :slot] += is_first_match * new.prior[:, slot, None]
+            is_merged = is_first_match.any(1)
             new.alive[:, slot] &= ~is_merged
             new.prior[:, slot].masked_fill_(is_merged, 0)
         return new
 
     def _copy(self) -> "Candidates":
         return Candidates(**{name: table.clone() for name, table in self.tables().items()})
+
+
+def _t_at_edge(problem: ResponseProblem, edge: Tensor, inside: Tensor, if_open: float) -> Tensor:
+    """Return the t that is stationary at a window's edge. A user's loss may overflow far out."""
+    is_closed = edge.isfinite()
+    t, _ = problem.stationary_t(edge.where(is_closed, inside))
+    return t.where(is_closed, if_open)

@@ -15,8 +15,8 @@ from advgame.solvers.minimax.candidates import Candidates
 from advgame.solvers.minimax.smoothing import SmoothedPoint, Smoothing
 
 NEWTON_RTOL = 0.05  # of the linear system
-MIN_TRACE = 0.1  # a row whose mixing adds less curvature than this share of λ+ is left out
-MAX_DUAL_FALL = 0.1  # a dual estimate keeps this share of itself, so that it stays above 0
+MIN_TRACE = 0.1  # a row whose mixing adds less curvature than this fraction of λ+ is left out
+MIN_DUAL_KEPT = 0.1  # a dual estimate keeps this fraction of itself, so that it stays above 0
 
 
 @dataclass(frozen=True)
@@ -96,4 +96,4 @@ def newton_direction(
     system = replace(system, diagonal=system.diagonal + damping, terms=[*system.terms, mixing])
     step = system.newton_step(profile.position, profile.gradient, learner.box, NEWTON_RTOL)
     predicted = shifted.index_add(0, kept, mixing.weight_change(step))
-    return Direction(step, predicted.clamp(min=MAX_DUAL_FALL * estimate).clamp(max=1))
+    return Direction(step, predicted.clamp(min=MIN_DUAL_KEPT * estimate).clamp(max=1))

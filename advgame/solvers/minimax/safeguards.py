@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 CYCLE_DAMPING_FACTOR = 3
-MAX_DRIFT = 0.05  # w may move by this share of its length before the windows are found afresh
+MAX_DRIFT = 0.05  # w may move by this fraction of its length before the windows are found afresh
 SHORT_STEP = 0.2  # a step that is cut to less than this has probably met a stale window
 
 

@@ -15,7 +15,9 @@ FIRST_BARRIER = 0.01  # μ, per unit of c+
 FIRST_WIDTH = 1.0  # of a kink, in margins
 BARRIER_FACTOR = 0.1
 WIDTH_FACTOR = 0.8
-BARRIER_BLAME = 0.2  # the barrier is lowered first if it explains this share of the error
+MIN_BARRIER_ERROR_FRACTION = (
+    0.2  # the barrier is lowered first if it explains this fraction of the error
+)
 MIN_SLOPE = 1e-4
 
 
@@ -85,7 +87,7 @@ class Smoothing:
         """Lower whichever of the barrier and the width causes the smoothing's error."""
         # The barrier costs about μ for each move beyond a row's first.
         barrier_error = self.barrier * (point.count_moves() - n_rows)
-        if barrier_error > BARRIER_BLAME * point.smoothing_error:
+        if barrier_error > MIN_BARRIER_ERROR_FRACTION * point.smoothing_error:
             self.barrier *= BARRIER_FACTOR
         elif after_full_step:  # a shortened step says that the kinks are sharp enough already
             self.width *= WIDTH_FACTOR

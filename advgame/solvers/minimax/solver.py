@@ -26,17 +26,17 @@ from advgame.solvers.solver import SolverState
 # A solve from zero starts at this λ+ per unit of ‖x‖², and at most this multiple of the true one.
 FIRST_REG_PER_NORM = 0.003
 MAX_REG_FACTOR = 30
-# Each candidate's t is solved to this share of √gap, which is about the size of the next step.
-RESPONSE_SHARE = 0.01
+# Each candidate's t is solved to this fraction of √gap, which is about the size of the next step.
+RESPONSE_FRACTION = 0.01
 MAX_RESPONSE_RTOL = 1e-2
-# Inexact moves blur the smoothed cost by about this many barriers, and this share of the tolerance.
-NOISE_BARRIERS = 5
-NOISE_SHARE = 1e-3
-# A step that gains less than these shares of the cost, and of the smoothing's error, has settled.
+# Inexact moves blur the smoothed cost by this multiple of the barrier, and this fraction of `tol`.
+NOISE_PER_BARRIER = 5
+NOISE_TOL_FRACTION = 1e-3
+# A step that gains under these fractions of the cost, and of the smoothing's error, has settled.
 SETTLED_FOR_CONTINUATION = 0.1
 SETTLED_FOR_SMOOTHING = 0.3
-SMOOTHING_SHARE = 0.3  # of the tolerance, which the smoothing's error may keep
-# Branch and bound may be loose by the largest of these shares of the gap's other terms.
+SMOOTHING_TOL_FRACTION = 0.3  # of the tolerance, which the smoothing's error may keep
+# Branch and bound may be loose by the largest of these fractions of the gap's other terms.
 SLACK_OF_TOLERANCE = 0.1
 SLACK_OF_SMOOTHING = 0.3
 SLACK_OF_REGRET = 1e-4
@@ -88,20 +88,20 @@ class MinimaxNewton(Newton):
         if state is None:
             candidates = Candidates.single(row_problem.local_minimum().t)
             candidates = candidates.within(find_windows(row_problem, self.probes))
-            self.search = MinimaxState(candidates, Smoothing.first(self.game.movable))
+            self.memory = MinimaxState(candidates, Smoothing.first(self.game.movable))
             if not action.any():  # from a large λ+ down, rows leave their kinks and seldom hit one
                 first_reg = FIRST_REG_PER_NORM * self.mean_squared_norm()
                 first_reg = min(first_reg, MAX_REG_FACTOR * self.reg)
                 self.continuation = Continuation(max(0.0, first_reg - self.reg))
         else:
-            self.search = MinimaxState.restore(state, action.device)
+            self.memory = MinimaxState.restore(state, action.device)
             self.continuation = Continuation(**state["continuation"])
             self.progress = Progress(**state["progress"])
             self.step_size = state["step_size"]
         self._accept(self._evaluate(action, row_problem))
 
     def state(self) -> SolverState:
-        return self.search.export() | {
+        return self.memory.export() | {
             "continuation": asdict(self.continuation),
             "progress": asdict(self.progress),
             "step_size": self.step_size,
@@ -115,7 +115,7 @@ class MinimaxNewton(Newton):
         if arrival is None:
             return False
         action, row_problem = arrival
-        self.search.damping.adapt_(self.step_size, reg)
+        self.memory.damping.adapt_(self.step_size, reg)
         self._refresh_candidates(row_problem, float((action - origin).norm() / action.norm()))
         self._accept(self._evaluate(action, row_problem))
         self._guard_against_cycles(old_upper_bound, reg)
@@ -145,56 +145,59 @@ class MinimaxNewton(Newton):
 
     def _newton_step(self) -> tuple[Tensor, ResponseProblem] | None:
         """Lower the smoothed cost. Return the new action and the adversary's problem there."""
-        search = self.search
+        memory = self.memory
         start = _SearchStart(self.point.position, self.point.gradient, self.point.value)
-        search.candidates = search.candidates.updated(t=self.point.profile.move.t)
-        search.response_rtol = min(MAX_RESPONSE_RTOL, RESPONSE_SHARE * self.certificate.gap**0.5)
+        memory.candidates = memory.candidates.updated(t=self.point.profile.move.t)
+        memory.response_rtol = min(MAX_RESPONSE_RTOL, RESPONSE_FRACTION * self.certificate.gap**0.5)
         direction = newton_direction(
             self.game,
             self.oracle.learner,
             self.point,
-            search.candidates,
-            search.smoothing,
-            search.damping.value,
+            memory.candidates,
+            memory.smoothing,
+            memory.damping.value,
         )
         del self.point
-        noise = NOISE_BARRIERS * search.smoothing.barrier + NOISE_SHARE * self.tol * self.cost_scale
+        noise = (
+            NOISE_PER_BARRIER * memory.smoothing.barrier
+            + NOISE_TOL_FRACTION * self.tol * self.cost_scale
+        )
         accepted = value_search(self._evaluate, start, direction.step, self.box, noise)
         if accepted is None:
             return None
         end, self.step_size = accepted
         profile = end.profile
-        recentred = search.candidates.recentred(profile.problem, profile.move, self.oracle.loss)
-        search.candidates = recentred.updated(dual_estimate=direction.dual_estimate)
+        recentred = memory.candidates.recentred(profile.problem, profile.move, self.oracle.loss)
+        memory.candidates = recentred.updated(dual_estimate=direction.dual_estimate)
         self._approach_true_game(end, predicted_gain=-float(direction.step @ start.gradient) / 2)
         return end.position, end.row_problem
 
     def _approach_true_game(self, point: SmoothedPoint, predicted_gain: float) -> None:
         """Lower the extra λ+ and the smoothing, once steps gain less than those distort."""
-        search = self.search
+        memory = self.memory
         if predicted_gain < SETTLED_FOR_CONTINUATION * self.cost_scale:
             self.continuation.lower_(self.reg)
         if predicted_gain >= SETTLED_FOR_SMOOTHING * point.smoothing_error:
             return
-        search.candidates = search.candidates.updated(prior=point.mixture.weights)
-        search.smoothing.update_slopes_(point, search.candidates)
-        is_too_smooth = point.smoothing_error > SMOOTHING_SHARE * self.tol * self.cost_scale
+        memory.candidates = memory.candidates.updated(prior=point.mixture.weights)
+        memory.smoothing.update_slopes_(point, memory.candidates)
+        is_too_smooth = point.smoothing_error > SMOOTHING_TOL_FRACTION * self.tol * self.cost_scale
         if is_too_smooth and not self.continuation.is_active:
-            search.smoothing.tighten_(point, self.n_rows, after_full_step=self.step_size == 1)
+            memory.smoothing.tighten_(point, self.n_rows, after_full_step=self.step_size == 1)
 
     def _refresh_candidates(self, row_problem: ResponseProblem, relative_step: float) -> None:
         """Add the moves that branch and bound found last time, and renew stale windows."""
-        search = self.search
-        search.candidates = search.candidates.with_extras(self.worst_case.missed, self.worst_case.t)
-        if search.windows.record_(relative_step, self.step_size, search.is_cycling):
-            search.candidates = search.candidates.within(find_windows(row_problem, self.probes))
+        memory = self.memory
+        memory.candidates = memory.candidates.with_extras(self.worst_case.missed, self.worst_case.t)
+        if memory.windows.record_(relative_step, self.step_size, memory.is_cycling):
+            memory.candidates = memory.candidates.within(find_windows(row_problem, self.probes))
 
     def _guard_against_cycles(self, old_upper_bound: float, reg: float) -> None:
         self.record_progress_()
         if self.progress.idle_steps >= MAX_IDLE_STEPS:
-            self.search.is_cycling = True
-        if self.search.is_cycling and self._upper_bound() > old_upper_bound:
-            self.search.damping.break_cycle_(reg)
+            self.memory.is_cycling = True
+        if self.memory.is_cycling and self._upper_bound() > old_upper_bound:
+            self.memory.damping.break_cycle_(reg)
 
     # The smoothed game at a point.
 
@@ -203,8 +206,8 @@ class MinimaxNewton(Newton):
     ) -> SmoothedPoint:
         if row_problem is None:
             row_problem = self.oracle.problem(action)
-        problem, move = self.search.candidates.solve(row_problem, self.search.response_rtol)
-        return self._mix(action, row_problem, problem, move, self.search.smoothing.barrier)
+        problem, move = self.memory.candidates.solve(row_problem, self.memory.response_rtol)
+        return self._mix(action, row_problem, problem, move, self.memory.smoothing.barrier)
 
     def _mix(
         self,
@@ -215,13 +218,13 @@ class MinimaxNewton(Newton):
         barrier: float,
     ) -> SmoothedPoint:
         """Weigh the candidates' `move` in their `problem`, and price the result for the learner."""
-        candidates = self.search.candidates
+        candidates = self.memory.candidates
         groups = candidates.groups
         learner = self.oracle.learner
         costs = problem.cost(move)
         moved = self.game.movable.select(groups.membership, move.rows)
         deficits = moved.learner_costs * (costs - groups.min(costs)[groups.membership])
-        rho = self.search.smoothing.proximal_weights(self.game.movable, candidates)
+        rho = self.memory.smoothing.proximal_weights(self.game.movable, candidates)
         mixture = Mixture.of(deficits, barrier, rho, candidates.prior[candidates.alive], groups)
 
         moved = moved.weighted(mixture.weights)
@@ -243,7 +246,7 @@ class MinimaxNewton(Newton):
     def _accept(self, point: SmoothedPoint) -> None:
         """Make `point` the present iterate, and measure it."""
         self.cost_scale = max(1.0, point.profile.cost.value - point.profile.effort)
-        groups = self.search.candidates.groups
+        groups = self.memory.candidates.groups
         self.worst_case = find_worst_case(point, groups, self.game.movable, self._slack(point))
         self._measure(point)
         if self.certificate.converged and not self.certificate.pure:
@@ -271,7 +274,7 @@ class MinimaxNewton(Newton):
         """Leave out the moves that only the barrier keeps in play, if the bounds still hold."""
         point = self.point
         profile = point.profile
-        barrier = VANISHING_BARRIER * self.search.smoothing.barrier
+        barrier = VANISHING_BARRIER * self.memory.smoothing.barrier
         self._measure(
             self._mix(point.position, point.row_problem, profile.problem, profile.move, barrier)
         )
@@ -280,7 +283,7 @@ class MinimaxNewton(Newton):
 
     def _play(self) -> None:
         """Give the players the present iterate. An adversary who mixes holds its best response."""
-        candidates = self.search.candidates
+        candidates = self.memory.candidates
         zeros = torch.zeros_like(candidates.t)
         self.played = _Played(
             t=zeros.masked_scatter(candidates.alive, self.point.profile.move.t),

@@ -100,11 +100,12 @@ def probe_margins(loss: MarginLoss) -> Tensor:
         is_too_steep = loss.slope(middle) > wanted_slopes
         low = middle.where(is_too_steep, low)
         high = high.where(is_too_steep, middle)
-    extra = low[0] - low.new_tensor(EXTRA_PROBES)
-    # Of the extra probes that have about the steepest slope, the last stands for all.
-    extra_slopes = loss.slope(extra)
-    n_at_steepest = int((extra_slopes[0] < STILL_RISING * extra_slopes).sum())
-    return torch.cat([extra[n_at_steepest - 1 :], low, low[-1:] + LAST_PROBE])
+    extra = low[0] - low.new_tensor(EXTRA_PROBES)  # the lowest margin first
+    # Where the slope has levelled off there is nothing to find, so one probe there will do.
+    steepest = loss.slope(extra[:1])
+    while len(extra) > 1 and steepest < STILL_RISING * loss.slope(extra[1:2]):
+        extra = extra[1:]
+    return torch.cat([extra, low, low[-1:] + LAST_PROBE])
 
 
 def _end_of_concavity(problem: ResponseProblem, probes: Tensor, falls: Tensor) -> Tensor:
