@@ -3,7 +3,7 @@ from . import zero_sum as zero_sum
 from .data.options import DataOptions as DataOptions
 from .errors import InputError as InputError
 from .estimator import GameClassifier as GameClassifier
-from .evaluation.series import attack as attack
+from .evaluation.sweep import attack as attack
 from .filter.file import load as load
 from .filter.file import save as save
 from .filter.model import Filter as Filter

@@ -30,7 +30,9 @@ class Constructor:
         """
         target = import_target(self.path, base.role)
         signature = inspect.signature(target)
-        arguments = {name: built(value) for name, value in self.arguments.items()} | attributes
+        arguments = {
+            name: instantiated(value) for name, value in self.arguments.items()
+        } | attributes
         set_afterwards = {
             name: arguments.pop(name)
             for name in BASE_ATTRIBUTES
@@ -59,7 +61,7 @@ def import_target(path: str, group: str) -> Any:
         raise InputError(f"{group}._target_: cannot import {path}: {error.__cause__}") from error
 
 
-def built(value: Any) -> Any:
+def instantiated(value: Any) -> Any:
     """Instantiate a config that has a `_target_`, and return any other value as it is."""
     is_config = isinstance(value, dict) and "_target_" in value
     return instantiate(value, _convert_="all") if is_config else value

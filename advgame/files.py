@@ -1,5 +1,6 @@
 """Writing files so that a crash leaves the old one or the new one, never half of either."""
 
+import hashlib
 import json
 import os
 import stat
@@ -41,6 +42,11 @@ def write_json(path: Path, content: Any) -> None:
     """Write strict JSON atomically, with null for NaN and infinity."""
     strict = json.loads(json.dumps(content), parse_constant=lambda _: None)
     write_bytes(path, (json.dumps(strict, indent=2, ensure_ascii=False) + "\n").encode())
+
+
+def checksum(content: Any) -> str:
+    """Return a hash of plain values, whatever the order of their keys."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def _take_permissions(draft: Path, replaced: os.stat_result) -> None:

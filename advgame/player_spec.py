@@ -2,12 +2,12 @@
 
 import copy
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 import torch
 
-from advgame.constructor import built
+from advgame.constructor import instantiated
 from advgame.errors import InputError
 from advgame.linalg.convert import per_column
 from advgame.losses import NAMED_LOSSES, Antagonistic, Loss
@@ -17,6 +17,7 @@ AUTO = "auto"
 DEFAULT_REG = 3.0
 STORED_LOSSES = NAMED_LOSSES | {"antagonistic": Antagonistic}
 CUSTOM = "custom"  # what a model file calls a class of the user's
+PLAIN_TYPES: dict[Any, str] = {float: "a number", int: "a whole number", bool: "true or false"}
 
 Ladders = dict[str, tuple[Any, ...]]
 """For each setting, the values that tuning may choose from, in order."""
@@ -53,8 +54,23 @@ class PlayerSpec:
             )
         open_fields = frozenset(name for name in cls.tunable if config.get(name) == AUTO)
         given = {key: value for key, value in config.items() if key not in open_fields}
-        given["loss"] = built(config.get("loss"))
+        cls._check_types(given)
+        given["loss"] = instantiated(config.get("loss"))
         return cls(**given, open_fields=open_fields)
+
+    @classmethod
+    def _check_types(cls, given: dict[str, Any]) -> None:
+        """Hold the fields that are numbers or flags to their annotations."""
+        for field in fields(cls):
+            allowed = get_args(field.type) or (field.type,)
+            value = given.get(field.name)
+            if field.name not in given or allowed[0] not in PLAIN_TYPES or type(value) in allowed:
+                continue
+            if not (float in allowed and type(value) is int):
+                raise InputError(
+                    f"{cls.player.role}.{field.name} must be {PLAIN_TYPES[allowed[0]]}, "
+                    f"not {value!r}"
+                )
 
     # Tuning.
 

@@ -55,8 +55,8 @@ def test_a_new_game(monkeypatch):
 
 
 class LoweringAdversary(PerturbationAdversary):
-    def __init__(self, reg, step):
-        super().__init__(reg)
+    def __init__(self, reg, loss, share, step):
+        super().__init__(reg, loss, share=share)
         self.step = step
 
     def limits(self, x):
@@ -80,7 +80,7 @@ class LoweringThreat(ThreatModel):
     step: float = 1.0
 
     def adversary(self, encoder):
-        return LoweringAdversary(self.reg, self.step)
+        return LoweringAdversary(self.reg, self.new_loss(), self.share, self.step)
 
     def declared_attack(self, encoder):
         return Lower(encoder, self.step)

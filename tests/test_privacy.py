@@ -50,6 +50,17 @@ def test_a_value_that_one_row_alone_has_cannot_be_worked_out(others, copies):
     assert np.abs(guesses - 73519.37).min() > 10
 
 
+@pytest.mark.parametrize("others", [[np.nan], [0.0], [0.0] * 39 + [1.0]])
+def test_near_copies_and_small_neighbours_do_not_hide_a_card_number(others):
+    card = 4539148803436467
+    frame = table().assign(card=np.resize(others, 120))
+    frame.loc[3, "card"] = card
+    frame = pd.concat([frame, frame.loc[[3]].assign(amount=1.5), frame.loc[[3]].assign(amount=2.5)])
+    stored = stored_numbers(train_on(frame), "card")
+    guesses = np.concatenate([stored, stored * len(frame) / 3])
+    assert np.abs(guesses - card).min() > 10**10
+
+
 def test_a_range_keeps_ends_that_many_rows_share():
     model = train_on(table().assign(vote=np.arange(120) % 4 - 1, stars=[9] + [1, 2] * 59 + [1]))
     assert stored_numbers(model, "vote")[:2].tolist() == [-1, 2]

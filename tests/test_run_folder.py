@@ -122,6 +122,56 @@ def test_a_file_that_is_cut_short_gets_one_line(cli, stopped_after_tuning):
         Path("run", name).write_bytes(whole)
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("config.yaml", "target_fpr: 0.01", "target_fpr: 0.09"),
+        ("tuning.json", '"learner_reg": 3', '"learner_reg": 7'),
+        ("tuning.json", "learner_reg", "learner_rec"),
+    ],
+)
+def test_damage_that_still_parses_is_found(cli, stopped_after_tuning, name, old, new):
+    file = Path("run", name)
+    file.write_text(file.read_text().replace(old, new, 1))
+    assert f"run/{name} is damaged" in cli("train", "resume=true", "output_dir=run")[2]
+
+
+def test_a_lower_step_limit_on_resuming_leaves_the_figures_true(rows):
+    first = advgame.train(*TABLE, "tune=false").record["test"]
+    again = advgame.train("resume=true", "output_dir=run", "max_steps=0").record["test"]
+    assert again == first
+
+
+def test_the_baselines_of_another_attacker_are_not_compared(rows, short_tuning):
+    advgame.train(*TABLE, *ONE_LADDER)
+    assert len(advgame.evaluate("run", "rows.csv")["models"]) > 1
+    other = advgame.train(TABLE[0], "adversary=box", "adversary.lower=-1", "tune=false").model
+    advgame.save(other, "run/model.safetensors")
+    assert list(advgame.evaluate("run", "rows.csv")["models"]) == ["advgame"]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "learner=mlp learner.hidden=0",
+        "learner=mlp learner.hidden=auto",
+        "learner.intercept=no",
+        "seed=-1",
+    ],
+)
+def test_a_value_of_the_wrong_kind_gets_one_line(cli, rows, setting):
+    code, _, err = cli("train", *TABLE, *setting.split())
+    assert code == 3
+    assert f"error: {setting.split()[-1].partition('=')[0]} must " in err
+
+
+def test_a_bound_holds_beside_a_floor_and_an_idle_pattern_gets_a_warning():
+    settings = ("learner.lower=0", "learner.floor=-1", "adversary.protected=[abraod]")
+    outcome = advgame.train(f"data.path={mail_folders()}", "tune=false", *settings)
+    assert outcome.model.scorer.slopes.min() == 0
+    assert any("'abraod'" in line and "matches no" in line for line in outcome.record["data"])
+
+
 def flip_a_bit_of_the_weights(path):
     content = bytearray(Path(path).read_bytes())
     weights = torch.load(path)["state_dict"]["learner.weight"].numpy().tobytes()

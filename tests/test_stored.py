@@ -1,6 +1,7 @@
 """Files and run folders that released versions wrote. `stored/write_runs.py` made the folders."""
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -8,8 +9,10 @@ import numpy as np
 import pytest
 from games import QUIET, mail, scale_game
 from lightning import Trainer
+from samples import table, text, write
 
 import advgame
+from advgame.zero_sum import BoostingClassifier
 
 STORED = Path(__file__).with_name("stored")
 EXPECTED = json.loads((STORED / "format-1/expected.json").read_text())
@@ -104,3 +107,29 @@ def test_a_stored_run_whose_data_has_changed_is_tuned_again_and_loses_nothing(
     trials = json.loads(Path(name, "tuning.json").read_text())["game"]["trials"]
     assert trials[0] != json.loads(tuning)["game"]["trials"][0]
     assert Path(name, "format-1/last.ckpt").read_bytes() == checkpoint
+
+
+def test_a_key_that_format_1_ignored_does_not_stop_a_run(stored_runs):
+    config = Path("mlp/config.yaml")
+    config.write_text(config.read_text().replace("  hidden:", "  intercept: true\n  hidden:"))
+    assert "intercept" in config.read_text()
+    model = Path("mlp/model.safetensors").read_bytes()
+    assert advgame.train("resume=true", "output_dir=mlp").result.succeeded
+    assert Path("mlp/format-1/model.safetensors").read_bytes() == model
+
+
+def test_a_run_of_format_1_keeps_its_default_attacker_beside_text():
+    rng = np.random.default_rng(0)
+    frame = table().assign(text=lambda t: [text(label == "fraud", rng) for label in t.label])
+    write("rows.csv", frame.to_csv(index=False))
+    settings = ("data.path=rows.csv", "tune=false")
+    assert advgame.train(*settings).model.record.threat["columns"]
+    assert not advgame.train(*settings, "+begun_in_format=1").model.record.threat["columns"]
+
+
+def test_a_boosting_classifier_that_was_pickled_by_the_release_predicts():
+    x, y = mail()
+    fitted = BoostingClassifier(n_rounds=3).fit(x, y)
+    expected = fitted.decision_function(x)
+    fitted.lean_ = vars(fitted).pop("majority_sign_")
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(fitted)).decision_function(x), expected)

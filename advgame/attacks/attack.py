@@ -11,6 +11,7 @@ from advgame.errors import InputError, choose
 
 WORD_BUDGETS = (0, 10, 20, 50)
 COLUMN_BUDGETS = (0, 1, 2, 3)
+MAX_BUDGET = 10**9
 
 
 class Attack(ABC):
@@ -71,8 +72,9 @@ class AttackSuite:
 
     def budgets(self, attack: Attack, given: list[int] | None) -> list[int]:
         """Return an attack's sizes. The user's are for attacks in the assumed one's unit."""
-        if given is None or attack.default_budgets != self.assumed.default_budgets:
+        has_same_unit = attack.default_budgets == self.assumed.default_budgets  # words, or columns
+        if given is None or not has_same_unit:
             return list(attack.default_budgets)
-        if min(given, default=-1) < 0:
-            raise InputError(f"attack budgets must be whole numbers, 0 or more, not {given}")
+        if not given or min(given) < 0 or max(given) > MAX_BUDGET:
+            raise InputError(f"attack budgets must lie between 0 and {MAX_BUDGET:,}, not {given}")
         return sorted({0, *given})

@@ -64,7 +64,7 @@ class ChangeColumns(Attack):
         should_rise = slopes[features] < 0
         room = np.where(should_rise, rules.high[features] - values, values - rules.low[features])
         reach = np.where(should_rise, rules.up[features], rules.down[features])
-        distances = room.clip(0, reach) * np.isfinite(rules.price[features])
+        distances = np.where(np.isfinite(rules.price[features]), room.clip(0, reach), 0)
 
         scales = self.encoder.scales[features]
         is_whole = np.array([number.whole for number in numbers], bool)
@@ -73,7 +73,8 @@ class ChangeColumns(Attack):
 
         has_gaps = np.array([number.gaps for number in numbers], bool)
         gap_features = len(self.encoder.vocabulary) + len(numbers) + np.arange(has_gaps.sum())
-        distances[:, has_gaps] *= _dense(x[:, gap_features]) == 0
+        is_missing = _dense(x[:, gap_features]) != 0
+        distances[:, has_gaps] = np.where(is_missing, 0, distances[:, has_gaps])
         return np.where(should_rise, distances, -distances)
 
 

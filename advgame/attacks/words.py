@@ -21,18 +21,20 @@ class AddWords(Attack):
     def best_changes(
         self, x: sparse.csr_array, slopes: np.ndarray, budget: int
     ) -> sparse.csr_array:
-        slopes = slopes * self.editable
+        slopes = np.where(self.editable, slopes, 0)
         innocent = np.argsort(slopes, kind="stable")[: (slopes < 0).sum()]  # the best first
-        # Each row goes down that list until it has passed `budget` words that it lacks.
+        # A row's candidates are the head of that list, which holds `budget` words that it lacks.
+        # With a budget of 2, a row that has the first and the third word has four candidates.
         present = (x[:, innocent] != 0).sorted_indices()
-        lacking_before = present.indices - entry_ranks(present.indptr)
-        rows_of_passed = entry_rows(present.indptr)[lacking_before < budget]
-        lengths = budget + np.bincount(rows_of_passed, minlength=x.shape[0])
+        absent_words_before = present.indices - entry_ranks(present.indptr)
+        rows_of_skipped = entry_rows(present.indptr)[absent_words_before < budget]
+        lengths = budget + np.bincount(rows_of_skipped, minlength=x.shape[0])
         offsets = np.concatenate([[0], np.minimum(lengths, len(innocent)).cumsum()])
-        passed = sparse.csr_array(
+        candidates = sparse.csr_array(
             (np.ones(offsets[-1]), innocent[entry_ranks(offsets)], offsets), x.shape
         )
-        return passed - passed * (x != 0)
+        already_present = candidates * (x != 0)
+        return candidates - already_present
 
 
 @dataclass
@@ -47,7 +49,7 @@ class RemoveWords(Attack):
     def best_changes(
         self, x: sparse.csr_array, slopes: np.ndarray, budget: int
     ) -> sparse.csr_array:
-        return best_entries(-x, slopes * self.editable, budget)
+        return best_entries(-x, np.where(self.editable, slopes, 0), budget)
 
 
 def add_and_remove(editable: np.ndarray) -> Attack:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from advgame.cli.arguments import data_options, learner_class, model_parser
+from advgame.cli.main import FELL_SHORT
 from advgame.cli.summary import summarise_report
 from advgame.errors import InputError
 from advgame.terminal import show
@@ -44,7 +45,7 @@ def run(arguments: Sequence[str]) -> int:
         show(
             f"Failed: the recall falls to {report['lowest_recall']:.3f}, below {args.min_recall:g}"
         )
-        return 1
+        return FELL_SHORT
     return 0
 
 

@@ -24,6 +24,7 @@ USAGE = "\n".join(
         "\nadvgame COMMAND --help lists a command's arguments.",
     ]
 )
+FELL_SHORT = 1  # of a solver's tolerance, or of --min-recall
 FAILURE = 3  # 0 and 1 are the verdicts of `predict --exit-code`
 INTERRUPTED = 130
 

@@ -65,6 +65,7 @@ def _table(
     verdicts: Iterable["Verdict"], classes: tuple[str, str], explain: bool, tally: _Tally
 ) -> Iterator[list[Any]]:
     """Yield the header and one row for each verdict, and count those in `tally`."""
+    negative_class, positive_class = classes
     header = ["id", "score", "label"]
     if explain:
         header.append("explanation")
@@ -79,7 +80,7 @@ def _table(
             explanation = verdict.problem
         else:
             tally.flagged += verdict.flagged
-            label = classes[verdict.flagged]
+            label = positive_class if verdict.flagged else negative_class
             explanation = "; ".join(f"{name} ({part:+.3g})" for name, part in verdict.reasons)
         row = [verdict.id, verdict.score, label]
         yield [*row, explanation] if explain else row

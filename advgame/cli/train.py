@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from omegaconf import DictConfig
 
 from advgame.cli.hydra_app import FellShort, launch
-from advgame.cli.main import INTERRUPTED
+from advgame.cli.main import FELL_SHORT, INTERRUPTED
 from advgame.cli.summary import summarise
 from advgame.terminal import show
 
@@ -21,4 +21,4 @@ def _job(config: DictConfig, overrides: list[str]) -> None:
     if outcome.is_first_process:
         show(summarise(outcome.record, outcome.folder))
     if not outcome.result.succeeded:
-        raise FellShort(INTERRUPTED if outcome.result.status == "interrupted" else 1)
+        raise FellShort(INTERRUPTED if outcome.result.status == "interrupted" else FELL_SHORT)

@@ -52,6 +52,11 @@ class Notes:
     left_out: dict[str, list[str]] = field(default_factory=dict)
     quiet: bool = False
 
+    @property
+    def warnings(self) -> list[str]:
+        """The lines that a report must repeat."""
+        return [line for line in self.lines if line.startswith("Warning")]
+
     def say(self, line: str) -> None:
         """Log a line, once."""
         if line not in self.lines:

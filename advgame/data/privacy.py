@@ -11,7 +11,7 @@ from advgame.data.dataset import Records
 
 MIN_DISTINCT = 2  # texts that must hold a word, or other fields in which a level's rows differ
 MANY_ROWS = 10  # so many distinct rows are no copies, however much they have in common
-CHANCE_SHARE = 0.2  # in a table with a smaller share of distinct rows, rows are equal by chance
+MIN_DISTINCT_SHARE = 0.2  # in a table with fewer distinct rows, rows are equal by chance
 
 
 def without_copies(records: Records) -> Records:
@@ -19,7 +19,7 @@ def without_copies(records: Records) -> Records:
     first_rows = np.unique(records.groups)
     if not len(records.words.vocabulary):
         n_columns = len(records.numbers) + len(records.categories)
-        if n_columns == 1 or len(first_rows) < CHANCE_SHARE * len(records):
+        if n_columns == 1 or len(first_rows) < MIN_DISTINCT_SHARE * len(records):
             return records
     return records.rows(first_rows)
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from advgame.data.dataset import Dataset
 from advgame.data.options import DataOptions, Notes
+from advgame.data.privacy import MIN_DISTINCT_SHARE
 from advgame.errors import InputError
 
 MIN_DISTINCT_ROWS = 4  # of each class, so that a fold of the training rows still has some
@@ -17,8 +18,8 @@ MIN_TEST_ROWS = 1  # of each class
 MIN_SHARE_OF_EXPECTED = 0.3
 FOLDS = 4
 TRAINING_ONLY_SHARE = 0.4  # the earliest rows are never validated on: too few come before them
-# In a table with a smaller share of distinct rows, equal rows are chance and no copies.
-MIN_DISTINCT_SHARE = 0.2
+MIN_DATED_SHARE = 0.5
+MIN_DATES = 3
 
 
 class Split(NamedTuple):
@@ -86,8 +87,10 @@ def folds(data: Dataset, seed: int) -> list[Split]:
 def is_dated(data: Dataset) -> bool:
     """Whether most rows of each class have a date, and there are more than two dates."""
     has_date = ~np.isnat(data.dates)
-    mostly_dated = all(has_date[data.labels == label].mean() > 0.5 for label in (True, False))
-    return mostly_dated and len(np.unique(data.dates[has_date])) > 2
+    mostly_dated = all(
+        has_date[data.labels == label].mean() > MIN_DATED_SHARE for label in (True, False)
+    )
+    return mostly_dated and len(np.unique(data.dates[has_date])) >= MIN_DATES
 
 
 def later_rows(data: Dataset, text: str) -> np.ndarray:

@@ -1,6 +1,8 @@
 """The figures of one filter on labelled rows, clean and under attack."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from sklearn.metrics import roc_curve
 
 from advgame.data.dataset import Dataset
 from advgame.evaluation.metrics import Metrics, auc, measure
-from advgame.evaluation.series import Series
+from advgame.evaluation.sweep import Sweep
 from advgame.evaluation.threshold import matched_threshold
 from advgame.filter.model import Filter
 
@@ -89,7 +91,7 @@ class _Sample:
     positives: np.ndarray
 
 
-def assess(model: Filter, title: str, data: Dataset, series: dict[str, Series]) -> Assessment:
+def assess(model: Filter, title: str, data: Dataset, sweeps: dict[str, Sweep]) -> Assessment:
     """Measure `model` on `data`, with every attack aimed afresh at it."""
     x = model.encoder.transform(data.records)
     y = data.labels
@@ -97,21 +99,14 @@ def assess(model: Filter, title: str, data: Dataset, series: dict[str, Series]) 
     whole = _Sample(scores[~y], np.arange(y.sum()))
     resamples = _resampled(whole)
 
-    def under_attack(one: Series) -> UnderAttack:
+    at_target = partial(matched_threshold, fpr=model.record.target_fpr)
+
+    def under_attack(one: Sweep) -> UnderAttack:
         attacked = np.stack(
             [one.scores(model, x[y], budget) if budget else scores[y] for budget in one.budgets]
         )
-
-        def recalls(at_saved_threshold: bool) -> Recalls:
-            def of(sample: _Sample) -> np.ndarray:
-                threshold = model.threshold
-                if not at_saved_threshold:
-                    threshold = matched_threshold(sample.legitimate, model.record.target_fpr)
-                return (attacked[:, sample.positives] > threshold).mean(1)
-
-            return Recalls(of(whole).tolist(), _interval([of(sample) for sample in resamples]))
-
-        return UnderAttack(recalls(at_saved_threshold=True), recalls(at_saved_threshold=False))
+        saved = _recalls(attacked, whole, resamples, lambda _: model.threshold)
+        return UnderAttack(saved, matched=_recalls(attacked, whole, resamples, at_target))
 
     return Assessment(
         title=title,
@@ -120,10 +115,24 @@ def assess(model: Filter, title: str, data: Dataset, series: dict[str, Series]) 
         auc_interval=_interval([_auc(sample, scores[y]) for sample in resamples]),
         fpr_interval=_interval([(one.legitimate > model.threshold).mean() for one in resamples]),
         threshold=model.threshold,
-        attacks={name: under_attack(one) for name, one in series.items()},
+        attacks={name: under_attack(one) for name, one in sweeps.items()},
         roc=_roc(scores, y),
         over_time=_over_time(data, scores, model.threshold),
     )
+
+
+def _recalls(
+    scores: np.ndarray,
+    whole: _Sample,
+    resamples: list[_Sample],
+    threshold_of: Callable[[np.ndarray], float],
+) -> Recalls:
+    """`scores` has a row for each budget. `threshold_of` takes a sample's legitimate scores."""
+    recall, *resampled = (
+        (scores[:, sample.positives] > threshold_of(sample.legitimate)).mean(1)
+        for sample in (whole, *resamples)
+    )
+    return Recalls(recall.tolist(), _interval(resampled))
 
 
 def _resampled(whole: _Sample) -> list[_Sample]:

@@ -107,21 +107,24 @@ def tune_baselines(training: TrainingSet, objective: Objective) -> dict[str, Tun
 
 
 def fit_baselines(
-    training: TrainingSet, objective: Objective, settings: dict[str, dict[str, Any]], like: Filter
+    training: TrainingSet,
+    objective: Objective,
+    settings: dict[str, dict[str, Any]],
+    reference: Filter,
 ) -> dict[str, Filter]:
-    """Train and calibrate the baselines that `settings` has, to stand beside the filter `like`."""
+    """Train and calibrate the baselines that `settings` has, to stand beside `reference`."""
     methods = baseline_methods(objective.budgets)
     filters = {}
     for name, chosen in settings.items():
         method = methods[name].with_settings(chosen)
         scorer = method.train(training.problem)
         filters[name] = Filter(
-            schema=like.schema,
+            schema=reference.schema,
             encoder=training.encoder,
             scorer=scorer,
             threshold=calibrate(scorer, method, training, objective.target_fpr).threshold,
             certificate={},
-            record=replace(like.record, settings=method.settings()),
+            record=replace(reference.record, settings=method.settings()),
         )
     return filters
 

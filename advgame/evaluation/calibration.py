@@ -9,7 +9,7 @@ from advgame.evaluation.threshold import TIE_MARGIN, rows_needed, threshold_for
 from advgame.filter.scorers import Scorer
 from advgame.rounding import digit_exponent, round_up
 
-SPREAD_DIGITS = 4  # the threshold's precision. In full it would be a training row's own score
+THRESHOLD_DIGITS = 4  # the threshold's precision. In full it would be a training row's own score
 TIE_SHORTFALL = 0.5  # ties are worth a warning if they keep the rate below this share of the target
 
 
@@ -55,7 +55,7 @@ def calibrate(
     )
     spread = float(seen_scores.std())
     if spread > 0:
-        threshold = round_up(threshold, digit_exponent(spread, SPREAD_DIGITS))
+        threshold = round_up(threshold, digit_exponent(spread, THRESHOLD_DIGITS))
     warnings = [
         _too_few_rows(len(unseen_legitimate), target_fpr),
         _ties(seen_legitimate, threshold, target_fpr),

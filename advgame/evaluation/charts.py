@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from advgame.evaluation.report import Report
-from advgame.evaluation.series import RATIONAL
+from advgame.evaluation.sweep import RATIONAL
 from advgame.pages import chart, style
 
 RECALL_RANGE = (-0.02, 1.02)  # a little wider than 0 to 1, so that markers are not cut off

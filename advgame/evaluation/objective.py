@@ -13,6 +13,8 @@ from advgame.filter.scorers import Scorer
 
 # A smaller gain is noise, and no reason to leave the default. AUCs differ far less than recalls.
 LEAST_GAINS = {"robust": 1e-3, "auc": 1e-5}
+FPR_RANGE = 2  # thresholds run from no false alarm to this multiple of the target
+MIN_THRESHOLDS = 2
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,9 @@ class Objective:
         return float(np.mean(scores)) if scores else 0.0
 
     def _mean_recall(self, fold: Fold, model: Scorer) -> float:
-        # One threshold would rest on a single row. So take all, from no false alarm to twice the
-        # target.
+        # One threshold would rest on a single row, so average over all those around the target.
         legitimate = np.sort(model(fold.negatives))
-        n_thresholds = max(2, int(2 * self.target_fpr * len(legitimate)) + 1)
+        n_thresholds = max(MIN_THRESHOLDS, int(FPR_RANGE * self.target_fpr * len(legitimate)) + 1)
         thresholds = legitimate[-n_thresholds:] + TIE_MARGIN
         attacks = fold.problem.attacks
         recalls = []

@@ -7,8 +7,8 @@ from advgame.data.dataset import Dataset
 from advgame.evaluation import baselines
 from advgame.evaluation.assessment import Assessment, assess
 from advgame.evaluation.examples import Example, Strongest, attacked_examples, strongest_features
-from advgame.evaluation.series import attack_series
-from advgame.evaluation.verdict import OURS, Comparison, Tested, verdict
+from advgame.evaluation.sweep import attack_sweeps
+from advgame.evaluation.verdict import OURS, AttackSummary, Comparison, verdict
 from advgame.filter.model import Filter
 from advgame.threats.registry import threat_of
 
@@ -29,7 +29,7 @@ class Report:
     caveats: list[str]
     target_fpr: float
     attack: str
-    attacks: dict[str, Tested]
+    attacks: dict[str, AttackSummary]
     models: dict[str, Assessment]
     certificate: dict[str, Any]
     attacker: list[str]
@@ -46,7 +46,7 @@ class Report:
         models = {name: assessment.export() for name, assessment in self.models.items()}
         return asdict(self) | {"models": models, "lowest_recall": self.lowest_recall}
 
-    def gist(self) -> dict[str, Any]:
+    def excerpt(self) -> dict[str, Any]:
         """Return the part of `export` that a run's `result.json` repeats."""
         whole = self.export()
         models = {
@@ -66,14 +66,14 @@ def build_report(
 ) -> Report:
     """Attack `model` and each of the baselines `rivals`, on rows that they have not seen."""
     suite = threat_of(model).attacks(model.encoder)
-    series = attack_series(model, budgets)
+    sweeps = attack_sweeps(model, budgets)
     attacks = {
-        name: Tested(one.title, one.budgets, exact=model.scorer.is_attacked_exactly)
-        for name, one in series.items()
+        name: AttackSummary(one.title, one.budgets, exact=model.scorer.is_attacked_exactly)
+        for name, one in sweeps.items()
     }
-    models = {OURS: assess(model, OURS, data, series)}
+    models = {OURS: assess(model, OURS, data, sweeps)}
     for name, rival in rivals.items():
-        models[name] = assess(rival, baselines.TITLES[name], data, series)
+        models[name] = assess(rival, baselines.TITLES[name], data, sweeps)
     assumed = suite.assumed
     return Report(
         verdict=verdict(Comparison(suite, attacks, models, model.record.target_fpr)),

@@ -1,4 +1,4 @@
-"""Chooses settings by climbing one ladder of values after another."""
+"""A coordinate search: one setting after another goes along its ladder, or list of values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -63,13 +63,16 @@ class _Search:
         for value in ladder[ladder.index(self.best.settings[name]) + 1 :]:
             settings = self.best.settings | {name: value}
             rungs_without_gain += 1
-            if not any(settings.items() <= trial.items() for trial in self.trials):
+            if not self._was_tried(settings):
                 latest = self._try(settings, latest.models)
                 if latest.score > self.best.score + self.objective.least_gain:
                     self.best = latest
                     rungs_without_gain = 0
             if rungs_without_gain == patience:
                 return
+
+    def _was_tried(self, settings: dict[str, Any]) -> bool:
+        return any(trial == settings | {"score": trial["score"]} for trial in self.trials)
 
     def _try(self, settings: dict[str, Any], starts: Sequence[Scorer | None]) -> _Trial:
         method = self.method.with_settings(settings)

@@ -12,7 +12,7 @@ LEAST_LEAD = 0.005  # in recall. A smaller one would not show in two decimals
 
 
 @dataclass(frozen=True)
-class Tested:
+class AttackSummary:
     """An attack in a report. The budgets rise from 0. If not `exact`, it is a heuristic."""
 
     title: str
@@ -30,7 +30,7 @@ class Comparison:
     """The figures that a verdict is drawn from, by the names of the attacks and of the models."""
 
     suite: AttackSuite
-    attacks: dict[str, Tested]
+    attacks: dict[str, AttackSummary]
     models: dict[str, Assessment]
     target_fpr: float
 

@@ -52,7 +52,7 @@ def _from_format_1(description: Description) -> Description:
     training = {key: old[key] for key in unchanged} | {
         "learner": _player(old["learner"], LEARNERS),
         "threat": threat,
-        "last_date": old["last_date"] and old["last_date"].partition("T")[0],
+        "last_date": None if old["last_date"] is None else old["last_date"].partition("T")[0],
     }
     return description | {"scorer": scorer, "training": training}
 

@@ -94,6 +94,7 @@ class CustomScorer(Scorer):
 
     def attach_(self, learner: Any) -> None:
         """Score with the user's class, or an instance of it, which a model file cannot hold."""
+        # `restore` is a static method of `Learner`, which this module must not import.
         self.function = learner.restore(learner, self.details["arguments"], self.tensors)
 
     def __call__(self, x: Any) -> np.ndarray:

@@ -71,11 +71,13 @@ def _stored_baselines(model: Filter, folder: Folder) -> dict[str, Filter]:
     """Return the baselines in `folder`, unless they belong to another model."""
     files = {name: folder.baseline(name) for name in baselines.TITLES}
     stored = {name: load(file) for name, file in files.items() if file.exists()}
-    return {
-        name: baseline
-        for name, baseline in stored.items()
-        if baseline.feature_names == model.feature_names
-    }
+    return {name: baseline for name, baseline in stored.items() if _same_run(baseline, model)}
+
+
+def _same_run(baseline: Filter, model: Filter) -> bool:
+    """A baseline has its model's features, rows and attacker, and only settings of its own."""
+    record = replace(baseline.record, settings=model.record.settings)
+    return record == model.record and baseline.feature_names == model.feature_names
 
 
 def _fitted_baselines(

@@ -16,7 +16,7 @@ from advgame.filter.file import save
 from advgame.filter.model import Filter
 from advgame.game.game import Game
 from advgame.jobs.upgrade import upgrade_run
-from advgame.pipeline.calibrate import as_it_ran, make_filter
+from advgame.pipeline.calibrate import make_filter, with_steps_taken
 from advgame.pipeline.prepare import Prepared, prepare
 from advgame.pipeline.recipe import SolverOptions
 from advgame.pipeline.record import RunRecord
@@ -28,7 +28,7 @@ from advgame.training import folder as folders
 from advgame.training.folder import Folder
 from advgame.training.module import GameModule
 from advgame.training.overrides import configure
-from advgame.training.schema import FREE_KEYS, Config, validate
+from advgame.training.schema import RESUME_KEYS, Config, validate
 from advgame.training.trainer import Processes, RunTrainer
 
 
@@ -84,7 +84,7 @@ def _begin(config: Config, processes: Processes, notes: Notes) -> tuple[Folder, 
 def _resume(
     asked: Config, overrides: Sequence[str], processes: Processes, notes: Notes
 ) -> tuple[Folder, Prepared]:
-    has_typed_settings = any(not o.lstrip("+").startswith(FREE_KEYS) for o in overrides)
+    has_typed_settings = any(not o.lstrip("+").startswith(RESUME_KEYS) for o in overrides)
     folder, stored = folders.reopen(asked, has_typed_settings)
     prepared = prepare(stored.resumed_as(asked), notes)
     if stored.format < config_file.FORMAT and processes.is_first:
@@ -110,7 +110,7 @@ def _run(prepared: Prepared, folder: Folder, processes: Processes, notes: Notes)
     model = None
     findings = None
     if processes.is_first and fitted.result.succeeded:
-        recipe = as_it_ran(recipe, fitted.result)
+        recipe = with_steps_taken(recipe, fitted.result)
         saved = make_filter(fitted, recipe, prepared.final, prepared.objective)
         for warning in saved.calibration.warnings:
             notes.say(warning)

@@ -2,8 +2,10 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 from advgame.data.options import Notes
+from advgame.files import PRIVATE_MODE
 from advgame.pipeline.prepare import Prepared
 from advgame.pipeline.tune import Tuning
 from advgame.training.checkpoint import AtomicCheckpointIO
@@ -22,21 +24,25 @@ def upgrade_run(folder: Folder, config: Config, prepared: Prepared, notes: Notes
     that does not fit has other data, or has features that this release would not make.
     """
     tuning = Tuning.read(folder.tuning) if folder.tuning.exists() else None
-    if _checkpoint_fits(folder, prepared, tuning):
-        if tuning is not None:
-            replace(tuning, digest=prepared.digest).write(folder.tuning)
-    elif folder.checkpoint.exists() or tuning is not None:
-        backup = folder.path / BACKUP
-        shutil.copytree(
-            folder.path, backup, ignore=shutil.ignore_patterns(BACKUP), dirs_exist_ok=True
-        )
+    fits = _checkpoint_fits(folder, prepared, tuning)
+    starts_again = not fits and (folder.checkpoint.exists() or tuning is not None)
+    if starts_again or folder.model.exists():
+        notes.say(f"The run's files of format 1 are kept in {_back_up(folder)}")
+    if starts_again:
         folder.checkpoint.unlink(missing_ok=True)
         folder.tuning.unlink(missing_ok=True)
-        notes.say(
-            "The run's stored progress does not fit the data as it is read now, so it starts "
-            f"again. Its earlier files are in {backup}"
-        )
+        notes.say("No checkpoint fits the data as it is read now, so the run starts again")
+    elif tuning is not None:
+        replace(tuning, digest=prepared.digest).write(folder.tuning)
     write_config(folder.config, config)
+
+
+def _back_up(folder: Folder) -> Path:
+    if folder.checkpoint.exists():
+        folder.checkpoint.chmod(PRIVATE_MODE)
+    backup = folder.path / BACKUP
+    shutil.copytree(folder.path, backup, ignore=shutil.ignore_patterns(BACKUP), dirs_exist_ok=True)
+    return backup
 
 
 def _checkpoint_fits(folder: Folder, prepared: Prepared, tuning: Tuning | None) -> bool:

@@ -47,11 +47,11 @@ class LinearSpec(LearnerSpec):
 
     def against(self, threat: ThreatModel) -> Self:
         # A user who prices the attacker gets just that game.
-        is_priced = "reg" not in threat.open_fields
+        has_given_price = "reg" not in threat.open_fields
         spec = self
-        if "floor" in self.open_fields and threat.adds_words and not is_priced:
+        if "floor" in self.open_fields and threat.adds_words and not has_given_price:
             spec = replace(spec, floor=DEFAULT_FLOOR)
-        if "ceiling" in self.open_fields and threat.removes_words and not is_priced:
+        if "ceiling" in self.open_fields and threat.removes_words and not has_given_price:
             spec = replace(spec, ceiling=DEFAULT_CEILING)
         unused = {name for name in ("floor", "ceiling") if getattr(spec, name) is None}
         return replace(spec, open_fields=self.open_fields - unused)
@@ -61,8 +61,8 @@ class LinearSpec(LearnerSpec):
             encoder.n_features,
             reg=self.reg,
             loss=self.new_loss(),
-            lower=_bound(encoder, "lower", self.lower, self.floor, open_end=-np.inf),
-            upper=_bound(encoder, "upper", self.upper, self.ceiling, open_end=np.inf),
+            lower=_bound(encoder, "lower", self.lower, self.floor, tighter=np.maximum),
+            upper=_bound(encoder, "upper", self.upper, self.ceiling, tighter=np.minimum),
             intercept=self.intercept,
         )
         if start is not None:
@@ -74,12 +74,15 @@ class LinearSpec(LearnerSpec):
 
 
 def _bound(
-    encoder: Encoder, name: str, given: Any, for_words: float | None, open_end: float
+    encoder: Encoder, name: str, given: Any, for_words: float | None, tighter: np.ufunc
 ) -> np.ndarray | None:
     """Return one side of the learner's box, in the features' units."""
-    if for_words is not None:
-        is_word = np.arange(encoder.n_features) < len(encoder.vocabulary)
-        return np.where(is_word, for_words, open_end)
-    if given is None:
+    if given is None and for_words is None:
         return None
-    return per_feature(given, f"learner.{name}", encoder.n_features) * encoder.scales
+    if given is None:
+        given = -np.inf if name == "lower" else np.inf
+    bound = per_feature(given, f"learner.{name}", encoder.n_features) * encoder.scales
+    if for_words is not None:
+        words = slice(len(encoder.vocabulary))
+        bound[words] = tighter(bound[words], for_words)
+    return bound

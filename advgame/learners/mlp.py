@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from advgame.data.encoder import Encoder
+from advgame.errors import InputError
 from advgame.filter.scorers import MLPScorer, Scorer
 from advgame.learners.spec import LearnerSpec, tensors_of
 from advgame.players.learner import Learner
@@ -17,6 +18,10 @@ class MLPSpec(LearnerSpec):
     player = MLPLearner
 
     hidden: int = 8
+
+    def __post_init__(self) -> None:
+        if self.hidden < 1:
+            raise InputError(f"learner.hidden must be 1 or more, not {self.hidden}")
 
     def build(self, encoder: Encoder, start: Scorer | None = None) -> Learner:
         return MLPLearner(

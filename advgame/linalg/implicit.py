@@ -98,7 +98,8 @@ class Staircase(ColumnSubset):
         )
 
     def rmatvec(self, u: Tensor) -> Tensor:
-        # Column j is early in the rows whose step is above j, and late in the others.
+        # Column j is early in the rows whose step is above j, and late in the others. So it
+        # takes the early sums of the steps from j + 1 on, and the late ones of the steps 0 to j.
         early_sums = suffix_sums(self._sum_by_step(u * self.before))[1:-1]
         late_sums = self._sum_by_step(u * self.after).cumsum(0)[:-1]
         return self.scatter(self.early * early_sums + self.late * late_sums)

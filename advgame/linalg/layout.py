@@ -11,6 +11,8 @@ warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", UserWa
 
 # Wide chunks are faster, but pad short rows with too many zeros.
 NARROW_CHUNK = 4
+THREAD_COUNTS = (1, 2, 4)  # each divides `NARROW_CHUNK`, and so the number of entries
+MIN_ENTRIES_PER_COLUMN = 2
 WIDE_CHUNK = 16
 LONG_ROW = 64  # the mean number of entries from which chunks are wide
 # Torch and cuSPARSE refuse more stored entries than a matrix has cells, which full rows with their
@@ -101,13 +103,12 @@ class Layout:
         return _csr(index.offsets, index.rows, values, shape)
 
     def _useful_threads(self) -> int:
-        """Return 1, 2 or 4, each of which divides the number of entries."""
+        """Return the number of threads to share a transposed product between."""
         # Each thread fills its own vector of column sums, which only many entries pay for.
-        few_entries = self.columns.numel() <= 2 * self.n_columns
-        available = torch.get_num_threads()
-        if few_entries or available < 2 or not self.columns.is_cpu:
+        few_entries = self.columns.numel() <= MIN_ENTRIES_PER_COLUMN * self.n_columns
+        if few_entries or not self.columns.is_cpu:
             return 1
-        return 2 if available < 4 else 4
+        return max(count for count in THREAD_COUNTS if count <= torch.get_num_threads())
 
     @cached_property
     def _entry_offsets(self) -> Tensor:

@@ -36,7 +36,7 @@ class Matrix(Rows):
         """Return the indexed rows, which may repeat, and the same rows of each of `entries`."""
 
     @abstractmethod
-    def storing(self, columns: Tensor) -> Self:
+    def with_explicit_columns(self, columns: Tensor) -> Self:
         """Return the same matrix, with an entry in every row for each of the indexed columns."""
 
     def take(self, rows: Tensor) -> Self:
@@ -88,7 +88,7 @@ class DenseMatrix(Matrix):
         selected = [tensor.index_select(0, rows) for tensor in entries]
         return self.like(self.values.index_select(0, rows)), *selected
 
-    def storing(self, columns: Tensor) -> Self:
+    def with_explicit_columns(self, columns: Tensor) -> Self:
         return self
 
     def to(self, device: torch.device | str) -> Self:

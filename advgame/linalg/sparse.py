@@ -95,7 +95,7 @@ class SparseMatrix(Matrix):
         selected = [tensor.index_select(0, chunks) for tensor in entries]
         return type(self)(layout, self.values.index_select(0, chunks)), *selected
 
-    def storing(self, columns: Tensor) -> Self:
+    def with_explicit_columns(self, columns: Tensor) -> Self:
         # Append a zero at each place asked for. SciPy adds up duplicates, and keeps zeros.
         stored = self.export().tocoo()
         n_rows = self.layout.n_rows

@@ -14,10 +14,9 @@ from advgame.linalg.operator import Operator, Reduce
 MAX_PRODUCTS = 500
 # The rows' share of the diagonal in the preconditioner. On text, where most columns are rare,
 # the whole diagonal scatters the eigenvalues that the regulariser keeps together.
-ROW_SHARE = 0.003
-NEGLIGIBLE_SHARE = (
-    0.15  # a row's trace is negligible below this share of the regulariser and of the mean
-)
+PRECONDITIONER_ROW_WEIGHT = 0.003
+# A row's trace is negligible below this share of the regulariser, and of the mean trace.
+NEGLIGIBLE_SHARE = 0.15
 MAX_KEPT_SHARE = 0.75  # with more rows kept, copying them costs more than it saves
 FEW_COLUMNS = 200  # up to here a nearly exact step is cheap, and copes with collinear columns
 NEARLY_EXACT_RTOL = 1e-4
@@ -60,6 +59,8 @@ class Gram:
 def significant_rows(traces: Tensor, reg: float) -> Tensor | None:
     """Index the rows that are worth a product, given the traces of their terms; None means all.
 
+    A row's trace is its weight in the Jacobian times its squared norm.
+
     Near a solution most rows lie far from the decision boundary, and add almost no curvature. A
     row is left out if its term is negligible beside the regulariser, and if all such rows
     together are negligible beside the others.
@@ -91,7 +92,7 @@ class NewtonSystem:
         few_columns = len(u) <= FEW_COLUMNS
         if few_columns:
             rtol = min(rtol, NEARLY_EXACT_RTOL)
-        row_share = 1 if few_columns else ROW_SHARE
+        row_share = 1 if few_columns else PRECONDITIONER_ROW_WEIGHT
         row_diagonal = self._sum_over_rows([term.diagonal() for term in self.terms])
         scale = torch.add(self.diagonal, row_diagonal, alpha=row_share).rsqrt()
 
@@ -101,8 +102,8 @@ class NewtonSystem:
             jacobi_step = -field / (self.diagonal + row_diagonal)
             clipped_step = box.step(u, jacobi_step)
             free = clipped_step == jacobi_step
-            scale = scale * free
-            step_to_bounds = clipped_step * ~free
+            scale = scale.where(free, 0)
+            step_to_bounds = clipped_step.masked_fill(free, 0)
 
         def scaled_product(v: Tensor) -> Tensor:
             return scale * self.product(scale * v)

@@ -19,15 +19,20 @@ class Calibrated:
     calibration: Calibration
 
 
-def as_it_ran(recipe: Recipe, result: Result) -> Recipe:
+def with_steps_taken(recipe: Recipe, result: Result) -> Recipe:
     """Return the recipe that trains on other rows as the solve of `result` did.
 
-    A network is whatever its last step left, and Lightning's limits may have ended it early.
+    A network is whatever its last step left. Lightning's limits may have ended it early, and a
+    resumed solve may have gone beyond the present limit.
     """
-    if not result.reached_limit:
-        return recipe
-    options = replace(recipe.options, max_steps=sum(result.steps.values()))
-    return replace(recipe, options=options)
+    steps_taken = sum(result.steps.values())
+    limit = recipe.options.max_steps
+    is_beyond_limit = limit is not None and steps_taken >= limit
+    if result.certificate.converged:
+        limit = None if is_beyond_limit else limit
+    elif result.reached_limit or is_beyond_limit:
+        limit = steps_taken
+    return replace(recipe, options=replace(recipe.options, max_steps=limit))
 
 
 def make_filter(

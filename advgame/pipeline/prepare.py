@@ -1,7 +1,5 @@
 """Stage 1: from the config to the rows, their split and the recipe."""
 
-import hashlib
-import json
 from dataclasses import dataclass, replace
 
 from advgame.data.dataset import Dataset
@@ -13,6 +11,7 @@ from advgame.data.sample import SPLIT_DATE
 from advgame.data.split import hold_out
 from advgame.evaluation.objective import Objective
 from advgame.evaluation.problem import TrainingSet
+from advgame.files import checksum
 from advgame.game.minimax import MINIMAX
 from advgame.game.nash import NASH
 from advgame.learners.registry import parse_learner
@@ -68,12 +67,13 @@ def prepare(config: Config, notes: Notes) -> Prepared:
     if not is_sample:
         final = replace(training, data=data, encoder=Encoder.fit(data.records))
     _check(recipe, final, objective)
+    for warning in recipe.threat.warnings(final.encoder):
+        notes.say(warning)
 
     if config.tune == AUTO:
         wants_tuning = recipe.learner.is_tuned_by_default and bool(recipe.ladders())
     else:
         wants_tuning = config.tune
-    identity = json.dumps([data.digest(), config.fixed_settings()], sort_keys=True)
     return Prepared(
         training=training,
         test=data.rows(split.test),
@@ -81,13 +81,17 @@ def prepare(config: Config, notes: Notes) -> Prepared:
         recipe=recipe,
         objective=objective,
         wants_tuning=wants_tuning,
-        digest=hashlib.sha256(identity.encode()).hexdigest(),
+        digest=checksum([data.digest(), config.fixed_settings()]),
     )
 
 
 def _recipe(config: Config, encoder: Encoder) -> Recipe:
     learner = parse_learner(config.learner)
-    threat = parse_threat(config.adversary, encoder, learner.can_face_added_words)
+    adversary = config.adversary
+    can_add_words = learner.can_face_added_words and encoder.has_word_presence
+    if config.begun_in_format == 1 and adversary.get("words") == AUTO and can_add_words:
+        adversary = adversary | {"words": "insert"}  # there `auto` left the columns beside text
+    threat = parse_threat(adversary, encoder, learner.can_face_added_words)
     game = _implied_game(config, threat)
     return Recipe(
         learner=learner.against(threat),
@@ -120,7 +124,8 @@ def _check(recipe: Recipe, final: TrainingSet, objective: Objective) -> None:
     """Set up the attack and the solve once, which refuses whatever is wrong with their settings."""
     attacks = final.problem.attacks
     attacks.budgets(attacks.assumed, objective.budgets)
-    Run(recipe.build(final.problem), **vars(recipe.options))
+    trial_game = recipe.build(final.problem)
+    Run(trial_game, **vars(recipe.options))  # its constructor checks the solver's options
 
 
 def _warn_of_leaks(rows: Dataset, notes: Notes) -> None:

@@ -39,7 +39,7 @@ class RunRecord:
                 "alarm": self.findings.alarm,
             }
             if self.findings.report is not None:
-                content["robustness"] = self.findings.report.gist()
+                content["robustness"] = self.findings.report.excerpt()
         return content | {"data": self.notes}
 
     def scalars(self) -> dict[str, float]:

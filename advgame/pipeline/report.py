@@ -56,8 +56,9 @@ def examine(
     report = None
     baselines = {}
     if tuning is not None:
-        caveats = [line for line in notes.lines if line.startswith("Warning")]
-        report = build_report(model, rivals, prepared.test, prepared.objective.budgets, caveats)
+        report = build_report(
+            model, rivals, prepared.test, prepared.objective.budgets, notes.warnings
+        )
         baselines = rivals
         if is_refitted:
             baselines = fit_baselines(prepared.final, prepared.objective, settings, saved.filter)

@@ -8,7 +8,7 @@ from advgame.errors import InputError
 from advgame.evaluation import tuning
 from advgame.evaluation.baselines import TITLES, tune_baselines
 from advgame.evaluation.tuning import Tuned
-from advgame.files import write_json
+from advgame.files import checksum, write_json
 from advgame.pipeline.prepare import Prepared
 from advgame.pipeline.recipe import SolverOptions
 
@@ -26,14 +26,19 @@ class Tuning:
     def write(self, path: Path) -> None:
         game = asdict(self.game) | {"digest": self.digest}
         baselines = {name: asdict(tuned) for name, tuned in self.baselines.items()}
-        write_json(path, {"game": game} | baselines)
+        entries = {"game": game} | baselines
+        game["checksum"] = checksum(entries)
+        write_json(path, entries)
 
     @classmethod
     def read(cls, path: Path) -> "Tuning":
         try:
             entries = json.loads(path.read_bytes())
             game = entries["game"]
-            digest = game.pop("digest", None)  # a run of format 1 has none
+            stored_checksum = game.pop("checksum", None)
+            if "digest" in game and stored_checksum != checksum(entries):
+                raise ValueError("the checksum does not match")
+            digest = game.pop("digest", None)  # a run of format 1 has neither
             return cls(Tuned(**game), {name: Tuned(**entries[name]) for name in TITLES}, digest)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is damaged: delete it to tune again") from error

@@ -210,4 +210,4 @@ def _with_entries(batch: Batch, columns: Tensor) -> Batch:
             f"data, above the limit of {MAX_FILL:,}: let fewer columns move, or use the scale "
             "adversary"
         )
-    return batch.with_rows(as_matrix(batch.x).storing(columns))
+    return batch.with_rows(as_matrix(batch.x).with_explicit_columns(columns))

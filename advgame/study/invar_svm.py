@@ -19,6 +19,7 @@ MAX_MULTIPLIER_UPDATES = 300
 LBFGS_OPTIONS = {"maxiter": 30, "ftol": 0, "gtol": 0, "maxcor": 6}
 # The widths over which corners are smoothed, in units of the margin.
 HINGE_WIDTH = 1.5
+# A feature's excess is how far its part in the score lies above the row's k-th largest.
 EXCESS_WIDTH = 0.04  # shared among the k features that a row's attack rescales
 
 

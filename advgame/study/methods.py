@@ -31,7 +31,7 @@ class Method:
 
 
 def _svm(reg: float, _: None) -> LinearSVC:
-    return LinearSVC(C=1 / reg, loss="hinge", max_iter=20_000, random_state=0)
+    return LinearSVC(C=1 / reg, loss="hinge", max_iter=SVM_MAX_ITER, random_state=0)
 
 
 def _logistic(reg: float, _: None) -> LogisticRegression:
@@ -40,7 +40,7 @@ def _logistic(reg: float, _: None) -> LogisticRegression:
 
 
 def _invar_svm(reg: float, k: int) -> InvarSVM:
-    return InvarSVM(k=k, reg=reg, tol=0.01)
+    return InvarSVM(k=k, reg=reg, tol=INVAR_SVM_GAP)
 
 
 def _minimax(reg: float, strength: float) -> GameClassifier:
@@ -51,19 +51,21 @@ def _nash(reg: float, strength: float) -> GameClassifier:
     return GameClassifier("nash", "scale", learner_reg=reg, adversary_reg=strength)
 
 
+SVM_MAX_ITER = 20_000
+INVAR_SVM_GAP = 0.01
 # Each range runs from the weakest adversary to the strongest.
-NASH_STRENGTHS = (5, 1, 0.5, 0.1, 0.05, 0.01, 0.005)
-MINIMAX_STRENGTHS = (0.5, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001)
+NASH_ADVERSARY_REGS = (5, 1, 0.5, 0.1, 0.05, 0.01, 0.005)
+MINIMAX_ADVERSARY_REGS = (0.5, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001)
 INVAR_SVM_STRENGTHS = (1, 5, 10, 20, 40, 80, 160)
 
 REFERENCE = "LogReg"  # differences are taken from this method
 METHODS = {
-    "Nash": Method(_nash, strengths=NASH_STRENGTHS),
+    "Nash": Method(_nash, strengths=NASH_ADVERSARY_REGS),
     REFERENCE: Method(_logistic),
-    "Minimax": Method(_minimax, strengths=MINIMAX_STRENGTHS),
+    "Minimax": Method(_minimax, strengths=MINIMAX_ADVERSARY_REGS),
     "Invar-SVM": Method(_invar_svm, strengths=INVAR_SVM_STRENGTHS),
     "SVM": Method(_svm),
-    "Nash with costs": Method(_nash, strengths=NASH_STRENGTHS, with_costs=True),
+    "Nash with costs": Method(_nash, strengths=NASH_ADVERSARY_REGS, with_costs=True),
     "LogReg with costs": Method(_logistic, with_costs=True),
     "SVM with costs": Method(_svm, with_costs=True),
 }

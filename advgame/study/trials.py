@@ -85,8 +85,7 @@ def periods(test: Dataset) -> list[np.ndarray]:
 
     A run with only one class has no AUC, and is left out.
     """
-    rarer_label = test.labels.mean() < 0.5
-    rare_rows = np.flatnonzero(test.labels == rarer_label)
+    rare_rows = min(np.flatnonzero(~test.labels), np.flatnonzero(test.labels), key=len)
     starts = [rows[0] for rows in np.array_split(rare_rows, min(N_PERIODS, len(rare_rows)))]
     runs = np.split(np.arange(len(test)), starts[1:])
     return [rows for rows in runs if 0 < test.labels[rows].mean() < 1]

@@ -37,7 +37,7 @@ class BoxThreat(ThreatModel):
         return ShiftToBounds(encoder, lower, upper)
 
     def abilities(self, encoder: Encoder) -> list[str]:
-        return [f"may add {self.lower or 0} to {self.upper or 0} to each value"]
+        return [f"may change each value by between {self.lower or 0} and {self.upper or 0}"]
 
 
 class ShiftToBounds(MoveFeatures):
@@ -53,7 +53,7 @@ class ShiftToBounds(MoveFeatures):
         gains = -steps * slopes
         best = np.argsort(-gains, kind="stable")[: min(budget, (gains > 0).sum())]
         one_row = sparse.csr_array((steps[best], best, [0, len(best)]), (1, len(steps)))
-        return one_row[np.zeros(x.shape[0], int)]
+        return sparse.csr_array(np.ones((x.shape[0], 1))) @ one_row  # the same in every row
 
 
 def _scaled(bound: Any, side: str, encoder: Encoder) -> np.ndarray:

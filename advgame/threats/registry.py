@@ -25,19 +25,12 @@ def parse_threat(config: dict[str, Any], encoder: Encoder, can_add_words: bool) 
 
     `can_add_words` says whether the learner can be trained against added words.
     """
-    config = dict(config)
     is_automatic = config.get("words") == AUTO
     if is_automatic:
-        config["words"] = "insert" if encoder.has_word_presence and can_add_words else None
+        adds_words = encoder.has_word_presence and can_add_words
+        config = config | {"words": "insert" if adds_words else None}
     spec = _spec_for(config, encoder)
-    if spec is not CustomThreat:
-        config.pop("_target_", None)
-    if not issubclass(spec, RulesThreat):
-        config.pop("words", None)
-        if any(config.get(key) for key in RULE_KEYS):
-            raise InputError("columns, protected and prices are for insert, edit and columns")
-        config = {key: value for key, value in config.items() if key not in RULE_KEYS}
-    threat = spec.from_config(config)
+    threat = spec.from_config(_keys_for(spec, config))
     if is_automatic and isinstance(threat, RulesThreat) and encoder.column_features:
         threat = replace(threat, columns=threat.columns or EVERY_COLUMN)  # also beside text
     return threat.fitted_to(encoder)
@@ -49,6 +42,16 @@ def threat_of(model: Filter) -> ThreatModel:
     kinds = {spec.kind: spec for spec in THREATS} | {CustomThreat.kind: CustomThreat}
     spec = choose(kinds, exported["kind"], "the model's attacker")
     return spec.restore(exported).with_settings(model.record.settings)
+
+
+def _keys_for(spec: type[ThreatModel], config: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the keys that `spec` has only inherited, or that have served to choose it."""
+    left_out = [] if spec is CustomThreat else ["_target_"]
+    if not issubclass(spec, RulesThreat):
+        if any(config.get(key) for key in RULE_KEYS):
+            raise InputError("columns, protected and prices are for insert, edit and columns")
+        left_out += ["words", *RULE_KEYS]
+    return {key: value for key, value in config.items() if key not in left_out}
 
 
 def _spec_for(config: dict[str, Any], encoder: Encoder) -> type[ThreatModel]:

@@ -73,16 +73,29 @@ class RulesThreat(ThreatModel):
             for pattern in (*self.protected, *self.prices):
                 _columns_named(pattern, encoder, "adversary.protected and adversary.prices")
         if self.words is not None and not encoder.has_word_presence:
-            flags = [number.name for number in encoder.numbers if number.is_flag]
-            if not flags:
-                raise InputError(
-                    f"the {self.words} adversary needs words or flags, and the data has none"
-                )
-            flag_rule = ColumnRule(direction="both" if self.removes_words else "up")
-            return replace(self, words=None, columns=dict.fromkeys(flags, flag_rule) | self.columns)
+            return self._on_flags(encoder)
         if self.words is None and not self.columns:
             return replace(self, columns=EVERY_COLUMN)
         return self
+
+    def _on_flags(self, encoder: Encoder) -> Self:
+        """Return the attacker who sets, and perhaps clears, a table's flags in place of words."""
+        flags = [number.name for number in encoder.numbers if number.is_flag]
+        if not flags:
+            raise InputError(
+                f"the {self.words} adversary needs words or flags, and the data has none"
+            )
+        flag_rule = ColumnRule(direction="both" if self.removes_words else "up")
+        return replace(self, words=None, columns=dict.fromkeys(flags, flag_rule) | self.columns)
+
+    def warnings(self, encoder: Encoder) -> list[str]:
+        names = {*encoder.word_features, *_plain_names(encoder)}
+        return [
+            f"Warning: {pattern!r} in adversary.protected or adversary.prices matches no word "
+            "and no column"
+            for pattern in self._all_prices()
+            if not _matches(pattern, names)
+        ]
 
     @property
     def adds_words(self) -> bool:
@@ -139,8 +152,9 @@ class RulesThreat(ThreatModel):
         for pattern, price in self._all_prices().items():
             terms = "may not change" if price == math.inf else f"pays {price:g} times as much for"
             matches = _matches(pattern, _plain_names(encoder))
-            if encoder.vocabulary:
-                matches.insert(0, f"{len(_matches(pattern, encoder.word_features))} of the words")
+            n_words = len(_matches(pattern, encoder.word_features))
+            if n_words or not matches:
+                matches.insert(0, f"{n_words} of the words")
             lines.append(f"{terms} {pattern} ({', '.join(matches)})")
         return lines
 

@@ -54,6 +54,10 @@ class ThreatModel(PlayerSpec, ABC):
         """Return the threat with whatever the user left open chosen to suit the data."""
         return self
 
+    def warnings(self, encoder: Encoder) -> list[str]:
+        """Point out settings that have no effect on this data."""
+        return []
+
     def attacks(self, encoder: Encoder) -> AttackSuite:
         """Return the declared attack, and the other attacks that the features allow."""
         general: list[Attack] = []
@@ -67,7 +71,7 @@ class ThreatModel(PlayerSpec, ABC):
 
     def describe(self, encoder: Encoder) -> list[str]:
         """Return `abilities`, with how many rows adapt and what stands in for it in attacks."""
-        lines = self.abilities(encoder)
+        lines = self.abilities(encoder) or ["may change nothing"]
         if self.share < 1:
             lines.append(f"adapts {self.share:.0%} of the positive rows")
         if self.declared_attack(encoder) is None:

@@ -8,11 +8,13 @@ import yaml
 from omegaconf import OmegaConf
 
 from advgame.errors import InputError, check_format
-from advgame.files import write_bytes
-from advgame.training.schema import FREE_KEYS, Config, validate
+from advgame.files import checksum, write_bytes
+from advgame.filter import migration
+from advgame.training.schema import RESUME_KEYS, Config, validate
 
 FORMAT = 2
 END_MARKER = b"..."  # YAML's own. Without it, a file that was cut short could still be read
+COMMON_PLAYER_KEYS = ("_target_", "reg", "loss", "words", "protected", "prices", "columns")
 
 
 @dataclass(frozen=True)
@@ -25,21 +27,22 @@ class StoredConfig:
     def differences(self, asked: Config) -> list[str]:
         """Name the keys that differ from those of `asked`, and may not."""
         stored = asdict(self.config)
+        asked = replace(asked, begun_in_format=self.config.begun_in_format)
         return [
             key
             for key, value in asdict(asked).items()
-            if key not in FREE_KEYS and stored[key] != value
+            if key not in RESUME_KEYS and stored[key] != value
         ]
 
     def resumed_as(self, asked: Config) -> Config:
-        """Return the run's settings, with the free keys that `asked` has."""
-        free = {key: getattr(asked, key) for key in FREE_KEYS if getattr(asked, key) is not None}
+        """Return the run's settings, with the `RESUME_KEYS` that `asked` has."""
+        free = {key: getattr(asked, key) for key in RESUME_KEYS if getattr(asked, key) is not None}
         return replace(self.config, **free)
 
 
 def write_config(path: Path, config: Config) -> None:
     """Store a run's settings in the present format."""
-    content = {"format": FORMAT} | asdict(config)
+    content = {"format": FORMAT, "checksum": checksum(config.fixed_settings())} | asdict(config)
     text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, explicit_end=True)
     write_bytes(path, text.encode())
 
@@ -59,10 +62,28 @@ def read_config(path: Path) -> StoredConfig:
     check_format(str(path), version, FORMAT)
     if not _is_whole(content, settings, version):
         raise InputError(f"{path} is damaged: it has been cut short")
+    if version == 1:
+        settings = _from_format_1(settings)
+    stored_checksum = settings.pop("checksum", None)
     try:
-        return StoredConfig(validate(OmegaConf.create(_uninterpolated(settings)), Config), version)
+        config = validate(OmegaConf.create(_uninterpolated(settings)), Config)
     except InputError as error:
         raise InputError(f"{path} is damaged: {error}") from error
+    has_checksum = version > 1 or stored_checksum is not None
+    if has_checksum and stored_checksum != checksum(config.fixed_settings()):
+        raise InputError(f"{path} is damaged, or has been edited: its checksum does not match")
+    return StoredConfig(config, version)
+
+
+def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the keys that a shipped player had no use for, and that format 1 ignored."""
+    migrated = settings | {"begun_in_format": 1}
+    for role, kinds in (("learner", migration.LEARNERS), ("adversary", migration.THREATS)):
+        player = settings.get(role)
+        if isinstance(player, dict) and player.get("_target_") in kinds:
+            used = (*COMMON_PLAYER_KEYS, *migration.ARGUMENTS[kinds[player["_target_"]]])
+            migrated[role] = {key: value for key, value in player.items() if key in used}
+    return migrated
 
 
 def _is_whole(content: bytes, settings: dict[str, Any], version: int) -> bool:

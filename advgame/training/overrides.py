@@ -16,7 +16,11 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 
 TYPED_DATA_KEYS = ("data.day_first", "data.test_share")  # the others take names and paths
 MAPPING_KEYS = ("adversary.columns", "adversary.prices")
-OPEN_GROUPS = ("learner.", "adversary.", "trainer.")  # their keys are their classes' arguments
+GROUPS_WITH_ANY_KEYS = (
+    "learner.",
+    "adversary.",
+    "trainer.",
+)  # their keys are their classes' arguments
 
 
 def configure(name: str, overrides: Sequence[str]) -> DictConfig:
@@ -36,10 +40,10 @@ def translate(override: str, sweep: bool = False) -> str:
     if name in MAPPING_KEYS:
         return f"++{name}={_quote(value)}"  # read as YAML later, since Hydra takes few keys
     if _takes_names(name) and value != "null":
-        if name.startswith(OPEN_GROUPS):
+        if name.startswith(GROUPS_WITH_ANY_KEYS):
             key = f"++{name}"
         return f"{key}={_literal(name, value, sweep)}"
-    return f"++{override}" if key.startswith(OPEN_GROUPS) else override
+    return f"++{override}" if key.startswith(GROUPS_WITH_ANY_KEYS) else override
 
 
 def _takes_names(key: str) -> bool:

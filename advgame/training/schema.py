@@ -12,7 +12,8 @@ from advgame.errors import InputError
 
 T = TypeVar("T")
 
-FREE_KEYS = ("resume", "output_dir", "max_steps", "trainer")  # these may change on resuming
+MAX_SEED = 2**63 - 1
+RESUME_KEYS = ("resume", "output_dir", "max_steps", "trainer")  # these may change on resuming
 
 
 @dataclass
@@ -44,14 +45,17 @@ class Config:
     tuning: TuningConfig
     target_fpr: float
     data: DataOptions
+    begun_in_format: int | None = None  # set in a run of an earlier release, which keeps its ways
 
     def __post_init__(self) -> None:
         if self.tune != "auto" and not isinstance(self.tune, bool):
             raise InputError(f"tune must be true, false or auto, not {self.tune!r}")
+        if not 0 <= self.seed <= MAX_SEED:
+            raise InputError(f"seed must lie between 0 and {MAX_SEED}, not {self.seed}")
 
     def fixed_settings(self) -> dict[str, Any]:
         """Return the settings that make a run the one it is. The data's path is not among them."""
-        settings = {key: value for key, value in asdict(self).items() if key not in FREE_KEYS}
+        settings = {key: value for key, value in asdict(self).items() if key not in RESUME_KEYS}
         del settings["data"]["path"]
         return settings
 

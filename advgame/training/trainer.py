@@ -83,7 +83,7 @@ class RunTrainer:
             "default_root_dir": self.folder.path,
         }
         checkpoint = self.folder.checkpoint if self.folder.checkpoint.exists() else None
-        with _quiet(), logging_redirect_tqdm([logging.getLogger("advgame")]):
+        with _quiet(), logging_redirect_tqdm([logging.getLogger("advgame")]), _as_input_error():
             if self.processes.count > 1:
                 Trainer(**options | self.processes.options).fit(module, ckpt_path=checkpoint)
             else:
@@ -107,6 +107,15 @@ def _trial_trainer(options: dict[str, Any]) -> Trainer:
         with _quiet():
             return Trainer(**(DEFAULTS | options))
     except (MisconfigurationException, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"trainer: {error}") from error
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    """Some options clash only with a checkpoint, such as fewer epochs than it has run."""
+    try:
+        yield
+    except MisconfigurationException as error:
         raise InputError(f"trainer: {error}") from error
 
 

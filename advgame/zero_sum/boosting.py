@@ -95,6 +95,11 @@ class BoostingClassifier(BinaryClassifier):
             votes += 2.0 * hypothesis.predict(X) - 1
         return votes / (len(self.estimators_) + TIE_BREAK_VOTES)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "lean_" in state:  # as release 0.1.0 pickled it
+            state["majority_sign_"] = state.pop("lean_")
+        super().__setstate__(state)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = bool(self._sparse_format())

@@ -112,8 +112,8 @@ def against_best_response(a: Matrix, epsilon: float, best_round: bool) -> Iterat
         yield bounds
 
 
-def both_on_weights(a: Matrix, epsilon: float) -> Iterator[Bounds]:
-    """Each player runs the weights on what the other has just played."""
+def self_play(a: Matrix, epsilon: float) -> Iterator[Bounds]:
+    """Each player uses multiplicative weights against what the other has just played."""
     row_player, column_player = _players(a)
     average = Average(a)
     # A player's mean regret tends to rate/8. Both together leave ε/2 for the part that decays.
@@ -135,13 +135,15 @@ def optimistic(a: Matrix, epsilon: float) -> Iterator[Bounds]:
     row_player, column_player = _players(a)
     rate = SAFE_RATE
     average = Average(a)
+    recent_average = Average(a)
     for round_number in count(1):
         current = StrategyPair.from_logits(a, row_player.logits, column_player.logits)
         while (ahead := _try_mirror_prox_step(a, row_player, column_player, current, rate)) is None:
             rate /= 2
 
         # A mean of the later rounds is often far better, so one restarts at each power of two.
-        if round_number.bit_count() == 1:
+        is_power_of_two = round_number.bit_count() == 1
+        if is_power_of_two:
             recent_average = Average(a)
         average.add(ahead, rate)
         recent_average.add(ahead, rate)

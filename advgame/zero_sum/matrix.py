@@ -24,7 +24,7 @@ METHODS: dict[str, Callable[[Matrix, float], Iterator[Bounds]]] = {
     "optimistic": dynamics.optimistic,
     "average": partial(dynamics.against_best_response, best_round=False),
     "best_round": partial(dynamics.against_best_response, best_round=True),
-    "both": dynamics.both_on_weights,
+    "both": dynamics.self_play,
     "lp": linear_program,
 }
 
@@ -84,9 +84,12 @@ def _payoff_matrix(A: Any) -> Matrix:
 
 
 def _normalised(a: Matrix) -> tuple[Matrix, float]:
-    """Return the payoffs in a range of 1 that holds 0, and the length of their own range."""
+    """Scale the payoffs to a range of width 1, and return the width that they had.
+
+    Dense payoffs are shifted too. Sparse ones are not, since that would fill their zeros.
+    """
     if isinstance(a, SparseMatrix) and (a.values != 0).sum() == a.shape.numel():
-        a = as_matrix(a.export().toarray()).to(a.device)  # it has no zero to keep
+        a = as_matrix(a.export().toarray()).to(a.device)  # without a zero, it may be shifted
     low = high = 0.0
     if a.values.numel() > 0:
         low, high = map(float, a.values.aminmax())

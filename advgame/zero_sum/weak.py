@@ -71,13 +71,14 @@ class _CutSearch:
             blocks.append(signs_by_level[:-1])  # no cut lies above the last level
             thresholds.append(levels[:-1] / 2 + levels[1:] / 2)  # halved first, against overflow
         # Row k holds the signs of the points whose value is the next below cut k.
-        self.signs_below = sparse.vstack(blocks, format="csr")
+        self.signs_at_level = sparse.vstack(blocks, format="csr")
         self.thresholds = np.concatenate(thresholds)
         self.columns = np.repeat(np.arange(x.shape[1]), [len(cuts) for cuts in thresholds])
         self.first_cut_of_column = np.searchsorted(self.columns, self.columns)
 
     def best_cut(self, weights: np.ndarray) -> Cut:
-        running_sums = np.concatenate([[0], (self.signs_below @ weights).cumsum()])
+        running_sums = np.concatenate([[0], (self.signs_at_level @ weights).cumsum()])
+        # One running sum serves all columns, less what it had reached at each column's start.
         below = running_sums[1:] - running_sums[self.first_cut_of_column]
         total = (self.signs * weights).sum()
         # The last candidate cuts nothing off, and so says one class for all points.

@@ -68,7 +68,8 @@ def numeric_dates(cells: pd.Series) -> pd.Series | None:
 
 def parse_dates(cells: pd.Series, day_first: bool | None) -> np.ndarray:
     """Return dates in UTC, with NaT for the cells that hold none."""
-    are_mostly_written = date_share(cells) > 0.5
+    written_share = date_share(cells)
+    are_mostly_written = written_share > 1 - written_share
     dates = None if are_mostly_written else numeric_dates(cells)
     if dates is None:
         dates = _written_dates(cells, day_first)

@@ -16,8 +16,10 @@ ID_NAMES = {"id", "uuid", "guid", "index", "idx"}
 ID_LAST_WORDS = {"id", "uuid", "guid"}  # as in `order_id`
 
 SAMPLE_CELLS = 5000  # about this many, evenly spaced, stand for a long column
-MOSTLY = 0.6  # a column with this share of numbers or dates is meant to hold nothing else
-NEARLY_ALL = 0.9  # of the cells must be codes, row numbers or amounts, to make a column of those
+MIN_TYPED_SHARE = 0.6  # a column with this share of numbers or dates is meant to hold nothing else
+MIN_PATTERN_SHARE = (
+    0.9  # of the cells must be codes, row numbers or amounts, to make a column of those
+)
 MAX_STRAY_SHARE = 0.05  # a nameless column that is filled less holds what spilled from another
 MIN_TEXT_SPACES = 3  # in the average cell
 MAX_CATEGORY_VARIETY = 0.5  # the share of distinct cells; ids and texts have more
@@ -68,13 +70,13 @@ def guess_role(column: pd.Series, is_first_column: bool) -> Role:
         return Role.ID
     if is_first_column and _are_row_numbers(filled):
         return Role.ID
-    if numeric_share(sample) > MOSTLY:
+    if numeric_share(sample) > MIN_TYPED_SHARE:
         if DATE_NAMES.intersection(words) and numeric_dates(sample) is not None:
             return Role.DATE
         if last_word == "id":  # one that repeats, such as `shop_id`, is no quantity
             return Role.CATEGORY
         return Role.NUMBER
-    if date_share(sample) > MOSTLY:
+    if date_share(sample) > MIN_TYPED_SHARE:
         return Role.DATE
     _refuse_units(sample, name)
     if sample.str.count(" ").mean() >= MIN_TEXT_SPACES or last_word in TEXT_NAMES:
@@ -89,7 +91,7 @@ def _refuse_units(cells: pd.Series, name: str) -> None:
     if cells.nunique() <= 2:  # as "3G" and "4G": a flag works as well as a number
         return
     units = tidy_numbers(cells).str.extract(_AMOUNT_WITH_UNIT)["unit"]
-    if units.notna().mean() > NEARLY_ALL and units.nunique() == 1:
+    if units.notna().mean() > MIN_PATTERN_SHARE and units.nunique() == 1:
         raise InputError(
             f"the column {name!r} has a unit in its cells, as in {cells.iloc[0]!r}: remove the "
             "unit, or list the column in data.categorical"
@@ -101,7 +103,7 @@ def _are_codes(cells: pd.Series) -> bool:
     texts = cells.astype(object)  # Arrow's regular expressions have no lookahead
     is_name = texts.str.fullmatch(_CODE) | texts.str.fullmatch(_FILE_NAME)
     is_address = texts.str.contains(_ADDRESS)  # whose words are worth learning from
-    return bool((is_name & ~is_address).mean() > NEARLY_ALL)
+    return bool((is_name & ~is_address).mean() > MIN_PATTERN_SHARE)
 
 
 def _are_row_numbers(cells: pd.Series) -> bool:
@@ -109,4 +111,4 @@ def _are_row_numbers(cells: pd.Series) -> bool:
     if len(cells) < MIN_ROW_NUMBERS or not cells.str.fullmatch(_ROW_NUMBER).all():
         return False
     numbers = cells.astype(int)
-    return bool(numbers.iloc[0] <= 1 and (numbers.diff() == 1).mean() > NEARLY_ALL)
+    return bool(numbers.iloc[0] <= 1 and (numbers.diff() == 1).mean() > MIN_PATTERN_SHARE)

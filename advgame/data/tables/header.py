@@ -86,7 +86,8 @@ def _is_header(first_row: list[str], rows_below: list[list[str]]) -> bool:
         return plain(first_row[0]) in TEXT_NAMES
     columns = _column_samples(first_row, rows_below)
     pandas_default_names = [str(position) for position in range(len(first_row))]
-    if len(first_row) > 2 and [column.top for column in columns] == pandas_default_names:
+    could_be_data = pandas_default_names == ["0", "1"]
+    if not could_be_data and [column.top for column in columns] == pandas_default_names:
         return True
     if any(column.top in column.below and not is_number(column.top) for column in columns):
         return False

@@ -63,7 +63,7 @@ def _check_given_values(positive: set[str], negative: set[str], counts: Counter[
 def _guess_positive_values(counts: Counter[str], column: str) -> set[str]:
     """Judge the values as answers to their column's name, such as `is_legit`, or by their own."""
     values = set(counts)
-    if _are_answers(values, column):
+    if _are_yes_no(values, column):
         yes_is_negative = class_named(column) is False
         return values - YES if yes_is_negative else values & YES
     if any(class_named(value) is None for value in values):
@@ -74,7 +74,7 @@ def _guess_positive_values(counts: Counter[str], column: str) -> set[str]:
     return {value for value in values if class_named(value)}
 
 
-def _are_answers(values: set[str], column: str) -> bool:
+def _are_yes_no(values: set[str], column: str) -> bool:
     """Whether the values mean yes and no."""
     if values <= YES | NO:
         return True

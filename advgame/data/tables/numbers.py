@@ -10,7 +10,8 @@ from advgame.errors import InputError
 
 # A gap is a missing value. These are its spellings, in lower case.
 GAPS = {
-    *("", "na", "n/a", "nan", "null", "none", "nat", "<na>", "?", "-", "\\n"),
+    *("", "na", "n/a", "nan", "null", "none", "nat", "<na>", "?", "-"),
+    "\\n",  # MySQL's \N, in lower case
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!"),
 }
 FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}

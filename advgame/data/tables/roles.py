@@ -41,14 +41,16 @@ def assign_roles(frame: pd.DataFrame, label: str, options: DataOptions, notes: N
     text = given.text + guessed[Role.TEXT]
     numbers = guessed[Role.NUMBER]
     categories = given.categories + guessed[Role.CATEGORY]
-    id_candidates = sorted(guessed[Role.ID], key=lambda name: plain(name) != "id")  # `id` first
+    id_candidates = [name for name in guessed[Role.ID] if plain(name) == "id"]
+    id_candidates += [name for name in guessed[Role.ID] if plain(name) != "id"]
     if text or numbers or categories:
         id_candidates += guessed[Role.CODE]
     else:
         text = guessed[Role.CODE]  # the pieces of the codes are all there is to learn from
 
     date_column = given.date[0] if given.date else _choose_date(guessed[Role.DATE])
-    id_column = next(iter(given.id + id_candidates), None)
+    ids_by_preference = given.id + id_candidates
+    id_column = ids_by_preference[0] if ids_by_preference else None
     other_dates = [name for name in guessed[Role.DATE] if name != date_column]
     other_ids = [name for name in id_candidates if name != id_column]
     _leave_out_columns("another date", other_dates, notes)

@@ -13,6 +13,7 @@ from advgame.game.game import Game
 from advgame.player_spec import CUSTOM, stored_loss
 from advgame.players.linear import LinearLearner
 from advgame.threats.registry import threat_of
+from advgame.threats.threat import ThreatModel
 
 RATIONAL = "rational"
 RATIONAL_STRENGTHS = [0, 0.1, 1, 10]  # the price of a change is the trained one divided by these
@@ -20,7 +21,7 @@ RATIONAL_TOL = 1e-6
 
 
 @dataclass(frozen=True)
-class Series:
+class Sweep:
     """`scores(model, x, budget)` scores the rows `x` after an attack that is aimed at `model`."""
 
     title: str
@@ -34,29 +35,29 @@ def attack(model: Filter, rows: Any, name: str, k: int) -> Any:
     `name` is "add", "remove" or "both" for k words, "columns" for k columns, or another of the
     attacks in the model's report.
     """
-    return _attacked(name, model, model.features(rows), k)
+    return _attacked(threat_of(model), name, model, model.features(rows), k)
 
 
-def attack_series(model: Filter, budgets: list[int] | None) -> dict[str, Series]:
+def attack_sweeps(model: Filter, budgets: list[int] | None) -> dict[str, Sweep]:
     """Return by name the attacks that apply to `model`, and with it to its baselines."""
-    suite = threat_of(model).attacks(model.encoder)
-    series = {
-        one.name: Series(one.title, suite.budgets(one, budgets), partial(_scores, one.name))
+    threat = threat_of(model)
+    suite = threat.attacks(model.encoder)
+    sweeps = {
+        one.name: Sweep(one.title, suite.budgets(one, budgets), partial(_scores, threat, one.name))
         for one in suite.all
     }
     if _has_rational_attack(model):
         title = "strength of the game's adversary"
-        series[RATIONAL] = Series(title, RATIONAL_STRENGTHS, partial(_rational_scores, model))
-    return series
+        sweeps[RATIONAL] = Sweep(title, RATIONAL_STRENGTHS, partial(_rational_scores, model))
+    return sweeps
 
 
-def _attacked(name: str, target: Filter, x: Any, budget: int) -> Any:
-    suite = threat_of(target).attacks(target.encoder)
-    return target.scorer.attacked(x, suite.named(name), budget)
+def _attacked(threat: ThreatModel, name: str, target: Filter, x: Any, budget: int) -> Any:
+    return target.scorer.attacked(x, threat.attacks(target.encoder).named(name), budget)
 
 
-def _scores(name: str, target: Filter, x: Any, budget: int) -> np.ndarray:
-    return target.scorer(_attacked(name, target, x, budget))
+def _scores(threat: ThreatModel, name: str, target: Filter, x: Any, budget: int) -> np.ndarray:
+    return target.scorer(_attacked(threat, name, target, x, budget))
 
 
 def _has_rational_attack(model: Filter) -> bool:
@@ -73,9 +74,10 @@ def _rational_scores(trained: Filter, target: Filter, x: Any, strength: float) -
     adversary = replace(threat, reg=threat.reg / strength, share=1.0).adversary(target.encoder)
     learner = LinearLearner(x.shape[1], loss=stored_loss(trained.record.learner))
     learner.load_(target.scorer.tensors)
-    # A game needs both classes, so the last row stands in front once more, as a negative one.
-    rows = np.arange(-1, x.shape[0])
-    game = Game(learner, adversary, x[rows], rows >= 0, kind=trained.record.settings["game"])
+    # A game needs both classes, so the first row is repeated as a negative one.
+    rows = np.concatenate([[0], np.arange(x.shape[0])])
+    is_positive = np.arange(len(rows)) > 0
+    game = Game(learner, adversary, x[rows], is_positive, kind=trained.record.settings["game"])
     with game.evaluating():
         game.adversary.play_(game.adversary_response(RATIONAL_TOL).action)
         _, moved = game.faced()
