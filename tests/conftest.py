@@ -1,9 +1,28 @@
+import gc
 import logging
+import os
 
 import pytest
 import torch
+from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
 
 from advgame.cli.main import main
+
+
+def pytest_collection_finish():
+    """Each worker takes one core, and its collector skips what has been imported."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+    threadpool_limits(1)
+    torch.set_num_threads(1)
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def _unrendered_charts(request, monkeypatch):
+    """Rendering is slow, so most tests build their charts and stop there."""
+    if not request.node.get_closest_marker("draws"):
+        monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
 
 
 @pytest.fixture(autouse=True)

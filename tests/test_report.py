@@ -22,6 +22,7 @@ def trials(folder):
     return {name: method["trials"] for name, method in tuned.items()}
 
 
+@pytest.mark.draws
 def test_a_tuned_run_and_the_evaluation_of_its_model(cli):
     arguments = ("learner.reg=0.5", "game=nash", "tuning.budgets=[2,6]", "target_fpr=0.1")
     code, out, _ = cli("train", f"data.path={mail_folders(n=120)}", *arguments, "output_dir=run")

@@ -46,6 +46,7 @@ def test_invar_svm_against_cvxpy(k, signed):
     )
 
 
+@pytest.mark.draws
 def test_a_tiny_study_goes_on_where_it_was_interrupted(cli, monkeypatch):
     arguments = (f"data.path={mail_folders(n=120)}", *TINY)
     n_tuning_tasks = 8 * 5  # methods × folds
