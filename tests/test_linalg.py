@@ -82,3 +82,16 @@ def test_column_sums_in_blocks_equal_scipy(monkeypatch):
     u = rng.normal(size=40)
     np.testing.assert_allclose(as_matrix(x).rmatvec(torch.tensor(u)), u @ x)
     np.testing.assert_allclose(as_matrix(x).gram_diagonal(torch.tensor(u)), u @ (x * x))
+
+
+@pytest.mark.parametrize("threads", [2, 4])
+def test_threads_share_a_transposed_product(threads):
+    rng = np.random.default_rng(0)
+    x = sparse.random_array((50, 20), density=0.4, rng=rng).tocsr()
+    u = rng.normal(size=50)
+    torch.set_num_threads(threads)
+    try:
+        product = as_matrix(x).rmatvec(torch.tensor(u))
+    finally:
+        torch.set_num_threads(1)
+    np.testing.assert_allclose(product, x.T @ u)
