@@ -3,6 +3,7 @@
 data:
   path: null
   label: null
+  labels: null
   positive: null
   negative: null
   text: null

@@ -9,7 +9,7 @@ import numpy as np
 from advgame.data.dataset import Records
 from advgame.data.options import DataOptions, Notes
 from advgame.data.read import read
-from advgame.data.sample import SAMPLE_PATH, save_sample
+from advgame.data.sample import SAMPLE_PATH, TOKENISER, save_sample
 
 MIN_MESSAGES = 3  # rarer words could identify a sender
 
@@ -20,7 +20,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=SAMPLE_PATH)
     args = parser.parse_args()
 
-    corpus = read(DataOptions(args.corpus), Notes())
+    corpus = read(DataOptions(args.corpus), Notes(), tokeniser=TOKENISER)
     words = corpus.records.words.keep(corpus.records.words.counts() >= MIN_MESSAGES)
     corpus = replace(corpus, records=Records(words))
     save_sample(corpus.rows(np.argsort(corpus.dates, kind="stable")), args.out)

@@ -2,14 +2,17 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from advgame.data.text.evidence import is_evidence
 from advgame.data.words import Words
 from advgame.errors import InputError
+
+LATEST_TOKENISER = 2
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,8 @@ class Schema:
     """Where a model's inputs come from. `kind` is "mail", "table" or "svmlight".
 
     Columns go by their names in the training data. `unnamed` is the number of columns of a table
-    without a header, and `first_index` is where an svmlight file starts to count.
+    without a header, and `first_index` is where an svmlight file starts to count. `tokeniser` is
+    the version by which text and mail are read.
     """
 
     kind: str
@@ -31,6 +35,7 @@ class Schema:
     negative: list[str] = field(default_factory=list)
     unnamed: int = 0
     first_index: int = 0
+    tokeniser: int = LATEST_TOKENISER
 
     @property
     def columns(self) -> list[str]:
@@ -61,13 +66,18 @@ class Records:
 
     def rows(self, index: np.ndarray) -> "Records":
         """Keep the rows that a mask or an index array names."""
-        words = replace(self.words, presence=self.words.presence[index])
-        return Records(words, _rows(self.numbers, index), _rows(self.categories, index))
+        return Records(
+            self.words.rows(index), _rows(self.numbers, index), _rows(self.categories, index)
+        )
 
     @cached_property
     def text_groups(self) -> np.ndarray:
-        """For each row, the first row with the same words, as a random projection tells them."""
+        """For each row, the first row with the same words, as a random projection tells them.
+
+        A text that is sent again, under another name or with another link, is still the same.
+        """
         projection = np.random.default_rng(0).random(len(self.words.vocabulary))
+        projection[[is_evidence(word) for word in self.words.vocabulary]] = 0
         return _first_equal(self.words.presence @ projection)
 
     @cached_property
@@ -85,6 +95,7 @@ class Dataset:
     """Labelled records. `labels` is True for the class that adapts, and `dates` may hold NaT.
 
     `extras` has whichever of "size", "learner_cost" and "adversary_cost" the data gives.
+    `sources` has the positive rows' raw messages or texts, if they were read for a trained model.
     """
 
     schema: Schema
@@ -93,6 +104,7 @@ class Dataset:
     dates: np.ndarray
     ids: np.ndarray
     extras: dict[str, np.ndarray] = field(default_factory=dict)
+    sources: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -106,6 +118,7 @@ class Dataset:
             dates=self.dates[index],
             ids=self.ids[index],
             extras=_rows(self.extras, index),
+            sources=None if self.sources is None else self.sources[index],
         )
 
     @property
@@ -127,6 +140,8 @@ class Dataset:
         levels = [column.tolist() for column in records.categories.values()]
         digest = hashlib.sha256(json.dumps([names, levels, *self.extras]).encode())
         arrays = [words.indptr, words.indices, words.data, self.labels, self.dates.view(np.int64)]
+        if records.words.views is not None:
+            arrays += vars(records.words.views).values()
         for array in (*arrays, *records.numbers.values(), *self.extras.values()):
             digest.update(np.asarray(array, np.float64).tobytes())
         return digest.hexdigest()

@@ -10,6 +10,9 @@ from scipy import sparse
 from advgame.data.dataset import Records
 from advgame.data.number import NumberColumn
 from advgame.data.privacy import shared_levels, shared_words, without_copies
+from advgame.data.text.lexicon import Lexicon
+from advgame.data.text.spelt_out import JOINED
+from advgame.data.views import FeatureViews
 from advgame.data.words import Words
 from advgame.errors import InputError
 from advgame.rounding import digit_exponent, round_up
@@ -35,7 +38,8 @@ class Encoder:
     def fit(cls, records: Records) -> "Encoder":
         """Choose the features from training rows, so that they give no single row away."""
         distinct = without_copies(records)
-        words = distinct.words.keep(shared_words(distinct))
+        is_word = np.array([word[0] != JOINED for word in distinct.words.vocabulary], bool)
+        words = distinct.words.keep(shared_words(distinct) & is_word)
         encoder = cls(
             vocabulary=words.vocabulary.tolist(),
             word_scales=_largest_values(words),
@@ -103,10 +107,28 @@ class Encoder:
             scales[self.column_features[number.name]] = number.scale
         return scales
 
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(self.word_features)
+
+    def transform_views(self, records: Records) -> FeatureViews:
+        """Return the features of all the rows' views, which is what a filter scores."""
+        words = records.words
+        if words.views is None or len(words.views.view_starts) - 1 == len(records):
+            return FeatureViews(self.transform(records), np.arange(len(records) + 1))
+        presence = words.views.presence(len(words.vocabulary))  # only mail has several
+        return FeatureViews(words.as_read_by(self.lexicon, presence), words.views.row_starts)
+
     def transform(self, records: Records) -> Any:
-        """Return the features: a CSR array, or a dense one for a table with few zeros."""
-        words = records.words.within(self.word_features)
-        words.data = words.data / self.word_scales[words.indices]
+        """Return the features of each row's likeliest view, which is what a learner is trained on.
+
+        They are a CSR array, or a dense one for a table with few zeros.
+        """
+        if records.words.views is None:
+            words = records.words.within(self.word_features)
+            words.data = words.data / self.word_scales[words.indices]
+        else:
+            words = records.words.as_read_by(self.lexicon, records.words.presence)
         if not self.column_features:
             return words
         numbers = self._numbers_and_gaps(records)

@@ -18,6 +18,7 @@ class DataOptions:
 
     path: Any = None
     label: str | None = None
+    labels: str | None = None
     positive: Any = None
     negative: Any = None
     text: Any = None

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from advgame.data.dataset import Dataset, Schema
+from advgame.data.dataset import LATEST_TOKENISER, Dataset, Schema
 from advgame.data.mail.read import read_mail
 from advgame.data.options import DataOptions, Notes, listed
 from advgame.data.sample import load_sample
@@ -16,23 +16,34 @@ from advgame.errors import InputError
 COLUMN_OPTIONS = ("label", "text", "categorical", "date", "id", "learner_cost", "adversary_cost")
 
 
-def read(options: DataOptions, notes: Notes, model: Schema | None = None) -> Dataset:
-    """Read `options.path`, or the shipped sample. With a `model`, read what that one needs."""
+def read(
+    options: DataOptions,
+    notes: Notes,
+    model: Schema | None = None,
+    tokeniser: int = LATEST_TOKENISER,
+) -> Dataset:
+    """Read `options.path`, or the shipped sample.
+
+    With a `model`, read what that one needs, and by its tokeniser.
+    """
     paths = _without_duplicates(find_sources(listed(options.path)))
     kind = _common_kind(paths)
-    if kind != "table":
+    if kind != "table" and options.labels is None:  # that file has columns
         _refuse_column_options(options, kind)
+    if options.labels is not None and (kind != "mail" or not paths):
+        raise InputError("data.labels is for files of mail. In a table, name data.label")
     if model is not None:
         model.check_takes(kind)
+        tokeniser = model.tokeniser
         if kind == model.kind and options.positive is None and options.negative is None:
             options = replace(options, positive=model.positive, negative=model.negative)
 
     if not paths:
         data = load_sample()
     elif kind == "table":
-        data = read_tables(paths, options, notes, model)
+        data = read_tables(paths, options, notes, model, tokeniser)
     elif kind == "mail":
-        data = read_mail(paths, options, notes)
+        data = read_mail(paths, options, notes, tokeniser, keep_sources=model is not None)
     else:
         data = read_svmlight(paths, options, notes)
 

@@ -9,6 +9,7 @@ from advgame.data.dataset import Dataset, Records, Schema
 from advgame.data.words import Words
 
 SAMPLE_PATH = Path(__file__).with_name("spamassassin.npz")
+TOKENISER = 1
 SPLIT_DATE = "2002-08-01"  # the mail before July is nearly all spam
 
 
@@ -43,7 +44,7 @@ def load_sample(path: Path = SAMPLE_PATH) -> Dataset:
             shape=(len(labels), len(vocabulary)),
         )
         return Dataset(
-            schema=Schema("mail"),
+            schema=Schema("mail", tokeniser=TOKENISER),
             records=Records(Words(presence, vocabulary)),
             labels=labels,
             dates=stored["dates"],

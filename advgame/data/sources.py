@@ -1,16 +1,20 @@
 """Finds the files that a user means, unpacks them and tells their formats."""
 
+import bz2
 import glob
 import gzip
+import lzma
 import re
 import tempfile
 import zlib
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import IO, AnyStr
+from typing import IO, Any, AnyStr
+
+from backports import zstd
 
 from advgame.errors import InputError
 
@@ -19,7 +23,20 @@ MAX_RECORD = 64 * MIB  # bytes in one message, or in one line
 # A file may unpack to this size, or to this multiple of its own, whichever is more.
 ALWAYS_ALLOWED_SIZE = 256 * MIB
 MAX_COMPRESSION_RATIO = 300
-_GZIP_MAGIC = b"\x1f\x8b"
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+# Packed files are told by their first bytes, because Dovecot gives them no extension.
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d(?:1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+    rb"\x28\xb5\x2f\xfd": zstd.open,
+}
+_OUTLOOK_MAGIC = (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", b"!BDN")  # .msg, and .pst or .ost
+OUTLOOK_SUFFIXES = (".pst", ".ost", ".olm")
+OUTLOOK_REMEDY = (
+    "Outlook's own format is not read: save the messages as .eml files, or convert them with "
+    "readpst (.pst) or msgconvert (.msg)"
+)
 
 
 class FileFormat(StrEnum):
@@ -45,10 +62,10 @@ FORMAT_BY_SUFFIX = {
     **dict.fromkeys((".xlsx", ".xlsm"), FileFormat.XLSX),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), FileFormat.JSON),
     **dict.fromkeys((".svmlight", ".svm", ".libsvm"), FileFormat.SVMLIGHT),
-    **dict.fromkeys((".eml", ".mbox"), FileFormat.MAIL),
+    **dict.fromkeys((".eml", ".emlx", ".mbox"), FileFormat.MAIL),
     ".arff": FileFormat.ARFF,
 }
-REFUSED_SUFFIXES = (".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".xls", ".ods", ".pst")
+REFUSED_SUFFIXES = (".zip", ".tar", ".tgz", ".7z", ".xls", ".ods")
 # Files that lie beside data: READMEs, licences, hidden files and markers such as `_SUCCESS`.
 NOT_DATA_NAME = re.compile(r"readme|licen[cs]e|^[._]", re.IGNORECASE)
 
@@ -56,7 +73,7 @@ _COMMON_MAIL_HEADER = re.compile(
     rb"^(?:from|to|subject|received|message-id|content-type|mime-version|return-path)[ \t]*:",
     re.IGNORECASE | re.MULTILINE,
 )
-_START_OF_MAIL = re.compile(rb"From |[\w-]+[ \t]*:")  # an mbox's "From " line, or any header
+_START_OF_MAIL = re.compile(rb"From |\w[\w.$+-]*[ \t]*:")  # an mbox's "From " line, or any header
 # "+1 qid:7 3:0.5 12:1 # comment", in which the query id and the comment are optional
 _SVMLIGHT_LINE = re.compile(rb"^[-+.\d]+( qid:\d+)?( +\d+:[-+.\deE]+)+ *(#.*)?\r?$", re.MULTILINE)
 
@@ -92,8 +109,9 @@ def _is_table_or_svmlight_file(path: Path) -> bool:
 
 
 def suffix(path: Path) -> str:
-    """Return the extension in lower case, without a final `.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """Return the extension in lower case, without a final `.gz` or the like."""
+    name = Path(path.name.lower())
+    return Path(name.stem).suffix if name.suffix in PACKED_SUFFIXES else name.suffix
 
 
 def check_unpacked(path: Path, size: int) -> None:
@@ -108,22 +126,24 @@ def check_unpacked(path: Path, size: int) -> None:
 
 @contextmanager
 def opened(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file, or a temporary copy of its content if it is gzipped."""
+    """Open a file, or a temporary copy of its content if it is compressed."""
     if not path.is_file():
         if path.exists():
             raise InputError(f"{path} is not a regular file")
         raise InputError(f"there is no file {path}")
     with path.open("rb") as file:
-        if not file.peek(len(_GZIP_MAGIC)).startswith(_GZIP_MAGIC):
+        head = file.peek()
+        unpackers = [unpacker for magic, unpacker in _UNPACKERS.items() if re.match(magic, head)]
+        if not unpackers:
             yield file
             return
-        with tempfile.TemporaryFile() as unpacked, gzip.open(file) as packed:
+        with tempfile.TemporaryFile() as unpacked, unpackers[0](file) as packed:
             try:
                 while block := packed.read(MIB):
                     unpacked.write(block)
                     check_unpacked(path, unpacked.tell())
-            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-                raise InputError(f"{path} is a damaged gzip file: {error}") from error
+            except (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError) as error:
+                raise InputError(f"{path} cannot be unpacked: {error}") from error
             unpacked.seek(0)
             yield unpacked
 
@@ -143,6 +163,16 @@ def looks_like_mail(head: bytes) -> bool:
     return bool(_START_OF_MAIL.match(head) and _COMMON_MAIL_HEADER.search(head))
 
 
+def is_outlook(head: bytes) -> bool:
+    """Whether a file starts as one of Outlook's does."""
+    return head.startswith(_OUTLOOK_MAGIC)
+
+
+def refuse_outlook(head: bytes) -> None:
+    if is_outlook(head):
+        raise InputError(OUTLOOK_REMEDY)
+
+
 def format_of(path: Path) -> FileFormat:
     """Tell a source's format by its extension, or else by its content."""
     if path.is_dir():
@@ -150,11 +180,13 @@ def format_of(path: Path) -> FileFormat:
     extension = suffix(path)
     if extension in REFUSED_SUFFIXES:
         raise InputError(f"{path}: unpack or export this {extension} file first")
+    if extension in OUTLOOK_SUFFIXES:
+        raise InputError(f"{path}: {OUTLOOK_REMEDY}")
     if extension in FORMAT_BY_SUFFIX:
         return FORMAT_BY_SUFFIX[extension]
     with opened(path) as file:
         head = file.read(MIB)
-    if not head or looks_like_mail(head):
+    if not head or looks_like_mail(head) or is_outlook(head):
         return FileFormat.MAIL
     if _SVMLIGHT_LINE.search(head):
         return FileFormat.SVMLIGHT

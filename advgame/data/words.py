@@ -1,6 +1,7 @@
 """Which words each text holds."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,38 +9,48 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from advgame.data.text import tokenise
+from advgame.data.text.lexicon import Lexicon
+from advgame.data.views import TokenViews
 
 
 @dataclass(frozen=True)
 class Words:
-    """`presence[i, j]` is 1 if text i has `vocabulary[j]`.
+    """`presence[i, j]` is 1 if the likeliest view of row i has `vocabulary[j]`.
+
+    `views` has all of each row's views with their words in order, if the data has an order.
 
     Numbered sparse features are kept in the same form, with their numbers as the words.
     """
 
     presence: sparse.csr_array
     vocabulary: np.ndarray
+    views: TokenViews | None = None
 
     @classmethod
-    def from_texts(cls, texts: Iterable[str]) -> "Words":
-        """Tokenise and index texts, with the vocabulary in alphabetical order.
+    def from_views(cls, rows_views: Iterable[list[list[str]]]) -> "Words":
+        """Index the views of each row, with the vocabulary in alphabetical order.
 
-        Texts are taken one at a time, so a corpus need not fit in memory.
+        Rows are taken one at a time, so a corpus need not fit in memory.
         """
-        column_of: dict[str, int] = {}  # in order of first appearance
-        columns = array("q")  # packed 64-bit integers, which NumPy takes without a copy
+        number_of: defaultdict[str, int] = defaultdict(lambda: len(number_of))  # as they appear
+        numbers = array("i")  # packed integers, which NumPy takes without a copy
+        view_starts = [0]
         row_starts = [0]
-        for words in map(tokenise, texts):
-            columns.extend([column_of.setdefault(word, len(column_of)) for word in words])
-            row_starts.append(len(columns))
-        presence = sparse.csr_array(
-            (np.ones(len(columns)), np.asarray(columns), row_starts),
-            shape=(len(row_starts) - 1, len(column_of)),
-        )
-        unsorted = cls(presence, np.array(list(column_of), dtype=object))
-        alphabetical = np.array([column_of[word] for word in sorted(column_of)], dtype=int)
-        return unsorted.keep(alphabetical)
+        for row_views in rows_views:
+            for view in row_views:
+                numbers.extend(map(number_of.__getitem__, view))
+                view_starts.append(len(numbers))
+            row_starts.append(len(view_starts) - 1)
+        vocabulary = sorted(number_of)
+        places = np.argsort([number_of[word] for word in vocabulary]).astype(np.int32)
+        views = TokenViews(places[np.asarray(numbers)], np.array(view_starts), np.array(row_starts))
+        presence = views.presence(len(vocabulary))[views.row_starts[:-1]]
+        return cls(presence, np.array(vocabulary, dtype=object), views)
+
+    @classmethod
+    def none(cls, n_rows: int) -> "Words":
+        """Return the words of a table that has no text."""
+        return cls(sparse.csr_array((n_rows, 0)), np.array([], dtype=object))
 
     @classmethod
     def numbered(cls, matrix: Any, first: int = 0) -> "Words":
@@ -62,8 +73,13 @@ class Words:
         presence = sparse.vstack([block.within(column_of) for block in blocks], format="csr")
         return cls(presence, np.array(vocabulary, dtype=object))
 
+    def rows(self, index: np.ndarray) -> "Words":
+        """Keep the rows that a mask or an index array names."""
+        views = None if self.views is None else self.views.rows(index)
+        return Words(self.presence[index], self.vocabulary, views)
+
     def keep(self, columns: np.ndarray) -> "Words":
-        """Keep the words that a mask or an index array names."""
+        """Keep the words that a mask or an index array names, and none of their order."""
         return Words(self.presence[:, columns].sorted_indices(), self.vocabulary[columns])
 
     def within(self, index: Mapping[str, int]) -> sparse.csr_array:
@@ -76,6 +92,22 @@ class Words:
             shape=(known.shape[0], len(index)),
         )
         return renumbered.sorted_indices()
+
+    def as_read_by(self, lexicon: Lexicon, presence: sparse.csr_array) -> sparse.csr_array:
+        """Return `presence` in the lexicon's columns, with unknown words as it reads them."""
+        sources = []
+        columns = []
+        used = np.flatnonzero(np.bincount(presence.indices))
+        for source, word in zip(used.tolist(), self.vocabulary[used], strict=True):
+            for column in lexicon.features_of(word):
+                sources.append(source)
+                columns.append(column)
+        shape = (len(self.vocabulary), len(lexicon.columns))
+        places = (np.array(sources, np.int32), np.array(columns, np.int32))
+        counts = presence @ sparse.csr_array((np.ones(len(sources)), places), shape)
+        counts.sort_indices()
+        structure = (counts.indices.astype(np.int32), counts.indptr.astype(np.int32))
+        return sparse.csr_array((np.ones(counts.nnz), *structure), counts.shape)
 
     def counts(self) -> np.ndarray:
         """Return the number of texts that hold each word."""

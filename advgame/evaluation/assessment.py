@@ -93,7 +93,7 @@ class _Sample:
 
 def assess(model: Filter, title: str, data: Dataset, sweeps: dict[str, Sweep]) -> Assessment:
     """Measure `model` on `data`, with every attack aimed afresh at it."""
-    x = model.encoder.transform(data.records)
+    x = model.encode(data.records)
     y = data.labels
     scores = model.scorer(x)
     whole = _Sample(scores[~y], np.arange(y.sum()))

@@ -41,13 +41,13 @@ def calibrate(
     for fold in training.folds:
         fold_model = method.train(fold.problem.weighted_like(problem))
         for rows, label in ((fold.negatives, False), (fold.positives, True)):
-            if rows.shape[0]:
-                fold_scores.append(fold_model(rows))
-                fold_labels.append(np.full(rows.shape[0], label))
+            if len(rows):
+                fold_scores.append(fold_model.score_views(rows))
+                fold_labels.append(np.full(len(rows), label))
     scores = np.concatenate(fold_scores)
     labels = np.concatenate(fold_labels)
 
-    seen_scores = model(problem.x)
+    seen_scores = model.score_views(training.views)
     unseen_legitimate = scores[~labels]
     seen_legitimate = seen_scores[~problem.y]
     threshold = max(

@@ -50,17 +50,18 @@ class Objective:
 
     def _mean_recall(self, fold: Fold, model: Scorer) -> float:
         # One threshold would rest on a single row, so average over all those around the target.
-        legitimate = np.sort(model(fold.negatives))
+        legitimate = np.sort(model.score_views(fold.negatives))
         n_thresholds = max(MIN_THRESHOLDS, int(FPR_RANGE * self.target_fpr * len(legitimate)) + 1)
         thresholds = legitimate[-n_thresholds:] + TIE_MARGIN
         attacks = fold.problem.attacks
+        positives = model.highest_views(fold.positives)
         recalls = []
         for budget in attacks.budgets(attacks.assumed, self.budgets):
-            scores = model(model.attacked(fold.positives, attacks.assumed, budget))
+            scores = model(model.attacked(positives, attacks.assumed, budget))
             recalls.append(thresholds.searchsorted(scores).mean() / len(thresholds))
         return float(np.mean(recalls))
 
 
 def _clean_auc(fold: Fold, model: Scorer) -> float:
-    scores = np.concatenate([model(fold.negatives), model(fold.positives)])
-    return auc(scores, np.arange(len(scores)) >= fold.negatives.shape[0])
+    scores = np.concatenate([model.score_views(fold.negatives), model.score_views(fold.positives)])
+    return auc(scores, np.arange(len(scores)) >= len(fold.negatives))

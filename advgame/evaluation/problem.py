@@ -11,6 +11,7 @@ from advgame.data.costs import Costs
 from advgame.data.dataset import Dataset
 from advgame.data.encoder import Encoder
 from advgame.data.split import folds
+from advgame.data.views import FeatureViews
 from advgame.errors import InputError
 from advgame.filter.scorers import Scorer
 from advgame.player_spec import Ladders
@@ -47,12 +48,12 @@ class Fold:
     """A problem, and the features of the rows that validate it."""
 
     problem: Problem
-    positives: Any
-    negatives: Any
+    positives: FeatureViews
+    negatives: FeatureViews
 
     @property
     def has_both_classes(self) -> bool:
-        return self.positives.shape[0] > 0 and self.negatives.shape[0] > 0
+        return len(self.positives) > 0 and len(self.negatives) > 0
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,14 @@ class TrainingSet:
         return self._problem(self.data, self.encoder)
 
     @cached_property
+    def views(self) -> FeatureViews:
+        """The rows as a filter scores them."""
+        return self.encoder.transform_views(self.data.records)
+
+    @cached_property
     def folds(self) -> list[Fold]:
         made = [self._fold(split.train, split.test) for split in folds(self.data, self.seed)]
-        if not any(fold.negatives.shape[0] for fold in made):
+        if not any(len(fold.negatives) for fold in made):
             raise InputError("there are too few distinct training rows to choose a threshold")
         return made
 
@@ -82,9 +88,10 @@ class TrainingSet:
             encoder = Encoder.fit(training_rows.records)
         except InputError:  # so few rows that no word occurs twice
             encoder = self.encoder
-        x = encoder.transform(self.data.records.rows(test))
+        views = encoder.transform_views(self.data.records.rows(test))
         y = self.data.labels[test]
-        return Fold(self._problem(training_rows, encoder), positives=x[y], negatives=x[~y])
+        problem = self._problem(training_rows, encoder)
+        return Fold(problem, positives=views.rows(y), negatives=views.rows(~y))
 
     def _problem(self, data: Dataset, encoder: Encoder) -> Problem:
         return Problem(

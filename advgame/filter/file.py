@@ -13,7 +13,7 @@ import safetensors.numpy
 from advgame.data.dataset import Schema
 from advgame.data.encoder import Encoder
 from advgame.data.number import NumberColumn
-from advgame.data.text import TOKENISER
+from advgame.data.tokenisers import TOKENISERS
 from advgame.errors import InputError, check_format
 from advgame.files import write_bytes
 from advgame.filter.migration import Description, upgraded
@@ -36,7 +36,6 @@ def save(model: Filter, path: str | PathLike) -> None:
     tensors["vocabulary"] = np.frombuffer("\n".join(encoder.vocabulary).encode(), np.uint8)
     tensors["word_scales"] = encoder.word_scales
     description = {
-        "tokeniser": TOKENISER,
         "schema": asdict(model.schema),
         "numbers": [asdict(number) for number in encoder.numbers],
         "categories": encoder.categories,
@@ -91,7 +90,7 @@ def _read(file: Path) -> tuple[Description, Tensors]:
 
 
 def _assemble(description: Description, tensors: Tensors) -> Filter:
-    if description["tokeniser"] != TOKENISER:
+    if description["schema"]["tokeniser"] not in TOKENISERS:
         raise InputError("the model needs a tokeniser that this release lacks: upgrade advgame")
     words = tensors.pop("vocabulary").tobytes().decode()
     encoder = Encoder(

@@ -54,7 +54,8 @@ def _from_format_1(description: Description) -> Description:
         "threat": threat,
         "last_date": None if old["last_date"] is None else old["last_date"].partition("T")[0],
     }
-    return description | {"scorer": scorer, "training": training}
+    schema = description["schema"] | {"tokeniser": description["tokeniser"]["version"]}
+    return description | {"schema": schema, "scorer": scorer, "training": training}
 
 
 def _player(config: Description, kinds: dict[str, str]) -> Description:

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from advgame.data.dataset import Records, Schema
 from advgame.data.encoder import Encoder
-from advgame.data.mail.message import parse_message
 from advgame.data.options import DataOptions, Notes
+from advgame.data.tokenisers import TOKENISERS
 from advgame.data.words import Words
 from advgame.errors import InputError
 from advgame.filter.record import TrainingRecord
@@ -71,8 +71,15 @@ class Filter:
         return self.reasons(self.features(rows), count)
 
     def features(self, rows: Any) -> Any:
-        """Return the matrix that the learner sees, with the columns `feature_names`."""
-        return self.encoder.transform(self._records(rows))
+        """Return the matrix that the learner sees, with the columns `feature_names`.
+
+        Of a message with several views, such as one with hidden text, it has the highest.
+        """
+        return self.encode(self._records(rows))
+
+    def encode(self, records: Records) -> Any:
+        """Do what `features` does, for rows that have been read."""
+        return self.scorer.highest_views(self.encoder.transform_views(records))
 
     def reasons(self, x: Any, count: int = 5) -> list[list[tuple[str, float]]]:
         """Do what `explain` does, for a matrix of features."""
@@ -97,7 +104,7 @@ class Filter:
         if is_sequence:
             rows = list(rows)
             if self.schema.is_text and all(isinstance(row, str | bytes) for row in rows):
-                return Records(Words.from_texts(map(_text_of, rows)))
+                return Records(TOKENISERS[self.schema.tokeniser].read(rows))
             if rows and isinstance(rows[0], str | bytes) and not self.schema.is_text:
                 raise InputError(f"the model needs the columns {', '.join(self.schema.columns)}")
         return self._table_records(rows)
@@ -112,10 +119,6 @@ class Filter:
         if len(problems):
             raise InputError(f"row {problems.index[0]}: {problems.iloc[0]}")
         return matched
-
-
-def _text_of(row: str | bytes) -> str:
-    return parse_message(row).text if isinstance(row, bytes) else row
 
 
 def _finite_matrix(rows: Any) -> sparse.csr_array:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from advgame.attacks.attack import Attack
+from advgame.data.views import FeatureViews
 from advgame.errors import InputError
 
 Tensors = dict[str, np.ndarray]
@@ -34,6 +35,17 @@ class Scorer(ABC):
     @abstractmethod
     def __call__(self, x: Any) -> np.ndarray:
         """Return one score a row."""
+
+    def highest_views(self, views: FeatureViews) -> Any:
+        """Return for each row the features of the view that scores highest, and so counts."""
+        if views.x.shape[0] == len(views):
+            return views.x
+        return views.x[views.highest(self(views.x))]
+
+    def score_views(self, views: FeatureViews) -> np.ndarray:
+        """Return one score a row: that of its highest view."""
+        view_scores = self(views.x)
+        return view_scores[views.highest(view_scores)]
 
     @cached_property
     def slopes(self) -> np.ndarray:

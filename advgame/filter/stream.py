@@ -13,13 +13,13 @@ from advgame.data.dataset import Records, Schema
 from advgame.data.mail.stores import StoredMessage, read_message_bytes, stored_messages
 from advgame.data.options import DataOptions, Notes, listed
 from advgame.data.sources import FileFormat, find_sources, format_of, suffix
-from advgame.data.words import Words
+from advgame.data.tokenisers import TOKENISERS, Tokeniser
 from advgame.errors import InputError
 from advgame.filter.model import Filter
 
 STDIN = "-"
 # A batch of mail ends at whichever limit comes first, which bounds the memory.
-BATCH_CHARACTERS = 1_000_000
+BATCH_TOKENS = 300_000
 BATCH_MESSAGES = 500
 
 
@@ -74,7 +74,7 @@ def _find_inputs(names: Iterable[str | PathLike]) -> list[Path | None]:
 
 
 def _score_batch(model: Filter, batch: _Batch, explain: bool) -> Iterator[Verdict]:
-    features = model.encoder.transform(batch.records)
+    features = model.encode(batch.records)
     scores = model.scorer(features)
     reasons = model.reasons(features) if explain else None
     for row, row_id in enumerate(batch.ids):
@@ -95,7 +95,7 @@ def _score_batch(model: Filter, batch: _Batch, explain: bool) -> Iterator[Verdic
 def _stdin_batches(schema: Schema) -> Iterator[_Batch]:
     schema.check_takes("mail")
     message = StoredMessage(id=STDIN, file=Path(STDIN), raw=read_message_bytes(sys.stdin.buffer))
-    return _mail_batches([message])
+    return _mail_batches([message], schema)
 
 
 def _file_batches(
@@ -107,40 +107,40 @@ def _file_batches(
         file_format = FileFormat.MAIL  # a message without headers
     schema.check_takes(file_format.kind)
     if file_format is FileFormat.MAIL:
-        return _mail_batches(stored_messages(path, notes))
+        return _mail_batches(stored_messages(path, notes), schema)
     if file_format is FileFormat.SVMLIGHT:
         return _svmlight_batches(path)
     return _table_batches(path, schema, options, notes)
 
 
-def _mail_batches(messages: Iterable[StoredMessage]) -> Iterator[_Batch]:
+def _mail_batches(messages: Iterable[StoredMessage], schema: Schema) -> Iterator[_Batch]:
     unread = iter(messages)
-    while batch := _next_mail_batch(unread):
+    while batch := _next_mail_batch(unread, TOKENISERS[schema.tokeniser]):
         yield batch
 
 
-def _next_mail_batch(unread: Iterator[StoredMessage]) -> _Batch | None:
+def _next_mail_batch(unread: Iterator[StoredMessage], tokeniser: Tokeniser) -> _Batch | None:
     """Take messages until a batch is full. Return None if there are none left."""
     ids = []
-    texts = []
+    rows_views = []
     problems = []
-    characters = 0
+    n_tokens = 0
     for stored in unread:
         try:
-            text = stored.parse().text
+            views = stored.parse(tokeniser).views
             problem = ""
         except InputError as error:
-            text = ""
+            views = [[]]
             problem = str(error)
         ids.append(stored.id)
-        texts.append(text)
+        rows_views.append(views)
         problems.append(problem)
-        characters += len(text)
-        if characters > BATCH_CHARACTERS or len(ids) >= BATCH_MESSAGES:
+        n_tokens += sum(map(len, views))
+        if n_tokens > BATCH_TOKENS or len(ids) >= BATCH_MESSAGES:
             break
     if not ids:
         return None
-    return _Batch(ids=ids, records=Records(Words.from_texts(texts)), problems=problems)
+    return _Batch(ids=ids, records=Records(tokeniser.index(rows_views)), problems=problems)
 
 
 def _svmlight_batches(path: Path) -> Iterator[_Batch]:

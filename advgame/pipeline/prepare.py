@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from advgame.data.dataset import Dataset
+from advgame.data.dataset import LATEST_TOKENISER, Dataset
 from advgame.data.encoder import Encoder
 from advgame.data.leaks import leaking_columns
 from advgame.data.options import Notes
@@ -55,7 +55,7 @@ def prepare(config: Config, notes: Notes) -> Prepared:
     is_sample = options.path is None
     if is_sample and options.split_date is None:
         options = replace(options, split_date=SPLIT_DATE)
-    data = read(options, notes)
+    data = read(options, notes, tokeniser=1 if config.begun_in_format == 1 else LATEST_TOKENISER)
     split = hold_out(data, options, config.seed, notes)
     training_rows = data.rows(split.train)
     _warn_of_leaks(training_rows, notes)

@@ -86,7 +86,7 @@ def _without_test_rows(prepared: Prepared, recipe: Recipe, notes: Notes) -> Cali
 
 
 def _metrics(model: Filter, data: Dataset) -> Metrics:
-    scores = model.scorer(model.encoder.transform(data.records))
+    scores = model.scorer(model.encode(data.records))
     return measure(scores, data.labels, model.threshold)
 
 

@@ -16,6 +16,7 @@ from advgame.attacks.words import AddWords, add_and_remove
 from advgame.data.classes import plain
 from advgame.data.encoder import Encoder
 from advgame.data.options import listed
+from advgame.data.text.folding import fold
 from advgame.errors import InputError, choose
 from advgame.players.adversary import Adversary
 from advgame.players.rules import EditAdversary, InsertAdversary, RuleAdversary
@@ -203,7 +204,9 @@ class RulesThreat(ThreatModel):
 def _matches(pattern: str, plain_names: Collection[str]) -> list[str]:
     """Return the names that `pattern` stands for. A name that exists is no pattern."""
     pattern = plain(pattern)
-    return [pattern] if pattern in plain_names else fnmatch.filter(plain_names, pattern)
+    if pattern in plain_names:
+        return [pattern]
+    return fnmatch.filter(plain_names, pattern) or fnmatch.filter(plain_names, fold(pattern))
 
 
 def _plain_names(encoder: Encoder) -> dict[str, str]:

@@ -1,13 +1,18 @@
-"""Labels a message by the names of the folders and the file that hold it."""
+"""Labels a message by the names of the mailboxes that hold it, or by those that Gmail gave it."""
 
+import re
 from dataclasses import dataclass
-from pathlib import Path
 
-from advgame.data.classes import class_named, plain
+from advgame.data.classes import class_named, name_words, plain
+from advgame.data.mail import folders, status
+from advgame.data.mail.folders import Place, class_of_mailbox, spellings
 from advgame.data.mail.stores import MAILDIR_FOLDERS, StoredMessage
 from advgame.data.options import DataOptions, listed
-from advgame.data.sources import suffix
 from advgame.errors import InputError
+
+MAX_WORDS_OF_SORTED_EXPORT = 3  # as in "missed spam.mbox". Takeout's name for everything is longer
+ALL_MAIL = "all mail"  # Gmail's folder with a copy of everything
+_HINT_OF_SPAM = re.compile("spam|junk|phish", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,7 @@ class Label:
 
 
 class LabelRules:
-    """Applies `data.positive`, `data.negative` and `data.drop`, and then the usual class names."""
+    """Applies `data.positive`, `data.negative` and `data.drop`, and then the usual names."""
 
     def __init__(self, options: DataOptions) -> None:
         self._given_classes = {plain(name): True for name in listed(options.positive)}
@@ -27,53 +32,67 @@ class LabelRules:
         self._dropped = {plain(name) for name in listed(options.drop)}
 
     def drops(self, names: list[str]) -> bool:
-        """Whether the user has asked to leave out any of these folders or files."""
-        return any(
-            plain(spelling) in self._dropped for name in names for spelling in _spellings(name)
-        )
+        """Whether the user has asked to leave out any of these folders, files or labels."""
+        return any(plain(one) in self._dropped for name in names for one in spellings(name))
 
-    def label(self, stored: StoredMessage, names: list[str]) -> Label:
-        """Return the label of the first of `names` that gives one."""
-        for name in names:
-            for spelling in _spellings(name):
-                if plain(spelling) in self._given_classes:
-                    return Label(origin=spelling, is_positive=self._given_classes[plain(spelling)])
-            is_positive = class_named(name)
-            if is_positive is not None:
-                # Single files are counted together, since there can be thousands.
-                is_single_file = name == stored.file.name and not stored.in_mbox
-                origin = "by their file names" if is_single_file else name
-                return Label(origin=origin, is_positive=is_positive)
-        container = stored.file if stored.in_mbox else stored.file.parent
+    def unwanted_because(self, stored: StoredMessage, place: Place) -> str | None:
+        """Say why a message is not to be learnt from, if it is not."""
+        gmail_labels = status.gmail_labels(stored) or []
+        if self.drops([*gmail_labels, *place.mailboxes, *listed(place.file_name)]):
+            return "named in data.drop"
+        for name in (*gmail_labels, *place.mailboxes):
+            reason = folders.unwanted_because(name)
+            if place.in_store and not gmail_labels and plain(spellings(name)[1]) == ALL_MAIL:
+                reason = "in All Mail, which repeats the other folders"
+            if reason is not None and self._given(name) is None:
+                return reason
+        if "Chat" in gmail_labels:
+            return "a chat"
+        return status.unwanted_because(stored)
+
+    def label(self, stored: StoredMessage, place: Place) -> Label:
+        """Return the label of the innermost name that gives one."""
+        gmail_labels = status.gmail_labels(stored)
+        if gmail_labels is not None:
+            return self._gmail_label(gmail_labels, place)
+        for name in place.mailboxes:
+            label = self._given(name) or _usual(name)
+            if label is not None:
+                return label
+        if place.file_name is not None:
+            label = self._given(place.file_name)
+            if label is not None:
+                return label
+            is_positive = class_named(place.file_name)
+            if is_positive is not None:  # counted together, since there can be thousands
+                return Label("by their file names", is_positive)
+
+        names = [name for name in place.mailboxes if name not in (*MAILDIR_FOLDERS, "mbox")]
+        if place.in_store and not any(map(_HINT_OF_SPAM.search, names)):
+            return Label(names[0] if names else "the inbox", is_positive=False)
+        container = names[0] if names else stored.file.parent.name
         raise InputError(
-            f"the names in {stored.file} say neither spam nor ham: list {container.name!r} in "
-            "data.positive, data.negative or data.drop"
+            f"the names in {stored.file} say neither spam nor ham: list {container!r} in "
+            "data.positive, data.negative or data.drop, or give data.labels"
         )
 
+    def _gmail_label(self, gmail_labels: list[str], place: Place) -> Label:
+        """Spam if a label says so, or the name of a file that the user has sorted it into."""
+        sorted_into = [
+            name for name in place.mailboxes if len(name_words(name)) <= MAX_WORDS_OF_SORTED_EXPORT
+        ]
+        names = gmail_labels + sorted_into[:1]
+        given = [label for label in map(self._given, names) if label is not None]
+        positive = [label for label in map(_usual, names) if label and label.is_positive]
+        return [*given, *positive, Label("Gmail's other labels", is_positive=False)][0]
 
-def candidate_names(stored: StoredMessage, root: Path, is_only_root: bool) -> list[str]:
-    """Return the names that may give a message its label, the most reliable first.
-
-    The one folder that holds everything, such as `spam_corpus`, labels no message, unless it
-    is a Maildir. The name of a single message may be its subject, so its folders come first.
-    """
-    is_mailbox = stored.in_mbox or suffix(stored.file) == ".mbox"
-    if root.is_dir():
-        folders = list(stored.file.relative_to(root).parent.parts)
-        root_is_maildir = bool(folders) and folders[0] in MAILDIR_FOLDERS
-        if root_is_maildir or not is_only_root:
-            folders.insert(0, root.resolve().name)
-    elif is_mailbox:
-        folders = []
-    else:
-        folders = [root.resolve().parent.name]
-    innermost_first = folders[::-1]
-    if is_mailbox:
-        return [stored.file.name, *innermost_first]
-    return [*innermost_first, stored.file.name]
+    def _given(self, name: str) -> Label | None:
+        for spelling in spellings(name):
+            if plain(spelling) in self._given_classes:
+                return Label(spelling, self._given_classes[plain(spelling)])
+        return None
 
 
-def _spellings(name: str) -> list[str]:
-    """Return a name as it is and as its stem, so that `Junk` means `.Junk` and `Junk.mbox`."""
-    stem = name.lstrip(".").partition(".")[0]
-    return [name, stem]
+def _usual(name: str) -> Label | None:
+    is_positive = class_of_mailbox(name)
+    return None if is_positive is None else Label(name, is_positive)

@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from advgame.data.dataset import Dataset, Records, Schema
-from advgame.data.mail.labels import Label, LabelRules, candidate_names
+from advgame.data.mail.folders import Place, Places
+from advgame.data.mail.label_file import LabelFile
+from advgame.data.mail.labels import Label, LabelRules
 from advgame.data.mail.stores import StoredMessage, stored_messages
 from advgame.data.options import DataOptions, Notes, listed
-from advgame.data.words import Words
+from advgame.data.tokenisers import TOKENISERS
 from advgame.errors import InputError
 from advgame.progress import progress
 
@@ -25,52 +27,75 @@ class _Metadata:
     label: Label
     date: datetime | None
     size: int
+    source: bytes | None
 
 
-def read_mail(roots: Sequence[Path], options: DataOptions, notes: Notes) -> Dataset:
-    """Read messages, and label each by the name of its folder or file."""
+def read_mail(
+    roots: Sequence[Path], options: DataOptions, notes: Notes, version: int, keep_sources: bool
+) -> Dataset:
+    """Read messages by the tokeniser of that `version`, and label each."""
+    tokeniser = TOKENISERS[version]
     rules = LabelRules(options)
+    label_file = None if options.labels is None else LabelFile(options, notes)
     messages: list[_Metadata] = []
 
-    def texts() -> Iterator[str]:
-        """Yield one text at a time, so that none stays in memory, and fill `messages`."""
-        for stored, names in progress(_named_messages(roots, notes), "Reading", "messages"):
-            if rules.drops(names):
-                notes.leave_out("named in data.drop", stored.id)
+    def rows_views() -> Iterator[list[list[str]]]:
+        """Yield one message at a time, so that none stays in memory, and fill `messages`."""
+        for stored, place in progress(_placed_messages(roots, notes), "Reading", "messages"):
+            label = None
+            if label_file is None:
+                reason = rules.unwanted_because(stored, place)
+            else:
+                label = label_file.label(stored)
+                reason = "not in data.labels" if label is None else None
+                if rules.drops([*place.mailboxes, stored.file.name]):
+                    reason = "named in data.drop"
+            if reason is not None:
+                notes.leave_out(reason, stored.id)
                 continue
             try:
-                message = stored.parse()
+                message = stored.parse(tokeniser)
             except InputError as error:
                 notes.leave_out(str(error), stored.id)
                 continue
-            label = rules.label(stored, names)
-            messages.append(
-                _Metadata(id=stored.id, label=label, date=message.date, size=message.size)
-            )
-            yield message.text
+            label = label or rules.label(stored, place)
+            source = stored.raw if keep_sources and label.is_positive else None
+            messages.append(_Metadata(stored.id, label, message.date, message.size, source))
+            yield message.views
 
-    words = Words.from_texts(texts())
+    words = tokeniser.index(rows_views())
+    if label_file is not None:
+        label_file.note_unused(notes)
     if not messages:
         notes.sum_up()
-        raise InputError(f"{', '.join(map(str, roots))} holds no message that can be read")
+        raise InputError(
+            f"{', '.join(map(str, roots))} holds no message that can be read{_main_cause(notes)}"
+        )
     _note_classes([message.label for message in messages], notes)
+    positive = listed(options.positive)
+    negative = listed(options.negative)
     return Dataset(
-        schema=Schema("mail", positive=listed(options.positive), negative=listed(options.negative)),
+        schema=Schema("mail", positive=positive, negative=negative, tokeniser=version),
         records=Records(words),
         labels=np.array([message.label.is_positive for message in messages]),
         dates=np.array([message.date for message in messages], dtype="datetime64[s]"),
         ids=np.array([message.id for message in messages], dtype=object),
         extras={"size": np.array([message.size for message in messages])},
+        sources=np.array([one.source for one in messages], dtype=object) if keep_sources else None,
     )
 
 
-def _named_messages(
-    roots: Sequence[Path], notes: Notes
-) -> Iterator[tuple[StoredMessage, list[str]]]:
-    """Yield each message with the names that may label it."""
+def _placed_messages(roots: Sequence[Path], notes: Notes) -> Iterator[tuple[StoredMessage, Place]]:
     for root in roots:
+        places = Places(root, is_only_root=len(roots) == 1)
         for stored in stored_messages(root, notes):
-            yield stored, candidate_names(stored, root, is_only_root=len(roots) == 1)
+            yield stored, places.of(stored)
+
+
+def _main_cause(notes: Notes) -> str:
+    if not notes.left_out:
+        return ""
+    return f" ({max(notes.left_out, key=lambda reason: len(notes.left_out[reason]))})"
 
 
 def _note_classes(labels: list[Label], notes: Notes) -> None:

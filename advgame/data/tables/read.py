@@ -21,6 +21,7 @@ from advgame.data.tables.records import (
     match_columns,
     matched_records,
     plain_values,
+    row_texts,
     to_numbers,
     to_records,
 )
@@ -34,7 +35,7 @@ MAX_DAMAGED_SHARE = 0.1  # with more damaged rows than this, the file has been m
 
 
 def read_tables(
-    paths: Sequence[Path], options: DataOptions, notes: Notes, model: Schema | None
+    paths: Sequence[Path], options: DataOptions, notes: Notes, model: Schema | None, tokeniser: int
 ) -> Dataset:
     """Read tables with the same columns as one. A `model` says which columns are wanted."""
     table = _join_files(paths, options, notes, _expected_names(options, model))
@@ -43,8 +44,9 @@ def read_tables(
     table = _without_unlabelled_rows(table, label, notes)
     frame = table.cells
 
+    text_columns = []
     if model is None:
-        schema = assign_roles(frame, label, options, notes)
+        schema = replace(assign_roles(frame, label, options, notes), tokeniser=tokeniser)
         records = to_records(table, schema, options.decimal)
     else:
         schema = replace(
@@ -55,6 +57,7 @@ def read_tables(
         )
         match = match_columns(table, model, options, notes)
         records = matched_records(table, model, match, options.decimal)
+        text_columns = list(match.values()) if model.is_text else [match[n] for n in model.text]
     costs = _costs(table, options)
     _refuse_invalid_numbers(table)
 
@@ -74,6 +77,7 @@ def read_tables(
         dates=_dates(frame, schema, options),
         ids=ids.to_numpy(object),
         extras=costs,
+        sources=np.array(list(row_texts(frame, text_columns)), object) if text_columns else None,
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from advgame.data.tables.formats import cell_text
 from advgame.data.tables.header import default_name
 from advgame.data.tables.numbers import parse_numbers
 from advgame.data.tables.roles import text_columns
+from advgame.data.tokenisers import TOKENISERS
 from advgame.data.words import Words
 from advgame.errors import InputError
 
@@ -48,17 +48,18 @@ def to_numbers(chunk: Chunk, names: list[str], decimal: str | None) -> dict[str,
 
 def to_records(chunk: Chunk, schema: Schema, decimal: str | None) -> Records:
     """Read the schema's columns, which the chunk has under the same names."""
+    words = Words.none(len(chunk.cells))
+    if schema.text:
+        words = TOKENISERS[schema.tokeniser].read(row_texts(chunk.cells, schema.text))
     return Records(
-        words=Words.from_texts(_row_texts(chunk.cells, schema.text)),
+        words=words,
         numbers=to_numbers(chunk, schema.numbers, decimal),
         categories={name: plain_values(chunk.cells[name]) for name in schema.categories},
     )
 
 
-def _row_texts(frame: pd.DataFrame, names: list[str]) -> Iterator[str]:
+def row_texts(frame: pd.DataFrame, names: list[str]) -> Iterator[str]:
     """Return for each row the cells of these columns as one text."""
-    if not names:
-        return repeat("", len(frame))
     columns = [frame[name] for name in names]
     return ("\n".join(cells) for cells in zip(*columns, strict=True))
 
@@ -118,7 +119,7 @@ def matched_records(
     table_names = list(match.values())
     renamed = replace(chunk, cells=chunk.cells[table_names].set_axis(model_names, axis=1))
     if schema.is_text:
-        schema = Schema("table", text=model_names)  # which need not be those of the training data
+        schema = replace(schema, text=model_names)  # which need not be those of the training data
     records = to_records(renamed, schema, decimal)
     chunk.problems = renamed.problems
     return records

@@ -1,0 +1,130 @@
+"""Keeps the HTML parser's work in proportion to the size of a message.
+
+The standard's algorithm searches the open elements at many a tag, and reopens unclosed formatting
+in every block. Both take quadratic time, so a rough count of the tags comes before the parser.
+"""
+
+import re
+from collections import Counter
+
+from advgame.data.mail.html.elements import BLOCKS, FORMATTING, IMPLIED_ENDS, VOID
+from advgame.errors import InputError
+
+MAX_DEPTH = 2000
+MAX_SAME_NAME = 100  # a bare tag within so many of its own name changes nothing, and is dropped
+MAX_ATTRIBUTES = 500
+FREE_REOPENINGS = 200_000  # in a message, and then some for each tag
+REOPENINGS_PER_TAG = 10
+MAX_EQUAL_REOPENED = 3  # the standard forgets further equal tags
+
+_ATTRIBUTE = r"""[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?"""
+_TAG = re.compile(
+    r"<!--(?:-?>|.*?(?:--!?>|\Z))"
+    rf"|<(/?)([a-zA-Z][^\s/>]*+)((?:[\s/]++|{_ATTRIBUTE})*+)>?",
+    re.DOTALL | re.ASCII,
+)
+_ONE_ATTRIBUTE = re.compile(_ATTRIBUTE, re.ASCII)
+
+
+class MarkupLimits:
+    """What is left of one message's allowance."""
+
+    def __init__(self) -> None:
+        self.reopenings_left = FREE_REOPENINGS
+
+    def checked(self, html: str) -> str:
+        """Return `html` without tags that nest to no effect, or refuse it."""
+        return _TAG.sub(_OpenElements(self).visit, html)
+
+
+class _OpenElements:
+    """An estimate of the parser's stack, which errs on the deep side."""
+
+    def __init__(self, limits: MarkupLimits) -> None:
+        self.limits = limits
+        self.stack: list[str] = []
+        self.counts: Counter[str] = Counter()
+        self.n_dropped: Counter[str] = Counter()
+        self.formatting: dict[str, list[str]] = {name: [] for name in FORMATTING}
+        self.equal_formatting: Counter[str] = Counter()
+        self.n_reopened = 0
+
+    def visit(self, tag: re.Match[str]) -> str:
+        """Follow one tag, and return what takes its place."""
+        is_end, name, attributes = tag.groups()
+        if name is None:  # a comment
+            return tag[0]
+        name = name.lower()
+        if len(attributes) > 2 * MAX_ATTRIBUTES:
+            _check_attributes(attributes)
+        self._charge(name)
+        is_kept = self._close(name) if is_end else self._open(name, attributes)
+        if is_kept:
+            return tag[0]
+        return "<br>" if name in BLOCKS else ""
+
+    def _charge(self, name: str) -> None:
+        self.limits.reopenings_left += REOPENINGS_PER_TAG
+        if name in BLOCKS:
+            self.limits.reopenings_left -= self.n_reopened
+            if self.limits.reopenings_left < 0:
+                raise InputError("the message's HTML is beyond the limit on unclosed formatting")
+
+    def _open(self, name: str, attributes: str) -> bool:
+        if name in VOID:
+            return True
+        while self.stack and self.stack[-1] in IMPLIED_ENDS.get(name, ()):
+            self._pop()
+        if self.counts[name] >= MAX_SAME_NAME and not attributes.strip():
+            self.n_dropped[name] += 1
+            return False
+        if len(self.stack) >= MAX_DEPTH:
+            raise InputError(f"the message's HTML is nested beyond the limit of {MAX_DEPTH:,}")
+        self.stack.append(name)
+        self.counts[name] += 1
+        if name in FORMATTING:
+            self._open_formatting(name, attributes)
+        return True
+
+    def _close(self, name: str) -> bool:
+        if self.n_dropped[name]:
+            self.n_dropped[name] -= 1
+            return False
+        if name in FORMATTING and self.formatting[name]:
+            self._close_formatting(name)
+        if not self.counts[name]:
+            return True
+        if name in BLOCKS:
+            while self._pop() != name:
+                pass
+        elif self.stack[-1] == name:
+            self._pop()
+        else:  # an inline end tag closes nothing but its own element
+            del self.stack[-1 - self.stack[::-1].index(name)]
+            self.counts[name] -= 1
+        return True
+
+    def _pop(self) -> str:
+        name = self.stack.pop()
+        self.counts[name] -= 1
+        return name
+
+    def _open_formatting(self, name: str, attributes: str) -> None:
+        tag = name + attributes
+        self.formatting[name].append(tag)
+        self.equal_formatting[tag] += 1
+        if self.equal_formatting[tag] <= MAX_EQUAL_REOPENED:
+            self.n_reopened += 1
+        if self.n_reopened > MAX_DEPTH:
+            raise InputError("the message's HTML is beyond the limit on unclosed formatting")
+
+    def _close_formatting(self, name: str) -> None:
+        tag = self.formatting[name].pop()
+        if self.equal_formatting[tag] <= MAX_EQUAL_REOPENED:
+            self.n_reopened -= 1
+        self.equal_formatting[tag] -= 1
+
+
+def _check_attributes(attributes: str) -> None:
+    if len(_ONE_ATTRIBUTE.findall(attributes)) > MAX_ATTRIBUTES:
+        raise InputError(f"an HTML tag has more than the limit of {MAX_ATTRIBUTES} attributes")

@@ -1,0 +1,140 @@
+"""`data.labels`: a table of messages' names and their classes."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from advgame.data.classes import class_named, plain
+from advgame.data.mail.labels import Label
+from advgame.data.mail.stores import StoredMessage
+from advgame.data.options import DataOptions, Notes, listed
+from advgame.data.tables.chunks import table_chunks
+from advgame.data.tables.columns import find_column
+from advgame.data.tables.labels import NO, YES, choose_classes
+from advgame.data.tables.read import MISSING_LABELS
+from advgame.data.tables.records import plain_values
+from advgame.errors import InputError
+
+MIN_CLASS_SHARE = 0.5  # of a column's cells must name a class, to make it the column of classes
+
+
+@dataclass(frozen=True)
+class _Entry:
+    name: str
+    location: str
+    label: Label
+
+
+class LabelFile:
+    """A name is a message's path, or as much of its end as tells it from the other messages."""
+
+    def __init__(self, options: DataOptions, notes: Notes) -> None:
+        self.path = Path(str(options.labels)).expanduser()
+        self._entries: dict[str, _Entry] = {}
+        self._matches: dict[str, str] = {}  # the message that each name has been taken for
+        for entry in _entries(self.path, options, notes):
+            earlier = self._entries.setdefault(_key(entry.name), entry)
+            if earlier.label.is_positive != entry.label.is_positive:
+                raise InputError(
+                    f"{entry.name!r} has two classes, in {earlier.location} and {entry.location}"
+                )
+
+    def label(self, stored: StoredMessage) -> Label | None:
+        """Return a message's label, or None if the file does not name it."""
+        parts = _key(os.path.abspath(stored.id)).split("/")  # noqa: PTH100 (links keep their names)
+        endings = ["/".join(parts[start:]) for start in range(len(parts))]
+        without_extensions = [os.path.splitext(ending)[0] for ending in endings]  # noqa: PTH122
+        for key in endings if stored.in_mbox else endings + without_extensions:
+            if key in self._entries:
+                entry = self._entries[key]
+                if self._matches.setdefault(key, stored.id) != stored.id:
+                    raise InputError(
+                        f"{entry.location}: {entry.name!r} could be {self._matches[key]} or "
+                        f"{stored.id}: give more of its path"
+                    )
+                return entry.label
+        return None
+
+    def note_unused(self, notes: Notes) -> None:
+        unused = [entry.name for key, entry in self._entries.items() if key not in self._matches]
+        notes.leave_out("in data.labels, but not in data.path", *unused)
+
+
+def _key(name: str) -> str:
+    parts = name.replace("\\", "/").casefold().split("/")
+    return "/".join(part for part in parts if part not in ("", ".", ".."))
+
+
+def _entries(path: Path, options: DataOptions, notes: Notes) -> list[_Entry]:
+    cells = _cells(path, options, notes)
+    class_column = _class_column(cells, path, options)
+    others = cells.drop(columns=class_column)
+    name_column = others.nunique().idxmax()  # other columns, such as a date, repeat more
+    if options.id is not None:
+        name_column = find_column(others, options.id, "data.id")
+    values = plain_values(cells[class_column])
+    is_labelled = ~np.isin(values, list(MISSING_LABELS)) & (cells[name_column] != "").to_numpy()
+    notes.leave_out("no label", *cells.index[~is_labelled])
+    cells = cells[is_labelled]
+    values = values[is_labelled]
+    classes = choose_classes(values, class_column, options, Notes(quiet=True))
+    return [
+        _Entry(name, location, Label(f"{value} in {path.name}", bool(is_positive)))
+        for name, location, value, is_positive in zip(
+            cells[name_column], cells.index, values, classes.labels, strict=True
+        )
+    ]
+
+
+def _cells(path: Path, options: DataOptions, notes: Notes) -> pd.DataFrame:
+    expected_names = {plain(name) for name in listed(options.label) + listed(options.id)}
+    chunks = list(table_chunks(path, replace(options, text=None), notes, expected_names))
+    for chunk in chunks:
+        for location, problem in chunk.problems[chunk.problems != ""].items():
+            raise InputError(f"{location} has {problem}")
+    cells = pd.concat([chunk.cells for chunk in chunks])
+    if len(cells.columns) > 1:
+        return cells
+    return _split_at_spaces(cells, has_header=chunks[0].has_header, options=options)
+
+
+def _split_at_spaces(cells: pd.DataFrame, has_header: bool, options: DataOptions) -> pd.DataFrame:
+    """Read lines such as TREC's "spam ../data/1". The class is their first word or their last."""
+    lines = cells.iloc[:, 0]
+    if has_header:  # a single column has no header, unless its first line names no class
+        lines = pd.concat([pd.Series({"the first line": lines.name}), lines])
+    class_first = lines.str.extract(r"(?P<label>\S+)\s*(?P<name>.*)")
+    class_last = lines.str.extract(r"(?:(?P<name>.*\S)\s+)?(?P<label>\S+)").fillna("")
+    frame = max(class_first, class_last, key=lambda one: _class_share(one["label"], options))
+    is_header = has_header and _class_share(frame["label"][:1], options) == 0
+    return frame[1:] if is_header else frame
+
+
+def _class_column(cells: pd.DataFrame, path: Path, options: DataOptions) -> str:
+    if options.label is not None:
+        return find_column(cells, options.label, "data.label")
+    candidates = [name for name in cells if _class_share(cells[name], options) > MIN_CLASS_SHARE]
+    if len(candidates) != 1:
+        raise InputError(
+            f"{path} needs one column of names and one of classes, such as spam and ham. Of "
+            f"{', '.join(cells.columns)}, name the latter with data.label, or its values with "
+            "data.positive and data.negative"
+        )
+    return candidates[0]
+
+
+def _class_share(column: pd.Series, options: DataOptions) -> float:
+    """Return the share of the filled cells that are a class's name."""
+    given = {plain(name) for name in listed(options.positive) + listed(options.negative)}
+    counts = pd.Series(plain_values(column[column != ""])).value_counts()
+    is_file_name = counts.index.astype(str).str.contains(r"[./\\]|\d\d")
+    is_class = [
+        value in given | YES | NO | {"-1"} or (class_named(value) is not None and not is_file)
+        for value, is_file in zip(counts.index, is_file_name, strict=True)
+    ]
+    if given & set(counts.index) and len(counts) == 2:  # the other value is the other class
+        return 1.0
+    return float(counts[is_class].sum() / max(1, counts.sum()))

@@ -1,0 +1,143 @@
+"""Which parts of a message are shown together, and which only on request or not at all."""
+
+from dataclasses import dataclass, field
+
+from advgame.data.mail.charsets import decode
+from advgame.data.mail.evidence import attachment_features
+from advgame.data.mail.headers import header_text
+from advgame.data.mail.html.limits import MarkupLimits
+from advgame.data.mail.html.render import render
+from advgame.data.mail.marks import plain_page, unmarked_subject
+from advgame.data.mail.mime import Part
+from advgame.data.mail.page import Page
+
+HTML_TYPES = ("text/html", "application/xhtml+xml", "text/enriched")
+HTML_EXTENSIONS = (".htm", ".html", ".shtml", ".xhtml")
+BODY_TYPES = ("text/plain", "text/html", "text/enriched")
+USUAL_PREAMBLE = 300  # bytes of "This is a multi-part message", which says nothing
+MAX_SUBJECT = 16_384  # characters
+
+
+@dataclass
+class Body:
+    """The pages that a client shows if it prefers HTML, and if it prefers plain text."""
+
+    rich: list[Page] = field(default_factory=list)
+    plain: list[Page] = field(default_factory=list)
+    has_html: bool = False
+
+
+class Layout:
+    """A message's `subject` and `body`, the features of its `attachments`, and its `extras`.
+
+    Each extra is something that a reader may open, or that some client may show: an attached text
+    or message, a further alternative, or text outside the parts.
+    """
+
+    def __init__(self, message: Part, left_out: Part | None, limits: MarkupLimits) -> None:
+        self.charset = _first_charset(message)
+        self.subject = subject_of(message)
+        self.attachments: list[str] = []
+        self.extras: list[list[Page]] = []
+        self._left_out = left_out
+        self._limits = limits
+        self.body = self._body_of(message, is_whole_message=True)
+
+    def _body_of(self, part: Part, is_whole_message: bool = False) -> Body:
+        if len(part.outside) > USUAL_PREAMBLE:
+            self.extras.append([Page.of_text(decode(part.outside))])
+        if part.is_message:
+            self._attach_message(part)
+            return Body()
+        if part.media_type == "multipart/alternative" and part.children:
+            return self._choose_between([self._body_of(child) for child in part.children])
+        if part.media_type == "multipart/related" and part.children:
+            return self._root_of(part)
+        if part.children:
+            return _joined([self._body_of(child) for child in part.children])
+
+        is_text = part.media_type in BODY_TYPES or part.media_type.startswith("multipart/")
+        is_attached = part.disposition.value == "attachment" or bool(part.file_name)
+        if is_text and (is_whole_message or not is_attached):
+            return self._text_of(part)
+        self.attachments += attachment_features(part)
+        if part.media_type.startswith(("text/", "message/")) or is_text or _is_html(part):
+            self._add_extra(self._text_of(part))
+        return Body()
+
+    def _text_of(self, part: Part) -> Body:
+        is_html = _is_html(part)
+        text = part.text(is_html)
+        page = render(text, self._limits) if is_html else plain_page(text)
+        return Body(rich=[page], plain=[page], has_html=is_html)
+
+    def _attach_message(self, part: Part) -> None:
+        [message] = part.children
+        if message is self._left_out:
+            return
+        self.attachments += attachment_features(part)
+        subject = Page.of_text(subject_of(message))
+        body = self._body_of(message, is_whole_message=True)
+        self._add_extra(Body([subject, *body.rich], [subject, *body.plain], body.has_html))
+
+    def _choose_between(self, alternatives: list[Body]) -> Body:
+        """Clients show the last alternative that suits them."""
+        alternatives = [body for body in alternatives if body.rich]
+        if not alternatives:
+            return Body()
+        rich = ([body for body in alternatives if body.has_html] or alternatives)[-1]
+        plain = ([body for body in alternatives if not body.has_html] or alternatives)[-1]
+        for body in alternatives:
+            if body is not rich and body is not plain:
+                self._add_extra(body)
+        if rich is not plain and not _same_pages(rich.rich, rich.plain):
+            self.extras.append(rich.plain)
+        return Body(rich.rich, plain.plain, rich.has_html)
+
+    def _root_of(self, related: Part) -> Body:
+        """Only one part is shown. The others are there for it to refer to."""
+        start = related.content_type.parameters.get("start")
+        named = [child for child in related.children if child.headers.first("content-id") == start]
+        root = (named or related.children)[0]
+        for child in related.children:
+            if child is not root:
+                self._add_extra(self._body_of(child))
+        return self._body_of(root)
+
+    def _add_extra(self, body: Body) -> None:
+        if body.rich:
+            self.extras.append(body.rich)
+        if not _same_pages(body.rich, body.plain):
+            self.extras.append(body.plain)
+
+
+def subject_of(message: Part) -> str:
+    """Return the subject as it is shown, and as it was before a filter marked it."""
+    subject = header_text(message.subject, _first_charset(message))
+    return unmarked_subject(subject.strip()[:MAX_SUBJECT])
+
+
+def _joined(bodies: list[Body]) -> Body:
+    return Body(
+        rich=[page for body in bodies for page in body.rich],
+        plain=[page for body in bodies for page in body.plain],
+        has_html=any(body.has_html for body in bodies),
+    )
+
+
+def _same_pages(left: list[Page], right: list[Page]) -> bool:
+    return list(map(id, left)) == list(map(id, right))
+
+
+def _is_html(part: Part) -> bool:
+    if part.media_type in HTML_TYPES:
+        return True
+    return part.media_type != "text/plain" and part.file_name.lower().endswith(HTML_EXTENSIONS)
+
+
+def _first_charset(part: Part) -> str | None:
+    """Return the character set of the first text, which raw bytes in the headers share."""
+    while part.charset is None and part.children:
+        part = part.children[0]
+    is_wide = (part.charset or "").startswith(("utf-16", "utf-32", "utf-7"))  # no header is
+    return None if is_wide else part.charset

@@ -1,0 +1,43 @@
+"""The text and the links of one part, each with what may keep it from being seen."""
+
+from dataclasses import dataclass, field
+
+# Bits of a concealment. They are plain numbers, because `enum.Flag` is slow.
+SHOWN = 0
+HIDDEN = 1  # it takes no room
+FAINT = 2  # it takes room, and has the background's colour or none
+PROBABLY_HIDDEN = 4
+POSSIBLY_HIDDEN = 8
+
+
+@dataclass
+class Page:
+    """`pieces` of text in order, and the `links`' addresses. Each comes with its concealment."""
+
+    pieces: list[tuple[str, int]] = field(default_factory=list)
+    links: list[tuple[str, int]] = field(default_factory=list)
+
+    @classmethod
+    def of_text(cls, text: str) -> "Page":
+        return cls([(text, SHOWN)])
+
+    def concealments(self) -> set[int]:
+        """Return those of the pieces and links that could make a difference."""
+        return {concealment for text, concealment in self.pieces + self.links if text.strip()}
+
+    def text(self, revealed: int, faint_as: str) -> str:
+        """Return the text, if the concealments in `revealed` do not work.
+
+        Faint text leaves a gap, which a reader may or may not take for a space: `faint_as`.
+        """
+        shown = []
+        for text, concealment in self.pieces:
+            remaining = concealment & ~revealed
+            if remaining == SHOWN:
+                shown.append(text)
+            elif remaining == FAINT:
+                shown.append(" " if text.isspace() else faint_as)
+        return "".join(shown)
+
+    def addresses(self, revealed: int) -> list[str]:
+        return [address for address, concealment in self.links if not concealment & ~revealed]

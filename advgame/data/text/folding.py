@@ -1,0 +1,72 @@
+"""Undoes the disguises of a text, and cuts it into words."""
+
+import regex
+
+from advgame.data.text.characters import UNSPACED_SCRIPTS, visible_characters
+from advgame.data.text.lookalikes import fold_lookalikes
+from advgame.data.text.spelt_out import JOINED, WORD_SIGNS, join_spelt_out
+
+MAX_WORD_LENGTH = 40  # longer runs are encoded data, not words
+
+_INLINE_DATA = regex.compile(r";base64,[A-Za-z0-9+/=]+")  # the end of a `data:` address
+_FOREIGN_LETTER = regex.compile(r"[[\p{L}\p{M}\p{N}]--\p{ASCII}]", regex.VERSION1)
+_UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
+# A run of one kind of script, or a single currency sign, "!" or "%".
+_WORD = regex.compile(
+    rf"{JOINED}?[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED_SCRIPTS}]]+"
+    rf"|[{UNSPACED_SCRIPTS}]+|[\p{{Sc}}!%]",
+    regex.VERSION1,
+)
+_ASCII_GAPS = {
+    code: " "
+    for code in range(128)
+    if not (chr(code).isalnum() or chr(code) in WORD_SIGNS + JOINED)
+}
+
+
+def fold(text: str) -> str:
+    """Return `text` in lower case and in the letters that a person reads."""
+    text = join_spelt_out(visible_characters(_INLINE_DATA.sub("", text)))
+    if text.isascii() or not _FOREIGN_LETTER.search(text):
+        return text.lower()
+    return fold_lookalikes(text)
+
+
+def split_words(folded: str) -> list[str]:
+    """Return the words of a folded text, in order.
+
+    A word is a run of letters and digits, or one of `!`, `%` and the currency signs. Scripts
+    written without spaces give each pair of neighbouring characters instead. A word that was spelt
+    out comes twice: as it is, and with `JOINED` in front for a `Lexicon` to take apart.
+    """
+    words = _ascii_words(folded) if folded.isascii() else _unicode_words(folded)
+    if JOINED in folded:
+        words = [form for word in words for form in _forms(word)]
+    if max(map(len, words), default=0) > MAX_WORD_LENGTH:
+        words = [word for word in words if len(word) <= MAX_WORD_LENGTH or word[0] == JOINED]
+    return words
+
+
+def _forms(word: str) -> tuple[str, ...]:
+    return (word.removeprefix(JOINED), word) if word.startswith(JOINED) else (word,)
+
+
+def _ascii_words(folded: str) -> list[str]:
+    """Do what `_unicode_words` does, several times faster. Most mail is ASCII."""
+    spaced = folded.translate(_ASCII_GAPS)
+    for sign in WORD_SIGNS:
+        spaced = spaced.replace(sign, f" {sign} ")
+    return spaced.split()
+
+
+def _unicode_words(folded: str) -> list[str]:
+    runs = _WORD.findall(folded)
+    if not _UNSPACED.search(folded):
+        return runs
+    words = []
+    for run in runs:
+        if len(run) > 1 and _UNSPACED.match(run):
+            words += [run[start : start + 2] for start in range(len(run) - 1)]
+        else:
+            words.append(run)
+    return words

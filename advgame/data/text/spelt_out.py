@@ -1,0 +1,83 @@
+"""Joins the letters of words that are s p e l t or s.p.e.l.t out."""
+
+import re
+from itertools import groupby
+
+import regex
+
+from advgame.data.text.characters import UNSPACED_SCRIPTS
+
+JOINED = "\x01"  # put in front of a joined word, which may be several: "a f r e e c a r"
+MIN_LETTERS = 3  # "t o" is a word only beside a longer one, or "и в" would be a word too
+PUNCTUATION = "."  # stands for every gap that is one sign, so that a word may mix them
+WORD_SIGNS = "!%$"
+
+# Letters that each stand alone, with short gaps between them.
+_CHAIN = re.compile(r"(?<![^\W_])[^\W_](?:[\W_]{1,5}[^\W_](?![^\W_])){2,}")
+_ASCII_CHAIN = re.compile(_CHAIN.pattern, re.ASCII)  # the same, and faster
+_GAP = re.compile(r"([\W_]+)")
+# In Hindi or Korean, one character is often a word.
+_SPELLABLE = regex.compile(rf"[\p{{Lu}}\p{{Ll}}\p{{Nd}}{UNSPACED_SCRIPTS}]")
+
+
+def join_spelt_out(text: str) -> str:
+    """Return `text` with each spelt-out word joined, and marked with `JOINED`."""
+    chain = _ASCII_CHAIN if text.isascii() else _CHAIN
+    return chain.sub(_joined, text)
+
+
+def _joined(chain: re.Match[str]) -> str:
+    pieces = _GAP.split(chain[0])
+    letters = pieces[::2]
+    gaps = pieces[1::2]
+    words = _spelt_words(letters, gaps)
+    if not any(len(word) >= MIN_LETTERS for word in words):
+        return chain[0]
+    for word in words:
+        pieces[2 * word.start] = JOINED + letters[word.start]
+        for gap in word[:-1]:
+            pieces[2 * gap + 1] = ""
+    return "".join(pieces)
+
+
+def _spelt_words(letters: list[str], gaps: list[str]) -> list[range]:
+    """Return the runs of letters that have one kind of gap between them.
+
+    A letter between two runs goes to the likelier one. So "a f.r.e.e" is "a free".
+    """
+    kinds = [_gap_kind(*neighbours) for neighbours in zip(letters, gaps, letters[1:], strict=False)]
+    runs = []
+    start = 0
+    for kind, equal_gaps in groupby(kinds):
+        n_gaps = len(list(equal_gaps))
+        if kind is not None:
+            runs.append((range(start, start + n_gaps + 1), kind))
+        start += n_gaps
+
+    is_taken = [False] * len(letters)
+    words = []
+    for run, _ in sorted(runs, key=lambda one: _unlikeliness(*one)):
+        first = run.start + is_taken[run.start]
+        last = run[-1] - is_taken[run[-1]]
+        if first < last:
+            is_taken[first] = is_taken[last] = True
+            words.append(range(first, last + 1))
+    return words
+
+
+def _gap_kind(left: str, gap: str, right: str) -> str | None:
+    """Return what kind of gap lies between two letters, or None if no word is spelt with it."""
+    if not (_SPELLABLE.match(left) and _SPELLABLE.match(right)):
+        return None
+    if any(sign in gap for sign in WORD_SIGNS):
+        return None
+    if gap.isspace():
+        return gap
+    if left.isdigit() and right.isdigit():  # as in 1.5
+        return None
+    return PUNCTUATION if len(gap) == 1 else gap
+
+
+def _unlikeliness(run: range, kind: str) -> tuple[bool, int, bool]:
+    """Order runs: the long before the short, then by narrow gaps, then signs before spaces."""
+    return len(run) < MIN_LETTERS, len(kind), kind.isspace()
