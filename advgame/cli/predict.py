@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # bogofilter's exit codes.
 SPAM = 0
 HAM = 1
+MAX_DEFAULT_JOBS = 4
 
 log = logging.getLogger(__name__)
 
@@ -41,13 +43,20 @@ def run(arguments: Sequence[str]) -> int:
     parser.add_argument(
         "--exit-code", action="store_true", help="for one message: 0 spam, 1 ham, 3 any failure"
     )
+    parser.add_argument(
+        "--jobs",
+        type=int,
+        default=min(os.cpu_count() or 1, MAX_DEFAULT_JOBS),
+        metavar="N",
+        help="processes that read a large folder of mail (default: %(default)s)",
+    )
     args = parser.parse_intermixed_args(arguments)
     from advgame.filter.file import load  # --help need not wait for SciPy
     from advgame.filter.stream import score_files
 
     options = data_options(args.paths)
     model = load(args.model, learner_class(args.learner))
-    verdicts = score_files(model, options.path, args.explain, options)
+    verdicts = score_files(model, options.path, args.explain, options, args.jobs)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     tally = _Tally()

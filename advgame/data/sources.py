@@ -31,6 +31,7 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\xfd7zXZ\x00": lzma.open,
     rb"\x28\xb5\x2f\xfd": zstd.open,
 }
+_PACKED = re.compile(b"|".join(b"(%b)" % magic for magic in _UNPACKERS))
 _OUTLOOK_MAGIC = (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", b"!BDN")  # .msg, and .pst or .ost
 OUTLOOK_SUFFIXES = (".pst", ".ost", ".olm")
 OUTLOOK_REMEDY = (
@@ -132,12 +133,12 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
             raise InputError(f"{path} is not a regular file")
         raise InputError(f"there is no file {path}")
     with path.open("rb") as file:
-        head = file.peek()
-        unpackers = [unpacker for magic, unpacker in _UNPACKERS.items() if re.match(magic, head)]
-        if not unpackers:
+        magic = _PACKED.match(file.peek())
+        if magic is None:
             yield file
             return
-        with tempfile.TemporaryFile() as unpacked, unpackers[0](file) as packed:
+        unpack = list(_UNPACKERS.values())[magic.groups().index(magic[0])]
+        with tempfile.TemporaryFile() as unpacked, unpack(file) as packed:
             try:
                 while block := packed.read(MIB):
                     unpacked.write(block)

@@ -13,14 +13,10 @@ from advgame.data.dataset import Records, Schema
 from advgame.data.mail.stores import StoredMessage, read_message_bytes, stored_messages
 from advgame.data.options import DataOptions, Notes, listed
 from advgame.data.sources import FileFormat, find_sources, format_of, suffix
-from advgame.data.tokenisers import TOKENISERS, Tokeniser
-from advgame.errors import InputError
+from advgame.filter.batches import Batch, mail_batches
 from advgame.filter.model import Filter
 
 STDIN = "-"
-# A batch of mail ends at whichever limit comes first, which bounds the memory.
-BATCH_TOKENS = 300_000
-BATCH_MESSAGES = 500
 
 
 @dataclass(frozen=True)
@@ -34,29 +30,24 @@ class Verdict:
     problem: str | None = None
 
 
-@dataclass(frozen=True)
-class _Batch:
-    """Rows that are scored together. A row's problem is empty if the row could be read."""
-
-    ids: list[str]
-    records: Records
-    problems: list[str]
-
-
 def score_files(
     model: Filter,
     paths: Iterable[str | PathLike],
     explain: bool = False,
     options: DataOptions | None = None,
+    jobs: int = 1,
 ) -> Iterator[Verdict]:
-    """Yield a verdict for each message or row, in order. The path `-` is one message on stdin."""
+    """Yield a verdict for each message or row, in order. The path `-` is one message on stdin.
+
+    A large folder or mbox is read by up to `jobs` processes.
+    """
     options = options or DataOptions()
     notes = Notes()
     for path in _find_inputs(paths):
         if path is None:
             batches = _stdin_batches(model.schema)
         else:
-            batches = _file_batches(path, model.schema, options, notes)
+            batches = _file_batches(path, model.schema, options, notes, jobs)
         for batch in batches:
             yield from _score_batch(model, batch, explain)
     notes.sum_up()
@@ -73,7 +64,7 @@ def _find_inputs(names: Iterable[str | PathLike]) -> list[Path | None]:
     return inputs
 
 
-def _score_batch(model: Filter, batch: _Batch, explain: bool) -> Iterator[Verdict]:
+def _score_batch(model: Filter, batch: Batch, explain: bool) -> Iterator[Verdict]:
     features = model.encode(batch.records)
     scores = model.scorer(features)
     reasons = model.reasons(features) if explain else None
@@ -92,68 +83,38 @@ def _score_batch(model: Filter, batch: _Batch, explain: bool) -> Iterator[Verdic
             )
 
 
-def _stdin_batches(schema: Schema) -> Iterator[_Batch]:
+def _stdin_batches(schema: Schema) -> Iterator[Batch]:
     schema.check_takes("mail")
     message = StoredMessage(id=STDIN, file=Path(STDIN), raw=read_message_bytes(sys.stdin.buffer))
-    return _mail_batches([message], schema)
+    return mail_batches([message], schema.tokeniser, jobs=1)
 
 
 def _file_batches(
-    path: Path, schema: Schema, options: DataOptions, notes: Notes
-) -> Iterator[_Batch]:
+    path: Path, schema: Schema, options: DataOptions, notes: Notes, jobs: int
+) -> Iterator[Batch]:
     file_format = format_of(path)
     may_be_plain_text = file_format is FileFormat.DELIMITED and suffix(path) not in (".csv", ".tsv")
     if may_be_plain_text and schema.kind == "mail":
         file_format = FileFormat.MAIL  # a message without headers
     schema.check_takes(file_format.kind)
     if file_format is FileFormat.MAIL:
-        return _mail_batches(stored_messages(path, notes), schema)
+        return mail_batches(stored_messages(path, notes), schema.tokeniser, jobs)
     if file_format is FileFormat.SVMLIGHT:
         return _svmlight_batches(path)
     return _table_batches(path, schema, options, notes)
 
 
-def _mail_batches(messages: Iterable[StoredMessage], schema: Schema) -> Iterator[_Batch]:
-    unread = iter(messages)
-    while batch := _next_mail_batch(unread, TOKENISERS[schema.tokeniser]):
-        yield batch
-
-
-def _next_mail_batch(unread: Iterator[StoredMessage], tokeniser: Tokeniser) -> _Batch | None:
-    """Take messages until a batch is full. Return None if there are none left."""
-    ids = []
-    rows_views = []
-    problems = []
-    n_tokens = 0
-    for stored in unread:
-        try:
-            views = stored.parse(tokeniser).views
-            problem = ""
-        except InputError as error:
-            views = [[]]
-            problem = str(error)
-        ids.append(stored.id)
-        rows_views.append(views)
-        problems.append(problem)
-        n_tokens += sum(map(len, views))
-        if n_tokens > BATCH_TOKENS or len(ids) >= BATCH_MESSAGES:
-            break
-    if not ids:
-        return None
-    return _Batch(ids=ids, records=Records(tokeniser.index(rows_views)), problems=problems)
-
-
-def _svmlight_batches(path: Path) -> Iterator[_Batch]:
+def _svmlight_batches(path: Path) -> Iterator[Batch]:
     # Imported here, so that mail need not wait for scikit-learn.
     from advgame.data.svmlight import svmlight_chunks
 
     for chunk in svmlight_chunks(path):
-        yield _Batch(ids=chunk.ids, records=Records(chunk.features), problems=[""] * len(chunk.ids))
+        yield Batch(ids=chunk.ids, records=Records(chunk.features), problems=[""] * len(chunk.ids))
 
 
 def _table_batches(
     path: Path, schema: Schema, options: DataOptions, notes: Notes
-) -> Iterator[_Batch]:
+) -> Iterator[Batch]:
     # Imported here, so that mail need not wait for pandas.
     from advgame.data.tables.chunks import table_chunks
     from advgame.data.tables.records import match_columns, matched_records, row_ids
@@ -165,4 +126,4 @@ def _table_batches(
             match = match_columns(chunk, schema, options, notes)
         records = matched_records(chunk, schema, match, options.decimal)
         ids = row_ids(chunk, schema, options)
-        yield _Batch(ids=ids, records=records, problems=chunk.problems.tolist())
+        yield Batch(ids=ids, records=records, problems=chunk.problems.tolist())

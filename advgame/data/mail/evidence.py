@@ -24,7 +24,7 @@ def header_features(headers: Headers, charset: str | None) -> list[str]:
 
     sender_name, sender_domain = _name_and_domain(text("from"))
     _, reply_domain = _name_and_domain(text("reply-to"))
-    features = word_features("sender", sender_name, MAX_WORDS)
+    features = list(word_features("sender", sender_name, MAX_WORDS))
     features += domain_features("sender", sender_domain)
     if reply_domain:
         relation = "(the sender's domain)" if reply_domain == sender_domain else "(another domain)"
@@ -42,7 +42,7 @@ def attachment_features(part: Part) -> list[str]:
     if extension is not None:
         features.append(feature("attachment", f".{extension[1].lower()}"))
         name = name[: extension.start()]
-    return features + word_features("attachment", name, MAX_WORDS)
+    return [*features, *word_features("attachment", name, MAX_WORDS)]
 
 
 def _name_and_domain(mailbox: str) -> tuple[str, str]:

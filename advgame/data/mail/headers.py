@@ -91,6 +91,8 @@ def header_text(value: bytes, charset: str | None = None) -> str:
 
 def parse_field(value: bytes) -> Field:
     """Read a value such as `text/plain (a comment); charset="utf-8"`."""
+    if not value:
+        return Field()
     first, *others = split_at_semicolons(value)
     token = _TOKEN.search(first)
     if token is None:

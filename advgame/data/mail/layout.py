@@ -26,6 +26,10 @@ class Body:
     plain: list[Page] = field(default_factory=list)
     has_html: bool = False
 
+    @property
+    def has_two_forms(self) -> bool:
+        return list(map(id, self.rich)) != list(map(id, self.plain))
+
 
 class Layout:
     """A message's `subject` and `body`, the features of its `attachments`, and its `extras`.
@@ -90,7 +94,7 @@ class Layout:
         for body in alternatives:
             if body is not rich and body is not plain:
                 self._add_extra(body)
-        if rich is not plain and not _same_pages(rich.rich, rich.plain):
+        if rich is not plain and rich.has_two_forms:
             self.extras.append(rich.plain)
         return Body(rich.rich, plain.plain, rich.has_html)
 
@@ -107,7 +111,7 @@ class Layout:
     def _add_extra(self, body: Body) -> None:
         if body.rich:
             self.extras.append(body.rich)
-        if not _same_pages(body.rich, body.plain):
+        if body.has_two_forms:
             self.extras.append(body.plain)
 
 
@@ -123,10 +127,6 @@ def _joined(bodies: list[Body]) -> Body:
         plain=[page for body in bodies for page in body.plain],
         has_html=any(body.has_html for body in bodies),
     )
-
-
-def _same_pages(left: list[Page], right: list[Page]) -> bool:
-    return list(map(id, left)) == list(map(id, right))
 
 
 def _is_html(part: Part) -> bool:

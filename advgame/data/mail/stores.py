@@ -46,7 +46,12 @@ class StoredMessage:
         """Return the message, or raise the reason why there is none."""
         if self.problem:
             raise InputError(self.problem)
-        return tokeniser.parse_message(self.raw)
+        try:
+            return tokeniser.parse_message(self.raw)
+        except InputError:
+            raise
+        except Exception as error:  # one odd message must not end a batch
+            raise InputError(f"the message cannot be read: {error!r}") from error
 
 
 def stored_messages(root: Path, notes: Notes) -> Iterator[StoredMessage]:
@@ -68,7 +73,8 @@ def stored_messages(root: Path, notes: Notes) -> Iterator[StoredMessage]:
                 elif _may_be_mbox(path, head):
                     yield from _mbox_messages(path, file)
                 else:
-                    yield StoredMessage(id=str(path), file=path, raw=read_message_bytes(file))
+                    raw = head if len(head) < HEAD_BYTES else read_message_bytes(file)
+                    yield StoredMessage(id=str(path), file=path, raw=raw)
         except (InputError, OSError) as error:
             # `strerror` leaves out the path, so that files with the same problem are grouped.
             problem = getattr(error, "strerror", None) or str(error)

@@ -29,6 +29,8 @@ def message_views(trees: list[Part]) -> list[list[str]]:
             views += _views(original, Layout(original, None, limits))
         # Anyone can imitate a filter's report, so it is scored too.
         views += _views(tree, Layout(tree, original, limits))
+    if len(views) == 1:
+        return views
     return [list(view) for view in dict.fromkeys(map(tuple, views))]
 
 
@@ -39,12 +41,14 @@ def _views(message: Part, layout: Layout) -> list[list[str]]:
         extras.append([page for extra in layout.extras[MAX_EXTRAS:] for page in extra])
 
     reader = _PageReader()
-    bodies = reader.readings(layout.body.rich) + reader.readings(layout.body.plain)
+    bodies = reader.readings(layout.body.rich)
+    if layout.body.has_two_forms:
+        bodies += reader.readings(layout.body.plain)
     shown = bodies[0]
     opened = [reading for extra in extras for reading in reader.readings(extra)]
     likeliest = next((reading for reading in bodies + opened if reading), shown)
     views = [layout.attachments + head + likeliest]
-    views += [head + reading for reading in bodies + opened]
+    views += [head + one for one in bodies + opened if layout.attachments or one is not likeliest]
     if extras:  # some clients show attachments below the body
         everything = {id(page): page for pages in (layout.body.rich, *extras) for page in pages}
         readings = reader.readings(list(everything.values()))

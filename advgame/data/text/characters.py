@@ -7,9 +7,12 @@ import regex
 from decancer_py import parse as latinised
 
 RIGHT_TO_LEFT = "\u202e"  # shows what follows backwards, up to `END_OF_DIRECTION`
+NO_BREAK_SPACE = "\xa0"
 END_OF_DIRECTION = "\u202c"
 # Scripts that are written without spaces between the words, for a regular expression's set.
 UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# Where the library differs from use. There is no small capital Q, so "ǫ" stands in for it.
+_BETTER_READINGS = {"ǫ": "q", "ӏ": "l", "ǀ": "l", "ð": "d", "δ": "d", "θ": "o", "ə": "e", "ǝ": "e"}
 
 _REVERSED = regex.compile(f"{RIGHT_TO_LEFT}([^{END_OF_DIRECTION}\n]*)")
 _ASCII_CONTROLS = dict.fromkeys(code for code in range(128) if code < 9 or 13 < code < 32)
@@ -26,14 +29,21 @@ _LETTER_SYMBOL = regex.compile("[\U0001f150-\U0001f169\U0001f170-\U0001f189\U000
 
 def visible_characters(text: str) -> str:
     """Return `text` in the order shown, without invisible characters, in Unicode's form NFKC."""
+    text = text.replace(NO_BREAK_SPACE, " ")  # often all that keeps HTML from being ASCII
     if text.isascii():
         return text.translate(_ASCII_CONTROLS)
     if RIGHT_TO_LEFT in text:
         text = _REVERSED.sub(lambda match: match[1][::-1], text)
-    text = _INVISIBLE.sub("", text)
-    text = unicodedata.normalize("NFKC", _PILED_MARKS.sub(r"\1", text))
-    text = _LOOSE_MARKS.sub("", text)
-    return _LETTER_SYMBOL.sub(lambda match: latin_letter(match[0]), text)
+    return "\n".join(map(_visible_line, text.split("\n")))
+
+
+def _visible_line(line: str) -> str:
+    if line.isascii():
+        return line.translate(_ASCII_CONTROLS)
+    line = _INVISIBLE.sub("", line)
+    line = unicodedata.normalize("NFKC", _PILED_MARKS.sub(r"\1", line))
+    line = _LOOSE_MARKS.sub("", line)
+    return _LETTER_SYMBOL.sub(lambda match: latin_letter(match[0]), line)
 
 
 @cache
@@ -48,7 +58,3 @@ def latin_letter(character: str) -> str:
         return without_accents
     reading = str(latinised(character))
     return reading if reading.isascii() and reading.isalnum() else character.casefold()
-
-
-# Where the library differs from use. There is no small capital Q, so "ǫ" stands in for it.
-_BETTER_READINGS = {"ǫ": "q", "ӏ": "l", "ǀ": "l", "ð": "d", "δ": "d", "θ": "o", "ə": "e", "ǝ": "e"}

@@ -1,5 +1,7 @@
 """Undoes the disguises of a text, and cuts it into words."""
 
+import re
+
 import regex
 
 from advgame.data.text.characters import UNSPACED_SCRIPTS, visible_characters
@@ -8,7 +10,7 @@ from advgame.data.text.spelt_out import JOINED, WORD_SIGNS, join_spelt_out
 
 MAX_WORD_LENGTH = 40  # longer runs are encoded data, not words
 
-_INLINE_DATA = regex.compile(r";base64,[A-Za-z0-9+/=]+")  # the end of a `data:` address
+_INLINE_DATA = re.compile(r";base64,[A-Za-z0-9+/=]+")  # the end of a `data:` address
 _FOREIGN_LETTER = regex.compile(r"[[\p{L}\p{M}\p{N}]--\p{ASCII}]", regex.VERSION1)
 _UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
 # A run of one kind of script, or a single currency sign, "!" or "%".
@@ -17,11 +19,11 @@ _WORD = regex.compile(
     rf"|[{UNSPACED_SCRIPTS}]+|[\p{{Sc}}!%]",
     regex.VERSION1,
 )
-_ASCII_GAPS = {
-    code: " "
-    for code in range(128)
-    if not (chr(code).isalnum() or chr(code) in WORD_SIGNS + JOINED)
-}
+_ASCII_GAPS = bytes(
+    code for code in range(128) if not (chr(code).isalnum() or chr(code) in WORD_SIGNS + JOINED)
+)
+_GAPS_TO_SPACES = bytes.maketrans(_ASCII_GAPS, b" " * len(_ASCII_GAPS))
+_JOINED_WORD = re.compile(f"{JOINED}([^ ]*)")
 
 
 def fold(text: str) -> str:
@@ -39,32 +41,27 @@ def split_words(folded: str) -> list[str]:
     written without spaces give each pair of neighbouring characters instead. A word that was spelt
     out comes twice: as it is, and with `JOINED` in front for a `Lexicon` to take apart.
     """
-    words = _ascii_words(folded) if folded.isascii() else _unicode_words(folded)
-    if JOINED in folded:
-        words = [form for word in words for form in _forms(word)]
+    # Most text is nearly all ASCII, which is far quicker to cut as bytes.
+    spaced = folded.encode(errors="replace").translate(_GAPS_TO_SPACES).decode()
+    for sign in WORD_SIGNS:
+        spaced = spaced.replace(sign, f" {sign} ")
+    words = _JOINED_WORD.sub(rf" \1 {JOINED}\1", spaced).split()
+    if not spaced.isascii():
+        runs = words
+        words = []
+        for run in runs:
+            words += [run] if run.isascii() else _unicode_words(run)
     if max(map(len, words), default=0) > MAX_WORD_LENGTH:
         words = [word for word in words if len(word) <= MAX_WORD_LENGTH or word[0] == JOINED]
     return words
 
 
-def _forms(word: str) -> tuple[str, ...]:
-    return (word.removeprefix(JOINED), word) if word.startswith(JOINED) else (word,)
-
-
-def _ascii_words(folded: str) -> list[str]:
-    """Do what `_unicode_words` does, several times faster. Most mail is ASCII."""
-    spaced = folded.translate(_ASCII_GAPS)
-    for sign in WORD_SIGNS:
-        spaced = spaced.replace(sign, f" {sign} ")
-    return spaced.split()
-
-
-def _unicode_words(folded: str) -> list[str]:
-    runs = _WORD.findall(folded)
-    if not _UNSPACED.search(folded):
-        return runs
+def _unicode_words(text: str) -> list[str]:
+    if text.startswith(JOINED):  # its letters alone have come just before
+        joined = _WORD.match(text)
+        return [joined[0]] if joined else []
     words = []
-    for run in runs:
+    for run in _WORD.findall(text):
         if len(run) > 1 and _UNSPACED.match(run):
             words += [run[start : start + 2] for start in range(len(run) - 1)]
         else:

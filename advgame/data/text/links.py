@@ -20,11 +20,11 @@ def links_in(folded_text: str) -> list[str]:
     return _IN_TEXT.findall(folded_text)
 
 
-def link_features(address: str) -> list[str]:
+def link_features(address: str) -> tuple[str, ...]:
     """Return the features of a web address, and none for a link of another kind."""
     match = _WEB_LINK.match(_IGNORED_BY_BROWSERS.sub("", address).strip().lower())
     if match is None:
-        return []
+        return ()
     host = unquote(match[1][:MAX_READ])
     path = unquote(match[2][:MAX_READ])
     return domain_features("link", host) + word_features("path", path, MAX_PATH_WORDS)

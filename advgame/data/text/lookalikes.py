@@ -22,6 +22,8 @@ LATIN_WORD = -1
 DISGUISED_WORD = -12
 # These only resemble Latin letters or small capitals, so Unicode does not list them as confusable.
 NEAR_LOOKALIKES = "вкмнтпьєғεηκτωχβμςπ"
+# The letters for which spam in these scripts puts Latin ones.
+_EVERYDAY_LETTERS = {"CYRILLIC": "авекмнорстухі", "GREEK": "αβεζηικμνορτυχ"}
 CACHED_WORDS = 50_000
 MAX_CACHED_LENGTH = 64
 
@@ -167,7 +169,3 @@ def _twins_in(script: str) -> dict[str, str]:
         for twin in _confusables(letter)
         if twin.isascii() and twin.isalpha()
     }
-
-
-# The letters for which spam in these scripts puts Latin ones.
-_EVERYDAY_LETTERS = {"CYRILLIC": "авекмнорстухі", "GREEK": "αβεζηικμνορτυχ"}
