@@ -8,6 +8,7 @@ LINE_WIDTH = 100
 LABEL_WIDTH = 13
 TITLE_WIDTH = 32
 FIGURE_WIDTH = 7
+DISGUISE_WIDTH = 36
 
 
 def summarise(record: dict[str, Any], folder: Path) -> str:
@@ -49,7 +50,20 @@ def summarise_report(report: dict[str, Any]) -> str:
         recalls = model["attacks"][name]["matched"]["recall"]
         lines.append(_table_line(f"  {model['title']}", (f"{recall:.2f}" for recall in recalls)))
     verdict = [textwrap.fill(paragraph, LINE_WIDTH) for paragraph in report["verdict"]]
+    if report.get("disguises"):
+        lines += ["", *_disguise_lines(report["disguises"])]
     return "\n".join([*lines, "", *verdict])
+
+
+def _disguise_lines(disguises: dict[str, Any]) -> list[str]:
+    lines = [
+        f"Recall at the saved threshold, on {disguises['rows']} rows in disguise (a heuristic)"
+    ]
+    for name, result in disguises["results"].items():
+        outcome = "undone" if result["undone"] else f"lowers {result['lowered']:.0%} of the scores"
+        line = f"  {result['title']:<{DISGUISE_WIDTH}}{result['recall']:.2f}"
+        lines.append(line if name == "none" else f"{line}  {outcome}")
+    return lines
 
 
 def _table_line(title: str, figures: Any) -> str:

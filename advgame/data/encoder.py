@@ -11,7 +11,6 @@ from advgame.data.dataset import Records
 from advgame.data.number import NumberColumn
 from advgame.data.privacy import shared_levels, shared_words, without_copies
 from advgame.data.text.lexicon import Lexicon
-from advgame.data.text.spelt_out import JOINED
 from advgame.data.views import FeatureViews
 from advgame.data.words import Words
 from advgame.errors import InputError
@@ -38,8 +37,7 @@ class Encoder:
     def fit(cls, records: Records) -> "Encoder":
         """Choose the features from training rows, so that they give no single row away."""
         distinct = without_copies(records)
-        is_word = np.array([word[0] != JOINED for word in distinct.words.vocabulary], bool)
-        words = distinct.words.keep(shared_words(distinct) & is_word)
+        words = distinct.words.keep(shared_words(distinct) & ~distinct.words.is_spelt_out())
         encoder = cls(
             vocabulary=words.vocabulary.tolist(),
             word_scales=_largest_values(words),
@@ -114,10 +112,11 @@ class Encoder:
     def transform_views(self, records: Records) -> FeatureViews:
         """Return the features of all the rows' views, which is what a filter scores."""
         words = records.words
-        if words.views is None or len(words.views.view_starts) - 1 == len(records):
+        if words.views is None:
             return FeatureViews(self.transform(records), np.arange(len(records) + 1))
-        presence = words.views.presence(len(words.vocabulary))  # only mail has several
-        return FeatureViews(words.as_read_by(self.lexicon, presence), words.views.row_starts)
+        presence, view_rows = words.presence_of_views()
+        x = self._beside_columns(words.as_read_by(self.lexicon, presence), records, view_rows)
+        return FeatureViews(x, view_rows.searchsorted(np.arange(len(records) + 1)))
 
     def transform(self, records: Records) -> Any:
         """Return the features of each row's likeliest view, which is what a learner is trained on.
@@ -129,11 +128,15 @@ class Encoder:
             words.data = words.data / self.word_scales[words.indices]
         else:
             words = records.words.as_read_by(self.lexicon, records.words.presence)
+        return self._beside_columns(words, records, rows=slice(None))
+
+    def _beside_columns(self, words: sparse.csr_array, records: Records, rows: Any) -> Any:
+        """Put the indexed rows' other features after their `words`."""
         if not self.column_features:
             return words
-        numbers = self._numbers_and_gaps(records)
+        numbers = self._numbers_and_gaps(records)[rows]
         indicators = [
-            _indicators(records.categories[name], levels)
+            _indicators(records.categories[name][rows], levels)
             for name, levels in self.categories.items()
         ]
         if self.vocabulary or sum(map(len, self.categories.values())) > MAX_DENSE_LEVELS:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from advgame.data.text.lexicon import Lexicon
+from advgame.data.text.spelt_out import JOINED
 from advgame.data.views import TokenViews
 
 
@@ -92,6 +93,27 @@ class Words:
             shape=(known.shape[0], len(index)),
         )
         return renumbered.sorted_indices()
+
+    def presence_of_views(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """Return the words of every view, and the row that each view belongs to.
+
+        A view with spelt-out words counts twice: with and without the words that a lexicon may
+        find within them, since that is a guess.
+        """
+        assert self.views is not None
+        presence = self.views.presence(len(self.vocabulary))
+        view_rows = np.repeat(np.arange(self.presence.shape[0]), np.diff(self.views.row_starts))
+        is_guess = self.is_spelt_out()
+        has_guesses = presence @ is_guess > 0
+        without_guesses = sparse.csr_array(presence[has_guesses] * ~is_guess)
+        without_guesses.eliminate_zeros()
+        view_rows = np.concatenate([view_rows, view_rows[has_guesses]])
+        by_row = np.argsort(view_rows, kind="stable")
+        return sparse.vstack([presence, without_guesses], format="csr")[by_row], view_rows[by_row]
+
+    def is_spelt_out(self) -> np.ndarray:
+        """Return a mask of the vocabulary's entries that stand for spelt-out letters."""
+        return np.array([word.startswith(JOINED) for word in self.vocabulary], bool)
 
     def as_read_by(self, lexicon: Lexicon, presence: sparse.csr_array) -> sparse.csr_array:
         """Return `presence` in the lexicon's columns, with unknown words as it reads them."""

@@ -6,6 +6,7 @@ from typing import Any
 from advgame.data.dataset import Dataset
 from advgame.evaluation import baselines
 from advgame.evaluation.assessment import Assessment, assess
+from advgame.evaluation.disguised import Disguised, under_disguises
 from advgame.evaluation.examples import Example, Strongest, attacked_examples, strongest_features
 from advgame.evaluation.sweep import attack_sweeps
 from advgame.evaluation.verdict import OURS, AttackSummary, Comparison, verdict
@@ -22,6 +23,7 @@ class Report:
         attack: The name of the attack that the filter was trained for.
         attacker: That attacker in plain words.
         models: The filter, under the name `OURS`, and then its baselines.
+        disguises: Only where the rows' raw text is at hand.
     """
 
     verdict: list[str]
@@ -35,6 +37,7 @@ class Report:
     attacker: list[str]
     strongest: Strongest
     examples: list[Example]
+    disguises: Disguised | None
 
     @property
     def lowest_recall(self) -> float:
@@ -87,4 +90,5 @@ def build_report(
         attacker=model.record.assumed,
         strongest=strongest_features(model),
         examples=attacked_examples(model, data, assumed, attacks[assumed.name].mildest_budget),
+        disguises=under_disguises(model, data),
     )

@@ -6,7 +6,8 @@ from functools import cached_property
 from advgame.data.text.spelt_out import JOINED
 
 # Characters that pass for one another, as in "v1agra", "0nline" and "onIine".
-SAME_SHAPE = str.maketrans("013457l", "oieasti")
+AS_LETTERS = str.maketrans("013457", "oieast")
+SAME_SHAPE = AS_LETTERS | str.maketrans("l", "i")
 MIN_RESPELT_LENGTH = 3
 MAX_PIECE_LENGTH = 20
 MIN_MEAN_PIECE_LENGTH = 2.5  # anything can be cut into known pieces of one or two letters
@@ -24,10 +25,12 @@ class Lexicon:
             return [self.columns[word]]
         if word.startswith(JOINED):
             letters = word.removeprefix(JOINED)
-            return [] if letters in self.columns else self._pieces(letters)
+            return [] if self.features_of(letters) else self._pieces(letters)
         if len(word) < MIN_RESPELT_LENGTH or word.isdigit():
             return []
-        column = self._by_shape.get(word.translate(SAME_SHAPE))
+        column = self.columns.get(word.translate(AS_LETTERS))
+        if column is None:
+            column = self._by_shape.get(word.translate(SAME_SHAPE))
         return [] if column is None else [column]
 
     @cached_property

@@ -8,8 +8,10 @@ import regex
 from advgame.data.text.characters import UNSPACED_SCRIPTS
 
 JOINED = "\x01"  # put in front of a joined word, which may be several: "a f r e e c a r"
-MIN_LETTERS = 3  # "t o" is a word only beside a longer one, or "и в" would be a word too
-PUNCTUATION = "."  # stands for every gap that is one sign, so that a word may mix them
+MIN_LETTERS = 3  # "t o" is a word only beside one that is spelt alike, or "и в" would be too
+ANY_SIGN = "."  # stands for the gaps that are one sign, so that a word may mix them
+SIGNS_WITHIN_WORDS = "-'’"  # as in "e-m.a.i.l". They count as such only among many other signs
+MANY_SIGNS = 3
 WORD_SIGNS = "!%$"
 
 # Letters that each stand alone, with short gaps between them.
@@ -31,8 +33,8 @@ def _joined(chain: re.Match[str]) -> str:
     letters = pieces[::2]
     gaps = pieces[1::2]
     words = _spelt_words(letters, gaps)
-    if not any(len(word) >= MIN_LETTERS for word in words):
-        return chain[0]
+    long_words_gaps = {gaps[word.start] for word in words if len(word) >= MIN_LETTERS}
+    words = [word for word in words if gaps[word.start] in long_words_gaps]
     for word in words:
         pieces[2 * word.start] = JOINED + letters[word.start]
         for gap in word[:-1]:
@@ -45,7 +47,8 @@ def _spelt_words(letters: list[str], gaps: list[str]) -> list[range]:
 
     A letter between two runs goes to the likelier one. So "a f.r.e.e" is "a free".
     """
-    kinds = [_gap_kind(*neighbours) for neighbours in zip(letters, gaps, letters[1:], strict=False)]
+    mixes_signs = len({gap for gap in gaps if len(gap) == 1 and gap != " "}) >= MANY_SIGNS
+    kinds = [_gap_kind(letters[k], gap, letters[k + 1], mixes_signs) for k, gap in enumerate(gaps)]
     runs = []
     start = 0
     for kind, equal_gaps in groupby(kinds):
@@ -65,7 +68,7 @@ def _spelt_words(letters: list[str], gaps: list[str]) -> list[range]:
     return words
 
 
-def _gap_kind(left: str, gap: str, right: str) -> str | None:
+def _gap_kind(left: str, gap: str, right: str, mixes_signs: bool) -> str | None:
     """Return what kind of gap lies between two letters, or None if no word is spelt with it."""
     if not (_SPELLABLE.match(left) and _SPELLABLE.match(right)):
         return None
@@ -75,7 +78,9 @@ def _gap_kind(left: str, gap: str, right: str) -> str | None:
         return gap
     if left.isdigit() and right.isdigit():  # as in 1.5
         return None
-    return PUNCTUATION if len(gap) == 1 else gap
+    if len(gap) == 1 and (mixes_signs or gap not in SIGNS_WITHIN_WORDS):
+        return ANY_SIGN
+    return gap
 
 
 def _unlikeliness(run: range, kind: str) -> tuple[bool, int, bool]:
