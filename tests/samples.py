@@ -8,8 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from advgame.data.mail.message import parse_message
 from advgame.data.options import DataOptions, Notes
 from advgame.data.read import read
+from advgame.data.text.spelt_out import JOINED
+from advgame.data.text.tokens import tokenise
 
 SPAM = "cheap pills offer winner money click free viagra casino bonus".split()  # noqa: SIM905
 HAM = "meeting lunch report agenda minutes project draft review budget café".split()  # noqa: SIM905
@@ -24,6 +27,17 @@ def text(spam, rng):
 def message(body, day=0, subject="hello"):
     date = format_datetime(datetime(2024, 1, 1) + timedelta(days=day))
     return f"From: a@example.org\nDate: {date}\nSubject: {subject}\n\n{body}\n".encode()
+
+
+def words_of(text):
+    """Return a text's words in order, without the markers of spelt-out ones."""
+    return [token for token in tokenise(text) if not token.startswith(JOINED)]
+
+
+def views_of(raw):
+    """Return each view of a message as a string of its words, without the other evidence."""
+    views = parse_message(raw if isinstance(raw, bytes) else raw.encode()).views
+    return [" ".join(word for word in view if ":" not in word) for view in views]
 
 
 def write(path, content):

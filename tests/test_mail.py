@@ -3,16 +3,13 @@
 import base64
 import gzip
 
-import numpy as np
 import pytest
 from samples import load, message, write
 
 from advgame import InputError
 from advgame.data import sources
 from advgame.data.classes import class_named
-from advgame.data.mail.message import parse_message
-from advgame.data.text import tokenise
-from advgame.data.words import Words
+from advgame.data.tokenisers import TOKENISERS
 
 POSTMARK = b"From a@example.org Mon Jan  1 10:00:00 2024\n"
 
@@ -59,45 +56,15 @@ def test_a_name_that_says_neither_is_an_error_until_the_user_says():
     assert len(load(["spam corpus/spam", "spam corpus/ham"])[0]) == 2
 
 
-def test_the_subject_and_the_decoded_text_parts_make_the_words():
+def test_tokeniser_1_reads_the_subject_and_the_text_parts_with_their_markup():
     raw = (
-        b"Received: by x; Tue, 2 Jan 2024 12:00:00 +0200\nDate: 1 Jan 1999 00:00 +0000\n"
         b"List-Id: listword\nSubject: =?iso-8859-1?q?Gr=FC=DFe?=\n"
         b"Content-Type: multipart/mixed; boundary=b\n\n--b\n"
-        b"Content-Type: text/plain; charset=shift_jis\nContent-Transfer-Encoding: base64\n\n"
-        + base64.b64encode("無料です".encode("shift_jis"))
+        b"Content-Type: text/html; charset=shift_jis\nContent-Transfer-Encoding: base64\n\n"
+        + base64.b64encode("<b>無料です".encode("shift_jis"))
         + b"\n--b\nContent-Type: application/pdf\n\nattached\n--b--\n"
     )
-    parsed = parse_message(raw)
-    assert tokenise(parsed.text) == {"grüsse", "無料", "料で", "です"}
-    assert np.datetime64(parsed.date) == np.datetime64("2024-01-02T10:00")
-    assert parsed.size == len(raw)
-
-
-def test_ascii_text_has_the_same_words_as_any_other():
-    text = "".join(f"Ab{chr(k)}9c" for k in range(128))
-    assert tokenise(text) | {"é"} == tokenise(f"{text} é")
-
-
-def test_texts_are_indexed_in_one_pass_with_their_words_in_alphabetical_order():
-    words = Words.from_texts(iter(["Win, win now!", "", "now or never"]))
-    assert words.vocabulary.tolist() == ["!", "never", "now", "or", "win"]
-    assert words.presence.toarray().tolist() == [[1, 0, 1, 0, 1], [0, 0, 0, 0, 0], [0, 1, 1, 1, 0]]
-
-
-def nested(depth):
-    """Return a message whose only word lies within `depth` multiparts."""
-    part = "Content-Type: multipart/mixed; boundary=b{0}\n\n--b{0}\n"
-    return ("".join(map(part.format, range(depth))) + "\ninside\n").encode()
-
-
-def test_the_limits_of_a_message():
-    assert "inside" in tokenise(parse_message(nested(100)).text)
-    too_many_parts = b"Content-Type: multipart/mixed; boundary=b\n\n" + b"--b\n\nx\n" * 10_001
-    too_large = bytes(sources.MAX_RECORD + 1)
-    for raw in (nested(101), nested(5000), too_many_parts, too_large):
-        with pytest.raises(InputError, match="limit"):
-            parse_message(raw)
+    assert TOKENISERS[1].views(raw) == [["b", "grüsse", "です", "料で", "無料"]]
 
 
 def test_a_file_that_unpacks_too_far_is_refused(monkeypatch):

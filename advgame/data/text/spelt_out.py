@@ -12,10 +12,11 @@ MIN_LETTERS = 3  # "t o" is a word only beside one that is spelt alike, or "и �
 ANY_SIGN = "."  # stands for the gaps that are one sign, so that a word may mix them
 SIGNS_WITHIN_WORDS = "-'’"  # as in "e-m.a.i.l". They count as such only among many other signs
 MANY_SIGNS = 3
+ONE_LETTER_WORDS = frozenset("абвжзийікосуя")  # Russian may have three in a row: "и я в"
 WORD_SIGNS = "!%$"
 
-# Letters that each stand alone, with short gaps between them.
-_CHAIN = re.compile(r"(?<![^\W_])[^\W_](?:[\W_]{1,5}[^\W_](?![^\W_])){2,}")
+# Letters that each stand alone, with short gaps between them. The "s" of "it's" is none.
+_CHAIN = re.compile(r"(?<![^\W_])(?<!\w['’])[^\W_](?:[\W_]{1,5}[^\W_](?![^\W_])){2,}")
 _ASCII_CHAIN = re.compile(_CHAIN.pattern, re.ASCII)  # the same, and faster
 _GAP = re.compile(r"([\W_]+)")
 # In Hindi or Korean, one character is often a word.
@@ -33,6 +34,7 @@ def _joined(chain: re.Match[str]) -> str:
     letters = pieces[::2]
     gaps = pieces[1::2]
     words = _spelt_words(letters, gaps)
+    words = [word for word in words if not _is_phrase(letters[word.start : word.stop])]
     long_words_gaps = {gaps[word.start] for word in words if len(word) >= MIN_LETTERS}
     words = [word for word in words if gaps[word.start] in long_words_gaps]
     for word in words:
@@ -40,6 +42,10 @@ def _joined(chain: re.Match[str]) -> str:
         for gap in word[:-1]:
             pieces[2 * gap + 1] = ""
     return "".join(pieces)
+
+
+def _is_phrase(letters: list[str]) -> bool:
+    return len(letters) <= MIN_LETTERS and ONE_LETTER_WORDS.issuperset(map(str.lower, letters))
 
 
 def _spelt_words(letters: list[str], gaps: list[str]) -> list[range]:

@@ -1,0 +1,110 @@
+"""HTML has the words that it shows, and hidden ones only in further views."""
+
+import pytest
+from samples import views_of
+
+from advgame import InputError
+from advgame.data.mail.message import parse_message
+
+HEAD = "Subject:\nContent-Type: text/html; charset=utf-8\n\n"
+
+# Each hides what stands in place of the braces.
+HIDING = [
+    *(
+        f"<div style='{style}'>{{}}</div>"
+        for style in (
+            *("display:none", "DISPLAY : /**/ \\6e one !important; display:block"),
+            *("display:none;display:bogus", "visibility:hidden", "opacity:0.01", "opacity:0%"),
+            *("font-size:0", "font-size:1pt", "font-size:5%", "font:0/0 a", "font-size:calc(0px)"),
+            *("color:#fff", "color:rgb(254 254 254)", "color:transparent", "color:hsl(0,0%,100%)"),
+            *("color:#123;background:#123", "background-color:black", "color:oklab(1 0 0)"),
+            *("background:currentcolor", "-webkit-text-fill-color:white", "color:var(--x)"),
+            *("max-height:0;overflow:hidden", "width:1px;overflow-x:clip", "mso-hide:all"),
+            *("position:absolute;left:-9999px", "text-indent:-100em", "margin-left:200vw"),
+            *("transform:scale(0)", "clip-path:inset(100%)", "filter:opacity(0)", "line-height:0"),
+        )
+    ),
+    "<p hidden>{}</p>",
+    "<font color=FFFFFF>{}</font>",
+    "<table bgcolor=navy><tr><td><font color=#000080>{}</font></table>",
+    "<details><summary></summary>{}</details>",
+    "<dialog>{}</dialog>",
+    "<video>{}</video>",
+    "<select><option></option><option>{}</option></select>",
+    "<svg><desc>{}</desc></svg>",
+    "<img alt='{}'>",
+    "<!--[if mso]><p>{}</p><![endif]-->",
+    "<style>.h{{display:none}}</style><p class='g H'>{}</p>",
+    "<p id=i>{}</p><style>q, #i{{font-size:0}}</style>",
+    "<style>.o u{{color:white}}</style><div class=o><b><u>{}</u></b></div>",
+    "<style>@media screen{{.m{{display:none}}}}</style><p class=m>{}</p>",
+    "<style>[data-x]{{opacity:0}}</style><p data-x>{}</p>",
+    "<style>hr+p:not(.z){{display:none}}</style><hr><p>{}</p>",
+    "<style>.w{{display:none}}" + ".w{{color:red}}" * 60 + "</style><p class=w>{}</p>",
+]
+
+
+@pytest.mark.parametrize("template", HIDING)
+def test_hidden_text_is_missing_from_one_view_and_present_in_another(template):
+    views = views_of(f"{HEAD}<div>pitch</div>{template.format('unseen')}")
+    assert views[0] == "pitch"
+    assert "pitch unseen" in views
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "<div style='font-size:0'><b style='font-size:14px'>pitch</b></div>",
+        "<div style='visibility:hidden'><b style='visibility:visible'>pitch</b></div>",
+        "<table bgcolor=black><tr><td style='color:white'>pitch</table>",
+        "<body text=white background=dark.gif>pitch",
+        "<style>.a{display:none}</style><p class=a style='display:block'>pitch</p>",
+        "<style>.a{display:none}@media screen{.a{display:block}}</style><p class=a>pitch</p>",
+        "<style>.other b{display:none}</style><b>pitch</b>",
+        "<div style='transform:rotate(1deg)'>pitch</div>",
+    ],
+)
+def test_a_pitch_that_only_seems_hidden_has_a_view_without_what_is_hidden(shown):
+    assert "pitch" in views_of(f"{HEAD}{shown}<i style='display:none'> unseen</i>")
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "fr<xq>ee mo<!-- x -->ney",
+        "fr&shy;ee &#109;&#x6f;n&euml;y",
+        "fr<wbr>ee<br>money",
+        "<table><tr><td>free<td>money</table>",
+        "fr<span style='display:none'>x<p>y</p></span>ee money",
+        "fr<font style='font-size:1px'>x</font>ee<font color=white>x</font>money",
+        "<div style='display:inline'>fr</div>ee<span style='display:block'>money</span>",
+        "<bdo dir=rtl>eerf</bdo> money",
+        "<title>a</title><style>b{margin:0}</style><script>c</script><template>d</template>"
+        "<p align=center>free <img src='data:image/png;base64,ab+cd/ef'>money",
+        "<div>" * 20_000 + "free money",
+        "<xq>" * 20_000 + "free money",
+    ],
+    ids=range(11),
+)
+def test_markup_leaves_the_words_as_they_are_shown(html):
+    assert parse_message((HEAD + html).encode()).views[0] == ["free", "money"]
+
+
+def test_a_link_that_nobody_can_click_is_not_in_the_likeliest_view():
+    links = "<a href=//a.test></a><a href=//b.test hidden>b</a><a href=//c.test><img width=1></a>"
+    assert parse_message(f"{HEAD}pitch{links}".encode()).views[0] == ["pitch"]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<div a>" * 3000,
+        "<p>" + "".join(f"<b a={k}>" for k in range(1000)) + "<p>x" * 1000,
+        "<a " + " ".join(f"a{k}" for k in range(1000)) + ">",
+        f"<p style='color:{'a(' * 5000}'>",
+    ],
+    ids=["depth", "reopened formatting", "attributes", "brackets"],
+)
+def test_html_that_would_take_quadratic_time_is_refused(html):
+    with pytest.raises(InputError, match="limit"):
+        views_of(HEAD + html)
