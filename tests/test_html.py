@@ -99,11 +99,20 @@ def test_a_link_that_nobody_can_click_is_not_in_the_likeliest_view():
     "html",
     [
         "<div a>" * 3000,
+        "<div a><script></div></script>" * 3000,
+        "<div a><select></div></select>" * 3000,
         "<p>" + "".join(f"<b a={k}>" for k in range(1000)) + "<p>x" * 1000,
         "<a " + " ".join(f"a{k}" for k in range(1000)) + ">",
         f"<p style='color:{'a(' * 5000}'>",
     ],
-    ids=["depth", "reopened formatting", "attributes", "brackets"],
+    ids=[
+        "depth",
+        "ends in a script",
+        "ends out of scope",
+        "reopened formatting",
+        "attributes",
+        "brackets",
+    ],
 )
 def test_html_that_would_take_quadratic_time_is_refused(html):
     with pytest.raises(InputError, match="limit"):

@@ -31,7 +31,8 @@ SLOPPY = {
     "padded lines": "Content-Transfer-Encoding: base64\n\nZnJlZQ==\nIG1vbmV5IA==\nbm93\n",
     "junk in base64": "Content-Transfer-Encoding: base64\n\nZn Jl*ZSBtb25le!SBub3c",
     "soft breaks": "Content-Transfer-Encoding: Quoted-Printable\n\nfr= \r\nee =6doney n=\now",
-    "uuencode": "Content-Transfer-Encoding: x-uuencode\n\nbegin 644 a\n.9G)E92!M;VYE>2!N;W<\n`\nend\n",
+    "uuencode": "Content-Transfer-Encoding: x-uuencode\n\n"
+    "begin 644 a\n.9G)E92!M;VYE>2!N;W<\n`\nend\n",
     "flowed": "Content-Type: text/plain; format=flowed; delsp=yes\n\nfr \nee money now",
     "type comment": "Content-Type: (c) text / html\n\nfr<b>ee</b> money now",
     "no type": "Content-Type: text\n\nfree money now",

@@ -48,7 +48,7 @@ def test_training_load_and_predict_agree(cli, models):
         np.testing.assert_allclose(scores, trained, atol=1e-9)
     assert (rows.label == "spam").tolist() == model.predict(raw).tolist()
     assert model.decision_function(["hello meeting agenda minutes"]) == model.decision_function(
-        [HAM]
+        [HAM.replace(b"From:", b"To:")]  # a sender would be evidence
     )
 
 

@@ -3,12 +3,11 @@
 import re
 from functools import lru_cache
 
-from advgame.data.mail.html.declarations import CACHED_STYLES, Declaration, colour
+from advgame.data.mail.html.declarations import CACHED_STYLES, NOT_DISPLAYED, Declaration, colour
 
 Attributes = dict[str, str | None]
 
 LINK_COLOUR = "blue"
-NOT_DISPLAYED = Declaration("display", ("none",))
 BY_TAG = {
     "small": (Declaration("font-size", ("smaller",)),),
     "sub": (Declaration("font-size", ("smaller",)),),

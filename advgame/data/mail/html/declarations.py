@@ -57,6 +57,9 @@ class Declaration(NamedTuple):
     is_important: bool = False
 
 
+NOT_DISPLAYED = Declaration("display", ("none",))
+
+
 class Colour(NamedTuple):
     """Each from 0 to 1."""
 

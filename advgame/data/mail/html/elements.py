@@ -29,6 +29,11 @@ IMPLIED_ENDS = {
     "tr": _names("tr td th p"),
     "option": _names("option"),
 }
+TABLE_PARTS = _names("table tbody tfoot thead tr td th caption")
+# An end tag within one of these closes nothing outside it.
+SCOPES = _names("applet caption marquee object select table td th template")
+# Their content is text, whatever tags it seems to hold.
+RAW_TEXT = _names("iframe noembed noframes script style textarea title xmp")
 
 NEVER_TEXT = _names("script style template")
 # Their content is for browsers that lack them, or is not laid out at all.

@@ -7,7 +7,15 @@ in every block. Both take quadratic time, so a rough count of the tags comes bef
 import re
 from collections import Counter
 
-from advgame.data.mail.html.elements import BLOCKS, FORMATTING, IMPLIED_ENDS, VOID
+from advgame.data.mail.html.elements import (
+    BLOCKS,
+    FORMATTING,
+    IMPLIED_ENDS,
+    RAW_TEXT,
+    SCOPES,
+    TABLE_PARTS,
+    VOID,
+)
 from advgame.errors import InputError
 
 MAX_DEPTH = 2000
@@ -18,10 +26,13 @@ REOPENINGS_PER_TAG = 10
 MAX_EQUAL_REOPENED = 3  # the standard forgets further equal tags
 
 _ATTRIBUTE = r"""[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?"""
+_ATTRIBUTES = rf"(?:[\s/]++|{_ATTRIBUTE})*+"
 _TAG = re.compile(
-    r"<!--(?:-?>|.*?(?:--!?>|\Z))"
-    rf"|<(/?)([a-zA-Z][^\s/>]*+)((?:[\s/]++|{_ATTRIBUTE})*+)>?",
-    re.DOTALL | re.ASCII,
+    r"<!--(?:-?>|.*?(?:--!?>|\Z))|<(?:[!?]|/(?![a-z]))[^>]*+"  # comments, and what passes for one
+    rf"|<(?P<raw>{'|'.join(sorted(RAW_TEXT))})(?=[\s/>]){_ATTRIBUTES}>?"
+    r"(?P<text>.*?)(?=</(?P=raw)[\s/>]|\Z)"
+    rf"|<(?P<end>/?)(?P<name>[a-z][^\s/>]*+)(?P<attributes>{_ATTRIBUTES})>?",
+    re.DOTALL | re.ASCII | re.IGNORECASE,
 )
 _ONE_ATTRIBUTE = re.compile(_ATTRIBUTE, re.ASCII)
 
@@ -51,7 +62,9 @@ class _OpenElements:
 
     def visit(self, tag: re.Match[str]) -> str:
         """Follow one tag, and return what takes its place."""
-        is_end, name, attributes = tag.groups()
+        is_end, name, attributes = tag.group("end", "name", "attributes")
+        if tag["raw"] is not None:
+            return self._raw_text(tag)
         if name is None:  # a comment
             return tag[0]
         name = name.lower()
@@ -62,6 +75,14 @@ class _OpenElements:
         if is_kept:
             return tag[0]
         return "<br>" if name in BLOCKS else ""
+
+    def _raw_text(self, element: re.Match[str]) -> str:
+        """Within SVG a `<style>` or a `<title>` may hold real tags, which would go uncounted."""
+        start_tag = element.string[element.start() : element.start("text")]
+        _check_attributes(start_tag)
+        if self.counts["svg"] or self.counts["math"] or self.counts["select"]:
+            return start_tag + element["text"].replace("<", "&lt;")
+        return element[0]
 
     def _charge(self, name: str) -> None:
         self.limits.reopenings_left += REOPENINGS_PER_TAG
@@ -94,13 +115,18 @@ class _OpenElements:
             self._close_formatting(name)
         if not self.counts[name]:
             return True
-        if name in BLOCKS:
-            while self._pop() != name:
-                pass
-        elif self.stack[-1] == name:
+        if self.stack[-1] == name:
             self._pop()
+            return True
+        position = len(self.stack) - 1 - self.stack[::-1].index(name)
+        scopes = SCOPES.intersection(self.stack[position + 1 :])
+        if scopes and not (name in TABLE_PARTS and scopes <= TABLE_PARTS - {"table"}):
+            return True  # the parser ignores this tag
+        if name in BLOCKS:
+            while len(self.stack) > position:
+                self._pop()
         else:  # an inline end tag closes nothing but its own element
-            del self.stack[-1 - self.stack[::-1].index(name)]
+            del self.stack[position]
             self.counts[name] -= 1
         return True
 

@@ -7,6 +7,7 @@ from advgame.data.mail.html.declarations import (
     DEFAULT_FONT_PIXELS,
     EFFECTS,
     HEIGHTS,
+    NOT_DISPLAYED,
     OFFSETS,
     WIDTHS,
     Colour,
@@ -28,6 +29,7 @@ OVERLAP_PIXELS = -3  # of letter spacing
 FONT_FACTORS = {"smaller": 1 / 1.2, "larger": 1.2, "inherit": 1.0, "unset": 1.0}
 WITHOUT_EFFECT = ("none", "auto", "normal", "initial", "unset", "inherit", "1", "100%")
 COMPUTED = ("var(", "calc(", "min(", "max(", "clamp(", "env(", "attr(", "gradient(", "url(data")
+MAX_RIVALS = 12  # declarations that are each tried. Among more, any might hide the element
 CACHED_LOOKS = 4096
 
 Style = dict[str, tuple[str, ...]]
@@ -91,6 +93,8 @@ def styled(
     style = {declaration.name: declaration.parts for declaration in in_order}
     look = _look(parent, style)
     rivals = {one for one in certain + possible if style.get(one.name) != one.parts}
+    if len(rivals) > MAX_RIVALS:
+        rivals = {NOT_DISPLAYED}
     rival_styles = [style | {rival.name: rival.parts} for rival in rivals]
     if possible:
         rival_styles.append(style | {one.name: one.parts for one in possible})

@@ -11,16 +11,15 @@ from typing import Any
 
 import tinycss2
 
-from advgame.data.mail.html.declarations import Declaration, watched
+from advgame.data.mail.html.declarations import NOT_DISPLAYED, Declaration, watched
 
 ANY_ELEMENT = "*"
+# Beyond these limits, a rule is taken to hide its elements possibly.
 MAX_RULES_PER_KEY = 40
 MAX_KEYS_PER_SELECTOR = 16
 MAX_DECLARATIONS_PER_RULE = 40
 # These do not apply to the text of a message that has just been opened.
 IDLE_PSEUDO_CLASSES = ("hover", "active", "focus", "before", "after", "selection", "placeholder")
-# What stands in for declarations beyond those limits.
-UNKNOWN = Declaration("display", ("none",))
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class Stylesheet:
         if not declarations:
             return
         if len(declarations) > MAX_DECLARATIONS_PER_RULE:
-            declarations = (UNKNOWN,)
+            declarations = (NOT_DISPLAYED,)
             is_certain = False
         for selector in _selectors(prelude):
             if not is_certain:
@@ -108,7 +107,7 @@ class Stylesheet:
             rules.append(rule)
         elif len(rules) == MAX_RULES_PER_KEY:
             any_with_key = Selector(frozenset([key]), frozenset(), (0, 0, 0), is_certain=False)
-            rules.append(Rule(any_with_key, rule.position, (UNKNOWN,)))
+            rules.append(Rule(any_with_key, rule.position, (NOT_DISPLAYED,)))
 
 
 def element_keys(tag: str, attributes: dict[str, str | None]) -> set[str]:
