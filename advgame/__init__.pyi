@@ -17,6 +17,7 @@ from .jobs.train import train as train
 from .players.adversary import Adversary as Adversary
 from .players.ball import BallAdversary as BallAdversary
 from .players.box import BoxAdversary as BoxAdversary
+from .players.budget.adversary import BudgetAdversary as BudgetAdversary
 from .players.learner import Learner as Learner
 from .players.linear import LinearLearner as LinearLearner
 from .players.mlp import MLPLearner as MLPLearner

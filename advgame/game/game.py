@@ -17,7 +17,6 @@ from advgame.linalg.operator import Reduce
 from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
-from advgame.players.perturbation import PerturbationAdversary
 from advgame.players.player import Response
 
 LOCAL_TOL = 1e-3  # the default tolerance where the regrets are local estimates
@@ -85,7 +84,9 @@ class Game(nn.Module):
     @property
     def default_tol(self) -> float:
         """The largest relative gap that counts as an equilibrium, unless a user gives one."""
-        return self.kind.default_tol if self.is_exact else LOCAL_TOL
+        if not self.is_exact:
+            return LOCAL_TOL
+        return self.adversary.default_tol or self.kind.default_tol
 
     def check(self) -> None:
         """Refuse players whose settings have been changed to ones that this game cannot follow."""
@@ -162,7 +163,7 @@ class Game(nn.Module):
 
     def shard_(self, rank: int, count: int, reduce: Reduce) -> Tensor:
         """Keep the rows of one of `count` processes, and return the index of its movable ones."""
-        if not (self.is_exact and isinstance(self.adversary, PerturbationAdversary)):
+        if not (self.is_exact and self.adversary.can_shard):
             raise InputError(
                 "only a linear learner against a shipped adversary can share its rows between "
                 "processes: train other players with MinibatchModule, or on one device"

@@ -1,8 +1,8 @@
 """The adversary: any module that transforms rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import torch
 from torch import Tensor
@@ -30,6 +30,8 @@ class Adversary(Player):
     """
 
     role = "adversary"
+    default_tol: ClassVar[float | None] = None  # in place of that of the kind of game
+    can_shard: ClassVar[bool] = False  # whether processes can share its rows
     reach = 0.1  # about how far a parameter moves in one minibatch search
 
     def __init__(
@@ -106,9 +108,13 @@ class Adversary(Player):
         self.match_batch_(batch)
         return batch
 
-    def rebind_(self, batch: Batch) -> None:
-        """Follow the bound rows to another device."""
+    def rebind_(self, batch: Batch, rows: Tensor | None = None) -> None:
+        """Follow the bound rows to another device, or if it `can_shard`, keep the indexed ones."""
         self.to(batch.y.device)
+
+    def joined(self, states: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
+        """Return the `state_dict` of all rows, from those of each process's rows."""
+        return states[0]
 
     def check_binding(self, batch: Batch) -> None:
         """Refuse to go on if a setting that was used in `bind_` has changed since."""

@@ -33,6 +33,7 @@ class PerturbationAdversary(Adversary):
 
     binding: Binding
     perturbation: nn.Parameter
+    can_shard = True
     _has_a_game = False
 
     def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
@@ -129,7 +130,6 @@ class PerturbationAdversary(Adversary):
             )
 
     def joined(self, states: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
-        """Return the `state_dict` of all rows, from those of each process's rows."""
         whole = self.binding.join([state["perturbation"] for state in states])
         return states[0] | {"perturbation": whole}
 

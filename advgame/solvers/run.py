@@ -10,6 +10,7 @@ from advgame.errors import InputError
 from advgame.game.certificate import Certificate
 from advgame.game.certifier import withdrawn
 from advgame.game.game import Game
+from advgame.solvers.budget import BudgetNewton
 from advgame.solvers.danskin import Danskin
 from advgame.solvers.gradient import Gradient
 from advgame.solvers.minimax.solver import MinimaxNewton
@@ -20,7 +21,14 @@ from advgame.solvers.result import Result, Status
 from advgame.solvers.solver import Solver
 
 # The fastest first.
-SOLVERS: list[type[Solver]] = [NashNewton, MinimaxNewton, Gradient, Relaxation, Danskin]
+SOLVERS: list[type[Solver]] = [
+    NashNewton,
+    BudgetNewton,
+    MinimaxNewton,
+    Gradient,
+    Relaxation,
+    Danskin,
+]
 MAX_STEPS = 2000
 MAX_LOCAL_STEPS = 100
 

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, distributed
 
 from advgame.players.adversary import Adversary
-from advgame.players.perturbation import PerturbationAdversary
 
 Tensors = dict[str, Tensor]
 
@@ -23,7 +22,6 @@ def all_reduce(partial: Tensor) -> Tensor:
 
 def gathered_adversary(adversary: Adversary) -> Tensors:
     """Return the adversary's `state_dict` as a single process would hold it."""
-    assert isinstance(adversary, PerturbationAdversary)  # no other can be sharded
     return adversary.joined(_from_every_process(adversary.state_dict()))
 
 

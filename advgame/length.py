@@ -1,0 +1,32 @@
+"""Dividing a text's score by its length."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+OFFSET = 50.0  # words that every text is taken to have more, so that the shortest do not dominate
+POWER = 0.5
+
+
+@dataclass(frozen=True)
+class LengthFactor:
+    """((`median` + `offset`) / (n + `offset`)) ^ `power`, for a text with n distinct known words."""
+
+    median: float
+    offset: float = OFFSET
+    power: float = POWER
+
+    @classmethod
+    def for_rows(cls, x: Any) -> "LengthFactor":
+        """Return the factor that is 1 for the median row of word presence."""
+        return cls(float(np.median(x.sum(axis=1))))
+
+    def __call__(self, n_words: Any) -> Any:
+        """Take an array or a tensor."""
+        return ((self.median + self.offset) / (n_words + self.offset)) ** self.power
+
+    def scaled(self, x: Any) -> sparse.csr_array:
+        """Return rows of word presence, each multiplied by its factor."""
+        return sparse.csr_array(x * self(x.sum(axis=1))[:, None])

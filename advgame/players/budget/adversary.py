@@ -1,0 +1,166 @@
+"""The budget attacker as a player."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from advgame.errors import InputError
+from advgame.inheritance import is_unmodified
+from advgame.length import LengthFactor
+from advgame.linalg.convert import as_matrix, as_tensor, per_column
+from advgame.linalg.matrix import Matrix
+from advgame.losses import Antagonistic
+from advgame.players.adversary import Adversary
+from advgame.players.batch import Batch
+from advgame.players.budget.ladder import LadderRows
+from advgame.players.budget.oracle import MIN_SMOOTHING, BudgetOracle, Reply
+from advgame.players.learner import Learner
+
+DEFAULT_ADD = (0, 10, 20, 50)
+ADDED_PER_REMOVED = 5
+MAX_SIZES = 20
+
+
+class BudgetAdversary(Adversary):
+    """Adds up to `add[s]` words to a row and removes up to `remove[s]`, for each size s alike.
+
+    It pays nothing, and wants the learner's loss to be large. An edit uses `price` of the budget,
+    which is a number or one per feature, and an infinite price protects a word. By default a fifth
+    of each size is removed. A fractional edit is a mixture of whole ones.
+
+    Rows are word presence. With a `length`, each has been multiplied by that factor, and the
+    adversary gives it the factor of its length after all the edits.
+
+    The parameters describe the edits without an n × m matrix: a word is edited by
+    clip((gain / price − level) / `smoothing`, 0, 1), with the gains that `answered_weights` give
+    and two `levels` a row. Edits that would exceed a budget are scaled down to it.
+    """
+
+    default_tol = 1e-3
+    can_shard = True
+    _has_a_game = False
+
+    def __init__(
+        self,
+        add: Sequence[float] | None = None,
+        remove: Sequence[float] | None = None,
+        price: Any = 1.0,
+        share: float = 1.0,
+        length: LengthFactor | None = None,
+    ) -> None:
+        super().__init__(loss=Antagonistic(), share=share)
+        self.add = DEFAULT_ADD if add is None else add
+        self.remove = remove
+        self.price = price
+        self.length = length
+
+    def sizes(self) -> Tensor:
+        """Return the words added and the words removed at each size, side by side."""
+        add = as_tensor(self.add, "the adversary's add").reshape(-1)
+        remove = add // ADDED_PER_REMOVED
+        if self.remove is not None:
+            remove = as_tensor(self.remove, "the adversary's remove").reshape(-1)
+        if len(add) != len(remove) or not 0 < len(add) <= MAX_SIZES:
+            raise InputError(
+                f"the adversary's add and remove must be lists of one length, from 1 to {MAX_SIZES}"
+            )
+        sizes = torch.stack([add, remove], 1)
+        if not ((sizes >= 0) & (sizes % 1 == 0)).all():
+            raise InputError("the adversary's add and remove must be whole numbers, 0 or more")
+        return sizes
+
+    # The cost and the best response.
+
+    def forward(self, x: LadderRows) -> Any:
+        weights = self.answered_weights.detach().clone()
+        levels = self.levels.detach().clone()
+        return Reply(x, weights, self._prices, self.smoothing.item(), levels).edited_rows
+
+    def perturb(self, batch: Batch) -> Batch:
+        return batch.with_rows(self(batch.x))
+
+    def penalty(self) -> Tensor:
+        return self.levels.new_zeros(len(self.levels))
+
+    def project_(self) -> None:
+        self.levels.data.clamp_(min=0)
+        self.smoothing.data.clamp_(min=MIN_SMOOTHING)
+
+    def oracle(self, learner: Learner, batch: Batch) -> BudgetOracle | None:
+        learner_oracle = learner.oracle()
+        has_own_parameters = len(self.trainable()) == len(("levels", "weights", "smoothing"))
+        if learner_oracle is None or not (
+            has_own_parameters and is_unmodified(self, BudgetAdversary, ("sizes",))
+        ):
+            return None
+        assert isinstance(batch.x, LadderRows)
+        return BudgetOracle(batch, batch.x, self._prices, learner_oracle)
+
+    # Joining a game.
+
+    @property
+    def explicit(self) -> bool:
+        return False
+
+    def self_or_copy(self) -> Self:
+        return copy.deepcopy(self) if self._has_a_game else self
+
+    def bind_(self, batch: Batch, learner: Learner | None) -> Batch:
+        if learner is None or learner.oracle() is None:
+            raise InputError("the budget adversary needs the linear learner, with a convex loss")
+        if (batch.y < 0).any():
+            raise InputError("the budget adversary moves only positive rows")
+        x = as_matrix(batch.x)
+        self._sizes = self.sizes()
+        self._prices = self._checked_prices(batch.y.new_zeros(x.shape[1]))
+        self._length = self.length
+        rows = self._ladder_rows(x)
+        self.levels = nn.Parameter(batch.y.new_zeros(rows.shape[0], 2))
+        self.answered_weights = nn.Parameter(batch.y.new_zeros(x.shape[1]))
+        self.smoothing = nn.Parameter(batch.y.new_ones(1))
+        self._has_a_game = True
+        repeated = batch.select(rows.sources, rows)
+        return repeated.weighted(torch.full_like(repeated.y, 1 / len(self._sizes)))
+
+    def rebind_(self, batch: Batch, rows: Tensor | None = None) -> None:
+        if rows is not None:
+            self.levels = nn.Parameter(self.levels.data[rows])
+        self.to(batch.y.device)
+        self._prices = self._prices.to(batch.y.device)
+
+    def check_binding(self, batch: Batch) -> None:
+        same_prices = torch.equal(self._checked_prices(self._prices), self._prices)
+        if not (
+            same_prices and torch.equal(self.sizes(), self._sizes) and self.length == self._length
+        ):
+            raise InputError(
+                "the budget adversary has changed since its game was built: build a new Game"
+            )
+
+    def joined(self, states: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
+        return states[0] | {"levels": torch.cat([state["levels"] for state in states])}
+
+    def _checked_prices(self, like: Tensor) -> Tensor:
+        prices = per_column(self.price, "the adversary's price", like).clone()
+        if not (prices > 0).all():
+            raise InputError("the adversary needs a price above 0")
+        return prices
+
+    def _ladder_rows(self, x: Matrix) -> LadderRows:
+        words = x.like((x.values != 0).to(x.values))
+        n_words = words.row_squares
+        if not torch.allclose(x.values, words.values * x.by_row(self._factors(n_words))):
+            raise InputError(
+                "the budget adversary takes word presence, of 0 and 1: binarise the data"
+            )
+        sources = torch.arange(len(n_words), device=n_words.device)
+        sources = sources.repeat_interleave(len(self._sizes))
+        add, remove = self._sizes.to(n_words).repeat(len(n_words), 1).T.contiguous()
+        n_after_edits = (n_words[sources] - remove).clamp(min=0) + add
+        return LadderRows(words, sources, self._factors(n_after_edits), add, remove)
+
+    def _factors(self, n_words: Tensor) -> Tensor:
+        return torch.ones_like(n_words) if self.length is None else self.length(n_words)

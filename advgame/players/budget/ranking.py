@@ -1,0 +1,214 @@
+"""A row's best edits of one kind, from one sort of the words and running sums.
+
+An edit of word j gains `price[j]` × h_j and uses `price[j]` of the row's budget k. The best mixture
+of edits gains
+
+    top(h) = max Σ price h a, over 0 ≤ a ≤ 1 with Σ price a ≤ k.
+
+With μ/2 Σ price a² taken off, the best a is clip((h − τ) / μ, 0, 1), for one level τ ≥ 0 a row.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from advgame.linalg.implicit import Sum, prefix_sums
+from advgame.linalg.operator import Rows
+from advgame.linalg.windows import Entries, Windows, spans
+from advgame.players.budget.ladder import LadderRows
+
+MAX_ROOT_STEPS = 40
+BUDGET_RTOL = 1e-7
+
+
+@dataclass(frozen=True)
+class Edits:
+    """Each row's a at some levels. `full` words have a = 1, and those in the `band` 0 < a < 1.
+
+    Attributes:
+        n_full, n_active: How many of the ranked words are full, and how many have a > 0.
+        scale: A factor of at most 1 on a, which keeps it within the budget whatever the level is.
+        used: Σ price a, before that.
+        full, band: Σ price and Σ price h, side by side, over those words.
+    """
+
+    levels: Tensor
+    smoothing: float
+    n_full: Tensor
+    n_active: Tensor
+    scale: Tensor
+    used: Tensor
+    full: Tensor
+    band: Tensor
+
+    def squares(self, gain: Tensor) -> Tensor:
+        """Return Σ price a², given Σ price h a. In the band h = τ + μ a, so 1 / μ is not squared."""
+        full_price, full_gain = self.full.T
+        band_gain = gain / self.scale - full_gain
+        band_squares = (band_gain - self.levels * (self.used - full_price)) / self.smoothing
+        return full_price + band_squares.clamp(min=0).minimum(self.band[:, 0])
+
+
+class Ranking:
+    """The words whose edit gains something, the best first, and each row's own among them.
+
+    A row can add the words that it lacks, if `adds`, and otherwise remove those that it has.
+    """
+
+    def __init__(self, rows: LadderRows, weights: Tensor, prices: Tensor, adds: bool) -> None:
+        self.rows = rows
+        self.adds = adds
+        self.budgets = rows.add if adds else rows.remove
+        rates = (-weights if adds else weights) / prices  # 0 for a protected word
+        useful = (rates > 0).nonzero()[:, 0]
+        self.rates, order = rates[useful].sort(descending=True)
+        self.columns = useful[order]
+        self.prices = prices[self.columns]
+        self._rising = -self.rates
+        self._moments = torch.stack([self.prices, self.prices * self.rates], 1)
+        self._sums = _running_sums(self._moments)
+
+        # Sorted by row and then by rank, a row's own words above any rank are one range.
+        self._stride = len(self.columns) + 1
+        rank_of = torch.full_like(weights, -1, dtype=torch.long)
+        rank_of[self.columns] = torch.arange(len(self.columns), device=weights.device)
+        present_rows, present_columns = rows.present
+        ranks = rank_of.index_select(0, present_columns)
+        keys = ranks.add(present_rows, alpha=self._stride).masked_select(ranks >= 0)
+        self._keys = keys.sort().values
+        self._own_ranks = self._keys % self._stride
+        self._own_sums = _running_sums(self._moments.index_select(0, self._own_ranks))
+        self._row_keys = rows.sources * self._stride
+        self._row_starts = torch.searchsorted(self._keys, self._row_keys)
+        self._sums_before_row = self._own_sums[self._row_starts]
+        self.last_ranks = self._last_ranks()
+
+    # The exact best edits.
+
+    def exact_levels(self) -> Tensor:
+        """Return the rate of the word at which each budget runs out, or 0 if it does not."""
+        return torch.cat([self.rates, self.rates.new_zeros(1)])[self.last_ranks]
+
+    def top(self) -> Tensor:
+        """Return the most that each row can gain: k τ + Σ price (h − τ)₊ at the exact level."""
+        levels = self.exact_levels()
+        price, gain = self._totals(self.last_ranks).T
+        return gain + (self.budgets - price) * levels
+
+    def _last_ranks(self) -> Tensor:
+        n_words = len(self.columns)
+        own_prices = self._own_sums[:, 0].contiguous()
+        if not self.adds:
+            spent = self._sums_before_row[:, 0] + self.budgets
+            last = torch.searchsorted(own_prices, spent, right=True) - 1
+            keys = torch.cat([self._keys, self._keys.new_full((1,), torch.iinfo(torch.long).max)])
+            return (keys[last] - self._row_keys).clamp(max=n_words)
+        # Going down the ranking, a row skips its own words, and so gets further than its budget.
+        all_prices = self._sums[:, 0].contiguous()
+        last = torch.zeros_like(self._row_starts)
+        while True:
+            skipped = self._own_totals((last + 1).clamp(max=n_words))[:, 0]
+            further = torch.searchsorted(all_prices, self.budgets + skipped, right=True) - 1
+            if not (further > last).any():
+                return last
+            last = further.maximum(last)
+
+    # The smoothed best edits.
+
+    def levels(self, smoothing: float) -> Tensor:
+        """Return the τ at which each row's smoothed edits use its whole budget, or 0."""
+        high = self.exact_levels()
+        low = (high - smoothing).clamp(min=0)
+        levels = low
+        for _ in range(MAX_ROOT_STEPS):
+            _, _, full, band = self._split(levels, smoothing)
+            excess = _used(full, band, levels, smoothing) - self.budgets
+            low = levels.where(excess > 0, low)
+            high = high.where(excess > 0, levels)
+            is_open = (
+                (excess.abs() > BUDGET_RTOL * self.budgets) & (low < high) & (self.budgets > 0)
+            )
+            if not is_open.any():
+                break
+            newton = levels + smoothing * excess / band[:, 0]
+            is_inside = (low < newton) & (newton <= high)
+            levels = newton.where(is_inside, (low + high) / 2).where(is_open, levels)
+        return levels
+
+    def edits(self, levels: Tensor, smoothing: float) -> Edits:
+        levels = levels.where(self.budgets > 0, self.rates.sum() + 1)  # above every rate
+        n_full, n_active, full, band = self._split(levels, smoothing)
+        used = _used(full, band, levels, smoothing)
+        scale = (self.budgets / used).where(used > self.budgets, 1)
+        return Edits(levels, smoothing, n_full, n_active, scale, used, full, band)
+
+    def matrix(self, edits: Edits, row_factors: Tensor) -> Rows:
+        """Return the matrix of a, with each row multiplied by its factor."""
+        heights = row_factors * edits.scale
+        owners, ranks = self._own_between(torch.zeros_like(edits.n_active), edits.n_active)
+        above_level = self.rates.index_select(0, ranks) - edits.levels.index_select(0, owners)
+        values = (above_level / edits.smoothing).clamp_(max=1) * heights.index_select(0, owners)
+        if not self.adds:
+            return self._entries(owners, ranks, values)
+        slopes = heights / edits.smoothing
+        return Sum(
+            [
+                self._windows(torch.zeros_like(edits.n_full), edits.n_full, heights),
+                self._windows(edits.n_full, edits.n_active, slopes, self.rates),
+                self._windows(edits.n_full, edits.n_active, -slopes * edits.levels),
+                self._entries(owners, ranks, -values),
+            ]
+        )
+
+    def band(self, edits: Edits) -> Rows:
+        """Return the matrix with a 1 for each word in a row's band."""
+        owners, ranks = self._own_between(edits.n_full, edits.n_active)
+        ones = self.rates.new_ones(len(owners))
+        if not self.adds:
+            return self._entries(owners, ranks, ones)
+        every_word = self._windows(edits.n_full, edits.n_active, torch.ones_like(edits.levels))
+        return Sum([every_word, self._entries(owners, ranks, -ones)])
+
+    # Sums over ranges of ranks. Each has the columns Σ price and Σ price h.
+
+    def _split(self, levels: Tensor, smoothing: float) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Return `n_full` and `n_active`, and the sums over the full words and over the band."""
+        n_full = torch.searchsorted(self._rising, -(levels + smoothing), right=True)
+        n_active = torch.searchsorted(self._rising, -levels)
+        full = self._totals(n_full)
+        return n_full, n_active, full, self._totals(n_active) - full
+
+    def _totals(self, n_ranks: Tensor) -> Tensor:
+        """Sum over the words that each row can edit, among the first `n_ranks`."""
+        own = self._own_totals(n_ranks)
+        return self._sums.index_select(0, n_ranks) - own if self.adds else own
+
+    def _own_totals(self, n_ranks: Tensor) -> Tensor:
+        ends = torch.searchsorted(self._keys, self._row_keys + n_ranks)
+        return self._own_sums.index_select(0, ends) - self._sums_before_row
+
+    def _own_between(self, first_ranks: Tensor, end_ranks: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the row and the rank of each of the rows' own words in a range of ranks."""
+        starts = torch.searchsorted(self._keys, self._row_keys + first_ranks)
+        owners, places = spans(starts, torch.searchsorted(self._keys, self._row_keys + end_ranks))
+        return owners, self._own_ranks.index_select(0, places)
+
+    def _entries(self, owners: Tensor, ranks: Tensor, values: Tensor) -> Entries:
+        return Entries(self.rows.shape, owners, self.columns.index_select(0, ranks), values)
+
+    def _windows(
+        self, starts: Tensor, stops: Tensor, heights: Tensor, profile: Tensor | None = None
+    ) -> Windows:
+        reach = int(stops.max()) if len(stops) else 0
+        profile = self.rates.new_ones(reach) if profile is None else profile[:reach]
+        return Windows(self.columns[:reach], self.rows.shape[1], profile, starts, stops, heights)
+
+
+def _running_sums(table: Tensor) -> Tensor:
+    return torch.stack([prefix_sums(column) for column in table.T], 1)
+
+
+def _used(full: Tensor, band: Tensor, levels: Tensor, smoothing: float) -> Tensor:
+    """Return Σ price a."""
+    return full[:, 0] + (band[:, 1] - levels * band[:, 0]) / smoothing

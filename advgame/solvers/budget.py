@@ -1,0 +1,241 @@
+"""The solver of the budget game."""
+
+from dataclasses import asdict, dataclass, replace
+
+import torch
+from torch import Tensor
+
+from advgame.game.certificate import Measurement
+from advgame.game.game import Game
+from advgame.game.minimax import MINIMAX
+from advgame.game.strategy import Strategy
+from advgame.linalg.search import value_search
+from advgame.linalg.system import Gram, NewtonSystem, Term
+from advgame.margin_loss import MarginLoss
+from advgame.players.budget.adversary import BudgetAdversary
+from advgame.players.budget.oracle import MIN_SMOOTHING, BudgetOracle, Reply
+from advgame.players.exact.linear import LearnerCost
+from advgame.solvers.solver import Solver, SolverState
+
+FIRST_SMOOTHING = 1.0
+WARM_SMOOTHING = 0.03  # for a solve that starts from an earlier solution
+SMOOTHING_FACTORS = (0.25, 0.7)  # the least and the most that one stage leaves of μ
+# μ is lowered once a step promises less than this fraction of what μ adds to the gap.
+SETTLED_GAIN = 0.005
+SMOOTHING_TOL_FRACTION = 0.6  # of the tolerance, which μ's part of the gap may keep
+NEWTON_RTOL = 0.07
+NOISE = 1e-12  # of the smoothed cost
+RADIUS_GROWTH = 2.0  # after a full step
+MIN_RADIUS_FACTOR = 0.4  # after a short one
+RADIUS_RANGE = (1e-14, 1e6)
+
+
+@dataclass
+class _Memory:
+    """`radius` is about how far one step may move a weight. `is_settled` calls for a lower μ."""
+
+    smoothing: float
+    radius: float
+    is_settled: bool = False
+
+
+@dataclass(frozen=True)
+class _ShiftedLoss(MarginLoss):
+    """ℓ(margin + shift), with one shift a row."""
+
+    loss: MarginLoss
+    shifts: Tensor
+
+    def value(self, margins: Tensor) -> Tensor:
+        return self.loss.value(margins + self.shifts)
+
+    def derivatives(self, margins: Tensor) -> tuple[Tensor, Tensor]:
+        return self.loss.derivatives(margins + self.shifts)
+
+
+@dataclass(frozen=True)
+class _Point:
+    """The smoothed cost at one action. Each row's margin is raised by its `allowance`."""
+
+    reply: Reply
+    allowances: Tensor
+    cost: LearnerCost
+
+    @property
+    def position(self) -> Tensor:
+        return self.cost.position
+
+    @property
+    def value(self) -> float:
+        return self.cost.value
+
+    @property
+    def gradient(self) -> Tensor:
+        return self.cost.gradient
+
+
+class BudgetNewton(Solver):
+    """Semismooth Newton steps on the worst case, whose best edits are smoothed by a falling μ.
+
+    The exact best edits give the upper bound. The smoothed ones are allowed too, so the least that
+    the learner can pay against them is a lower bound.
+    """
+
+    name = "newton"
+    kind = MINIMAX
+    patience = 150  # the gap jumps whenever μ falls
+
+    def __init__(self, game: Game, tol: float) -> None:
+        super().__init__(game, tol)
+        oracle = game.adversary.oracle(game.learner, game.movable)
+        assert isinstance(oracle, BudgetOracle)
+        self.oracle = oracle
+        self.learner = oracle.learner
+
+    @classmethod
+    def unmet_need(cls, game: Game) -> str | None:
+        if isinstance(game.adversary.oracle(game.learner, game.movable), BudgetOracle):
+            return None
+        return "it needs the oracle of a budget adversary"
+
+    def start(self, state: SolverState | None = None) -> None:
+        action = self.game.learner.action()
+        smoothing = WARM_SMOOTHING if action.any() else FIRST_SMOOTHING
+        self.memory = _Memory(smoothing, radius=smoothing) if state is None else _Memory(**state)
+        self._accept(self._evaluate(action))
+
+    def state(self) -> SolverState:
+        return asdict(self.memory)
+
+    def strategy(self) -> Strategy:
+        strategy = super().strategy()
+        assert isinstance(self.game.adversary, BudgetAdversary)
+        return replace(strategy, weights=strategy.weights / len(self.game.adversary.sizes()))
+
+    def step(self) -> bool:
+        if self.memory.is_settled:
+            self._sharpen()
+            return True
+        return self._descend()
+
+    def _descend(self) -> bool:
+        """Take a damped Newton step at the present μ.
+
+        A rare word meets no curvature until it enters a band, and would shoot far past it. So
+        |gradient| / radius is added to each word's curvature, which vanishes at the solution.
+        """
+        start = self.point
+        memory = self.memory
+        box = self.learner.box
+        hessian = self._hessian(self._band_hessian())
+        hessian.diagonal[:-1] += start.gradient[:-1].abs() / memory.radius
+        direction = hessian.newton_step(start.position, start.gradient, box, NEWTON_RTOL)
+        del hessian
+        promised_gain = -float(direction @ start.gradient) / 2
+        accepted = value_search(self._evaluate, start, direction, box, NOISE * abs(start.value))
+        end, self.step_size = (start, 0.0) if accepted is None else accepted
+        self._accept(end)
+
+        factor = RADIUS_GROWTH if self.step_size == 1 else max(self.step_size, MIN_RADIUS_FACTOR)
+        least_radius, most_radius = RADIUS_RANGE
+        memory.radius = min(factor * memory.radius, most_radius)
+        memory.is_settled = (
+            promised_gain < SETTLED_GAIN * self.smoothing_error
+            and self.smoothing_error > self._allowed_smoothing_error()
+            and memory.smoothing > MIN_SMOOTHING
+        )
+        return memory.radius > least_radius
+
+    def _sharpen(self) -> None:
+        """Lower μ, and move the weights along the tangent of the path of solutions.
+
+        At fixed weights, a lower μ multiplies the edits within each band by the same factor. That
+        changes the gradient by a multiple of the bands' Hessian times the weights.
+        """
+        start = self.point
+        memory = self.memory
+        least_factor, most_factor = SMOOTHING_FACTORS
+        wanted_factor = most_factor * self._allowed_smoothing_error() / self.smoothing_error
+        factor = max(least_factor, wanted_factor, MIN_SMOOTHING / memory.smoothing)
+        bands = self._band_hessian()
+        field = start.gradient + (1 - factor) * bands.product(start.position)
+        box = self.learner.box
+        direction = self._hessian(bands).newton_step(start.position, field, box, NEWTON_RTOL)
+        self.memory = _Memory(factor * memory.smoothing, factor * memory.radius)
+        self.step_size = 1.0
+        self._accept(self._evaluate(box.project(start.position + direction)))
+
+    def _allowed_smoothing_error(self) -> float:
+        return SMOOTHING_TOL_FRACTION * self.tol * max(1.0, self.point.value)
+
+    def _evaluate(self, action: Tensor) -> _Point:
+        reply = self.oracle.reply(action, self.memory.smoothing)
+        allowances = reply.smoothing_allowance()
+        moved = self.game.movable.with_rows(reply.edited_rows)
+        losses = [self.learner.loss, _ShiftedLoss(self.learner.loss, allowances)]
+        cost = self.learner.evaluate(action, [self.game.fixed, moved], losses)
+        return _Point(reply, allowances, cost)
+
+    def _hessian(self, bands: NewtonSystem) -> NewtonSystem:
+        """Add what the loss's curvature and the regulariser give to the Hessian of the bands."""
+        fixed_curvatures, moved_curvatures = self.point.cost.curvatures
+        edited_rows = self.point.reply.edited_rows
+        edited = self.learner.with_constant(edited_rows, torch.ones_like(moved_curvatures))
+        terms: list[Term] = [
+            self.learner.hessian_term(self.game.fixed, fixed_curvatures),
+            Gram(edited, moved_curvatures),
+        ]
+        return NewtonSystem(bands.diagonal + self.learner.reg, terms + bands.terms, bands.reduce)
+
+    def _band_hessian(self) -> NewtonSystem:
+        """Within a band, a moves by (diag(1 / price) − 1 1ᵀ / Σ price) / μ for a change in gains.
+
+        The second term keeps the budget, and is absent where the budget is not used up.
+        """
+        reply = self.point.reply
+        movable = self.game.movable
+        terms: list[Term] = []
+        stiffness = self.weighted_slopes * reply.rows.factors / self.memory.smoothing
+        diagonal = torch.zeros_like(self.point.position)
+        for ranking, edits in zip(reply.rankings, reply.edits, strict=True):
+            band = ranking.band(edits)
+            is_spent = edits.levels > 0
+            n_in_band = band.matvec(torch.ones_like(reply.weights))
+            can_move = n_in_band > is_spent + 0.5  # a lone word in a spent budget cannot
+            diagonal[:-1] += band.rmatvec(stiffness.where(can_move, 0)) / self.oracle.prices
+            weights = (-stiffness / edits.band[:, 0]).where(can_move & is_spent, 0)
+            terms.append(Gram(self.learner.with_constant(band, torch.zeros_like(weights)), weights))
+        return NewtonSystem(movable.reduce(diagonal).clamp(min=0), terms, movable.reduce)
+
+    def _accept(self, point: _Point) -> None:
+        """Make `point` the present iterate, and measure it.
+
+        The loss lies above its tangent at the smoothed margin, so with the slopes p there
+        θ+(w′, a) ≥ smoothed θ+ + Σ p × allowance + gradient·(w′ − w) + λ+/2 ‖w′ − w‖².
+        """
+        self.point = point
+        reply = point.reply
+        movable = self.game.movable
+        self.game.learner.play_(point.position)
+        self.game.adversary.play_(reply.action())
+
+        clean_margins = self.learner.margins(point.position, movable)
+        margins = clean_margins - sum(reply.drops)
+        smoothed_margins = margins + point.allowances
+        self.weighted_slopes = movable.learner_costs * self.learner.loss.slope(smoothed_margins)
+        loss = self.oracle.total_loss(margins)
+        worst_loss = self.oracle.total_loss(clean_margins - reply.worst_drop())
+        learner_cost = point.value - self.oracle.total_loss(smoothed_margins) + loss
+        tangent_cost = point.value + movable.total(self.weighted_slopes * point.allowances).item()
+        # With 0 as its second argument, `max` passes a NaN on.
+        understated = max(learner_cost - tangent_cost, 0.0)
+        adversary_regret = max(worst_loss - loss, 0.0)
+        self.smoothing_error = understated + adversary_regret
+        measurement = Measurement(
+            learner_cost=learner_cost,
+            adversary_cost=-loss,
+            learner_regret=understated + self.learner.regret_bound(point.position, point.gradient),
+            adversary_regret=adversary_regret,
+            effort=0.0,
+        )
+        self.certificate = self.certifier.certificate(measurement)
