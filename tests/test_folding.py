@@ -69,7 +69,7 @@ def test_ascii_text_has_the_same_words_as_any_other():
 
 
 def test_inline_data_gives_no_words():
-    assert tokenise("see data:image/png;base64,ab+cd/ef== now") == [
+    assert tokenise(f"see data:image/png;base64,{'ab+cd/ef' * 50}== now") == [
         "see", "data", "image", "png", "now",
     ]  # fmt: skip
 

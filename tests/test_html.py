@@ -25,6 +25,8 @@ HIDING = [
         )
     ),
     "<p hidden>{}</p>",
+    "<p style='color:ffffff'>{}</p>",
+    "<p style='background-color:#000;background-image:none'>{}</p>",
     "<font color=FFFFFF>{}</font>",
     "<table bgcolor=navy><tr><td><font color=#000080>{}</font></table>",
     "<details><summary></summary>{}</details>",
@@ -62,6 +64,8 @@ def test_hidden_text_is_missing_from_one_view_and_present_in_another(template):
         "<style>.a{display:none}@media screen{.a{display:block}}</style><p class=a>pitch</p>",
         "<style>.other b{display:none}</style><b>pitch</b>",
         "<div style='transform:rotate(1deg)'>pitch</div>",
+        "<table><td>pi</td><td>tch</td></table>",
+        "<!--[if mso]><style></style><p>pitch</p><![endif]-->",
     ],
 )
 def test_a_pitch_that_only_seems_hidden_has_a_view_without_what_is_hidden(shown):
@@ -81,10 +85,17 @@ def test_a_pitch_that_only_seems_hidden_has_a_view_without_what_is_hidden(shown)
         "<bdo dir=rtl>eerf</bdo> money",
         "<title>a</title><style>b{margin:0}</style><script>c</script><template>d</template>"
         "<p align=center>free <img src='data:image/png;base64,ab+cd/ef'>money",
+        "fr<span style='float:right'>x</span>ee money",
+        "<a style='padding:0 8px'>free</a><a style='display:inline-block'>money</a>",
+        "<p dir=rtl><bdo>\nyenom eerf</bdo>",
+        "<table><td background=a.gif><font color=white>free money",
+        f"<p style='color:{'9' * 5000}'>free money",
+        "<svg>" + "<path d=1 />" * 2500 + "</svg>" + "<li><span a>" * 2500 + "free money",
+        "<table>" + "".join(f"<tr><td><font a={k}></td>" for k in range(900)) + "<td>free money",
         "<div>" * 20_000 + "free money",
         "<xq>" * 20_000 + "free money",
     ],
-    ids=range(11),
+    ids=range(18),
 )
 def test_markup_leaves_the_words_as_they_are_shown(html):
     assert parse_message((HEAD + html).encode()).views[0] == ["free", "money"]
@@ -102,6 +113,7 @@ def test_a_link_that_nobody_can_click_is_not_in_the_likeliest_view():
         "<div a><script></div></script>" * 3000,
         "<div a><select></div></select>" * 3000,
         "<p>" + "".join(f"<b a={k}>" for k in range(1000)) + "<p>x" * 1000,
+        f"<p><a href={'x' * 50_000}>" + "<p>x" * 5000,
         "<a " + " ".join(f"a{k}" for k in range(1000)) + ">",
         f"<p style='color:{'a(' * 5000}'>",
     ],
@@ -110,6 +122,7 @@ def test_a_link_that_nobody_can_click_is_not_in_the_likeliest_view():
         "ends in a script",
         "ends out of scope",
         "reopened formatting",
+        "reopened link",
         "attributes",
         "brackets",
     ],

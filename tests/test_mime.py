@@ -43,6 +43,8 @@ SLOPPY = {
     "boundary in sections": "Content-Type: multipart/mixed; boundary*1=c; boundary*0*=idna''%62\n"
     f"\n--bc\n{BASE64}",
     "no semicolon": f'Content-Type: multipart/mixed boundary="a;b"\n\n--a;b\n{BASE64}',
+    "misspelt boundary": f"Content-Type: multipart/mixed; boundary='b'\n\n--b\n{BASE64}--b--",
+    "pitch among the headers": "free money now\n\nbye",
     "no boundary": "Content-Type: multipart/mixed; boundary=b\n\nfree money now",
     "part without headers": multipart("mixed", "free money now"),
     "encoded multipart": "Content-Type: multipart/mixed; boundary=b\nContent-Transfer-Encoding: "
@@ -83,6 +85,12 @@ def test_tokeniser_1_scores_what_the_standard_parser_fails_on(name):
 def test_the_body_and_a_raw_subject_are_in_the_bodys_character_set(label, codec, text):
     raw = f"Subject: {text}\nContent-Type: text/plain; charset={label}\n\n{text}".encode(codec)
     assert views_of(raw) == [f"{text} {text}"]
+
+
+def test_unlabelled_western_text_is_not_taken_for_another():
+    assert views_of("Subject:\n\nYou’ve won £500, déjà".encode("cp1252")) == [
+        "you ve won £ 500 deja"
+    ]
 
 
 def test_a_stray_byte_garbles_nothing_else():

@@ -104,6 +104,33 @@ def test_apple_mail():
     assert counts("V10") == (1, 2, {"deleted": 1, "sent": 1})
 
 
+@pytest.mark.parametrize(
+    ("files", "path"),
+    [
+        (["m/spam/2023.mbox/mbox", "m/ham/Work.mbox/mbox"], "m"),
+        (["m/Mail/Junk.sbd/2023", "m/Mail/INBOX.sbd/Fraud team"], "m"),
+        (["m/Junk.mbox/mbox", "m/Work.mbox/mbox"], ["m/Junk.mbox/mbox", "m/Work.mbox/mbox"]),
+        (["m/.Junk/cur/1", "m/cur/1"], ["m/.Junk/cur", "m/cur"]),
+        (["m/.Junk/cur/1", "m/cur/1"], ["m/.Junk", "m"]),
+        (["m/Junk/cur/1", "m/INBOX/cur/1", "m/Itens Enviados/cur/1"], "m"),
+        (["m/spam/1.eml", "m/ham/bulk/1.eml"], "m"),
+    ],
+)
+def test_the_first_file_is_spam_and_the_second_ham(files, path):
+    for name in files:
+        write(name, mbox(b""))
+    data, _ = load(path)
+    assert sorted(zip(data.ids, data.labels, strict=True)) == sorted(
+        [(files[0], True), (files[1], False)]
+    )
+
+
+def test_the_users_sorting_overrules_gmails_labels():
+    write("m/spam/2024/a.mbox", mbox(*[b"X-Gmail-Labels: Inbox\n"] * 2))
+    write("m/export.mbox", mbox(*[b"X-Gmail-Labels: Inbox,Fraud alerts,Templates\n"] * 3))
+    assert counts("m") == (2, 3, {})
+
+
 def test_bare_postmarks_in_a_folder_called_new():
     write("new/spam.mbox", mbox(b"", b"", postmark=b"From \n"))
     write("new/ham", mbox(b"", b"", b"", postmark=b"From \r\n"))
@@ -139,6 +166,9 @@ def test_outlooks_files_get_a_remedy(name, path):
         ("1.eml\t1\n2.eml\t0\n3.eml\t0\n", {}),
         ("spam ../m/a/1.eml\nham ../m/a/2.eml\nham ../m/b/3.eml\n", {}),
         ("1.eml spam\n2.eml ham\n3.eml not-spam\n", {}),
+        ("no,file,label\n1,3.eml,ham\n2,1.eml,spam\n3,2.eml,ham\n", {}),
+        ("C:\\old\\a\\1.eml,spam\nold/a/2.eml,ham\nold/b/3.eml,ham\n", {}),
+        ("1,spam\n2,ham\n3,ham\n4,unsure\n", {"drop": "unsure"}),
         ("0 1.eml\n1 2.eml\n1 3.eml\n", {"positive": "0"}),
         ("id,verdict\n1,x\n2,y\n3,y\n", {"positive": "x"}),
     ],

@@ -9,6 +9,7 @@ import email.header
 import email.message
 import email.policy
 import itertools
+import logging
 import re
 import unicodedata
 from typing import Any
@@ -17,7 +18,6 @@ import regex
 from bs4.dammit import UnicodeDammit
 
 from advgame.data.mail import message as tokeniser_2
-from advgame.data.mail.charsets import NOT_CHARSETS
 from advgame.data.mail.dates import arrival
 from advgame.data.mail.message import Message, check_size, from_first_header, without_wrapping
 from advgame.data.mail.mime import MAX_DEPTH, MAX_PARTS
@@ -37,6 +37,10 @@ _INVISIBLE = regex.compile(r"\p{Cf}")  # zero-width spaces, soft hyphens and the
 _ASCII_SIGNS = "$!%"
 # For `str.translate`: letters to lower case, and all but letters and digits to spaces.
 _ASCII_FOLDING = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
+# Python codecs that are not character sets. Punycode takes quadratic time.
+NOT_CHARSETS = ["punycode", "idna", "unicode_escape", "unicode-escape", "raw_unicode_escape"]
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # stray bytes are ordinary in mail
 
 
 def parse_message(raw: bytes) -> Message:
@@ -54,6 +58,7 @@ def parse_message(raw: bytes) -> Message:
     except InputError:
         raise
     except (TypeError, ValueError, LookupError):  # the standard parser, on odd parameters
+        # Such a message never had a score to keep, and any score is better than none.
         return tokeniser_2.parse_message(raw)
     date = arrival(str(message.get("Received", "")), str(message.get("Date", "")))
     return Message(views=[tokenise(text)], date=date, size=len(raw))

@@ -1,33 +1,21 @@
 """Bytes to text, as a mail client shows them."""
 
-import logging
-
+import chardetng_py
 import webencodings
-from bs4.dammit import UnicodeDammit
 
-# Python codecs that are not character sets. Punycode takes quadratic time.
-NOT_CHARSETS = ["punycode", "idna", "unicode_escape", "unicode-escape", "raw_unicode_escape"]
-
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # stray bytes are ordinary in mail
+# Mail clients read these, and browsers refuse them.
+MAIL_ONLY_CHARSETS = ("utf-7", "utf-32", "iso-2022-kr", "hz-gb-2312")
 
 
-def decode(raw: bytes, charset: str | None = None, is_html: bool = False) -> str:
+def decode(raw: bytes, charset: str | None = None) -> str:
     """Return the text in `raw`. Valid UTF-8 is UTF-8, whatever `charset` it is labelled with."""
-    label = "".join(filter(str.isprintable, charset or "")).encode("ascii", "ignore").decode()
+    label = (charset or "").encode("ascii", "ignore").decode().strip().lower()
+    if not raw.isascii() and raw.decode(errors="ignore").encode() == raw:
+        label = "utf-8"
+    if label in MAIL_ONLY_CHARSETS:
+        return raw.decode(label, errors="replace")
     encoding = webencodings.lookup(label)
-    if not raw.isascii() and _is_utf8(raw):
-        encoding = webencodings.UTF8
-    if encoding is not None and encoding.name != "replacement":  # browsers' way to refuse one
-        return webencodings.decode(raw, encoding)[0]
-    decoded = UnicodeDammit(
-        raw,
-        known_definite_encodings=[label] if label else [],
-        user_encodings=["utf-8"],
-        exclude_encodings=NOT_CHARSETS,
-        is_html=is_html and not raw.isascii(),
-    )
-    return decoded.unicode_markup or ""
-
-
-def _is_utf8(raw: bytes) -> bool:
-    return raw.decode(errors="ignore").encode() == raw
+    if encoding is None or encoding.name == "replacement":
+        detected = chardetng_py.detect(raw, allow_utf8=True)
+        encoding = webencodings.lookup(detected) or webencodings.UTF8
+    return webencodings.decode(raw, encoding)[0]

@@ -1,5 +1,6 @@
 """The names of the mailboxes that a message lies in, and what the usual ones mean."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,6 @@ from advgame.data.mail.mbox import starts_with_postmark
 from advgame.data.mail.stores import (
     HEAD_BYTES,
     MAILDIR_FOLDERS,
-    THUNDERBIRD_FOLDERS,
     StoredMessage,
     has_index,
     is_in_maildir,
@@ -24,12 +24,13 @@ UNWANTED_NAMES = {
         *("trash", "bin", "deleted", "deleted items", "deleted messages", "papierkorb"),
         *("gelöscht", "gelöschte elemente", "gelöschte objekte", "corbeille", "éléments supprimés"),
         *("papelera", "elementos eliminados", "cestino", "lixeira", "prullenbak", "корзина"),
+        *("itens excluídos", "posta eliminata", "verwijderde items", "удаленные", "удалённые"),
     ),
     "sent": (
         *("sent", "sent items", "sent mail", "sent messages", "outbox", "unsent messages"),
         *("gesendet", "gesendete elemente", "gesendete objekte", "envoyés", "messages envoyés"),
         *("éléments envoyés", "enviados", "elementos enviados", "inviata", "posta inviata"),
-        *("inviati", "verzonden", "verzonden items", "отправленные"),
+        *("inviati", "itens enviados", "verzonden", "verzonden items", "отправленные"),
     ),
     "a draft": (
         *("draft", "drafts", "templates", "entwürfe", "entwurf", "brouillons", "brouillon"),
@@ -41,9 +42,14 @@ JUNK_NAMES = (
     *("courrier indésirable", "pourriel", "correo no deseado", "posta indesiderata"),
     *("lixo eletrônico", "ongewenste e mail", "спам", "нежелательная почта"),
 )
+ONLY_IN_STORES = ("bin", "templates")  # elsewhere these are ordinary words
 MAILBOX_SUFFIXES = (*PACKED_SUFFIXES, ".mbox", ".mbx", ".sbd")
 
 _IMAP_UTF7 = re.compile(r"&([A-Za-z0-9+,]+)-")  # "Entw&APw-rfe" is "Entwürfe"
+_JUNK_WORD = re.compile(r"\b(?:spam|junk)\b")
+# Apple Mail's accounts and stores, such as "1BAD-07", and Thunderbird's servers.
+_RANDOM_NAME = re.compile(r"[0-9A-F]+(?:-[0-9A-F]+)+")
+_SERVER_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*\.(?!sbd$|mbox$)[a-z]{2,}(?:-\d)?")
 _NUMBERED_TWIN = re.compile(r"-\d$")  # Thunderbird's "Sent-1"
 
 
@@ -55,11 +61,13 @@ class Place:
         mailboxes: The names of its mbox file and its folders, the innermost first.
         file_name: The name of a file that holds this message alone.
         in_store: It is in a mail program's own store, where all but a few folders hold kept mail.
+        relative_id: Its name within the path that the user gave.
     """
 
     mailboxes: list[str]
     file_name: str | None
     in_store: bool
+    relative_id: str
 
 
 class Places:
@@ -71,30 +79,27 @@ class Places:
 
     def __init__(self, root: Path, is_only_root: bool) -> None:
         self._root = root
-        self._root_name = root.resolve().name
-        self._is_only_root = is_only_root
+        self._outer_names = _outer_names(root.resolve(), is_only_root)
         self._store_folders: dict[Path, bool] = {}
 
     def of(self, stored: StoredMessage) -> Place:
         file = stored.file
         is_mailbox = _is_mailbox(stored)
-        in_store = has_index(file) or suffix(file) == ".emlx" or self._in_store_folder(file)
+        in_store = has_index(file) or self._in_store_folder(file)
         folders = self._folders(file, is_mailbox)
-        if in_store:
-            folders = _without_account_folders(folders)
+        if in_store:  # those names are no choice of the user's, and may spell "bad" or "spam"
+            folders = [name for name in folders if not _is_technical(name)]
         mailboxes = [name for folder in reversed(folders) for name in _nested_names(folder)]
+        relative_id = os.path.relpath(stored.id, file.parent if file == self._root else self._root)
         if is_mailbox:
-            return Place([file.name, *mailboxes], None, in_store)
-        return Place(mailboxes, None if in_store else file.name, in_store)
+            return Place([file.name, *mailboxes], None, in_store, relative_id)
+        return Place(mailboxes, None if in_store else file.name, in_store, relative_id)
 
     def _folders(self, file: Path, is_mailbox: bool) -> list[str]:
         if file == self._root:
-            return [] if is_mailbox else [file.resolve().parent.name]
-        folders = list(file.relative_to(self._root).parent.parts)
-        root_is_maildir = bool(folders) and folders[0] in MAILDIR_FOLDERS and is_in_maildir(file)
-        if root_is_maildir or self._root_name.endswith(".mbox") or not self._is_only_root:
-            folders.insert(0, self._root_name)
-        return folders
+            parent = file.resolve().parent
+            return _outer_names(parent, is_only_root=is_mailbox)
+        return [*self._outer_names, *file.relative_to(self._root).parent.parts]
 
     def _in_store_folder(self, file: Path) -> bool:
         if file.parent not in self._store_folders:
@@ -102,15 +107,29 @@ class Places:
         return self._store_folders[file.parent]
 
 
-def unwanted_because(name: str) -> str | None:
+def unwanted_kind(name: str, in_store: bool) -> str | None:
     """Say why a mailbox or a label of this name is not learnt from, if it is not."""
     words = " ".join(name_words(_bare(name)))
+    if words == "all mail" and in_store:
+        return "in All Mail, which repeats the other folders"
+    if words in ONLY_IN_STORES and not in_store:
+        return None
     return next((reason for reason, names in UNWANTED_NAMES.items() if words in names), None)
 
 
-def class_of_mailbox(name: str) -> bool | None:
-    """Return True if a mailbox's name says spam, False if ham, and None if neither."""
-    return True if " ".join(name_words(_bare(name))) in JUNK_NAMES else class_named(name)
+def class_of_mailbox(name: str, in_store: bool) -> bool | None:
+    """Return True if a mailbox's name says spam, False if ham, and None if neither.
+
+    In a store, "Fraud team" and "Bad Homburg" are folders like any other.
+    """
+    named = class_named(name)
+    if not in_store:
+        return named
+    words = " ".join(name_words(_bare(name)))
+    if words in JUNK_NAMES:
+        return True
+    is_phrase = " " in words and not _JUNK_WORD.search(words)
+    return None if named and is_phrase else named
 
 
 def spellings(name: str) -> list[str]:
@@ -136,27 +155,31 @@ def _is_mailbox(stored: StoredMessage) -> bool:
 
 def _is_store_folder(file: Path) -> bool:
     """Whether a file is in Apple's export, in Thunderbird's folders, or in a tree of Maildirs."""
-    if file.parent.suffix in (".mbox", ".sbd"):
+    if any(folder.suffix in (".mbox", ".sbd") for folder in file.parents):
+        return True
+    if (file.parent / ".imap").is_dir():  # Dovecot's indexes of mbox files
         return True
     if not is_in_maildir(file):
         return False
     maildir = file.parent.parent
     if maildir.name.lower() == "maildir" or has_index(maildir) or is_maildir(maildir.parent):
         return True
+    if is_maildir(maildir.parent / "INBOX"):
+        return True
     return maildir.name.startswith(".") or any(map(is_maildir, maildir.iterdir()))
 
 
-def _without_account_folders(folders: list[str]) -> list[str]:
-    """Leave out the names of servers and the random ones of Apple Mail, which may spell "bad"."""
-    mailboxes = [name for name in folders if name.endswith((".mbox", ".sbd"))]
-    if any(name.endswith(".mbox") for name in mailboxes):
-        return mailboxes
-    for position, name in enumerate(folders):
-        if name in THUNDERBIRD_FOLDERS:
-            below_account = folders[position + 2 :]
-            is_thunderbirds = not any(one in MAILDIR_FOLDERS for one in folders[: position + 3])
-            return below_account if is_thunderbirds else folders
-    return folders
+def _is_technical(name: str) -> bool:
+    return bool(_RANDOM_NAME.fullmatch(name) or _SERVER_NAME.fullmatch(name))
+
+
+def _outer_names(folder: Path, is_only_root: bool) -> list[str]:
+    """Return the names of `folder` and of those above it that are mailboxes, outermost first."""
+    if folder.name in MAILDIR_FOLDERS and is_maildir(folder.parent):
+        return [*_outer_names(folder.parent, is_only_root), folder.name]
+    above = [parent.name for parent in folder.parents if parent.suffix in (".mbox", ".sbd")]
+    is_mailbox = is_maildir(folder) or folder.suffix in (".mbox", ".sbd")
+    return above[::-1] + ([folder.name] if is_mailbox or above or not is_only_root else [])
 
 
 def _nested_names(folder: str) -> list[str]:

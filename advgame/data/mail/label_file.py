@@ -1,13 +1,15 @@
 """`data.labels`: a table of messages' names and their classes."""
 
 import os
+import re
+import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from advgame.data.classes import class_named, plain
+from advgame.data.classes import class_named, name_words, plain
 from advgame.data.mail.labels import Label
 from advgame.data.mail.stores import StoredMessage
 from advgame.data.options import DataOptions, Notes, listed
@@ -19,6 +21,9 @@ from advgame.data.tables.records import plain_values
 from advgame.errors import InputError
 
 MIN_CLASS_SHARE = 0.5  # of a column's cells must name a class, to make it the column of classes
+NAME_WORDS = {"file", "filename", "path"}
+
+_EXTENSION = re.compile(r"\.\w+(?:\.(?:gz|bz2|xz|zst))?$")
 
 
 @dataclass(frozen=True)
@@ -41,13 +46,22 @@ class LabelFile:
                 raise InputError(
                     f"{entry.name!r} has two classes, in {earlier.location} and {entry.location}"
                 )
+        # Names that were written on another machine are longer than the paths here.
+        self._keys_by_ending: dict[str, list[str]] = {}
+        for key in self._entries:
+            for ending in _endings(key):
+                self._keys_by_ending.setdefault(ending, []).append(key)
 
-    def label(self, stored: StoredMessage) -> Label | None:
+    def label(self, stored: StoredMessage, relative_id: str) -> Label | None:
         """Return a message's label, or None if the file does not name it."""
-        parts = _key(os.path.abspath(stored.id)).split("/")  # noqa: PTH100 (links keep their names)
-        endings = ["/".join(parts[start:]) for start in range(len(parts))]
-        without_extensions = [os.path.splitext(ending)[0] for ending in endings]  # noqa: PTH122
-        for key in endings if stored.in_mbox else endings + without_extensions:
+        keys = _endings(_key(os.path.abspath(stored.id)))  # noqa: PTH100 (links keep their names)
+        if not stored.in_mbox:
+            stems = [_EXTENSION.sub("", key) for key in keys]
+            keys += [*stems, *(f"{key}#1" for key in keys)]
+        longer_keys = self._keys_by_ending.get(_key(relative_id), [])
+        if len(longer_keys) == 1:
+            keys += longer_keys
+        for key in keys:
             if key in self._entries:
                 entry = self._entries[key]
                 if self._matches.setdefault(key, stored.id) != stored.id:
@@ -64,19 +78,24 @@ class LabelFile:
 
 
 def _key(name: str) -> str:
-    parts = name.replace("\\", "/").casefold().split("/")
+    parts = unicodedata.normalize("NFC", name).replace("\\", "/").casefold().split("/")
     return "/".join(part for part in parts if part not in ("", ".", ".."))
+
+
+def _endings(key: str) -> list[str]:
+    parts = key.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def _entries(path: Path, options: DataOptions, notes: Notes) -> list[_Entry]:
     cells = _cells(path, options, notes)
     class_column = _class_column(cells, path, options)
-    others = cells.drop(columns=class_column)
-    name_column = others.nunique().idxmax()  # other columns, such as a date, repeat more
-    if options.id is not None:
-        name_column = find_column(others, options.id, "data.id")
+    name_column = _name_column(cells.drop(columns=class_column), path, options)
+    dropped = [plain(name) for name in listed(options.drop)]
     values = plain_values(cells[class_column])
-    is_labelled = ~np.isin(values, list(MISSING_LABELS)) & (cells[name_column] != "").to_numpy()
+    is_labelled = (
+        ~np.isin(values, [*MISSING_LABELS, *dropped]) & (cells[name_column] != "").to_numpy()
+    )
     notes.leave_out("no label", *cells.index[~is_labelled])
     cells = cells[is_labelled]
     values = values[is_labelled]
@@ -92,13 +111,34 @@ def _entries(path: Path, options: DataOptions, notes: Notes) -> list[_Entry]:
 def _cells(path: Path, options: DataOptions, notes: Notes) -> pd.DataFrame:
     expected_names = {plain(name) for name in listed(options.label) + listed(options.id)}
     chunks = list(table_chunks(path, replace(options, text=None), notes, expected_names))
+    cells = pd.concat([chunk.cells for chunk in chunks])
+    has_header = chunks[0].has_header
+    if len(cells.columns) == 1:
+        return _split_at_spaces(cells, has_header, options)
+    if cells.iloc[:, 0].str.contains(r"\s.*:2$").any():  # cut at the comma of "spam 1.host:2,S"
+        lines = cells.iloc[:, 0].str.cat(cells.iloc[:, 1], sep=",").str.rstrip(",")
+        lines.name = ",".join(cells.columns)
+        return _split_at_spaces(lines.to_frame(), has_header, options)
     for chunk in chunks:
         for location, problem in chunk.problems[chunk.problems != ""].items():
             raise InputError(f"{location} has {problem}")
-    cells = pd.concat([chunk.cells for chunk in chunks])
-    if len(cells.columns) > 1:
-        return cells
-    return _split_at_spaces(cells, has_header=chunks[0].has_header, options=options)
+    return cells
+
+
+def _name_column(cells: pd.DataFrame, path: Path, options: DataOptions) -> str:
+    """Other columns repeat, as a date does, or merely number the rows."""
+    if options.id is not None:
+        return find_column(cells, options.id, "data.id")
+    variety = cells.nunique()
+    candidates = list(variety.index[variety == variety.max()])
+    named = [name for name in cells if NAME_WORDS & set(name_words(name))]
+    not_numbers = [name for name in candidates if not cells[name].str.isdigit().all()]
+    candidates = named or not_numbers or candidates
+    if len(candidates) > 1:
+        raise InputError(
+            f"say with data.id which column of {path} names the messages: {', '.join(candidates)}"
+        )
+    return candidates[0]
 
 
 def _split_at_spaces(cells: pd.DataFrame, has_header: bool, options: DataOptions) -> pd.DataFrame:

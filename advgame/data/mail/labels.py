@@ -10,8 +10,8 @@ from advgame.data.mail.stores import MAILDIR_FOLDERS, StoredMessage
 from advgame.data.options import DataOptions, listed
 from advgame.errors import InputError
 
-MAX_WORDS_OF_SORTED_EXPORT = 3  # as in "missed spam.mbox". Takeout's name for everything is longer
-ALL_MAIL = "all mail"  # Gmail's folder with a copy of everything
+# Takeout's "All mail Including Spam and Trash.mbox", in any language, has more words than this.
+MAX_WORDS_OF_OWN_NAME = 5
 _HINT_OF_SPAM = re.compile("spam|junk|phish", re.IGNORECASE)
 
 
@@ -40,25 +40,31 @@ class LabelRules:
         gmail_labels = status.gmail_labels(stored) or []
         if self.drops([*gmail_labels, *place.mailboxes, *listed(place.file_name)]):
             return "named in data.drop"
-        for name in (*gmail_labels, *place.mailboxes):
-            reason = folders.unwanted_because(name)
-            if place.in_store and not gmail_labels and plain(spellings(name)[1]) == ALL_MAIL:
-                reason = "in All Mail, which repeats the other folders"
+        reasons = {name: folders.unwanted_kind(name, in_store=False) for name in gmail_labels}
+        reasons |= {name: folders.unwanted_kind(name, place.in_store) for name in place.mailboxes}
+        for name, reason in reasons.items():
             if reason is not None and self._given(name) is None:
                 return reason
+        if not gmail_labels and any(map(_is_whole_takeout, place.mailboxes)):
+            return "without Gmail's labels"
         if "Chat" in gmail_labels:
             return "a chat"
-        return status.unwanted_because(stored)
+        return status.deleted_or_draft(stored)
 
     def label(self, stored: StoredMessage, place: Place) -> Label:
-        """Return the label of the innermost name that gives one."""
+        """Return the label of the innermost name that gives one, or else Gmail's."""
         gmail_labels = status.gmail_labels(stored)
-        if gmail_labels is not None:
-            return self._gmail_label(gmail_labels, place)
-        for name in place.mailboxes:
-            label = self._given(name) or _usual(name)
-            if label is not None:
+        for name in gmail_labels or []:
+            if label := self._given(name):
                 return label
+        for name in place.mailboxes:
+            label = self._given(name) or _usual(name, place.in_store)
+            if label is not None and not _is_whole_takeout(name):
+                return label
+        if gmail_labels is not None:
+            labels = [_usual(name, in_store=True) for name in gmail_labels]
+            positive = [label for label in labels if label is not None and label.is_positive]
+            return positive[0] if positive else Label("Gmail's other labels", is_positive=False)
         if place.file_name is not None:
             label = self._given(place.file_name)
             if label is not None:
@@ -76,16 +82,6 @@ class LabelRules:
             "data.positive, data.negative or data.drop, or give data.labels"
         )
 
-    def _gmail_label(self, gmail_labels: list[str], place: Place) -> Label:
-        """Spam if a label says so, or the name of a file that the user has sorted it into."""
-        sorted_into = [
-            name for name in place.mailboxes if len(name_words(name)) <= MAX_WORDS_OF_SORTED_EXPORT
-        ]
-        names = gmail_labels + sorted_into[:1]
-        given = [label for label in map(self._given, names) if label is not None]
-        positive = [label for label in map(_usual, names) if label and label.is_positive]
-        return [*given, *positive, Label("Gmail's other labels", is_positive=False)][0]
-
     def _given(self, name: str) -> Label | None:
         for spelling in spellings(name):
             if plain(spelling) in self._given_classes:
@@ -93,6 +89,12 @@ class LabelRules:
         return None
 
 
-def _usual(name: str) -> Label | None:
-    is_positive = class_of_mailbox(name)
+def _usual(name: str, in_store: bool) -> Label | None:
+    is_positive = class_of_mailbox(name, in_store)
     return None if is_positive is None else Label(name, is_positive)
+
+
+def _is_whole_takeout(name: str) -> bool:
+    words = name_words(name.removesuffix(".mbox"))
+    is_everything = any(folders.unwanted_kind(word, in_store=False) for word in words)
+    return is_everything and len(words) > MAX_WORDS_OF_OWN_NAME

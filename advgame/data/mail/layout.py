@@ -48,6 +48,8 @@ class Layout:
         self.body = self._body_of(message, is_whole_message=True)
 
     def _body_of(self, part: Part, is_whole_message: bool = False) -> Body:
+        if part.stray:
+            self.extras.append([Page.of_text(decode(part.stray))])
         if len(part.outside) > USUAL_PREAMBLE:
             self.extras.append([Page.of_text(decode(part.outside))])
         if part.is_message:
@@ -71,7 +73,7 @@ class Layout:
 
     def _text_of(self, part: Part) -> Body:
         is_html = _is_html(part)
-        text = part.text(is_html)
+        text = part.text()
         page = render(text, self._limits) if is_html else plain_page(text)
         return Body(rich=[page], plain=[page], has_html=is_html)
 

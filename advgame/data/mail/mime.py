@@ -18,6 +18,7 @@ MESSAGE_TYPES = ("message/rfc822", "message/global", "message/news")
 STRUCTURE_HEADERS = ("content-type", "content-transfer-encoding", "content-disposition", "subject")
 
 _DASHED_LINE = re.compile(rb"\n--([^\r\n]*)")
+_FIRST_PART = re.compile(rb"\n--([^\r\n]+)\r?\ncontent-t", re.IGNORECASE)
 _FLOWED_BREAK = re.compile(r" \r?\n")
 
 
@@ -27,7 +28,8 @@ class Part:
 
     Attributes:
         body: The content as it was sent, before `encoding` is undone.
-        outside: What stands among the headers, or before or after the children.
+        stray: The lines among the headers that are no headers.
+        outside: What stands before or after the children.
     """
 
     headers: Headers
@@ -37,6 +39,7 @@ class Part:
     subject: bytes
     body: memoryview = field(default_factory=lambda: memoryview(b""))
     children: list["Part"] = field(default_factory=list)
+    stray: bytes = b""
     outside: bytes = b""
 
     @property
@@ -61,8 +64,8 @@ class Part:
         """Return a parameter of the `Content-Type`, in lower case."""
         return self.content_type.parameters.get(name, b"").decode("latin-1").lower()
 
-    def text(self, is_html: bool) -> str:
-        text = decode(decoded(bytes(self.body), self.encoding), self.charset, is_html)
+    def text(self) -> str:
+        text = decode(decoded(bytes(self.body), self.encoding), self.charset)
         if self.parameter("format") == "flowed" and self.parameter("delsp") == "yes":
             return _FLOWED_BREAK.sub("", text)
         return text
@@ -136,7 +139,7 @@ class _Parser:
         if body_start == end:
             part.body = memoryview(headers.stray)
         else:
-            part.outside = headers.stray
+            part.stray = headers.stray
 
         if part.media_type.startswith("multipart/"):
             self._add_children(part, source, body_start, end, depth)
@@ -176,6 +179,9 @@ class _Parser:
         """A multipart whose boundary never appears gets no children, and is shown as plain text."""
         boundary = part.content_type.parameters.get("boundary", b"").rstrip()
         openings = source.breaks_before(boundary, start, end) if boundary else []
+        if not openings and (first_part := _FIRST_PART.search(source.raw, start - 1, end)):
+            boundary = first_part[1].rstrip()  # the header has misspelt it
+            openings = source.breaks_before(boundary, start, end)
         if not openings:
             if part.encoding in ENCODINGS and boundary:  # which is forbidden, and yet is read
                 inner = b"\n" + decoded(bytes(part.body), part.encoding)
@@ -196,4 +202,4 @@ class _Parser:
             )
         preamble = source.raw[start : openings[0]]
         epilogue = source.raw[source.next_line(closing, end) : end]
-        part.outside = b"\n".join([part.outside, preamble, epilogue]).strip()
+        part.outside = b"\n".join([preamble, epilogue]).strip()

@@ -1,5 +1,6 @@
 """The text and the links of one part, each with what may keep it from being seen."""
 
+import re
 from dataclasses import dataclass, field
 
 # Bits of a concealment. They are plain numbers, because `enum.Flag` is slow.
@@ -8,6 +9,9 @@ HIDDEN = 1  # it takes no room
 FAINT = 2  # it takes room, and has the background's colour or none
 PROBABLY_HIDDEN = 4
 POSSIBLY_HIDDEN = 8
+GAP = 16  # no text, but room that the layout may leave, as between two cells
+
+_GAP_IN_WORD = re.compile(r"\0(?<=[^\W\d]\0)\0*[^\W\d]")
 
 
 @dataclass
@@ -25,18 +29,21 @@ class Page:
         """Return those of the pieces and links that could make a difference."""
         return {concealment for text, concealment in self.pieces + self.links if text.strip()}
 
+    def has_gap_within_a_word(self) -> bool:
+        return _GAP_IN_WORD.search(self.text(~GAP, faint_as="\0")) is not None
+
     def text(self, revealed: int, faint_as: str) -> str:
         """Return the text, if the concealments in `revealed` do not work.
 
-        Faint text leaves a gap, which a reader may or may not take for a space: `faint_as`.
+        Faint text and the layout leave gaps, which may or may not be read as spaces: `faint_as`.
         """
         shown = []
         for text, concealment in self.pieces:
             remaining = concealment & ~revealed
             if remaining == SHOWN:
                 shown.append(text)
-            elif remaining == FAINT:
-                shown.append(" " if text.isspace() else faint_as)
+            elif remaining in (FAINT, GAP):
+                shown.append(faint_as)
         return "".join(shown)
 
     def addresses(self, revealed: int) -> list[str]:

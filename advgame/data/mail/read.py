@@ -12,7 +12,7 @@ from advgame.data.dataset import Dataset, Records, Schema
 from advgame.data.mail.folders import Place, Places
 from advgame.data.mail.label_file import LabelFile
 from advgame.data.mail.labels import Label, LabelRules
-from advgame.data.mail.stores import StoredMessage, stored_messages
+from advgame.data.mail.stores import StoredMessage, is_maildir, stored_messages
 from advgame.data.options import DataOptions, Notes, listed
 from advgame.data.tokenisers import TOKENISERS
 from advgame.errors import InputError
@@ -46,7 +46,7 @@ def read_mail(
             if label_file is None:
                 reason = rules.unwanted_because(stored, place)
             else:
-                label = label_file.label(stored)
+                label = label_file.label(stored, place.relative_id)
                 reason = "not in data.labels" if label is None else None
                 if rules.drops([*place.mailboxes, stored.file.name]):
                     reason = "named in data.drop"
@@ -86,10 +86,17 @@ def read_mail(
 
 
 def _placed_messages(roots: Sequence[Path], notes: Notes) -> Iterator[tuple[StoredMessage, Place]]:
+    resolved_roots = {root.resolve() for root in roots}
     for root in roots:
+        if resolved_roots.intersection(root.resolve().parents) and not _is_hidden(root):
+            continue  # it is read with the folder above it
         places = Places(root, is_only_root=len(roots) == 1)
         for stored in stored_messages(root, notes):
             yield stored, places.of(stored)
+
+
+def _is_hidden(path: Path) -> bool:
+    return path.name.startswith(".") and not is_maildir(path)
 
 
 def _main_cause(notes: Notes) -> str:

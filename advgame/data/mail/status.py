@@ -18,7 +18,7 @@ _APPLE_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})")
 _HEXADECIMAL = re.compile(rb"[0-9a-fA-F]{1,8}")
 
 
-def unwanted_because(stored: StoredMessage) -> str | None:
+def deleted_or_draft(stored: StoredMessage) -> str | None:
     """Return `DELETED` or `DRAFT` if a message is marked so."""
     info = _MAILDIR_INFO.search(stored.file.name)
     for reason, letter in MAILDIR_FLAGS.items():
@@ -49,7 +49,7 @@ def gmail_labels(stored: StoredMessage) -> list[str] | None:
 
 
 def _own_headers(stored: StoredMessage) -> Headers:
-    """Return the headers above the first `Received`, where a sender can put none."""
+    """Return the headers above the first `Received`, where a sender can put none in transit."""
     return _headers(stored.raw[:HEAD_BYTES].partition(b"\nReceived:")[0])
 
 

@@ -93,13 +93,14 @@ def _walk(path: Path, notes: Notes, ancestors: set[Path]) -> Iterator[Path]:
         return
     ancestors = ancestors | {path.resolve()}
     is_profile = (path / "prefs.js").is_file()
+    holds_profiles = (path / "profiles.ini").is_file()
     for name in sorted(child.name for child in path.iterdir()):
         child = path / name
         if name == "tmp" and is_maildir(path) and child.is_dir():
             notes.leave_out("still being delivered", *map(str, sorted(child.iterdir())))
         elif name.startswith(".") and not is_maildir(child):  # Maildir++ has `.Junk`
             notes.leave_out("hidden", str(child))
-        elif _is_side_folder(child) or (is_profile and name not in THUNDERBIRD_FOLDERS):
+        elif _is_side_folder(child) or _is_thunderbirds_own(child, is_profile, holds_profiles):
             notes.leave_out("not a mail message", str(child))
         elif child.is_dir() and child.resolve() in ancestors:
             notes.leave_out("a link to a folder above it", str(child))
@@ -121,6 +122,12 @@ def is_in_maildir(path: Path) -> bool:
 def has_index(mailbox: Path) -> bool:
     """Whether a file or a folder is one of Thunderbird's mailboxes."""
     return Path(f"{mailbox}.msf").exists()
+
+
+def _is_thunderbirds_own(path: Path, in_profile: bool, among_profiles: bool) -> bool:
+    if among_profiles:
+        return path.name != "Profiles" and not (path / "prefs.js").is_file()
+    return in_profile and path.name not in THUNDERBIRD_FOLDERS
 
 
 def _is_side_folder(path: Path) -> bool:

@@ -48,6 +48,7 @@ def _views(message: Part, layout: Layout) -> list[list[str]]:
     opened = [reading for extra in extras for reading in reader.readings(extra)]
     likeliest = next((reading for reading in bodies + opened if reading), shown)
     views = [layout.attachments + head + likeliest]
+    # Without attachments, that very reading has its view already.
     views += [head + one for one in bodies + opened if layout.attachments or one is not likeliest]
     if extras:  # some clients show attachments below the body
         everything = {id(page): page for pages in (layout.body.rich, *extras) for page in pages}
@@ -65,12 +66,13 @@ class _PageReader:
     def readings(self, pages: list[Page]) -> list[list[str]]:
         """Return the pages' tokens for each choice of the concealments that fail, none first."""
         in_use = reduce(or_, (one for page in pages for one in page.concealments()), SHOWN)
+        has_gaps = any(page.has_gap_within_a_word() for page in pages)
         readings = []
         for revealed in range(in_use + 1):
             if revealed & ~in_use:
                 continue
             readings.append(self._read(pages, revealed, faint_as=" "))
-            if in_use & ~revealed & FAINT:
+            if has_gaps or in_use & ~revealed & FAINT:
                 readings.append(self._read(pages, revealed, faint_as=""))
         return readings
 

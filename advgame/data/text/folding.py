@@ -10,7 +10,7 @@ from advgame.data.text.spelt_out import JOINED, WORD_SIGNS, join_spelt_out
 
 MAX_WORD_LENGTH = 40  # longer runs are encoded data, not words
 
-_INLINE_DATA = re.compile(r";base64,[A-Za-z0-9+/=]+")  # the end of a `data:` address
+_INLINE_DATA = re.compile(r";base64,[A-Za-z0-9+/=]{200,}")  # the end of a `data:` address
 _FOREIGN_LETTER = regex.compile(r"[[\p{L}\p{M}\p{N}]--\p{ASCII}]", regex.VERSION1)
 _UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
 # A run of one kind of script, or a single currency sign, "!" or "%".

@@ -19,7 +19,8 @@ NEIGHBOURS = 8  # on each side
 # What a neighbour adds to the case for reading a word in a language other than plain Latin.
 SAME_LANGUAGE = 4
 LATIN_WORD = -1
-DISGUISED_WORD = -12
+ACCENTED_WORD = -4  # against Vietnamese alone, since other languages have accents too
+MIXED_WORD = -12
 # These only resemble Latin letters or small capitals, so Unicode does not list them as confusable.
 NEAR_LOOKALIKES = "вкмнтпьєғεηκτωχβμςπ"
 # The letters for which spam in these scripts puts Latin ones.
@@ -47,19 +48,24 @@ class _Readings:
     native: str | None = None
     language: str = LATIN
     prefers_latin: bool = False
-    is_disguised: bool = False
+    is_accented: bool = False
+    is_mixed: bool = False
 
     def support_for(self, language: str) -> int:
         """Return what this word says about reading a neighbour in `language`."""
         if self.native is None:
-            return DISGUISED_WORD if self.is_disguised else LATIN_WORD
+            if self.is_mixed:
+                return MIXED_WORD
+            return ACCENTED_WORD if self.is_accented and language == VIETNAMESE else LATIN_WORD
+        if self is _BARE_SYLLABLE:
+            return 0 if language == VIETNAMESE else LATIN_WORD
         if self.language != language:
             return 0
         return SAME_LANGUAGE if self.latin is None or language == VIETNAMESE else 0
 
 
-# A number, or a bare syllable such as "ma", which could be of any language.
-_SAYS_NOTHING = _Readings(latin=None, native="", language="")
+_NUMBER = _Readings(latin=None, native="", language="")
+_BARE_SYLLABLE = _Readings(latin="", native="")  # such as "ma", which could be Vietnamese
 _PLAIN_LATIN = _Readings(latin="")
 
 
@@ -91,7 +97,9 @@ def _readings(word: str) -> _Readings:
 
 def _find_readings(word: str) -> _Readings:
     if word.isascii():
-        return _SAYS_NOTHING if word.isdigit() else _PLAIN_LATIN
+        if word.isdigit():
+            return _NUMBER
+        return _BARE_SYLLABLE if _is_vietnamese(word) else _PLAIN_LATIN
     letters = {letter for letter in word if not _is_mark_or_digit(letter)}
     latin_letters = {letter for letter in letters if _script(letter) == LATIN}
     foreign_letters = letters - latin_letters
@@ -100,7 +108,7 @@ def _find_readings(word: str) -> _Readings:
     if not foreign_letters:
         if _is_vietnamese(word):
             return _Readings(_as_latin(word), word, VIETNAMESE)
-        return _Readings(_as_latin(word), is_disguised=True)
+        return _Readings(_as_latin(word), is_accented=True)
 
     script = _script(min(foreign_letters))
     is_one_script = all(_script(letter) == script for letter in foreign_letters)
@@ -117,7 +125,7 @@ def _find_readings(word: str) -> _Readings:
     if is_one_script and latin_letters <= twins.keys():
         native = "".join(twins.get(letter, letter) for letter in word)
         return _Readings(_as_latin(word), native, script, prefers_latin=looks_latin)
-    return _Readings(_as_latin(word), is_disguised=True)
+    return _Readings(_as_latin(word), is_mixed=True)
 
 
 _cached_readings = lru_cache(CACHED_WORDS)(_find_readings)

@@ -16,7 +16,7 @@ BY_TAG = {
     "bdo": (Declaration("unicode-bidi", ("bidi-override",)),),
 }
 STYLING_ATTRIBUTES = frozenset(
-    ("bgcolor", "color", "dir", "hidden", "href", "popover", "size", "text")
+    ("background", "bgcolor", "color", "dir", "hidden", "href", "popover", "size", "text")
 )
 PAINTED_TAGS = ("body", "table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee")
 MAX_COLOUR_LENGTH = 128
@@ -46,6 +46,8 @@ def implied_declarations(
     ink = {"font": attributes.get("color"), "body": attributes.get("text")}.get(tag)
     if ink:
         declarations.append(Declaration("color", (legacy_colour(ink),)))
+    if attributes.get("background") and tag in PAINTED_TAGS:
+        declarations.append(Declaration("background-image", ("url()",)))
     paint = attributes.get("bgcolor")
     if paint and tag in PAINTED_TAGS:
         declarations.append(Declaration("background", (legacy_colour(paint),)))

@@ -27,18 +27,18 @@ EFFECTS = frozenset({
 OFFSETS = frozenset({
     "bottom", "inset", "left", "margin", "margin-block", "margin-block-start", "margin-bottom",
     "margin-inline", "margin-inline-start", "margin-left", "margin-right", "margin-top", "padding",
-    "padding-left", "padding-top", "right", "text-indent", "top",
+    "padding-left", "padding-right", "padding-top", "right", "text-indent", "top",
 })  # fmt: skip
 HEIGHTS = frozenset({"height", "max-height", "block-size", "max-block-size"})
 WIDTHS = frozenset({"width", "max-width", "inline-size", "max-inline-size"})
 WATCHED = EFFECTS | OFFSETS | HEIGHTS | WIDTHS | {
-    "background", "color", "content-visibility", "direction", "display", "font-size",
+    "background", "background-image", "color", "float",
+    "content-visibility", "direction", "display", "font-size",
     "letter-spacing", "line-height", "mso-hide", "opacity", "overflow", "position",
     "text-fill-color", "unicode-bidi", "visibility",
 }  # fmt: skip
 SYNONYMS = {
     "background-color": "background",
-    "background-image": "background",
     "overflow-x": "overflow",
     "overflow-y": "overflow",
     "contain": "overflow",
@@ -46,7 +46,8 @@ SYNONYMS = {
 }
 
 _VENDOR_PREFIX = re.compile(r"^-[a-z]+-")
-_LENGTH = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)([a-z%]*)")
+_LENGTH = re.compile(r"([-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?)([a-z%]*+)")
+_ENDLESS_NUMBER = re.compile(r"(\d{30})\d+")
 
 
 class Declaration(NamedTuple):
@@ -84,7 +85,12 @@ class Colour(NamedTuple):
 @lru_cache(CACHED_STYLES)
 def inline_declarations(style: str) -> tuple[Declaration, ...]:
     """Return the watched declarations of a `style` attribute."""
-    return watched(tinycss2.parse_blocks_contents(style))
+    return watched(tinycss2.parse_blocks_contents(with_short_numbers(style)))
+
+
+def with_short_numbers(css: str) -> str:
+    """Python refuses to convert a number of thousands of digits."""
+    return _ENDLESS_NUMBER.sub(r"\1", css)
 
 
 def watched(nodes: Iterable[Any]) -> tuple[Declaration, ...]:

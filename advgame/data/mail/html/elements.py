@@ -11,15 +11,15 @@ BLOCKS = _names("""
     main marquee menu nav ol optgroup option p plaintext pre search section select summary table
     tbody td textarea tfoot th thead tr ul xmp
 """)
+CELLS = _names("td th")
 LINE_BREAKS = _names("br hr")
 VOID = _names(
     "area base basefont bgsound br col embed frame hr img input link meta param source wbr"
 )
 # The parser opens these again in the next block, until their end tags come.
-FORMATTING = _names("b big code em font i nobr s small strike strong tt u")
-# A start tag ends these elements, if they are the innermost ones.
+FORMATTING = _names("a b big code em font i nobr s small strike strong tt u")
+# A start tag ends these elements, if only inline ones lie within them.
 IMPLIED_ENDS = {
-    "a": _names("a"),
     "p": _names("p"),
     "li": _names("li p"),
     "dd": _names("dd dt p"),
@@ -35,11 +35,11 @@ SCOPES = _names("applet caption marquee object select table td th template")
 # Their content is text, whatever tags it seems to hold.
 RAW_TEXT = _names("iframe noembed noframes script style textarea title xmp")
 
-NEVER_TEXT = _names("script style template")
+NEVER_TEXT = _names("script style template xml")
 # Their content is for browsers that lack them, or is not laid out at all.
 FALLBACKS = _names("""
     annotation annotation-xml applet audio canvas clippath datalist defs desc iframe mask metadata
-    meter mphantom noembed noframes object pattern progress rp symbol title video xml
+    meter mphantom noembed noframes object pattern progress rp symbol title video
 """)
 # Whether their content shows depends on the client, on a click or on their size.
 SOMETIMES_SHOWN = _names("marquee math noscript rt select svg textarea")

@@ -23,6 +23,9 @@ MAX_SAME_NAME = 100  # a bare tag within so many of its own name changes nothing
 MAX_ATTRIBUTES = 500
 FREE_REOPENINGS = 200_000  # in a message, and then some for each tag
 REOPENINGS_PER_TAG = 10
+BYTES_PER_ELEMENT = 200
+MAX_INLINE_SKIPPED = 12  # in the search for an element that a start tag ends
+SHAPES = ("circle", "ellipse", "line", "path", "polygon", "polyline", "rect", "stop", "use")
 MAX_EQUAL_REOPENED = 3  # the standard forgets further equal tags
 
 _ATTRIBUTE = r"""[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?"""
@@ -49,7 +52,7 @@ class MarkupLimits:
 
 
 class _OpenElements:
-    """An estimate of the parser's stack, which errs on the deep side."""
+    """An estimate of the parser's stack."""
 
     def __init__(self, limits: MarkupLimits) -> None:
         self.limits = limits
@@ -92,10 +95,12 @@ class _OpenElements:
                 raise InputError("the message's HTML is beyond the limit on unclosed formatting")
 
     def _open(self, name: str, attributes: str) -> bool:
-        if name in VOID:
+        is_foreign = self.counts["svg"] or self.counts["math"]
+        if name in VOID or (is_foreign and attributes.endswith("/") and name in SHAPES):
             return True
-        while self.stack and self.stack[-1] in IMPLIED_ENDS.get(name, ()):
-            self._pop()
+        if name == "a":
+            self._close(name)
+        self._close_implied(IMPLIED_ENDS.get(name, frozenset()))
         if self.counts[name] >= MAX_SAME_NAME and not attributes.strip():
             self.n_dropped[name] += 1
             return False
@@ -123,12 +128,28 @@ class _OpenElements:
         if scopes and not (name in TABLE_PARTS and scopes <= TABLE_PARTS - {"table"}):
             return True  # the parser ignores this tag
         if name in BLOCKS:
-            while len(self.stack) > position:
-                self._pop()
+            self._pop_to(position)
         else:  # an inline end tag closes nothing but its own element
             del self.stack[position]
             self.counts[name] -= 1
         return True
+
+    def _close_implied(self, ended: frozenset[str]) -> None:
+        position = len(self.stack) - 1
+        while ended and position >= max(0, len(self.stack) - MAX_INLINE_SKIPPED):
+            if self.stack[position] in ended:
+                self._pop_to(position)
+            elif self.stack[position] in BLOCKS | SCOPES:
+                return
+            position -= 1
+
+    def _pop_to(self, position: int) -> None:
+        """A table's cell ends its formatting too, which other blocks pass on."""
+        ends_formatting = self.stack[position] in TABLE_PARTS
+        while len(self.stack) > position:
+            name = self._pop()
+            if ends_formatting and self.formatting.get(name):
+                self._close_formatting(name)
 
     def _pop(self) -> str:
         name = self.stack.pop()
@@ -140,15 +161,20 @@ class _OpenElements:
         self.formatting[name].append(tag)
         self.equal_formatting[tag] += 1
         if self.equal_formatting[tag] <= MAX_EQUAL_REOPENED:
-            self.n_reopened += 1
-        if self.n_reopened > MAX_DEPTH:
+            self.n_reopened += _weight(tag)
+        if len(self.formatting[name]) > MAX_DEPTH and self.n_reopened > MAX_DEPTH:
             raise InputError("the message's HTML is beyond the limit on unclosed formatting")
 
     def _close_formatting(self, name: str) -> None:
         tag = self.formatting[name].pop()
         if self.equal_formatting[tag] <= MAX_EQUAL_REOPENED:
-            self.n_reopened -= 1
+            self.n_reopened -= _weight(tag)
         self.equal_formatting[tag] -= 1
+
+
+def _weight(tag: str) -> int:
+    """Each reopening copies the attributes."""
+    return 1 + len(tag) // BYTES_PER_ELEMENT
 
 
 def _check_attributes(attributes: str) -> None:

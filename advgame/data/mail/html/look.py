@@ -1,5 +1,6 @@
 """Whether an element's text can be seen, from its declarations and its parent's look."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -30,7 +31,11 @@ FONT_FACTORS = {"smaller": 1 / 1.2, "larger": 1.2, "inherit": 1.0, "unset": 1.0}
 WITHOUT_EFFECT = ("none", "auto", "normal", "initial", "unset", "inherit", "1", "100%")
 COMPUTED = ("var(", "calc(", "min(", "max(", "clamp(", "env(", "attr(", "gradient(", "url(data")
 MAX_RIVALS = 12  # declarations that are each tried. Among more, any might hide the element
+SIDES = ("margin", "margin-left", "margin-right", "padding", "padding-left", "padding-right")
+UNKNOWN_PICTURE = Colour(0.5, 0.5, 0.5)  # on which both black and white can be read
 CACHED_LOOKS = 4096
+
+_HEXADECIMAL = re.compile("#.*|[0-9a-f]{6}|[a-f]{3}")  # some clients forgive a missing "#"
 
 Style = dict[str, tuple[str, ...]]
 """The value that counts for each property."""
@@ -50,6 +55,7 @@ class Look:
     font_pixels: float = DEFAULT_FONT_PIXELS
     is_visible: bool = True
     lines_overlap: bool = False
+    is_right_to_left: bool = False
 
     @cached_property
     def concealment(self) -> int:
@@ -76,8 +82,11 @@ class Box:
     """An element's look, and how it is laid out. `is_block` is None if no style says."""
 
     look: Look
-    is_block: bool | None
-    is_reversed: bool
+    is_block: bool | None = None
+    is_reversed: bool = False
+    is_spaced: bool = False  # there may be a gap beside it
+    is_floated: bool = False
+    is_row: bool = False  # its children stand side by side
 
 
 @lru_cache(CACHED_LOOKS)
@@ -101,21 +110,36 @@ def styled(
     rival_concealments = {_look(parent, rival).concealment for rival in rival_styles}
 
     if look.concealment == parent.concealment:
-        if rival_concealments - {look.concealment}:
+        if rival_concealments - {look.concealment}:  # it changes nothing, but a rival would
             look = look.within(POSSIBLY_HIDDEN)
     elif look.enclosure != parent.enclosure and parent.concealment in rival_concealments:
-        look = parent.within(PROBABLY_HIDDEN)
+        look = parent.within(PROBABLY_HIDDEN)  # it is hidden, but a rival would show it
+    return _box(look, style)
+
+
+def _box(look: Look, style: Style) -> Box:
+    display = style["display"][0] if "display" in style else None
     is_block = None
-    if "display" in style:
-        is_block = not style["display"][0].startswith(("inline", "contents", "ruby", "none"))
-    overrides_direction = "override" in style.get("unicode-bidi", ("",))[0]
-    return Box(look, is_block, overrides_direction and style.get("direction") == ("rtl",))
+    if display is not None:
+        is_block = not display.startswith(("inline", "contents", "ruby", "none"))
+    side_gaps = [pixels(part, look.font_pixels) for name in SIDES for part in style.get(name, ())]
+    return Box(
+        look=look,
+        is_block=is_block,
+        is_reversed=look.is_right_to_left and "override" in style.get("unicode-bidi", ("",))[0],
+        is_spaced=any(side_gaps) or (display or "").startswith("inline-"),
+        is_floated=style.get("float", ("none",))[0] != "none",
+        is_row=(display or "").endswith(("flex", "grid")),
+    )
 
 
 def _look(parent: Look, style: Style) -> Look:
     font_pixels = _font_pixels(style, parent.font_pixels)
     background = parent.background
-    for paint in filter(None, map(colour, style.get("background", ()))):
+    paints = style.get("background", ()) + style.get("background-image", ())
+    if any(paint.startswith("url(") for paint in paints):
+        background = UNKNOWN_PICTURE
+    for paint in filter(None, map(colour, paints)):
         background = paint.over(parent.background)
     [ink, *_] = style.get("text-fill-color") or style.get("color") or ("",)
     if "currentcolor" in style.get("background", ()):
@@ -136,6 +160,9 @@ def _look(parent: Look, style: Style) -> Look:
         font_pixels=font_pixels,
         is_visible=is_visible,
         lines_overlap=lines_overlap,
+        is_right_to_left=style["direction"] == ("rtl",)
+        if "direction" in style
+        else parent.is_right_to_left,
     )
 
 
@@ -199,5 +226,9 @@ def _is_not_followed(name: str, part: str) -> bool:
         return True
     if name not in ("color", "text-fill-color", "background") or part.startswith("url("):
         return False
-    is_unread = "(" in part or part in ("canvas", "window", "field") or part.startswith("#")
+    is_unread = (
+        "(" in part
+        or part in ("canvas", "window", "field")
+        or _HEXADECIMAL.fullmatch(part) is not None
+    )
     return is_unread and colour(part) is None

@@ -16,6 +16,7 @@ from advgame.data.mail.html.attributes import (
 from advgame.data.mail.html.declarations import inline_declarations
 from advgame.data.mail.html.elements import (
     BLOCKS,
+    CELLS,
     FALLBACKS,
     LINE_BREAKS,
     NEVER_TEXT,
@@ -24,15 +25,16 @@ from advgame.data.mail.html.elements import (
 from advgame.data.mail.html.limits import MarkupLimits
 from advgame.data.mail.html.look import Box, Look, styled
 from advgame.data.mail.html.stylesheet import Matches, Stylesheet, element_keys
-from advgame.data.mail.page import FAINT, POSSIBLY_HIDDEN, PROBABLY_HIDDEN, Page
+from advgame.data.mail.page import FAINT, GAP, POSSIBLY_HIDDEN, PROBABLY_HIDDEN, Page
 from advgame.data.text.characters import END_OF_DIRECTION, RIGHT_TO_LEFT
 from advgame.errors import InputError
 
 NO_MATCHES = Matches()
+MAX_FLOATED_JUNK = 3  # characters. Floating a few aside is a way to break up a word
 PIXEL_SIZES = ("0", "1", "0px", "1px")
 
-# Outlook shows what other clients take for a comment. Its `<xml>` holds settings.
-_FOR_OUTLOOK = re.compile(r"<!--\[if (?!!)[^\]]*\]>(?!\s*<(?:xml|noscript|style))(.*)", re.DOTALL)
+# Outlook shows what other clients take for a comment.
+_FOR_OUTLOOK = re.compile(r"<!--\[if (?!!)[^\]]*\]>(.*)", re.DOTALL)
 
 
 @dataclass(slots=True)
@@ -46,6 +48,8 @@ class _OpenElement:
     ending: str = ""
     keys: Set[str] = frozenset()
     is_folded: bool = False
+    is_row: bool = False
+    has_gaps: bool = False
 
 
 def render(html: str, limits: MarkupLimits) -> Page:
@@ -71,10 +75,10 @@ class _Renderer:
         self._ancestor_keys: Counter[str] = Counter()
         self._link_colour = LINK_COLOUR
         if document.root is not None:
-            self._walk(document.root)
+            self._walk(document.root.parent or document.root)
 
     def _walk(self, root: LexborNode) -> None:
-        stack = [_OpenElement(root, next_child=root, look=Look())]
+        stack = [_OpenElement(root, next_child=root.first_child, look=Look())]
         while stack:
             parent = stack[-1]
             node = parent.next_child
@@ -90,17 +94,24 @@ class _Renderer:
                 self._write(node.text_content or "", look.concealment, parent.link)
             elif tag == "-comment":
                 self._write_comment(node, look)
-            elif tag not in NEVER_TEXT and not (tag == "title" and parent.node.tag == "head"):
-                stack.append(self._enter(node, tag.lower(), look, parent.link))
+            elif (
+                node.is_element_node
+                and tag not in NEVER_TEXT
+                and not (tag == "title" and parent.node.tag == "head")
+            ):
+                stack.append(self._enter(node, tag.lower(), look, parent))
 
-    def _enter(self, node: LexborNode, tag: str, around: Look, link: str | None) -> _OpenElement:
+    def _enter(
+        self, node: LexborNode, tag: str, around: Look, parent: _OpenElement
+    ) -> _OpenElement:
+        link = parent.link
         attributes = node.attributes
         if tag == "body" and attributes.get("link"):
             self._link_colour = legacy_colour(str(attributes["link"]))
         keys = element_keys(tag, attributes) if self._sheet else frozenset()
         box = self._box(tag, attributes, keys, around)
         look = box.look
-        if tag in FALLBACKS:
+        if tag in FALLBACKS or (box.is_floated and _is_short(node)):
             look = look.within(PROBABLY_HIDDEN)
         elif tag in SOMETIMES_SHOWN:
             look = look.within(POSSIBLY_HIDDEN)
@@ -110,7 +121,11 @@ class _Renderer:
         element.is_folded = tag == "details" and "open" not in attributes
 
         is_block = tag in BLOCKS if box.is_block is None else box.is_block
-        if is_block or tag in LINE_BREAKS:
+        element.is_row = box.is_row
+        if tag in CELLS or parent.is_row or (not is_block and (box.is_spaced or tag == "img")):
+            element.has_gaps = True
+            self._write_gap(look)
+        elif is_block or tag in LINE_BREAKS:
             element.ending = "\n"
             self._write_break("\n", look)
         if box.is_reversed:
@@ -125,6 +140,8 @@ class _Renderer:
     def _leave(self, element: _OpenElement) -> None:
         if element.ending:
             self._write_break(element.ending, element.look)
+        if element.has_gaps:
+            self._write_gap(element.look)
         for key in element.keys:
             self._ancestor_keys[key] -= 1
 
@@ -135,7 +152,7 @@ class _Renderer:
         if style:
             declarations += inline_declarations(style)
         if not (declarations or matches.possible):
-            return Box(around, is_block=None, is_reversed=False)
+            return Box(around)
         return styled(around, declarations, matches.possible)
 
     def _write(self, text: str, concealment: int, link: str | None) -> None:
@@ -143,7 +160,10 @@ class _Renderer:
             concealment &= ~FAINT  # a space has no colour
         elif link is not None:
             self.page.links.append((link, concealment))
-        self.page.pieces.append((text, concealment))
+        self.page.pieces.append((text.replace("\n", " "), concealment))
+
+    def _write_gap(self, look: Look) -> None:
+        self.page.pieces.append(("", look.enclosure | GAP))
 
     def _write_break(self, text: str, look: Look) -> None:
         """Even a block without a font's size or colour parts the words around it."""
@@ -163,6 +183,14 @@ class _Renderer:
     def _write_comment(self, comment: LexborNode, look: Look) -> None:
         for_outlook = _FOR_OUTLOOK.match(comment.html or "")
         if for_outlook is not None:
-            document = _parse(for_outlook[1], self._limits)
-            document.strip_tags(list(NEVER_TEXT))
-            self._write(document.text(), look.concealment | PROBABLY_HIDDEN, link=None)
+            inner = render(for_outlook[1].replace("<!--", "<!"), self._limits)
+            doubt = look.concealment | PROBABLY_HIDDEN
+            self.page.pieces += [(text, one | doubt) for text, one in inner.pieces]
+            self.page.links += [(address, one | doubt) for address, one in inner.links]
+
+
+def _is_short(element: LexborNode) -> bool:
+    child = element.first_child
+    if child is None or child.next is not None or not child.is_text_node:
+        return False
+    return len((child.text_content or "").strip()) <= MAX_FLOATED_JUNK

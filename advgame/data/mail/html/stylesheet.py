@@ -11,7 +11,12 @@ from typing import Any
 
 import tinycss2
 
-from advgame.data.mail.html.declarations import NOT_DISPLAYED, Declaration, watched
+from advgame.data.mail.html.declarations import (
+    NOT_DISPLAYED,
+    Declaration,
+    watched,
+    with_short_numbers,
+)
 
 ANY_ELEMENT = "*"
 # Beyond these limits, a rule is taken to hide its elements possibly.
@@ -58,7 +63,9 @@ class Stylesheet:
         return bool(self._rules_by_key)
 
     def add(self, css: str, is_certain: bool) -> None:
-        self._add_nodes(tinycss2.parse_stylesheet(css), is_certain)
+        self._add_nodes(
+            tinycss2.parse_stylesheet(with_short_numbers(css).replace(":root", "html")), is_certain
+        )
 
     def matches(self, keys: Set[str], ancestor_keys: Counter[str]) -> Matches:
         """Return the declarations for an element with these keys, within those ancestors."""
