@@ -17,6 +17,7 @@ from advgame.linalg.convert import as_matrix, as_tensor
 from advgame.losses import NAMED_LOSSES, Logistic, Loss
 from advgame.players.adversary import Adversary
 from advgame.players.box import BoxAdversary
+from advgame.players.budget.adversary import BudgetAdversary
 from advgame.players.linear import LinearLearner
 from advgame.players.rules import EditAdversary, InsertAdversary
 from advgame.players.scale import ScaleAdversary
@@ -29,16 +30,18 @@ class _AdversaryChoice:
 
     player: type[Adversary]
     arguments: tuple[str, ...]
+    is_priced: bool = True
 
 
 ADVERSARIES = {
     "scale": _AdversaryChoice(ScaleAdversary, ("radius",)),
     "insert": _AdversaryChoice(InsertAdversary, ("price",)),
     "edit": _AdversaryChoice(EditAdversary, ("price",)),
+    "budget": _AdversaryChoice(BudgetAdversary, ("add", "remove", "price"), is_priced=False),
     "box": _AdversaryChoice(BoxAdversary, ("lower", "upper")),
 }
 # The arguments that are None unless a user gives them, and so must suit the adversary.
-OPTIONAL_ARGUMENTS = ("lower", "upper", "price")
+OPTIONAL_ARGUMENTS = ("lower", "upper", "price", "add", "remove")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,9 @@ class GameClassifier(LinearClassifier):
         adversary: The change a that a row x of the class that adapts may undergo.
             "scale": |a| ≤ `radius` × |x|. "insert": 0 ≤ a ≤ 1 − x. "edit": −x ≤ a ≤ 1 − x.
             "box": `lower` ≤ a ≤ `upper`, each a number or one per feature.
+            "budget": whole edits of word presence, at no cost. That game is zero-sum, so its Nash
+            equilibrium is the minimax one, and `game` and `adversary_reg` have no effect.
+        add, remove: For "budget", the words added and removed at each size of attack.
         learner_reg: λ+, which is 1/C of `LogisticRegression`.
         adversary_reg: λ−, the price of a change. A smaller value gives a stronger adversary.
         learner_lower, learner_upper: Bounds on the weights that point to the class that adapts.
@@ -71,8 +77,8 @@ class GameClassifier(LinearClassifier):
         loss, adversary_loss: "logistic", "squared_hinge", "smooth_hinge" or a `Loss`. The
             adversary's is logistic by default, and the minimax game derives it.
         share: The part of that class that adapts.
-        price: For "insert" and "edit", a factor on the cost of changing each feature. An
-            infinite one protects the feature.
+        price: For "insert", "edit" and "budget", a factor on the cost of changing each feature.
+            An infinite one protects the feature.
         warm_start: Start from the weights of the last fit. Along a path of `adversary_reg`, start
             from the line through the last two fits.
         device: The torch device to solve on.
@@ -84,7 +90,10 @@ class GameClassifier(LinearClassifier):
         strategy_: The adversary's moves, with their probabilities.
     """
 
-    pos_index: int | None = None  # for estimators that were pickled without one
+    # For estimators that were pickled without them.
+    pos_index: int | None = None
+    add: Any = None
+    remove: Any = None
 
     def __init__(
         self,
@@ -109,6 +118,8 @@ class GameClassifier(LinearClassifier):
         warm_start: bool = False,
         device: str = "cpu",
         pos_index: int | None = None,
+        add: Any = None,
+        remove: Any = None,
     ) -> None:
         self.game = game
         self.adversary = adversary
@@ -131,6 +142,8 @@ class GameClassifier(LinearClassifier):
         self.warm_start = warm_start
         self.device = device
         self.pos_index = pos_index
+        self.add = add
+        self.remove = remove
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, adversary_weight: Any = None) -> Self:
         """Solve the game. The two weights are the rows' cost factors c+ and c−."""
@@ -140,12 +153,13 @@ class GameClassifier(LinearClassifier):
         # The game's weights point to the class that adapts, and `coef_` to `classes_[1]`.
         sign = 1 if adapting == 1 else -1
         learner = self._learner(X.shape[1], sign)
+        adversary = self._adversary()
         game = Game(
             learner,
-            self._adversary(),
+            adversary,
             as_matrix(X).to(self.device),
             y == classes[adapting],
-            kind=self.game,
+            kind=self.game if ADVERSARIES[self.adversary].is_priced else "minimax",
             learner_costs=sample_weight,
             adversary_costs=adversary_weight,
         )
@@ -220,12 +234,11 @@ class GameClassifier(LinearClassifier):
             if getattr(self, name) is not None and name not in choice.arguments:
                 raise InputError(f"the {self.adversary} adversary takes no {name}")
         given = {name: getattr(self, name) for name in choice.arguments}
-        return choice.player(
-            reg=self.adversary_reg,
-            loss=_loss(self.adversary_loss, "adversary_loss"),
-            share=self.share,
-            **{name: value for name, value in given.items() if value is not None},
-        )
+        arguments = {name: value for name, value in given.items() if value is not None}
+        if choice.is_priced:
+            arguments["reg"] = self.adversary_reg
+            arguments["loss"] = _loss(self.adversary_loss, "adversary_loss")
+        return choice.player(share=self.share, **arguments)
 
 
 def _extrapolate(past_fits: list[_PastFit], learner_reg: float, adversary_reg: float) -> np.ndarray:

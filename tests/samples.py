@@ -12,7 +12,7 @@ from advgame.data.mail.message import parse_message
 from advgame.data.options import DataOptions, Notes
 from advgame.data.read import read
 from advgame.data.text.spelt_out import JOINED
-from advgame.data.text.tokens import tokenise
+from advgame.data.text.tokens import is_marker, tokenise
 
 SPAM = "cheap pills offer winner money click free viagra casino bonus".split()  # noqa: SIM905
 HAM = "meeting lunch report agenda minutes project draft review budget café".split()  # noqa: SIM905
@@ -37,7 +37,9 @@ def words_of(text):
 def views_of(raw):
     """Return each view of a message as a string of its words, without the other evidence."""
     views = parse_message(raw if isinstance(raw, bytes) else raw.encode()).views
-    return [" ".join(word for word in view if ":" not in word) for view in views]
+    return [
+        " ".join(word for word in view if ":" not in word and not is_marker(word)) for view in views
+    ]
 
 
 def write(path, content):

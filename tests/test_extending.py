@@ -13,6 +13,7 @@ import advgame
 from advgame import Learner, PerturbationAdversary
 from advgame.attacks.features import MoveFeatures
 from advgame.attacks.selection import best_entries
+from advgame.filter import file as model_file
 from advgame.filter import scorers
 from advgame.game import setup
 from advgame.game.kind import GameKind, Gap
@@ -134,7 +135,7 @@ class SaturatingSpec(LearnerSpec):
 
 def test_a_new_learner(monkeypatch, short_tuning):
     monkeypatch.setattr(learners, "LEARNERS", [*learners.LEARNERS, SaturatingSpec])
-    monkeypatch.setitem(scorers.SCORERS, "saturating", SaturatingScorer)
+    monkeypatch.setitem(model_file.SCORERS, "saturating", SaturatingScorer)
     target = f"learner._target_={__name__}.SaturatingLearner"
     fixed = ("learner.reg=3", "adversary=scale", "adversary.reg=100", "game=nash")
     outcome = train(target, "learner.gain=auto", *fixed)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from advgame.attacks.candidates import WordEdits
 from advgame.errors import InputError, choose
 
 WORD_BUDGETS = (0, 10, 20, 50)
@@ -27,9 +28,18 @@ class Attack(ABC):
     title: str
     default_budgets: tuple[int, ...]
 
+    @property
+    def counts_words(self) -> bool:
+        """Whether its budgets are numbers of words, and not of columns."""
+        return self.default_budgets == WORD_BUDGETS
+
     @abstractmethod
     def best_changes(self, x: Any, slopes: np.ndarray, budget: int) -> sparse.csr_array:
         """Return the allowed changes to the rows `x` that lower x·`slopes` the most, exactly."""
+
+    def word_edits(self, budget: int) -> WordEdits | None:
+        """Return the edits that a budget allows, if they are all of whole words."""
+        return None
 
     def includes(self, other: "Attack") -> bool:
         """Whether this attack can make the edits of `other`."""
@@ -50,6 +60,13 @@ class Combined(Attack):
     def best_changes(self, x: Any, slopes: np.ndarray, budget: int) -> sparse.csr_array:
         first, *others = (part.best_changes(x, slopes, budget) for part in self.parts)
         return sum(others, first)
+
+    def word_edits(self, budget: int) -> WordEdits | None:
+        edits = [one for part in self.parts if (one := part.word_edits(budget)) is not None]
+        if len(edits) < len(self.parts):
+            return None
+        add = sum(one.add for one in edits)
+        return WordEdits(add, sum(one.remove for one in edits), edits[0].prices)
 
     def includes(self, other: Attack) -> bool:
         return super().includes(other) or any(part.includes(other) for part in self.parts)
@@ -72,7 +89,7 @@ class AttackSuite:
 
     def budgets(self, attack: Attack, given: list[int] | None) -> list[int]:
         """Return an attack's sizes. The user's are for attacks in the assumed one's unit."""
-        has_same_unit = attack.default_budgets == self.assumed.default_budgets  # words, or columns
+        has_same_unit = attack.counts_words == self.assumed.counts_words
         if given is None or not has_same_unit:
             return list(attack.default_budgets)
         if not given or min(given) < 0 or max(given) > MAX_BUDGET:

@@ -6,7 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from advgame.attacks.attack import WORD_BUDGETS, Attack, Combined
+from advgame.attacks.candidates import Candidates, WordEdits, in_parts
 from advgame.attacks.selection import best_entries, entry_ranks, entry_rows
+
+ADDED_PER_REMOVED = 5
 
 
 @dataclass
@@ -36,6 +39,9 @@ class AddWords(Attack):
         already_present = candidates * (x != 0)
         return candidates - already_present
 
+    def word_edits(self, budget: int) -> WordEdits:
+        return WordEdits(budget, 0, unit_prices(self.editable))
+
 
 @dataclass
 class RemoveWords(Attack):
@@ -50,6 +56,51 @@ class RemoveWords(Attack):
         self, x: sparse.csr_array, slopes: np.ndarray, budget: int
     ) -> sparse.csr_array:
         return best_entries(-x, np.where(self.editable, slopes, 0), budget)
+
+    def word_edits(self, budget: int) -> WordEdits:
+        return WordEdits(0, budget, unit_prices(self.editable))
+
+
+@dataclass
+class EditWords(Attack):
+    """Adds words and removes fewer. `sizes` has both numbers for the budgets of a ladder."""
+
+    sizes: dict[int, tuple[int, int]]
+    prices: np.ndarray
+    name = "edits"
+    counts_words = True
+
+    def __post_init__(self) -> None:
+        self.default_budgets = tuple(sorted({0, *self.sizes}))
+        self.title = "words added, and a fifth as many removed"
+        if any(size != _by_default(budget) for budget, size in self.sizes.items()):
+            sizes = [self.sizes[budget] for budget in sorted(self.sizes) if budget]
+            self.title = f"words edited ({', '.join(f'+{add} −{remove}' for add, remove in sizes)})"
+
+    def word_edits(self, budget: int) -> WordEdits:
+        return WordEdits(*self.sizes.get(budget, _by_default(budget)), self.prices)
+
+    def best_changes(
+        self, x: sparse.csr_array, slopes: np.ndarray, budget: int
+    ) -> sparse.csr_array:
+        edits = self.word_edits(budget)
+        changes = []
+        for part in in_parts(x, edits):
+            additions = Candidates.to_add(part, slopes, edits)
+            removals = Candidates.to_remove(part, slopes, edits)
+            added = additions.changes(additions.within(edits.add, self.prices), len(slopes))
+            removed = removals.changes(removals.within(edits.remove, self.prices), len(slopes))
+            changes.append(added + removed)
+        return sparse.vstack(changes, format="csr")
+
+
+def _by_default(budget: int) -> tuple[int, int]:
+    return budget, budget // ADDED_PER_REMOVED
+
+
+def unit_prices(editable: np.ndarray) -> np.ndarray:
+    """Return 1 for the features of a mask, and infinity for the others."""
+    return np.where(editable, 1.0, np.inf)
 
 
 def add_and_remove(editable: np.ndarray) -> Attack:

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 SPAM = 0
 HAM = 1
 MAX_DEFAULT_JOBS = 4
+SPELLINGS = {True: "true", False: "false", None: None}
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +43,9 @@ def run(arguments: Sequence[str]) -> int:
         "--explain", action="store_true", help="add the words or columns that decided"
     )
     parser.add_argument(
+        "--guarantee", action="store_true", help="add what each row provably withstands"
+    )
+    parser.add_argument(
         "--exit-code", action="store_true", help="for one message: 0 spam, 1 ham, 3 any failure"
     )
     parser.add_argument(
@@ -56,11 +61,11 @@ def run(arguments: Sequence[str]) -> int:
 
     options = data_options(args.paths)
     model = load(args.model, learner_class(args.learner))
-    verdicts = score_files(model, options.path, args.explain, options, args.jobs)
+    verdicts = score_files(model, options.path, args.explain, options, args.jobs, args.guarantee)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     tally = _Tally()
-    write_rows(sys.stdout, _table(verdicts, model.classes, args.explain, tally))
+    write_rows(sys.stdout, _table(verdicts, model.classes, args, tally))
     if args.exit_code and tally.rows != 1:
         raise InputError(f"--exit-code judges one message, and there were {tally.rows:,}")
     if tally.errors:
@@ -71,12 +76,14 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _table(
-    verdicts: Iterable["Verdict"], classes: tuple[str, str], explain: bool, tally: _Tally
+    verdicts: Iterable["Verdict"], classes: tuple[str, str], args: Namespace, tally: _Tally
 ) -> Iterator[list[Any]]:
     """Yield the header and one row for each verdict, and count those in `tally`."""
     negative_class, positive_class = classes
     header = ["id", "score", "label"]
-    if explain:
+    if args.guarantee:
+        header += ["safe_edits", "safe_pasting"]
+    if args.explain:
         header.append("explanation")
     for verdict in verdicts:
         if tally.rows == 0:  # only now, so that input that is refused leaves no output
@@ -91,7 +98,9 @@ def _table(
             tally.flagged += verdict.flagged
             label = positive_class if verdict.flagged else negative_class
             explanation = "; ".join(f"{name} ({part:+.3g})" for name, part in verdict.reasons)
-        row = [verdict.id, verdict.score, label]
-        yield [*row, explanation] if explain else row
+        row: list[Any] = [verdict.id, verdict.score, label]
+        if args.guarantee:
+            row += [verdict.safe_edits, SPELLINGS[verdict.safe_pasting]]
+        yield [*row, explanation] if args.explain else row
     if tally.rows == 0:
         yield header

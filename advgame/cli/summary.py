@@ -4,11 +4,15 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
+from advgame.rigour import BOUND, EXACT, HEURISTIC
+
 LINE_WIDTH = 100
 LABEL_WIDTH = 13
 TITLE_WIDTH = 32
 FIGURE_WIDTH = 7
 DISGUISE_WIDTH = 36
+CONTEST_WIDTH = 42
+MARKS = {EXACT: " ", BOUND: "≥", HEURISTIC: "~"}
 
 
 def summarise(record: dict[str, Any], folder: Path) -> str:
@@ -41,18 +45,30 @@ def summarise_report(report: dict[str, Any]) -> str:
     """Return a report's comparison under the assumed attack, and its verdict."""
     name = report["attack"]
     attack = report["attacks"][name]
-    rigour = "exact" if attack["exact"] else "a heuristic"
     lines = [
-        f"Recall at {report['target_fpr']:.1%} false positives, by {attack['title']} ({rigour})",
+        f"Recall at {report['target_fpr']:.1%} false positives, by {attack['title']}",
         _table_line("", map(str, attack["budgets"])),
     ]
     for model in report["models"].values():
         recalls = model["attacks"][name]["matched"]["recall"]
-        lines.append(_table_line(f"  {model['title']}", (f"{recall:.2f}" for recall in recalls)))
+        line = _table_line(f"  {model['title']}", (f"{recall:.2f}" for recall in recalls))
+        lines.append(f"{line}  {model['attacks'][name]['rigour']}")
+    lines += ["", *_contest_lines(report["contests"])]
     verdict = [textwrap.fill(paragraph, LINE_WIDTH) for paragraph in report["verdict"]]
     if report.get("disguises"):
         lines += ["", *_disguise_lines(report["disguises"])]
     return "\n".join([*lines, "", *verdict])
+
+
+def _contest_lines(contests: list[dict[str, Any]]) -> list[str]:
+    width = max(CONTEST_WIDTH, *(len(one["attack"]) for one in contests))
+    lines = [f"{'Who wins (≥ a proven bound, ~ a heuristic)':<{width + 2}} advgame  best baseline"]
+    for one in contests:
+        line = f"  {one['attack']:<{width}} {MARKS[one['rigour']]}{one['recall']:.2f}"
+        if one["rival"] is not None:
+            line += f"    {MARKS[one['rival_rigour']]}{one['rival_recall']:.2f} {one['rival']}"
+        lines.append(f"{line}, which wins" if one["rival_wins"] else line)
+    return lines
 
 
 def _disguise_lines(disguises: dict[str, Any]) -> list[str]:

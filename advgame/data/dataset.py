@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from advgame.data.text.evidence import is_evidence
+from advgame.data.text.tokens import is_marker
 from advgame.data.words import Words
 from advgame.errors import InputError
 
@@ -77,7 +78,7 @@ class Records:
         A text that is sent again, under another name or with another link, is still the same.
         """
         projection = np.random.default_rng(0).random(len(self.words.vocabulary))
-        projection[[is_evidence(word) for word in self.words.vocabulary]] = 0
+        projection[self.words.marks(lambda word: is_evidence(word) or is_marker(word))] = 0
         return _first_equal(self.words.presence @ projection)
 
     @cached_property

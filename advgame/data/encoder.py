@@ -1,6 +1,6 @@
 """From records to the matrix that the players see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from advgame.data.dataset import Records
 from advgame.data.number import NumberColumn
 from advgame.data.privacy import shared_levels, shared_words, without_copies
 from advgame.data.text.lexicon import Lexicon
+from advgame.data.text.tokens import is_marker
 from advgame.data.views import FeatureViews
 from advgame.data.words import Words
 from advgame.errors import InputError
@@ -37,7 +38,7 @@ class Encoder:
     def fit(cls, records: Records) -> "Encoder":
         """Choose the features from training rows, so that they give no single row away."""
         distinct = without_copies(records)
-        words = distinct.words.keep(shared_words(distinct) & ~distinct.words.is_spelt_out())
+        words = distinct.words.keep(shared_words(distinct) & ~distinct.words.marks(is_marker))
         encoder = cls(
             vocabulary=words.vocabulary.tolist(),
             word_scales=_largest_values(words),
@@ -113,10 +114,9 @@ class Encoder:
         """Return the features of all the rows' views, which is what a filter scores."""
         words = records.words
         if words.views is None:
-            return FeatureViews(self.transform(records), np.arange(len(records) + 1))
-        presence, view_rows = words.presence_of_views()
-        x = self._beside_columns(words.as_read_by(self.lexicon, presence), records, view_rows)
-        return FeatureViews(x, view_rows.searchsorted(np.arange(len(records) + 1)))
+            return FeatureViews.one_each(self.transform(records))
+        views = words.read_by(self.lexicon)
+        return replace(views, x=self._beside_columns(views.x, records, views.view_rows))
 
     def transform(self, records: Records) -> Any:
         """Return the features of each row's likeliest view, which is what a learner is trained on.
@@ -127,7 +127,7 @@ class Encoder:
             words = records.words.within(self.word_features)
             words.data = words.data / self.word_scales[words.indices]
         else:
-            words = records.words.as_read_by(self.lexicon, records.words.presence)
+            words = records.words.likeliest_read_by(self.lexicon)
         return self._beside_columns(words, records, rows=slice(None))
 
     def _beside_columns(self, words: sparse.csr_array, records: Records, rows: Any) -> Any:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from advgame.data.dataset import Dataset
+from advgame.data.text.tokens import is_marker
 
 LEAK_ACCURACY = 0.99  # balanced accuracy: the mean of the two classes' accuracies
 
@@ -23,6 +24,7 @@ def leaking_columns(data: Dataset) -> list[str]:
         if name not in by_lookup and _threshold_accuracy(values, weights) >= LEAK_ACCURACY
     ]
     word_accuracies = 0.5 + np.abs(weights @ (records.words.presence != 0))
+    word_accuracies[records.words.marks(is_marker)] = 0
     return [*by_lookup, *by_threshold, *records.words.vocabulary[word_accuracies >= LEAK_ACCURACY]]
 
 

@@ -12,6 +12,7 @@ import itertools
 import logging
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import regex
@@ -62,6 +63,11 @@ def parse_message(raw: bytes) -> Message:
         return tokeniser_2.parse_message(raw)
     date = arrival(str(message.get("Received", "")), str(message.get("Date", "")))
     return Message(views=[tokenise(text)], date=date, size=len(raw))
+
+
+def text_views(pieces: Sequence[str]) -> list[list[str]]:
+    """Return the one view of plain text."""
+    return [tokenise("\n".join(pieces))]
 
 
 def _decode(raw: bytes, charset: str | None = None) -> str:

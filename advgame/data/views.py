@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+NO_WORD = -1
+
 
 @dataclass(frozen=True)
 class TokenViews:
@@ -25,10 +27,47 @@ class TokenViews:
         tokens, view_starts = _segments(self.view_starts, views)
         return TokenViews(self.tokens[tokens], view_starts, row_starts)
 
+    @property
+    def view_rows(self) -> np.ndarray:
+        """The row that each view belongs to."""
+        return _owners(self.row_starts)
+
+    def holds(self, is_wanted: np.ndarray) -> np.ndarray:
+        """Return for each view whether it has any token of a mask over the vocabulary."""
+        places = np.flatnonzero(is_wanted[self.tokens])
+        has_any = np.zeros(len(self.view_starts) - 1, bool)
+        has_any[self.view_starts.searchsorted(places, "right") - 1] = True
+        return has_any
+
+    def also_without(self, is_unwanted: np.ndarray) -> "TokenViews":
+        """Follow each view that has any token of a mask by a copy that has none."""
+        n_copies = 1 + self.holds(is_unwanted)
+        if n_copies.max(initial=1) == 1:
+            return self
+        views = np.repeat(np.arange(len(n_copies)), n_copies)
+        is_copy = np.diff(views, prepend=-1) == 0
+        places, view_starts = _segments(self.view_starts, views)
+        tokens = self.tokens[places]
+        is_kept = ~(np.repeat(is_copy, np.diff(view_starts)) & is_unwanted[tokens])
+        return TokenViews(
+            tokens[is_kept],
+            _counts_before(is_kept)[view_starts],
+            views.searchsorted(self.row_starts),
+        )
+
+    def translated(self, replacements: np.ndarray, starts: np.ndarray) -> "TokenViews":
+        """Replace each token t by `replacements[starts[t]:starts[t + 1]]`."""
+        places, token_starts = _segments(starts, self.tokens)
+        return TokenViews(replacements[places], token_starts[self.view_starts], self.row_starts)
+
     def presence(self, n_words: int) -> sparse.csr_array:
         """Return the matrix with a 1 for each view and each word that it holds."""
         counts = sparse.csr_array(
-            (np.ones(len(self.tokens), bool), self.tokens.copy(), self.view_starts.copy()),
+            (
+                np.ones(len(self.tokens), bool),
+                self.tokens.copy(),
+                self.view_starts.astype(np.int32),
+            ),
             shape=(len(self.view_starts) - 1, n_words),
         )
         counts.sum_duplicates()
@@ -37,23 +76,56 @@ class TokenViews:
 
 @dataclass(frozen=True)
 class FeatureViews:
-    """`x` has the features of every view. `row_starts` are as in `TokenViews`."""
+    """`x` has the features of every view. `row_starts` are as in `TokenViews`.
+
+    Attributes:
+        is_literal: For each view, whether its words are read without regard to their neighbours.
+        order: Each view's known words as features, with `NO_WORD` between two pieces of text. It is
+            None if the data has no order.
+    """
 
     x: Any
     row_starts: np.ndarray
+    is_literal: np.ndarray
+    order: TokenViews | None = None
+
+    @classmethod
+    def one_each(cls, x: Any) -> "FeatureViews":
+        """Return rows that have a single view, and no order."""
+        return cls(x, np.arange(x.shape[0] + 1), np.ones(x.shape[0], bool))
 
     def __len__(self) -> int:
         return len(self.row_starts) - 1
 
+    @property
+    def view_rows(self) -> np.ndarray:
+        return _owners(self.row_starts)
+
     def rows(self, index: np.ndarray) -> "FeatureViews":
         """Keep the rows that a mask or an index array names."""
         views, row_starts = _segments(self.row_starts, index)
-        return FeatureViews(self.x[views], row_starts)
+        order = None if self.order is None else self.order.rows(index)
+        return FeatureViews(self.x[views], row_starts, self.is_literal[views], order)
 
     def highest(self, view_scores: np.ndarray) -> np.ndarray:
         """Return the index of each row's highest view, or of the first of its highest."""
-        view_rows = np.repeat(np.arange(len(self)), np.diff(self.row_starts))
-        return np.lexsort((-view_scores, view_rows))[self.row_starts[:-1]]
+        return np.lexsort((-view_scores, self.view_rows))[self.row_starts[:-1]]
+
+    def best(self, view_scores: np.ndarray) -> np.ndarray:
+        """Return each row's highest score."""
+        return view_scores[self.highest(view_scores)]
+
+    def best_literal(self, view_scores: np.ndarray) -> np.ndarray:
+        """Return each row's highest score among its literal views."""
+        return self.best(np.where(self.is_literal, view_scores, -np.inf))
+
+
+def _owners(starts: np.ndarray) -> np.ndarray:
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
+def _counts_before(mask: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], mask.cumsum()])
 
 
 def _segments(starts: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,16 +2,19 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from advgame.data.text.evidence import is_evidence
 from advgame.data.text.lexicon import Lexicon
 from advgame.data.text.spelt_out import JOINED
-from advgame.data.views import TokenViews
+from advgame.data.text.tokens import BREAK, IN_CONTEXT
+from advgame.data.views import NO_WORD, FeatureViews, TokenViews
 
 
 @dataclass(frozen=True)
@@ -94,43 +97,45 @@ class Words:
         )
         return renumbered.sorted_indices()
 
-    def presence_of_views(self) -> tuple[sparse.csr_array, np.ndarray]:
-        """Return the words of every view, and the row that each view belongs to.
+    def marks(self, is_wanted: Callable[[str], bool]) -> np.ndarray:
+        """Return a mask of the vocabulary."""
+        return np.array(list(map(is_wanted, self.vocabulary)), bool)
 
-        A view with spelt-out words counts twice: with and without the words that a lexicon may
-        find within them, since that is a guess.
+    def read_by(self, lexicon: Lexicon) -> FeatureViews:
+        """Return every view in the lexicon's columns, with unknown words as it reads them.
+
+        A view with spelt-out words counts twice: with and without the words that the lexicon finds
+        within them, since those are a guess.
         """
         assert self.views is not None
-        presence = self.views.presence(len(self.vocabulary))
-        view_rows = np.repeat(np.arange(self.presence.shape[0]), np.diff(self.views.row_starts))
-        is_guess = self.is_spelt_out()
-        has_guesses = presence @ is_guess > 0
-        without_guesses = sparse.csr_array(presence[has_guesses] * ~is_guess)
-        without_guesses.eliminate_zeros()
-        view_rows = np.concatenate([view_rows, view_rows[has_guesses]])
-        by_row = np.argsort(view_rows, kind="stable")
-        return sparse.vstack([presence, without_guesses], format="csr")[by_row], view_rows[by_row]
+        views = self.views.also_without(self.marks(lambda word: word[0] == JOINED))
+        features = self._features(lexicon, views.tokens)
+        presence = views.translated(*_flattened(features)).presence(len(lexicon.columns))
+        for place, word in enumerate(self.vocabulary):
+            if word == BREAK or is_evidence(word):
+                features[place] = [NO_WORD] if word == BREAK else []
+        is_literal = ~views.holds(self.vocabulary == IN_CONTEXT)
+        order = views.translated(*_flattened(features))
+        return FeatureViews(presence, views.row_starts, is_literal, order)
 
-    def is_spelt_out(self) -> np.ndarray:
-        """Return a mask of the vocabulary's entries that stand for spelt-out letters."""
-        return np.array([word.startswith(JOINED) for word in self.vocabulary], bool)
+    def likeliest_read_by(self, lexicon: Lexicon) -> sparse.csr_array:
+        """Return `presence` in the lexicon's columns."""
+        rows = np.arange(self.presence.shape[0] + 1)
+        likeliest = TokenViews(self.presence.indices, self.presence.indptr, rows)
+        features = _flattened(self._features(lexicon, likeliest.tokens))
+        return likeliest.translated(*features).presence(len(lexicon.columns))
 
-    def as_read_by(self, lexicon: Lexicon, presence: sparse.csr_array) -> sparse.csr_array:
-        """Return `presence` in the lexicon's columns, with unknown words as it reads them."""
-        sources = []
-        columns = []
-        used = np.flatnonzero(np.bincount(presence.indices))
-        for source, word in zip(used.tolist(), self.vocabulary[used], strict=True):
-            for column in lexicon.features_of(word):
-                sources.append(source)
-                columns.append(column)
-        shape = (len(self.vocabulary), len(lexicon.columns))
-        places = (np.array(sources, np.int32), np.array(columns, np.int32))
-        counts = presence @ sparse.csr_array((np.ones(len(sources)), places), shape)
-        counts.sort_indices()
-        structure = (counts.indices.astype(np.int32), counts.indptr.astype(np.int32))
-        return sparse.csr_array((np.ones(counts.nnz), *structure), counts.shape)
+    def _features(self, lexicon: Lexicon, tokens: np.ndarray) -> list[list[int]]:
+        """Return the features of each word of the vocabulary, or none if it is not in `tokens`."""
+        is_used = np.bincount(tokens, minlength=len(self.vocabulary)).astype(bool).tolist()
+        words = zip(self.vocabulary, is_used, strict=True)
+        return [lexicon.features_of(word) if is_used else [] for word, is_used in words]
 
     def counts(self) -> np.ndarray:
         """Return the number of texts that hold each word."""
         return np.bincount(self.presence.indices, minlength=len(self.vocabulary))
+
+
+def _flattened(lists: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the items of all lists, and where each list starts."""
+    return np.fromiter(chain.from_iterable(lists), np.int32), np.cumsum([0, *map(len, lists)])

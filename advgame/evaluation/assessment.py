@@ -11,9 +11,10 @@ from sklearn.metrics import roc_curve
 
 from advgame.data.dataset import Dataset
 from advgame.evaluation.metrics import Metrics, auc, measure
-from advgame.evaluation.sweep import Sweep
+from advgame.evaluation.sweep import RATIONAL, Sweep
 from advgame.evaluation.threshold import matched_threshold
 from advgame.filter.model import Filter
+from advgame.filter.scorers import LinearScorer
 
 RESAMPLES = 200
 INTERVAL = (0.025, 0.975)
@@ -37,6 +38,7 @@ class UnderAttack:
 
     saved: Recalls
     matched: Recalls
+    rigour: str
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,10 @@ class _Sample:
 
 def assess(model: Filter, title: str, data: Dataset, sweeps: dict[str, Sweep]) -> Assessment:
     """Measure `model` on `data`, with every attack aimed afresh at it."""
-    x = model.encode(data.records)
+    views = model.encoder.transform_views(data.records)
     y = data.labels
-    scores = model.scorer(x)
+    positives = views.rows(y)
+    scores = model.scorer.score_views(views)
     whole = _Sample(scores[~y], np.arange(y.sum()))
     resamples = _resampled(whole)
 
@@ -103,10 +106,15 @@ def assess(model: Filter, title: str, data: Dataset, sweeps: dict[str, Sweep]) -
 
     def under_attack(one: Sweep) -> UnderAttack:
         attacked = np.stack(
-            [one.scores(model, x[y], budget) if budget else scores[y] for budget in one.budgets]
+            [
+                one.scores(model, positives, budget) if budget else scores[y]
+                for budget in one.budgets
+            ]
         )
         saved = _recalls(attacked, whole, resamples, lambda _: model.threshold)
-        return UnderAttack(saved, matched=_recalls(attacked, whole, resamples, at_target))
+        return UnderAttack(
+            saved, matched=_recalls(attacked, whole, resamples, at_target), rigour=one.rigour(model)
+        )
 
     return Assessment(
         title=title,
@@ -115,7 +123,11 @@ def assess(model: Filter, title: str, data: Dataset, sweeps: dict[str, Sweep]) -
         auc_interval=_interval([_auc(sample, scores[y]) for sample in resamples]),
         fpr_interval=_interval([(one.legitimate > model.threshold).mean() for one in resamples]),
         threshold=model.threshold,
-        attacks={name: under_attack(one) for name, one in sweeps.items()},
+        attacks={
+            name: under_attack(one)
+            for name, one in sweeps.items()
+            if name != RATIONAL or isinstance(model.scorer, LinearScorer)
+        },
         roc=_roc(scores, y),
         over_time=_over_time(data, scores, model.threshold),
     )

@@ -1,4 +1,4 @@
-"""The kinds of logistic regression that a game has to beat."""
+"""The simpler filters that a game has to beat."""
 
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
@@ -6,13 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.svm import LinearSVC
 
+from advgame.data.encoder import Encoder
 from advgame.evaluation.calibration import calibrate
 from advgame.evaluation.objective import Objective
 from advgame.evaluation.problem import Problem, TrainingSet
 from advgame.evaluation.tuning import Tuned, tune
 from advgame.filter.model import Filter
-from advgame.filter.scorers import LinearScorer, Scorer
+from advgame.filter.scorers import LinearScorer, Scorer, TfidfScorer
 from advgame.game.game import Game
 from advgame.learners.spec import LEARNER_REGS
 from advgame.player_spec import DEFAULT_REG, Ladders
@@ -21,12 +24,25 @@ from advgame.players.scale import ScaleAdversary
 from advgame.solvers.run import solve
 
 CLEAN = "clean"  # the baseline that shows what robustness costs
+TFIDF = "tfidf"
 TITLES = {
     "logistic": "logistic regression",
     CLEAN: "the same, tuned for clean data",
     "retrained": "the same, retrained on attacks",
     "non_negative": "the same, with w ≥ 0",
+    "bounded": "the same, with tuned bounds",
+    TFIDF: "TF-IDF with a linear SVM",
 }
+SHORT_TITLES = {
+    "logistic": "logistic",
+    CLEAN: "logistic, clean",
+    "retrained": "retrained",
+    "non_negative": "w ≥ 0",
+    "bounded": "tuned bounds",
+    TFIDF: "TF-IDF SVM",
+}
+FLOORS = (-1.0, -0.3, -0.1, -0.05, -0.03, -0.02, -0.01)
+CEILINGS = (1.0, 0.5, 0.3, 0.2, 0.1, 0.05)
 RETRAINING_ROUNDS = 15
 COPIED_SHARE = 1 / 3  # of the positive rows, in each round
 TOL = 1e-3  # the bound is loose, and scores have settled long before
@@ -34,10 +50,11 @@ TOL = 1e-3  # the bound is loose, and scores have settled long before
 
 @dataclass(frozen=True, kw_only=True)
 class LogisticRegression:
-    """The game in which no row moves. `lower` bounds the weights."""
+    """The game in which no row moves. `lower` and `upper` bound the weights."""
 
     learner_reg: float = DEFAULT_REG
     lower: float | None = None
+    upper: float | None = None
 
     def settings(self) -> dict[str, Any]:
         return {"learner_reg": self.learner_reg}
@@ -46,10 +63,12 @@ class LogisticRegression:
         return {"learner_reg": LEARNER_REGS}
 
     def with_settings(self, settings: dict[str, Any]) -> Self:
-        return replace(self, learner_reg=settings["learner_reg"])
+        return replace(self, **{name: settings[name] for name in self.settings()})
 
     def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
-        learner = LinearLearner(problem.x.shape[1], self.learner_reg, lower=self.lower)
+        learner = LinearLearner(
+            problem.x.shape[1], self.learner_reg, lower=self.lower, upper=self.upper
+        )
         if start is not None:
             learner.load_(start.tensors)
         game = Game(
@@ -83,25 +102,54 @@ class Retrained(LogisticRegression):
         return model
 
 
-def baseline_methods(budgets: list[int] | None) -> dict[str, LogisticRegression]:
-    """Return how each baseline of `TITLES` is trained."""
-    return {
+@dataclass(frozen=True, kw_only=True)
+class Bounded(LogisticRegression):
+    """Tunes a box for the weights, so that no word can do much. That is the idea of Sec-SVM."""
+
+    lower: float = -0.05
+    upper: float = 0.3
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"lower": self.lower, "upper": self.upper}
+
+    def ladders(self) -> Ladders:
+        return {"lower": FLOORS, "upper": CEILINGS} | super().ladders()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TfidfSvm(LogisticRegression):
+    """scikit-learn's usual text classifier, on word presence and with C = 1 / λ."""
+
+    def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
+        tfidf = TfidfTransformer()
+        svm = LinearSVC(C=1 / self.learner_reg, dual=False)
+        svm.fit(tfidf.fit_transform(problem.x), problem.y, problem.learner_costs)
+        tensors = {"weight": svm.coef_[0], "bias": svm.intercept_, "idf": tfidf.idf_}
+        return TfidfScorer(tensors, problem.x.shape[1])
+
+
+def baseline_methods(budgets: list[int] | None, encoder: Encoder) -> dict[str, LogisticRegression]:
+    """Return how each baseline of `TITLES` is trained. The last two are for words alone."""
+    methods = {
         "logistic": LogisticRegression(),
         CLEAN: LogisticRegression(),
         "retrained": Retrained(budgets=budgets),
         "non_negative": LogisticRegression(lower=0.0),
     }
+    if encoder.has_word_presence and not encoder.column_features:
+        methods |= {"bounded": Bounded(), TFIDF: TfidfSvm()}
+    return methods
 
 
 def tune_baselines(training: TrainingSet, objective: Objective) -> dict[str, Tuned]:
     """Choose each baseline's λ as the game's settings are chosen.
 
-    That makes logistic regression give up recall on clean data too. So one more is tuned without
-    attacks, to show the true price of robustness.
+    That makes logistic regression give up recall on clean data too. So it is also tuned without
+    attacks, as TF-IDF is, to show the true price of robustness.
     """
     tuned = {}
-    for name, method in baseline_methods(objective.budgets).items():
-        its_objective = replace(objective, budgets=[0]) if name == CLEAN else objective
+    for name, method in baseline_methods(objective.budgets, training.encoder).items():
+        its_objective = replace(objective, budgets=[0]) if name in (CLEAN, TFIDF) else objective
         tuned[name] = tune(method, training.folds, its_objective, name)
     return tuned
 
@@ -113,7 +161,7 @@ def fit_baselines(
     reference: Filter,
 ) -> dict[str, Filter]:
     """Train and calibrate the baselines that `settings` has, to stand beside `reference`."""
-    methods = baseline_methods(objective.budgets)
+    methods = baseline_methods(objective.budgets, training.encoder)
     filters = {}
     for name, chosen in settings.items():
         method = methods[name].with_settings(chosen)

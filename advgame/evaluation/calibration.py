@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from advgame.data.views import FeatureViews
 from advgame.evaluation.problem import Method, TrainingSet
 from advgame.evaluation.threshold import TIE_MARGIN, rows_needed, threshold_for
 from advgame.filter.scorers import Scorer
+from advgame.filter.text_scorer import TextScorer
 from advgame.rounding import digit_exponent, round_up
 
 THRESHOLD_DIGITS = 4  # the threshold's precision. In full it would be a training row's own score
+PASSAGE_SHARE = 0.5  # of the allowed false positives
 TIE_SHORTFALL = 0.5  # ties are worth a warning if they keep the rate below this share of the target
 
 
@@ -18,12 +21,50 @@ class Calibration:
     """A threshold, and what a user should know about it.
 
     `scores` and `labels` are those of the validation rows, each under a model that has not seen it.
+    `scorer` is the model, with its passages' handicap if it has any.
     """
 
+    scorer: Scorer
     threshold: float
     warnings: list[str]
     scores: np.ndarray
     labels: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Scores:
+    """Each row's score as a whole, and that of its best passage, or −∞."""
+
+    whole: np.ndarray
+    passage: np.ndarray
+
+    @classmethod
+    def of(cls, model: Scorer, views: FeatureViews) -> "_Scores":
+        passage = np.full(len(views), -np.inf)
+        if isinstance(model, TextScorer):
+            passage = views.best(model.passage_scores(views))
+        return cls(model.score_views(views), passage)
+
+    @classmethod
+    def joined(cls, parts: list["_Scores"]) -> "_Scores":
+        whole = np.concatenate([part.whole for part in parts])
+        return cls(whole, np.concatenate([part.passage for part in parts]))
+
+    def rows(self, mask: np.ndarray) -> "_Scores":
+        return _Scores(self.whole[mask], self.passage[mask])
+
+    def passage_cut(self, fpr: float) -> float:
+        lowest = self.passage[np.isfinite(self.passage)].min()
+        return threshold_for(self.passage.clip(min=lowest), fpr)
+
+    def cut_beside(self, passage_cut: float, target_fpr: float) -> float:
+        """Return the cut for whole rows that takes what passages leave of the target.
+
+        Each of the two cuts lets one new row in n + 1 through beyond those that it flags here.
+        """
+        is_flagged = self.passage > passage_cut
+        left = target_fpr - (is_flagged.sum() + 1) / (len(is_flagged) + 1)
+        return threshold_for(self.whole[~is_flagged], left)
 
 
 def calibrate(
@@ -36,31 +77,38 @@ def calibrate(
     exact scores, which matters where many rows share one.
     """
     problem = training.problem
-    fold_scores = []
+    unseen_parts = []
     fold_labels = []
     for fold in training.folds:
         fold_model = method.train(fold.problem.weighted_like(problem))
         for rows, label in ((fold.negatives, False), (fold.positives, True)):
             if len(rows):
-                fold_scores.append(fold_model.score_views(rows))
+                unseen_parts.append(_Scores.of(fold_model, rows))
                 fold_labels.append(np.full(len(rows), label))
-    scores = np.concatenate(fold_scores)
+    unseen = _Scores.joined(unseen_parts)
     labels = np.concatenate(fold_labels)
+    seen = _Scores.of(model, training.views)
+    unseen_legitimate = unseen.rows(~labels)
+    seen_legitimate = seen.rows(~problem.y)
+    both = (unseen_legitimate, seen_legitimate)
 
-    seen_scores = model.score_views(training.views)
-    unseen_legitimate = scores[~labels]
-    seen_legitimate = seen_scores[~problem.y]
-    threshold = max(
-        threshold_for(unseen_legitimate, target_fpr), threshold_for(seen_legitimate, target_fpr)
-    )
-    spread = float(seen_scores.std())
-    if spread > 0:
-        threshold = round_up(threshold, digit_exponent(spread, THRESHOLD_DIGITS))
+    def rounded(value: float) -> float:
+        spread = float(seen.whole.std())
+        return round_up(value, digit_exponent(spread, THRESHOLD_DIGITS)) if spread > 0 else value
+
+    scores = unseen.whole
+    if isinstance(model, TextScorer) and all(np.isfinite(one.passage).any() for one in both):
+        passage_cut = rounded(max(one.passage_cut(PASSAGE_SHARE * target_fpr) for one in both))
+        threshold = rounded(max(one.cut_beside(passage_cut, target_fpr) for one in both))
+        model = model.with_handicap(passage_cut - threshold)
+        scores = np.maximum(scores, unseen.passage - passage_cut + threshold)
+    else:
+        threshold = rounded(max(threshold_for(one.whole, target_fpr) for one in both))
     warnings = [
-        _too_few_rows(len(unseen_legitimate), target_fpr),
-        _ties(seen_legitimate, threshold, target_fpr),
+        _too_few_rows(len(unseen_legitimate.whole), target_fpr),
+        _ties(seen_legitimate.whole, threshold, target_fpr),
     ]
-    return Calibration(threshold, [line for line in warnings if line], scores, labels)
+    return Calibration(model, threshold, [line for line in warnings if line], scores, labels)
 
 
 def _too_few_rows(count: int, target_fpr: float) -> str | None:

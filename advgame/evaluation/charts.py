@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from advgame.evaluation.report import Report
-from advgame.evaluation.sweep import RATIONAL
+from advgame.evaluation.sweep import PASTE, RATIONAL
 from advgame.pages import chart, style
 
 RECALL_RANGE = (-0.02, 1.02)  # a little wider than 0 to 1, so that markers are not cut off
@@ -15,11 +15,13 @@ BAND_OPACITY = 0.12
 def attack_chart(report: Report, name: str, threshold: str) -> Figure:
     """Plot recall against an attack's budget, at the "saved" or the "matched" threshold."""
     tested = report.attacks[name]
-    label = tested.title.capitalize() + ("" if tested.exact else " (heuristic)")
+    label = f"{tested.title.capitalize()} ({tested.rigour})"
     figure, axes = chart(label, "Recall")
-    # The adversary's strengths rise tenfold from one to the next, so they are spaced evenly.
-    positions = range(len(tested.budgets)) if name == RATIONAL else tested.budgets
+    # These sizes rise manyfold from one to the next, so they are spaced evenly.
+    positions = range(len(tested.budgets)) if name in (RATIONAL, PASTE) else tested.budgets
     for k, model in enumerate(report.models.values()):
+        if name not in model.attacks:
+            continue
         recalls = getattr(model.attacks[name], threshold)
         look = style(k)
         axes.plot(positions, recalls.recall, label=model.title, **look)
@@ -28,7 +30,7 @@ def attack_chart(report: Report, name: str, threshold: str) -> Figure:
             positions, lower, upper, color=look["color"], alpha=BAND_OPACITY, linewidth=0
         )
     axes.set(ylim=RECALL_RANGE)
-    axes.set_xticks(positions, [f"{budget:g}" for budget in tested.budgets])
+    axes.set_xticks(positions, list(map(str, tested.budgets)))
     return _with_legend(figure)
 
 

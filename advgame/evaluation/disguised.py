@@ -47,7 +47,7 @@ def under_disguises(model: Filter, data: Dataset) -> Disguised | None:
     tokeniser = TOKENISERS[model.schema.tokeniser]
 
     def scores(rewritten: list[str] | list[bytes]) -> np.ndarray:
-        return model.scorer(model.encode(replace(records, words=tokeniser.read(rewritten))))
+        return model.score(replace(records, words=tokeniser.read(rewritten)))
 
     if isinstance(sources[0], bytes):
         letters = list(map(_letter, sources))

@@ -51,7 +51,7 @@ def attacked_examples(model: Filter, data: Dataset, attack: Attack, budget: int)
     """Show an attack on positive rows that are spread evenly over `data`."""
     positives = np.flatnonzero(data.labels)
     rows = positives[np.unique(np.linspace(0, len(positives) - 1, N_EXAMPLES).astype(int))]
-    x = model.encode(data.records.rows(rows))
+    x = model.scorer.highest_views(model.encoder.transform_views(data.records.rows(rows)))
     moved = model.scorer.attacked(x, attack, budget)
     scores = model.scorer(x)
     attacked_scores = model.scorer(moved)

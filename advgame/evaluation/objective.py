@@ -57,7 +57,7 @@ class Objective:
         positives = model.highest_views(fold.positives)
         recalls = []
         for budget in attacks.budgets(attacks.assumed, self.budgets):
-            scores = model(model.attacked(positives, attacks.assumed, budget))
+            scores = model.scores_under(positives, attacks.assumed, budget)
             recalls.append(thresholds.searchsorted(scores).mean() / len(thresholds))
         return float(np.mean(recalls))
 

@@ -8,9 +8,12 @@ from advgame.evaluation import baselines
 from advgame.evaluation.assessment import Assessment, assess
 from advgame.evaluation.disguised import Disguised, under_disguises
 from advgame.evaluation.examples import Example, Strongest, attacked_examples, strongest_features
+from advgame.evaluation.per_message import PerMessage, per_message
 from advgame.evaluation.sweep import attack_sweeps
-from advgame.evaluation.verdict import OURS, AttackSummary, Comparison, verdict
+from advgame.evaluation.verdict import OURS, AttackSummary, Comparison, Contest, contests, verdict
 from advgame.filter.model import Filter
+from advgame.filter.text_scorer import TextScorer
+from advgame.rigour import EXACT
 from advgame.threats.registry import threat_of
 
 
@@ -27,6 +30,7 @@ class Report:
     """
 
     verdict: list[str]
+    contests: list[Contest]
     data: str
     caveats: list[str]
     target_fpr: float
@@ -38,6 +42,7 @@ class Report:
     strongest: Strongest
     examples: list[Example]
     disguises: Disguised | None
+    per_message: PerMessage | None
 
     @property
     def lowest_recall(self) -> float:
@@ -56,7 +61,7 @@ class Report:
             name: {"title": one["title"], "attacks": {self.attack: one["attacks"][self.attack]}}
             for name, one in whole["models"].items()
         }
-        repeated = ("verdict", "attack", "attacks", "target_fpr")
+        repeated = ("verdict", "contests", "attack", "attacks", "target_fpr")
         return {key: whole[key] for key in repeated} | {"models": models}
 
 
@@ -71,15 +76,25 @@ def build_report(
     suite = threat_of(model).attacks(model.encoder)
     sweeps = attack_sweeps(model, budgets)
     attacks = {
-        name: AttackSummary(one.title, one.budgets, exact=model.scorer.is_attacked_exactly)
+        name: AttackSummary(one.title, one.budgets, one.rigour(model) == EXACT, one.rigour(model))
         for name, one in sweeps.items()
     }
     models = {OURS: assess(model, OURS, data, sweeps)}
     for name, rival in rivals.items():
         models[name] = assess(rival, baselines.TITLES[name], data, sweeps)
     assumed = suite.assumed
+    comparison = Comparison(suite, attacks, models, model.record.target_fpr)
+    messages = per_message(model, data)
+    paragraphs = verdict(comparison)
+    if messages is not None and isinstance(model.scorer, TextScorer) and not messages.has_passages:
+        paragraphs.append(
+            "These words have no order, so there are no passages to score, and enough pasted text "
+            "beats the filter."
+        )
     return Report(
-        verdict=verdict(Comparison(suite, attacks, models, model.record.target_fpr)),
+        verdict=paragraphs,
+        contests=contests(comparison),
+        per_message=messages,
         data=data.describe(),
         caveats=caveats,
         target_fpr=model.record.target_fpr,

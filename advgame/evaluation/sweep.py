@@ -7,14 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from advgame.attacks.attack import Attack
+from advgame.data.views import FeatureViews
 from advgame.filter.model import Filter
 from advgame.filter.scorers import LinearScorer
+from advgame.filter.text_scorer import TextScorer
 from advgame.game.game import Game
 from advgame.player_spec import CUSTOM, stored_loss
 from advgame.players.linear import LinearLearner
+from advgame.rigour import BOUND, EXACT, HEURISTIC
 from advgame.threats.registry import threat_of
 from advgame.threats.threat import ThreatModel
 
+PASTE = "paste"
+UNLIMITED = "any"
+PASTED = [0, 200, 1000, UNLIMITED]
 RATIONAL = "rational"
 RATIONAL_STRENGTHS = [0, 0.1, 1, 10]  # the price of a change is the trained one divided by these
 RATIONAL_TOL = 1e-6
@@ -22,11 +29,15 @@ RATIONAL_TOL = 1e-6
 
 @dataclass(frozen=True)
 class Sweep:
-    """`scores(model, x, budget)` scores the rows `x` after an attack that is aimed at `model`."""
+    """`scores(model, views, budget)` scores rows after an attack that is aimed at `model`.
+
+    `rigour(model)` says how sure those scores are.
+    """
 
     title: str
     budgets: list[Any]
-    scores: Callable[[Filter, Any, Any], np.ndarray]
+    scores: Callable[[Filter, FeatureViews, Any], np.ndarray]
+    rigour: Callable[[Filter], str]
 
 
 def attack(model: Filter, rows: Any, name: str, k: int) -> Any:
@@ -43,12 +54,22 @@ def attack_sweeps(model: Filter, budgets: list[int] | None) -> dict[str, Sweep]:
     threat = threat_of(model)
     suite = threat.attacks(model.encoder)
     sweeps = {
-        one.name: Sweep(one.title, suite.budgets(one, budgets), partial(_scores, threat, one.name))
+        one.name: Sweep(
+            one.title,
+            suite.budgets(one, budgets),
+            partial(_scores, threat, one.name),
+            partial(_rigour, one),
+        )
         for one in suite.all
     }
+    if model.encoder.has_word_presence and isinstance(model.scorer, LinearScorer):
+        pasting = Sweep("words pasted", PASTED, partial(_pasted_scores, threat), _pasting_rigour)
+        assumed = suite.assumed.name
+        sweeps = {assumed: sweeps[assumed], PASTE: pasting} | sweeps
     if _has_rational_attack(model):
         title = "strength of the game's adversary"
-        sweeps[RATIONAL] = Sweep(title, RATIONAL_STRENGTHS, partial(_rational_scores, model))
+        scores = partial(_rational_scores, model)
+        sweeps[RATIONAL] = Sweep(title, RATIONAL_STRENGTHS, scores, lambda _: EXACT)
     return sweeps
 
 
@@ -56,8 +77,28 @@ def _attacked(threat: ThreatModel, name: str, target: Filter, x: Any, budget: in
     return target.scorer.attacked(x, threat.attacks(target.encoder).named(name), budget)
 
 
-def _scores(threat: ThreatModel, name: str, target: Filter, x: Any, budget: int) -> np.ndarray:
-    return target.scorer(_attacked(threat, name, target, x, budget))
+def _scores(
+    threat: ThreatModel, name: str, target: Filter, views: FeatureViews, budget: int
+) -> np.ndarray:
+    attack = threat.attacks(target.encoder).named(name)
+    return target.scorer.scores_under(target.scorer.highest_views(views), attack, budget)
+
+
+def _rigour(attack: Attack, target: Filter) -> str:
+    return target.scorer.rigour(attack)
+
+
+def _pasted_scores(
+    threat: ThreatModel, target: Filter, views: FeatureViews, budget: int | str
+) -> np.ndarray:
+    count = budget if isinstance(budget, int) else None
+    return target.scorer.pasted_scores(views, threat.editable_words(target.encoder), count)
+
+
+def _pasting_rigour(target: Filter) -> str:
+    if isinstance(target.scorer, TextScorer):
+        return BOUND
+    return EXACT if isinstance(target.scorer, LinearScorer) else HEURISTIC
 
 
 def _has_rational_attack(model: Filter) -> bool:
@@ -68,8 +109,11 @@ def _has_rational_attack(model: Filter) -> bool:
     return is_linear and has_shipped_losses and threat_of(model).has_exact_response
 
 
-def _rational_scores(trained: Filter, target: Filter, x: Any, strength: float) -> np.ndarray:
-    """Let the adversary of the game of `trained` answer `target` on the positive rows `x`."""
+def _rational_scores(
+    trained: Filter, target: Filter, views: FeatureViews, strength: float
+) -> np.ndarray:
+    """Let the adversary of the game of `trained` answer `target` on positive rows."""
+    x = target.scorer.highest_views(views)
     threat = threat_of(trained)
     adversary = replace(threat, reg=threat.reg / strength, share=1.0).adversary(target.encoder)
     learner = LinearLearner(x.shape[1], loss=stored_loss(trained.record.learner))

@@ -1,11 +1,13 @@
-"""A report in a few sentences: what robustness costs on clean data, and where a baseline wins."""
+"""A report in short: what robustness costs on clean data, and who wins under each attack."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from advgame.attacks.attack import AttackSuite, Combined
 from advgame.evaluation.assessment import Assessment
-from advgame.evaluation.baselines import CLEAN
+from advgame.evaluation.baselines import CLEAN, SHORT_TITLES
+from advgame.evaluation.sweep import PASTE, RATIONAL
+from advgame.rigour import EXACT
 
 OURS = "advgame"
 LEAST_LEAD = 0.005  # in recall. A smaller one would not show in two decimals
@@ -13,16 +15,30 @@ LEAST_LEAD = 0.005  # in recall. A smaller one would not show in two decimals
 
 @dataclass(frozen=True)
 class AttackSummary:
-    """An attack in a report. The budgets rise from 0. If not `exact`, it is a heuristic."""
+    """An attack in a report. The budgets rise from 0. `rigour` is that of the filter's figures."""
 
     title: str
     budgets: list[Any]
     exact: bool
+    rigour: str
 
     @property
     def mildest_budget(self) -> Any:
         """The smallest budget above 0, or 0 if there is no other."""
         return self.budgets[1] if len(self.budgets) > 1 else 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contest:
+    """The filter's recall under one attack, beside that of the best baseline there, if any."""
+
+    attack: str
+    recall: float
+    rigour: str
+    rival: str | None = None
+    rival_recall: float | None = None
+    rival_rigour: str | None = None
+    rival_wins: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,10 +65,19 @@ def verdict(comparison: Comparison) -> list[str]:
     lines = [_at_saved_threshold(comparison)]
     if CLEAN not in comparison.models:
         return [*lines, "There are no baselines, because the training data was not at hand."]
-    lines.append(_price_of_robustness(comparison))
-    wins = [_wins(comparison, name) for name in comparison.models if name != OURS]
-    wins = [line for line in wins if line]
-    return lines + (wins or ["No baseline wins against any of the attacks."])
+    return [*lines, _price_of_robustness(comparison)]
+
+
+def contests(comparison: Comparison) -> list[Contest]:
+    """Compare on clean data, at each size of the assumed attack and of pasting, and at one other."""
+    assumed = comparison.suite.assumed.name
+    places = [(assumed, 0)]
+    for name, attack in comparison.attacks.items():
+        if name in (assumed, PASTE):
+            places += [(name, k) for k in range(1, len(attack.budgets))]
+        elif name != RATIONAL and len(attack.budgets) > 1:
+            places.append((name, 1))
+    return [_contest(comparison, name, k) for name, k in places]
 
 
 def _at_saved_threshold(comparison: Comparison) -> str:
@@ -70,8 +95,7 @@ def _at_saved_threshold(comparison: Comparison) -> str:
         tested = comparison.attacks[attack.name]
         recall = ours.attacks[attack.name].saved.recall[tested.budgets.index(tested.mildest_budget)]
         sentences.append(
-            f"With {tested.mildest_budget} {tested.title}, which it was not trained for, "
-            f"it catches {recall:.0%}."
+            f"With {tested.mildest_budget} {tested.title} and nothing else, it catches {recall:.0%}."
         )
     return " ".join(sentences)
 
@@ -91,22 +115,24 @@ def _price_of_robustness(comparison: Comparison) -> str:
     )
 
 
-def _wins(comparison: Comparison, baseline: str) -> str:
-    """Say where a baseline beats the filter, or return "" if it does nowhere."""
-    places = []
-    for attack in comparison.suite.all:
-        tested = comparison.attacks[attack.name]
-        theirs = comparison.matched_recalls(baseline, attack.name)
-        ours = comparison.matched_recalls(OURS, attack.name)
-        won = [
-            budget for k, budget in enumerate(tested.budgets) if theirs[k] > ours[k] + LEAST_LEAD
-        ]
-        if attack is comparison.suite.assumed and 0 in won:
-            places.append("on clean data")
-        sizes = [str(budget) for budget in won if budget > 0]
-        if sizes:
-            places.append(f"with {' or '.join(sizes)} {tested.title}")
-    if not places:
-        return ""
-    subject = comparison.models[baseline].title.replace("the same,", "logistic regression")
-    return f"{subject.capitalize()} wins {'; '.join(places)}."
+def _contest(comparison: Comparison, attack: str, k: int) -> Contest:
+    def recall(model: str) -> float:
+        return comparison.matched_recalls(model, attack)[k]
+
+    def rigour(model: str) -> str:
+        return comparison.models[model].attacks[attack].rigour if k else EXACT
+
+    summary = comparison.attacks[attack]
+    title = f"{summary.budgets[k]} {summary.title}" if k else "clean data"
+    ours = Contest(attack=title, recall=recall(OURS), rigour=rigour(OURS))
+    rivals = [name for name in comparison.models if name != OURS]
+    if not rivals:
+        return ours
+    best = max(rivals, key=recall)
+    return replace(
+        ours,
+        rival=SHORT_TITLES[best],
+        rival_recall=recall(best),
+        rival_rigour=rigour(best),
+        rival_wins=recall(best) > ours.recall + LEAST_LEAD,
+    )

@@ -19,11 +19,23 @@ from advgame.files import write_bytes
 from advgame.filter.migration import Description, upgraded
 from advgame.filter.model import Filter
 from advgame.filter.record import TrainingRecord
-from advgame.filter.scorers import SCORERS, CustomScorer, Tensors
+from advgame.filter.scorers import (
+    CustomScorer,
+    LinearScorer,
+    MLPScorer,
+    Scorer,
+    Tensors,
+    TfidfScorer,
+)
+from advgame.filter.text_scorer import TextScorer
 
 FORMAT = 2
 NAME = "model.safetensors"
 SCORER_PREFIX = "learner."
+SCORERS: dict[str, type[Scorer]] = {
+    scorer.kind: scorer
+    for scorer in (LinearScorer, TextScorer, TfidfScorer, MLPScorer, CustomScorer)
+}
 
 
 def save(model: Filter, path: str | PathLike) -> None:

@@ -12,8 +12,10 @@ from advgame.data.dataset import Records, Schema
 from advgame.data.encoder import Encoder
 from advgame.data.options import DataOptions, Notes
 from advgame.data.tokenisers import TOKENISERS
+from advgame.data.views import FeatureViews
 from advgame.data.words import Words
 from advgame.errors import InputError
+from advgame.filter import guarantee
 from advgame.filter.record import TrainingRecord
 from advgame.filter.scorers import Scorer
 
@@ -60,11 +62,22 @@ class Filter:
 
     def decision_function(self, rows: Any) -> np.ndarray:
         """Return one score a row."""
-        return self.scorer(self.features(rows))
+        return self.scorer.score_views(self._views(rows))
 
     def predict(self, rows: Any) -> np.ndarray:
         """Return True for each row that is flagged."""
         return self.decision_function(rows) > self.threshold
+
+    def safe_edits(self, rows: Any) -> np.ndarray:
+        """Return for each row a number of edits that provably leaves it flagged, or −1 if it is not.
+
+        An edit adds one word or removes one. docs/guarantee.md has the details.
+        """
+        return guarantee.safe_edits(self.scorer, self.encoder, self._views(rows), self.threshold)
+
+    def safe_pasting(self, rows: Any) -> np.ndarray:
+        """Return True for each row that stays flagged, whatever text is put before or after it."""
+        return guarantee.safe_pasting(self.scorer, self.encoder, self._views(rows), self.threshold)
 
     def explain(self, rows: Any, count: int = 5) -> list[list[tuple[str, float]]]:
         """Return for each row the features that add the most to its score, or take the most."""
@@ -73,13 +86,14 @@ class Filter:
     def features(self, rows: Any) -> Any:
         """Return the matrix that the learner sees, with the columns `feature_names`.
 
-        Of a message with several views, such as one with hidden text, it has the highest.
+        Of a message with several views, such as one with hidden text, it has the highest. A text
+        filter also scores passages, which need the words' order, so `scorer` alone may say less.
         """
-        return self.encode(self._records(rows))
+        return self.scorer.highest_views(self._views(rows))
 
-    def encode(self, records: Records) -> Any:
-        """Do what `features` does, for rows that have been read."""
-        return self.scorer.highest_views(self.encoder.transform_views(records))
+    def score(self, records: Records) -> np.ndarray:
+        """Do what `decision_function` does, for rows that have been read."""
+        return self.scorer.score_views(self.encoder.transform_views(records))
 
     def reasons(self, x: Any, count: int = 5) -> list[list[tuple[str, float]]]:
         """Do what `explain` does, for a matrix of features."""
@@ -92,6 +106,9 @@ class Filter:
             largest = np.argsort(-np.abs(values), kind="stable")[:count]
             reasons.append([(names[features[k]], float(values[k])) for k in largest])
         return reasons
+
+    def _views(self, rows: Any) -> FeatureViews:
+        return self.encoder.transform_views(self._records(rows))
 
     def _records(self, rows: Any) -> Records:
         if isinstance(rows, str | bytes | Mapping):

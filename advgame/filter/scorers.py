@@ -10,8 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from advgame.attacks.attack import Attack
+from advgame.attacks.candidates import Candidates, in_parts
+from advgame.attacks.words import AddWords
 from advgame.data.views import FeatureViews
 from advgame.errors import InputError
+from advgame.rigour import BOUND, EXACT, HEURISTIC
 
 Tensors = dict[str, np.ndarray]
 MAX_DENSE_FEATURES = 5000  # up to here a user's network may expect a plain tensor
@@ -26,7 +29,6 @@ class Scorer(ABC):
     """
 
     kind: ClassVar[str]
-    is_attacked_exactly: ClassVar[bool] = False
 
     tensors: Tensors
     n_features: int
@@ -44,8 +46,7 @@ class Scorer(ABC):
 
     def score_views(self, views: FeatureViews) -> np.ndarray:
         """Return one score a row: that of its highest view."""
-        view_scores = self(views.x)
-        return view_scores[views.highest(view_scores)]
+        return views.best(self(views.x))
 
     @cached_property
     def slopes(self) -> np.ndarray:
@@ -67,12 +68,27 @@ class Scorer(ABC):
         changes = attack.best_changes(x, self.slopes, budget)
         return x + (changes if sparse.issparse(x) else changes.toarray())
 
+    def scores_under(self, x: Any, attack: Attack, budget: int) -> np.ndarray:
+        """Return the scores of the rows `x` under an attack, as surely as `rigour` says."""
+        return self(self.attacked(x, attack, budget))
+
+    def rigour(self, attack: Attack) -> str:
+        """Say how sure the figures under an attack are."""
+        return HEURISTIC
+
+    def pasted_scores(self, views: FeatureViews, editable: np.ndarray, count: int | None) -> Any:
+        """Return the rows' scores with `count` words pasted on, or with any number."""
+        attack = AddWords(editable)
+        x = self.highest_views(views)
+        budget = self.n_features if count is None else count
+        parts = in_parts(x, attack.word_edits(budget))
+        return np.concatenate([self.scores_under(part, attack, budget) for part in parts])
+
 
 class LinearScorer(Scorer):
     """weight·x + bias."""
 
     kind = "linear"
-    is_attacked_exactly = True
 
     @classmethod
     def of(cls, action: np.ndarray) -> "LinearScorer":
@@ -85,6 +101,50 @@ class LinearScorer(Scorer):
     @cached_property
     def slopes(self) -> np.ndarray:
         return self.tensors["weight"]
+
+    def rigour(self, attack: Attack) -> str:
+        edits = attack.word_edits(0)
+        return BOUND if edits is not None and edits.are_priced else EXACT
+
+    def from_sums(self, sums: np.ndarray, n_words: np.ndarray) -> np.ndarray:
+        """Return the scores of rows with these w·x and these numbers of words."""
+        return sums + self.tensors["bias"][0]
+
+    def edited_scores(self, x: Any, additions: Candidates, removals: Candidates) -> np.ndarray:
+        """Return each row's least score after exactly a additions and d removals, at [row, a, d]."""
+        added = additions.running_drops()[:, :, None]
+        removed = removals.running_drops()[:, None, :]
+        sums = (x @ self.slopes)[:, None, None] - added - removed
+        growth = np.arange(added.shape[1])[:, None] - np.arange(removed.shape[2])
+        return self.from_sums(sums, (np.diff(x.indptr)[:, None, None] + growth).clip(min=0))
+
+    def pasted_scores(self, views: FeatureViews, editable: np.ndarray, count: int | None) -> Any:
+        return views.best_literal(self._pasted_view_scores(views, editable, count))
+
+    def _pasted_view_scores(
+        self, views: FeatureViews, editable: np.ndarray, count: int | None
+    ) -> np.ndarray:
+        x = views.x
+        if count is not None:
+            return self.scores_under(x, AddWords(editable), count)
+        innocence = np.where(editable, self.slopes.clip(max=0), 0)
+        sums = x @ self.slopes + innocence.sum() - x @ innocence
+        shortest = self.from_sums(sums, np.diff(x.indptr))
+        return np.minimum(shortest, self.from_sums(sums, np.array(self.n_features)))
+
+
+class TfidfScorer(Scorer):
+    """weight·(idf × x) / ‖idf × x‖ + bias, which is a baseline's."""
+
+    kind = "tfidf"
+
+    def __call__(self, x: Any) -> np.ndarray:
+        norms = np.sqrt(x @ self.tensors["idf"] ** 2)
+        return x @ self.slopes / np.where(norms > 0, norms, 1) + self.tensors["bias"][0]
+
+    @cached_property
+    def slopes(self) -> np.ndarray:
+        return self.tensors["weight"] * self.tensors["idf"]
 
 
 class MLPScorer(Scorer):
@@ -116,8 +176,3 @@ class CustomScorer(Scorer):
                 "runs no code: pass the class as `learner` or --learner"
             )
         return self.function(x)
-
-
-SCORERS: dict[str, type[Scorer]] = {
-    scorer.kind: scorer for scorer in (LinearScorer, MLPScorer, CustomScorer)
-}

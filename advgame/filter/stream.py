@@ -14,6 +14,7 @@ from advgame.data.mail.stores import StoredMessage, read_message_bytes, stored_m
 from advgame.data.options import DataOptions, Notes, listed
 from advgame.data.sources import FileFormat, find_sources, format_of, suffix
 from advgame.filter.batches import Batch, mail_batches
+from advgame.filter.guarantee import check_has_guarantee, safe_edits, safe_pasting
 from advgame.filter.model import Filter
 
 STDIN = "-"
@@ -28,6 +29,8 @@ class Verdict:
     flagged: bool | None = None
     reasons: list[tuple[str, float]] = field(default_factory=list)
     problem: str | None = None
+    safe_edits: int | None = None
+    safe_pasting: bool | None = None
 
 
 def score_files(
@@ -36,20 +39,24 @@ def score_files(
     explain: bool = False,
     options: DataOptions | None = None,
     jobs: int = 1,
+    guarantee: bool = False,
 ) -> Iterator[Verdict]:
     """Yield a verdict for each message or row, in order. The path `-` is one message on stdin.
 
-    A large folder or mbox is read by up to `jobs` processes.
+    A large folder or mbox is read by up to `jobs` processes. `guarantee` fills in `safe_edits`
+    and `safe_pasting`.
     """
     options = options or DataOptions()
     notes = Notes()
+    if guarantee:
+        check_has_guarantee(model.encoder)
     for path in _find_inputs(paths):
         if path is None:
             batches = _stdin_batches(model.schema)
         else:
             batches = _file_batches(path, model.schema, options, notes, jobs)
         for batch in batches:
-            yield from _score_batch(model, batch, explain)
+            yield from _score_batch(model, batch, explain, guarantee)
     notes.sum_up()
 
 
@@ -64,10 +71,14 @@ def _find_inputs(names: Iterable[str | PathLike]) -> list[Path | None]:
     return inputs
 
 
-def _score_batch(model: Filter, batch: Batch, explain: bool) -> Iterator[Verdict]:
-    features = model.encode(batch.records)
-    scores = model.scorer(features)
-    reasons = model.reasons(features) if explain else None
+def _score_batch(model: Filter, batch: Batch, explain: bool, guarantee: bool) -> Iterator[Verdict]:
+    views = model.encoder.transform_views(batch.records)
+    scores = model.scorer.score_views(views)
+    reasons = model.reasons(model.scorer.highest_views(views)) if explain else None
+    edits = pasting = [None] * len(views)
+    if guarantee:
+        edits = safe_edits(model.scorer, model.encoder, views, model.threshold).tolist()
+        pasting = safe_pasting(model.scorer, model.encoder, views, model.threshold).tolist()
     for row, row_id in enumerate(batch.ids):
         if batch.problems[row]:
             yield Verdict(id=row_id, problem=batch.problems[row])
@@ -80,6 +91,8 @@ def _score_batch(model: Filter, batch: Batch, explain: bool) -> Iterator[Verdict
                 score=score,
                 flagged=score > model.threshold,
                 reasons=reasons[row] if reasons else [],
+                safe_edits=edits[row],
+                safe_pasting=pasting[row],
             )
 
 

@@ -26,7 +26,7 @@ class LearnerSpec(PlayerSpec, ABC):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        # A user's experiment inherits `lower: auto` from the linear learner's config.
+        # It once stood for a tuned floor, and configs still have it.
         if config.get("lower") == AUTO:
             config = config | {"lower": None}
         return super().from_config(config)

@@ -41,7 +41,8 @@ def make_filter(
     """Calibrate what `recipe` has fitted to `training`."""
     fold_recipe = recipe
     if fitted.result.certificate.converged:  # any solver finds that equilibrium: take the fastest
-        fold_recipe = replace(recipe, options=replace(recipe.options, solver="auto"))
+        tol = recipe.threat.fold_tol or recipe.options.tol
+        fold_recipe = replace(recipe, options=replace(recipe.options, solver="auto", tol=tol))
     calibration = calibrate(fitted.scorer, fold_recipe, training, objective.target_fpr)
     days = training.data.days
     record = TrainingRecord(
@@ -58,7 +59,7 @@ def make_filter(
     model = Filter(
         schema=training.data.schema,
         encoder=training.encoder,
-        scorer=fitted.scorer,
+        scorer=calibration.scorer,
         threshold=calibration.threshold,
         certificate=asdict(fitted.result.certificate),
         record=record,

@@ -1,6 +1,7 @@
 """Stage 1: from the config to the rows, their split and the recipe."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from advgame.data.dataset import LATEST_TOKENISER, Dataset
 from advgame.data.encoder import Encoder
@@ -9,20 +10,26 @@ from advgame.data.options import Notes
 from advgame.data.read import read
 from advgame.data.sample import SPLIT_DATE
 from advgame.data.split import hold_out
+from advgame.errors import InputError
 from advgame.evaluation.objective import Objective
 from advgame.evaluation.problem import TrainingSet
 from advgame.files import checksum
 from advgame.game.minimax import MINIMAX
 from advgame.game.nash import NASH
+from advgame.learners.floored import FlooredLinearSpec
+from advgame.learners.linear import LinearSpec
 from advgame.learners.registry import parse_learner
+from advgame.learners.spec import LearnerSpec
 from advgame.losses import Antagonistic
 from advgame.pipeline.recipe import Recipe, SolverOptions
 from advgame.player_spec import AUTO
+from advgame.solvers.budget import BudgetNewton
 from advgame.solvers.run import SOLVERS, Run
 from advgame.threats.registry import parse_threat
 from advgame.threats.threat import ThreatModel
 from advgame.training.schema import Config
 
+BUDGET_TARGET = "advgame.BudgetAdversary"
 MAX_NAMED_LEAKS = 10
 OPEN_GAMES = ("nash", "minimax")  # what `game: auto` chooses from, with the default first
 
@@ -87,10 +94,10 @@ def prepare(config: Config, notes: Notes) -> Prepared:
 
 def _recipe(config: Config, encoder: Encoder) -> Recipe:
     learner = parse_learner(config.learner)
-    adversary = config.adversary
-    can_add_words = learner.can_face_added_words and encoder.has_word_presence
-    if config.begun_in_format == 1 and adversary.get("words") == AUTO and can_add_words:
-        adversary = adversary | {"words": "insert"}  # there `auto` left the columns beside text
+    if config.begun_in_format == 1 and isinstance(learner, LinearSpec):
+        arguments = {key: value for key, value in config.learner.items() if key != "_target_"}
+        learner = FlooredLinearSpec.from_config(arguments)
+    adversary = _adversary_config(config, encoder, learner)
     threat = parse_threat(adversary, encoder, learner.can_face_added_words)
     game = _implied_game(config, threat)
     return Recipe(
@@ -108,8 +115,33 @@ def _recipe(config: Config, encoder: Encoder) -> Recipe:
     )
 
 
+def _adversary_config(config: Config, encoder: Encoder, learner: LearnerSpec) -> dict[str, Any]:
+    """Return the config's `adversary`, with what `auto` means for this run's words."""
+    adversary = config.adversary
+    is_automatic = adversary.get("words") == AUTO and "_target_" not in adversary
+    if is_automatic and learner.can_face_added_words and encoder.has_word_presence:
+        if config.begun_in_format == 1:  # there `auto` left the columns beside text alone
+            return adversary | {"words": "insert"}
+        if not (encoder.column_features or _asks_for_a_priced_game(config)):
+            adversary = adversary | {"_target_": BUDGET_TARGET}
+    if adversary.get("_target_") == BUDGET_TARGET and adversary.get("add") is None:
+        return adversary | {"add": config.tuning.budgets}
+    return adversary
+
+
+def _asks_for_a_priced_game(config: Config) -> bool:
+    adversary = config.adversary
+    if adversary.get("reg", AUTO) != AUTO or adversary.get("loss") or "explicit" in adversary:
+        return True
+    return config.game not in (AUTO, MINIMAX) or config.solver not in (AUTO, BudgetNewton.name)
+
+
 def _implied_game(config: Config, threat: ThreatModel) -> str | None:
     """Return the game that the user has named, or that their loss or their solver belongs to."""
+    if threat.game is not None:
+        if config.game not in (AUTO, threat.game):
+            raise InputError(f"the {threat.kind} adversary plays only the {threat.game} game")
+        return threat.game
     if config.game != AUTO:
         return config.game
     if threat.loss is not None:

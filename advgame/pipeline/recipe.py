@@ -9,9 +9,11 @@ import torch
 from advgame.data.encoder import Encoder
 from advgame.evaluation.problem import Problem
 from advgame.filter.scorers import Scorer
+from advgame.filter.text_scorer import TextScorer
 from advgame.game.game import Game
 from advgame.learners.spec import LearnerSpec
 from advgame.player_spec import Ladders
+from advgame.players.budget.adversary import BudgetAdversary
 from advgame.solvers.result import Result
 from advgame.solvers.run import solve
 from advgame.threats.threat import ThreatModel
@@ -61,7 +63,10 @@ class Recipe:
 
     def ladders(self) -> Ladders:
         games: Ladders = {"game": self.open_games} if self.open_games else {}
-        return self.learner.ladders() | games | self.threat.ladders()
+        ladders = self.learner.ladders() | games | self.threat.ladders()
+        if "learner_reg" in ladders and self.threat.learner_regs is not None:
+            ladders["learner_reg"] = self.threat.learner_regs
+        return ladders
 
     def with_settings(self, settings: dict[str, Any]) -> Self:
         return replace(
@@ -73,15 +78,24 @@ class Recipe:
 
     def describe(self, encoder: Encoder) -> list[str]:
         """Say what the attacker may do, and what it pays."""
+        if self.threat.game is not None:
+            return self.threat.describe(encoder)
         price = f"pays λ− = {self.threat.reg:g} in the {self.game} game"
         return [*self.threat.describe(encoder), price]
 
     def build(self, problem: Problem, start: Scorer | None = None) -> Game:
         """Return the game on a problem's rows."""
+        adversary = self.threat.adversary(problem.encoder)
+        x = problem.x
+        length = self.threat.length_factor(x)
+        if length is not None:
+            assert isinstance(adversary, BudgetAdversary)
+            adversary.length = length
+            x = length.scaled(x)
         return Game(
             self.learner.build(problem.encoder, start),
-            self.threat.adversary(problem.encoder),
-            problem.x,
+            adversary,
+            x,
             problem.y,
             kind=self.game,
             learner_costs=problem.learner_costs,
@@ -95,7 +109,9 @@ class Recipe:
         torch.default_generator.manual_seed(self.seed)  # a network draws its first weights
         game = self.build(problem, start)
         result = driver(game, self.options)
-        return Fitted(self.learner.scorer(game.learner, problem.encoder), result)
+        scorer = self.learner.scorer(game.learner, problem.encoder)
+        length = self.threat.length_factor(problem.x)
+        return Fitted(scorer if length is None else TextScorer.dividing(scorer, length), result)
 
     def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
         return self.fit(problem, start).scorer

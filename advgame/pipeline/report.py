@@ -86,13 +86,14 @@ def _without_test_rows(prepared: Prepared, recipe: Recipe, notes: Notes) -> Cali
 
 
 def _metrics(model: Filter, data: Dataset) -> Metrics:
-    scores = model.scorer(model.encode(data.records))
+    scores = model.score(data.records)
     return measure(scores, data.labels, model.threshold)
 
 
 def _alarm(saved: Filter, prepared: Prepared, test: Metrics) -> str | None:
     problem = prepared.final.problem
-    if not (saved.scorer(problem.x[problem.y]) > saved.threshold).any():
+    positives = prepared.final.views.rows(problem.y)
+    if not (saved.scorer.score_views(positives) > saved.threshold).any():
         missed = f"{problem.y.sum():,} positive rows that it was trained on"
     elif test.recall == 0:
         missed = f"{prepared.test.labels.sum():,} positive test rows"

@@ -10,9 +10,9 @@ from advgame.evaluation.baselines import TITLES, tune_baselines
 from advgame.evaluation.tuning import Tuned
 from advgame.files import checksum, write_json
 from advgame.pipeline.prepare import Prepared
-from advgame.pipeline.recipe import SolverOptions
+from advgame.pipeline.recipe import Recipe, SolverOptions
 
-TRIAL_OPTIONS = SolverOptions(tol=1e-3, max_steps=60)  # scores settle long before the certificate
+MAX_TRIAL_STEPS = 60
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,25 @@ class Tuning:
             if "digest" in game and stored_checksum != checksum(entries):
                 raise ValueError("the checksum does not match")
             digest = game.pop("digest", None)  # a run of format 1 has neither
-            return cls(Tuned(**game), {name: Tuned(**entries[name]) for name in TITLES}, digest)
+            baselines = {name: Tuned(**entries[name]) for name in TITLES if name in entries}
+            return cls(Tuned(**game), baselines, digest)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is damaged: delete it to tune again") from error
+
+
+def for_trials(recipe: Recipe) -> Recipe:
+    """Return the recipe that solves only as far as it takes to compare settings."""
+    options = SolverOptions(tol=recipe.threat.trial_tol, max_steps=MAX_TRIAL_STEPS)
+    return replace(recipe, options=options)
 
 
 def tune(prepared: Prepared) -> Tuning:
     """Choose every method's settings on the folds of the training rows."""
     training = prepared.training
-    trial_recipe = replace(prepared.recipe, options=TRIAL_OPTIONS)
     return Tuning(
-        game=tuning.tune(trial_recipe, training.folds, prepared.objective, "the game"),
+        game=tuning.tune(
+            for_trials(prepared.recipe), training.folds, prepared.objective, "the game"
+        ),
         baselines=tune_baselines(training, prepared.objective),
         digest=prepared.digest,
     )

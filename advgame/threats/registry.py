@@ -10,12 +10,13 @@ from advgame.filter.model import Filter
 from advgame.player_spec import AUTO
 from advgame.threats.ball import BallThreat
 from advgame.threats.box import BoxThreat
+from advgame.threats.budget import BudgetThreat
 from advgame.threats.custom import CustomThreat
 from advgame.threats.rules import EVERY_COLUMN, RulesThreat
 from advgame.threats.scale import ScaleThreat
 from advgame.threats.threat import ThreatModel
 
-THREATS: list[type[ThreatModel]] = [RulesThreat, ScaleThreat, BoxThreat, BallThreat]
+THREATS: list[type[ThreatModel]] = [RulesThreat, ScaleThreat, BoxThreat, BallThreat, BudgetThreat]
 # A user's experiment inherits these from the config that it overlays, whatever class it names.
 RULE_KEYS = ("protected", "prices", "columns")
 
@@ -47,9 +48,15 @@ def threat_of(model: Filter) -> ThreatModel:
 def _keys_for(spec: type[ThreatModel], config: dict[str, Any]) -> dict[str, Any]:
     """Leave out the keys that `spec` has only inherited, or that have served to choose it."""
     left_out = [] if spec is CustomThreat else ["_target_"]
-    if not issubclass(spec, RulesThreat):
+    if spec is BudgetThreat:
+        if config.get("columns"):
+            raise InputError("adversary.columns is for tables: choose adversary=columns")
+        left_out += ["words", "columns"]
+    elif not issubclass(spec, RulesThreat):
         if any(config.get(key) for key in RULE_KEYS):
-            raise InputError("columns, protected and prices are for insert, edit and columns")
+            raise InputError(
+                "columns, protected and prices are for budget, insert, edit and columns"
+            )
         left_out += ["words", *RULE_KEYS]
     return {key: value for key, value in config.items() if key not in left_out}
 

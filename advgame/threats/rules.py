@@ -114,12 +114,12 @@ class RulesThreat(ThreatModel):
             "explicit": self.explicit,
         }
         if self.words is not None and not (self.columns or encoder.column_features):
-            return WORD_ADVERSARIES[self.words](price=self._word_prices(encoder), **common)
+            return WORD_ADVERSARIES[self.words](price=self.word_prices(encoder), **common)
         rules = feature_rules(encoder, self._column_rules(encoder, self.columns))
         words = slice(len(encoder.vocabulary))
         rules.up[words] = float(self.adds_words)
         rules.down[words] = float(self.removes_words)
-        rules.price[words] = self._word_prices(encoder)
+        rules.price[words] = self.word_prices(encoder)
         return RuleAdversary(**vars(rules), **common)
 
     def declared_attack(self, encoder: Encoder) -> Attack:
@@ -138,7 +138,7 @@ class RulesThreat(ThreatModel):
 
     def editable_words(self, encoder: Encoder) -> np.ndarray:
         editable = super().editable_words(encoder)
-        editable[: len(encoder.vocabulary)] = np.isfinite(self._word_prices(encoder))
+        editable[: len(encoder.vocabulary)] = np.isfinite(self.word_prices(encoder))
         return editable
 
     def column_attack(self, encoder: Encoder) -> Attack:
@@ -177,7 +177,7 @@ class RulesThreat(ThreatModel):
         priced = {name: price for name, price in self.prices.items() if name not in self.protected}
         return priced | dict.fromkeys(self.protected, math.inf)
 
-    def _word_prices(self, encoder: Encoder) -> np.ndarray:
+    def word_prices(self, encoder: Encoder) -> np.ndarray:
         prices = np.ones(len(encoder.vocabulary))
         for pattern, price in self._all_prices().items():
             words = _matches(pattern, encoder.word_features)
@@ -206,7 +206,7 @@ def _matches(pattern: str, plain_names: Collection[str]) -> list[str]:
     pattern = plain(pattern)
     if pattern in plain_names:
         return [pattern]
-    return fnmatch.filter(plain_names, pattern) or fnmatch.filter(plain_names, fold(pattern))
+    return fnmatch.filter(plain_names, pattern) or fnmatch.filter(plain_names, fold(pattern).text)
 
 
 def _plain_names(encoder: Encoder) -> dict[str, str]:

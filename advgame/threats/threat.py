@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from advgame.attacks.attack import Attack, AttackSuite
 from advgame.attacks.columns import ChangeColumns
 from advgame.attacks.words import AddWords, RemoveWords, add_and_remove
 from advgame.data.encoder import Encoder
+from advgame.length import LengthFactor
 from advgame.player_spec import Ladders, PlayerSpec
 from advgame.players.adversary import Adversary
 from advgame.threats.column_rule import DEFAULT_RULE, feature_rules
@@ -27,6 +28,10 @@ class ThreatModel(PlayerSpec, ABC):
 
     tunable: ClassVar[Ladders] = {"reg": ADVERSARY_REGS}
     has_exact_response: ClassVar[bool] = False  # to a linear model, as the `rational` attack needs
+    game: ClassVar[str | None] = None  # the only one that it plays. It then pays nothing
+    learner_regs: ClassVar[tuple[float, ...] | None] = None  # those worth trying, if not all
+    trial_tol: ClassVar[float] = 1e-3  # in tuning. Scores settle long before the certificate
+    fold_tol: ClassVar[float | None] = None  # for the threshold, if looser than the run's own
 
     share: float = 1.0
 
@@ -53,6 +58,10 @@ class ThreatModel(PlayerSpec, ABC):
     def fitted_to(self, encoder: Encoder) -> Self:
         """Return the threat with whatever the user left open chosen to suit the data."""
         return self
+
+    def length_factor(self, x: Any) -> LengthFactor | None:
+        """Return the factor that scores get for their rows' lengths, if the game has one."""
+        return None
 
     def warnings(self, encoder: Encoder) -> list[str]:
         """Point out settings that have no effect on this data."""

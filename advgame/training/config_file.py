@@ -28,6 +28,8 @@ class StoredConfig:
         """Name the keys that differ from those of `asked`, and may not."""
         stored = asdict(self.config)
         asked = replace(asked, begun_in_format=self.config.begun_in_format)
+        if self.config.learner.get("lower") == "auto" and asked.learner.get("lower") is None:
+            asked = replace(asked, learner=asked.learner | {"lower": "auto"})  # the old default
         return [
             key
             for key, value in asdict(asked).items()

@@ -1,6 +1,6 @@
 # @package _global_
-# The default recipe for text: tune against an attacker who adds words, and write a report.
+# The default recipe for text: train against an attacker who edits words, and write a report.
 defaults:
-  - override /adversary: insert
+  - override /adversary: auto
 
 tune: true

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from advgame.data.mail.charsets import decode
-from advgame.data.mail.evidence import attachment_features
+from advgame.data.mail.evidence import attachment_features, header_features
 from advgame.data.mail.headers import header_text
 from advgame.data.mail.html.limits import MarkupLimits
 from advgame.data.mail.html.render import render
@@ -32,14 +32,14 @@ class Body:
 
 
 class Layout:
-    """A message's `subject` and `body`, the features of its `attachments`, and its `extras`.
+    """A message's `subject` and `body`, its `extras`, and what `headers` and `attachments` say.
 
     Each extra is something that a reader may open, or that some client may show: an attached text
     or message, a further alternative, or text outside the parts.
     """
 
     def __init__(self, message: Part, left_out: Part | None, limits: MarkupLimits) -> None:
-        self.charset = _first_charset(message)
+        self.headers = header_features(message.headers, _first_charset(message))
         self.subject = subject_of(message)
         self.attachments: list[str] = []
         self.extras: list[list[Page]] = []

@@ -30,7 +30,9 @@ class Page:
         return {concealment for text, concealment in self.pieces + self.links if text.strip()}
 
     def has_gap_within_a_word(self) -> bool:
-        return _GAP_IN_WORD.search(self.text(~GAP, faint_as="\0")) is not None
+        return (
+            len(self.pieces) > 1 and _GAP_IN_WORD.search(self.text(~GAP, faint_as="\0")) is not None
+        )
 
     def text(self, revealed: int, faint_as: str) -> str:
         """Return the text, if the concealments in `revealed` do not work.

@@ -4,85 +4,77 @@ A message's score is that of its highest view. So text that nobody sees cannot l
 view lacks that text. And text that only seems to be hidden is not lost, since another view has it.
 """
 
+from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 
-from advgame.data.mail.evidence import header_features
 from advgame.data.mail.html.limits import MarkupLimits
 from advgame.data.mail.layout import Layout
 from advgame.data.mail.marks import wrapped_original
 from advgame.data.mail.mime import Part
 from advgame.data.mail.page import FAINT, SHOWN, Page
 from advgame.data.text.links import link_features
-from advgame.data.text.tokens import tokenise
+from advgame.data.text.tokens import TextReader, View, in_every_reading, with_breaks
 
 MAX_EXTRAS = 50  # views of their own. Any further extras share one
 
 
-def message_views(trees: list[Part]) -> list[list[str]]:
+def message_views(trees: list[Part]) -> list[View]:
     """Return the distinct views of a message's trees. The first is the likeliest one."""
     limits = MarkupLimits()
-    views = []
+    layouts = []
     for tree in trees:
         original = wrapped_original(tree)
         if original is not None:
-            views += _views(original, Layout(original, None, limits))
+            layouts.append(Layout(original, None, limits))
         # Anyone can imitate a filter's report, so it is scored too.
-        views += _views(tree, Layout(tree, original, limits))
-    if len(views) == 1:
-        return views
-    return [list(view) for view in dict.fromkeys(map(tuple, views))]
+        layouts.append(Layout(tree, original, limits))
+    return in_every_reading(
+        lambda reader: [view for one in layouts for view in _views(one, reader)]
+    )
 
 
-def _views(message: Part, layout: Layout) -> list[list[str]]:
-    head = header_features(message.headers, layout.charset) + tokenise(layout.subject)
+def _views(layout: Layout, reader: TextReader) -> list[View]:
+    subject = reader.tokenise(layout.subject)
+
+    def view_of(body: list[str], attachments: Sequence[str] = ()) -> View:
+        return [*attachments, *layout.headers, *with_breaks([subject, body])]
+
     extras = layout.extras[:MAX_EXTRAS]
     if len(layout.extras) > MAX_EXTRAS:
         extras.append([page for extra in layout.extras[MAX_EXTRAS:] for page in extra])
 
-    reader = _PageReader()
-    bodies = reader.readings(layout.body.rich)
+    bodies = _readings(layout.body.rich, reader)
     if layout.body.has_two_forms:
-        bodies += reader.readings(layout.body.plain)
-    shown = bodies[0]
-    opened = [reading for extra in extras for reading in reader.readings(extra)]
-    likeliest = next((reading for reading in bodies + opened if reading), shown)
-    views = [layout.attachments + head + likeliest]
-    # Without attachments, that very reading has its view already.
-    views += [head + one for one in bodies + opened if layout.attachments or one is not likeliest]
+        bodies += _readings(layout.body.plain, reader)
+    bodies += [reading for extra in extras for reading in _readings(extra, reader)]
+    likeliest = next(filter(None, bodies), [])
+    views = [view_of(likeliest, layout.attachments)]
+    if layout.attachments or len(bodies) > 1:
+        views += map(view_of, bodies)
     if extras:  # some clients show attachments below the body
         everything = {id(page): page for pages in (layout.body.rich, *extras) for page in pages}
-        readings = reader.readings(list(everything.values()))
-        views += [layout.attachments + head + reading for reading in readings]
+        readings = _readings(list(everything.values()), reader)
+        views += [view_of(reading, layout.attachments) for reading in readings]
     return views
 
 
-class _PageReader:
-    """Tokenises pages, and each distinct text only once."""
+def _readings(pages: list[Page], reader: TextReader) -> list[list[str]]:
+    """Return the pages' tokens for each choice of the concealments that fail, none first."""
+    in_use = reduce(or_, (one for page in pages for one in page.concealments()), SHOWN)
+    has_gaps = any(page.has_gap_within_a_word() for page in pages)
+    readings = []
+    for revealed in range(in_use + 1):
+        if revealed & ~in_use:
+            continue
+        may_lack_spaces = has_gaps or in_use & ~revealed & FAINT
+        for gap in (" ", "") if may_lack_spaces else (" ",):
+            readings.append(with_breaks([_tokens(page, revealed, gap, reader) for page in pages]))
+    return readings
 
-    def __init__(self) -> None:
-        self._tokens: dict[str, list[str]] = {}
 
-    def readings(self, pages: list[Page]) -> list[list[str]]:
-        """Return the pages' tokens for each choice of the concealments that fail, none first."""
-        in_use = reduce(or_, (one for page in pages for one in page.concealments()), SHOWN)
-        has_gaps = any(page.has_gap_within_a_word() for page in pages)
-        readings = []
-        for revealed in range(in_use + 1):
-            if revealed & ~in_use:
-                continue
-            readings.append(self._read(pages, revealed, faint_as=" "))
-            if has_gaps or in_use & ~revealed & FAINT:
-                readings.append(self._read(pages, revealed, faint_as=""))
-        return readings
-
-    def _read(self, pages: list[Page], revealed: int, faint_as: str) -> list[str]:
-        tokens = []
-        for page in pages:
-            text = page.text(revealed, faint_as)
-            if text not in self._tokens:
-                self._tokens[text] = tokenise(text)
-            tokens += self._tokens[text]
-            for address in dict.fromkeys(page.addresses(revealed)):
-                tokens += link_features(address)
-        return tokens
+def _tokens(page: Page, revealed: int, gap: str, reader: TextReader) -> list[str]:
+    tokens = list(reader.tokenise(page.text(revealed, faint_as=gap)))
+    for address in dict.fromkeys(page.addresses(revealed)):
+        tokens += link_features(address)
+    return tokens

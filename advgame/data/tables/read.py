@@ -69,6 +69,7 @@ def read_tables(
         unnamed=0 if table.has_header else len(frame.columns),
     )
     _note_roles(schema, notes)
+    texts = ["\n".join(cells) for cells in row_texts(frame, text_columns)]
     ids = frame.index if schema.id is None else frame[schema.id]
     return Dataset(
         schema=schema,
@@ -77,7 +78,7 @@ def read_tables(
         dates=_dates(frame, schema, options),
         ids=ids.to_numpy(object),
         extras=costs,
-        sources=np.array(list(row_texts(frame, text_columns)), object) if text_columns else None,
+        sources=np.array(texts, object) if text_columns else None,
     )
 
 

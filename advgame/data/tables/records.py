@@ -58,10 +58,9 @@ def to_records(chunk: Chunk, schema: Schema, decimal: str | None) -> Records:
     )
 
 
-def row_texts(frame: pd.DataFrame, names: list[str]) -> Iterator[str]:
-    """Return for each row the cells of these columns as one text."""
-    columns = [frame[name] for name in names]
-    return ("\n".join(cells) for cells in zip(*columns, strict=True))
+def row_texts(frame: pd.DataFrame, names: list[str]) -> Iterator[tuple[str, ...]]:
+    """Return for each row the cells of these columns."""
+    return zip(*(frame[name] for name in names), strict=True)
 
 
 def match_columns(

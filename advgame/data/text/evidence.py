@@ -24,7 +24,7 @@ def is_evidence(name: str) -> bool:
 @lru_cache(CACHED_VALUES)
 def word_features(group: str, text: str, limit: int) -> tuple[str, ...]:
     """Return a feature for each of the first words of `text`. Numbers say little, and are left."""
-    words = [word for word in split_words(fold(text)) if word.isalnum() and not word.isdigit()]
+    words = [word for word in split_words(fold(text).text) if word.isalnum() and not word.isdigit()]
     return tuple(feature(group, word) for word in words[:limit])
 
 

@@ -1,14 +1,16 @@
 """Undoes the disguises of a text, and cuts it into words."""
 
 import re
+from typing import NamedTuple
 
 import regex
 
-from advgame.data.text.characters import UNSPACED_SCRIPTS, visible_characters
+from advgame.data.text.characters import RIGHT_TO_LEFT, UNSPACED_SCRIPTS, visible_characters
 from advgame.data.text.lookalikes import fold_lookalikes
 from advgame.data.text.spelt_out import JOINED, WORD_SIGNS, join_spelt_out
 
 MAX_WORD_LENGTH = 40  # longer runs are encoded data, not words
+BLANKS = "\u3164\uffa0\u200a"  # invisible within a word, and yet wide enough to part two
 
 _INLINE_DATA = re.compile(r";base64,[A-Za-z0-9+/=]{200,}")  # the end of a `data:` address
 _FOREIGN_LETTER = regex.compile(r"[[\p{L}\p{M}\p{N}]--\p{ASCII}]", regex.VERSION1)
@@ -26,12 +28,32 @@ _GAPS_TO_SPACES = bytes.maketrans(_ASCII_GAPS, b" " * len(_ASCII_GAPS))
 _JOINED_WORD = re.compile(f"{JOINED}([^ ]*)")
 
 
-def fold(text: str) -> str:
+class Folded(NamedTuple):
+    """`used_context` is whether a word may have been read differently for its neighbours."""
+
+    text: str
+    used_context: bool
+
+
+def fold(text: str) -> Folded:
     """Return `text` in lower case and in the letters that a person reads."""
-    text = join_spelt_out(visible_characters(_INLINE_DATA.sub("", text)))
-    if text.isascii() or not _FOREIGN_LETTER.search(text):
-        return text.lower()
-    return fold_lookalikes(text)
+    joined, has_lone_letters = join_spelt_out(visible_characters(_INLINE_DATA.sub("", text)))
+    if not joined.isascii() and _FOREIGN_LETTER.search(joined):
+        return Folded(fold_lookalikes(joined), used_context=True)
+    has_odd_characters = not text.isascii() and any(one in text for one in RIGHT_TO_LEFT + BLANKS)
+    return Folded(joined.lower(), has_lone_letters or has_odd_characters)
+
+
+def fold_loosely(text: str) -> Folded:
+    """Take every blank for a space and every run of spaces for one, as HTML does."""
+    return fold(" ".join(text.translate(dict.fromkeys(map(ord, BLANKS), " ")).split()))
+
+
+def fold_literally(text: str) -> Folded:
+    """Read whatever stands between two spaces by itself, so that no edit elsewhere changes it."""
+    visible = visible_characters(_INLINE_DATA.sub("", text).replace(RIGHT_TO_LEFT, ""))
+    folded = visible.lower() if visible.isascii() else fold_lookalikes(visible, neighbours=0)
+    return Folded(folded, used_context=False)
 
 
 def split_words(folded: str) -> list[str]:

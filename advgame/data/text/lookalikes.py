@@ -69,22 +69,22 @@ _BARE_SYLLABLE = _Readings(latin="", native="")  # such as "ma", which could be 
 _PLAIN_LATIN = _Readings(latin="")
 
 
-def fold_lookalikes(text: str) -> str:
+def fold_lookalikes(text: str, neighbours: int = NEIGHBOURS) -> str:
     """Return `text` in lower case, with each word in the letters that it is read as."""
     pieces = _WORD.split(text)
     words = pieces[1::2]
     for position, word in enumerate(words):
         if not word.isascii():
-            pieces[2 * position + 1] = _read_in_context(words, position)
+            pieces[2 * position + 1] = _read_in_context(words, position, neighbours)
     return "".join(pieces).casefold()
 
 
-def _read_in_context(words: list[str], position: int) -> str:
+def _read_in_context(words: list[str], position: int, neighbours: int) -> str:
     readings = _readings(words[position])
     if readings.latin is None or readings.native is None:
         return readings.native or readings.latin or ""
-    before = words[max(0, position - NEIGHBOURS) : position]
-    after = words[position + 1 : position + 1 + NEIGHBOURS]
+    before = words[max(0, position - neighbours) : position]
+    after = words[position + 1 : position + 1 + neighbours]
     support = sum(_readings(word).support_for(readings.language) for word in before + after)
     if support < 0 or (support == 0 and readings.prefers_latin):
         return readings.latin

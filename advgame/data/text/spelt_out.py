@@ -12,21 +12,23 @@ MIN_LETTERS = 3  # "t o" is a word only beside one that is spelt alike, or "и �
 ANY_SIGN = "."  # stands for the gaps that are one sign, so that a word may mix them
 SIGNS_WITHIN_WORDS = "-'’"  # as in "e-m.a.i.l". They count as such only among many other signs
 MANY_SIGNS = 3
+MAX_GAP = 5
 ONE_LETTER_WORDS = frozenset("абвжзийікосуя")  # Russian may have three in a row: "и я в"
 WORD_SIGNS = "!%$"
 
 # Letters that each stand alone, with short gaps between them. The "s" of "it's" is none.
-_CHAIN = re.compile(r"(?<![^\W_])(?<!\w['’])[^\W_](?:[\W_]{1,5}[^\W_](?![^\W_])){2,}")
+_CHAIN = re.compile(r"(?<![^\W_])(?<!\w['’])[^\W_](?:(?:[\W_]{1,5}|\s{6,99}+)[^\W_](?![^\W_])){2,}")
 _ASCII_CHAIN = re.compile(_CHAIN.pattern, re.ASCII)  # the same, and faster
 _GAP = re.compile(r"([\W_]+)")
 # In Hindi or Korean, one character is often a word.
 _SPELLABLE = regex.compile(rf"[\p{{Lu}}\p{{Ll}}\p{{Nd}}{UNSPACED_SCRIPTS}]")
 
 
-def join_spelt_out(text: str) -> str:
-    """Return `text` with each spelt-out word joined, and marked with `JOINED`."""
+def join_spelt_out(text: str) -> tuple[str, bool]:
+    """Join each spelt-out word, and mark it with `JOINED`. Also say if any might be one."""
     chain = _ASCII_CHAIN if text.isascii() else _CHAIN
-    return chain.sub(_joined, text)
+    joined, n_chains = chain.subn(_joined, text)
+    return joined, n_chains > 0
 
 
 def _joined(chain: re.Match[str]) -> str:
@@ -78,7 +80,7 @@ def _gap_kind(left: str, gap: str, right: str, mixes_signs: bool) -> str | None:
     """Return what kind of gap lies between two letters, or None if no word is spelt with it."""
     if not (_SPELLABLE.match(left) and _SPELLABLE.match(right)):
         return None
-    if any(sign in gap for sign in WORD_SIGNS):
+    if len(gap) > MAX_GAP or any(sign in gap for sign in WORD_SIGNS):
         return None
     if gap.isspace():
         return gap

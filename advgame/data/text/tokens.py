@@ -1,14 +1,76 @@
-"""A text as the sequence that a filter sees."""
+"""A text as the sequences that a filter sees."""
 
-from advgame.data.text.folding import fold, split_words
+from collections.abc import Callable, Sequence
+
+from advgame.data.text.folding import Folded, fold, fold_literally, fold_loosely, split_words
 from advgame.data.text.links import link_features, links_in
 from advgame.data.text.spelt_out import JOINED
 
+# Tokens that no text can spell.
+BREAK = "\x02"  # between two pieces of text, such as the subject and the body
+IN_CONTEXT = "\x03"  # first in a view whose words depend on their neighbours
+
+View = list[str]
+
+
+def is_marker(token: str) -> bool:
+    """Whether a token tells of a view's make-up, and is never a feature."""
+    return token[0] in (JOINED, BREAK, IN_CONTEXT)
+
+
+class TextReader:
+    """Tokenises texts by one way of folding, and each distinct text only once."""
+
+    def __init__(self, folding: Callable[[str], Folded] = fold) -> None:
+        self.used_context = False
+        self._folding = folding
+        self._tokens: dict[str, list[str]] = {}
+
+    def tokenise(self, text: str) -> list[str]:
+        """Return the words of `text` in order, and then the features of the links that it spells."""
+        if text not in self._tokens:
+            folded = self._folding(text)
+            self.used_context |= folded.used_context
+            tokens = split_words(folded.text)
+            for address in dict.fromkeys(links_in(folded.text.replace(JOINED, ""))):
+                tokens += link_features(address)
+            self._tokens[text] = tokens
+        return self._tokens[text]
+
 
 def tokenise(text: str) -> list[str]:
-    """Return the words of `text` in order, and then the features of the links that it spells."""
-    folded = fold(text)
-    tokens = split_words(folded)
-    for address in dict.fromkeys(links_in(folded.replace(JOINED, ""))):
-        tokens += link_features(address)
+    """Return the tokens of a text's likeliest reading."""
+    return TextReader().tokenise(text)
+
+
+def in_every_reading(views_by: Callable[[TextReader], list[View]]) -> list[View]:
+    """Return the distinct views that each way of folding gives, the likeliest first.
+
+    The literal ones are always among them, because a guarantee can rest on those alone.
+    """
+    reader = TextReader()
+    views = views_by(reader)
+    if reader.used_context:
+        literal = views_by(TextReader(fold_literally))
+        is_literal = set(map(tuple, literal)).__contains__
+        views += views_by(TextReader(fold_loosely))
+        views = [view if is_literal(tuple(view)) else [IN_CONTEXT, *view] for view in views]
+        views += literal
+    if len(views) == 1:
+        return views
+    return [list(view) for view in dict.fromkeys(map(tuple, views))]
+
+
+def text_views(pieces: Sequence[str]) -> list[View]:
+    """Return the views of plain text, such as the cells of a table's row."""
+    return in_every_reading(lambda reader: [with_breaks(list(map(reader.tokenise, pieces)))])
+
+
+def with_breaks(pieces: list[list[str]]) -> View:
+    """Join the tokens of several pieces of text."""
+    tokens: View = []
+    for piece in filter(None, pieces):
+        if tokens:
+            tokens.append(BREAK)
+        tokens += piece
     return tokens

@@ -7,6 +7,8 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from advgame.attacks.attack import WORD_BUDGETS
+from advgame.attacks.words import ADDED_PER_REMOVED
 from advgame.errors import InputError
 from advgame.inheritance import is_unmodified
 from advgame.length import LengthFactor
@@ -19,8 +21,6 @@ from advgame.players.budget.ladder import LadderRows
 from advgame.players.budget.oracle import MIN_SMOOTHING, BudgetOracle, Reply
 from advgame.players.learner import Learner
 
-DEFAULT_ADD = (0, 10, 20, 50)
-ADDED_PER_REMOVED = 5
 MAX_SIZES = 20
 
 
@@ -52,7 +52,7 @@ class BudgetAdversary(Adversary):
         length: LengthFactor | None = None,
     ) -> None:
         super().__init__(loss=Antagonistic(), share=share)
-        self.add = DEFAULT_ADD if add is None else add
+        self.add = WORD_BUDGETS if add is None else add
         self.remove = remove
         self.price = price
         self.length = length

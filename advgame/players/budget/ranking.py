@@ -20,6 +20,7 @@ from advgame.players.budget.ladder import LadderRows
 
 MAX_ROOT_STEPS = 40
 BUDGET_RTOL = 1e-7
+EVERY_ROW = slice(None)
 
 
 @dataclass(frozen=True)
@@ -120,20 +121,24 @@ class Ranking:
         """Return the τ at which each row's smoothed edits use its whole budget, or 0."""
         high = self.exact_levels()
         low = (high - smoothing).clamp(min=0)
-        levels = low
+        levels = low.clone()
+        rows = ((self.budgets > 0) & (high > 0)).nonzero()[:, 0]  # those that are still searched
+        low = low[rows]
+        high = high[rows]
+        trial = low
         for _ in range(MAX_ROOT_STEPS):
-            _, _, full, band = self._split(levels, smoothing)
-            excess = _used(full, band, levels, smoothing) - self.budgets
-            low = levels.where(excess > 0, low)
-            high = high.where(excess > 0, levels)
-            is_open = (
-                (excess.abs() > BUDGET_RTOL * self.budgets) & (low < high) & (self.budgets > 0)
-            )
-            if not is_open.any():
+            budgets = self.budgets[rows]
+            _, _, full, band = self._split(trial, smoothing, rows)
+            excess = _used(full, band, trial, smoothing) - budgets
+            low = trial.where(excess > 0, low)
+            high = high.where(excess > 0, trial)
+            levels[rows] = trial
+            still_open = ((excess.abs() > BUDGET_RTOL * budgets) & (low < high)).nonzero()[:, 0]
+            if len(still_open) == 0:
                 break
-            newton = levels + smoothing * excess / band[:, 0]
-            is_inside = (low < newton) & (newton <= high)
-            levels = newton.where(is_inside, (low + high) / 2).where(is_open, levels)
+            newton = trial + smoothing * excess / band[:, 0]
+            trial = newton.where((low < newton) & (newton <= high), (low + high) / 2)
+            rows, trial, low, high = (one[still_open] for one in (rows, trial, low, high))
         return levels
 
     def edits(self, levels: Tensor, smoothing: float) -> Edits:
@@ -172,21 +177,23 @@ class Ranking:
 
     # Sums over ranges of ranks. Each has the columns Σ price and Σ price h.
 
-    def _split(self, levels: Tensor, smoothing: float) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def _split(
+        self, levels: Tensor, smoothing: float, rows: Tensor | slice = EVERY_ROW
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Return `n_full` and `n_active`, and the sums over the full words and over the band."""
         n_full = torch.searchsorted(self._rising, -(levels + smoothing), right=True)
         n_active = torch.searchsorted(self._rising, -levels)
-        full = self._totals(n_full)
-        return n_full, n_active, full, self._totals(n_active) - full
+        full = self._totals(n_full, rows)
+        return n_full, n_active, full, self._totals(n_active, rows) - full
 
-    def _totals(self, n_ranks: Tensor) -> Tensor:
+    def _totals(self, n_ranks: Tensor, rows: Tensor | slice = EVERY_ROW) -> Tensor:
         """Sum over the words that each row can edit, among the first `n_ranks`."""
-        own = self._own_totals(n_ranks)
+        own = self._own_totals(n_ranks, rows)
         return self._sums.index_select(0, n_ranks) - own if self.adds else own
 
-    def _own_totals(self, n_ranks: Tensor) -> Tensor:
-        ends = torch.searchsorted(self._keys, self._row_keys + n_ranks)
-        return self._own_sums.index_select(0, ends) - self._sums_before_row
+    def _own_totals(self, n_ranks: Tensor, rows: Tensor | slice = EVERY_ROW) -> Tensor:
+        ends = torch.searchsorted(self._keys, self._row_keys[rows] + n_ranks)
+        return self._own_sums.index_select(0, ends) - self._sums_before_row[rows]
 
     def _own_between(self, first_ranks: Tensor, end_ranks: Tensor) -> tuple[Tensor, Tensor]:
         """Return the row and the rank of each of the rows' own words in a range of ranks."""

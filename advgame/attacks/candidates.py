@@ -1,0 +1,100 @@
+"""Each row's most useful words to add and to remove, as tables with the best first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from advgame.attacks.selection import entry_ranks, entry_rows
+
+MAX_CELLS = 2_000_000  # of a table. More rows are taken a part at a time
+
+
+@dataclass(frozen=True)
+class WordEdits:
+    """Budgets for adding and for removing words, and each feature's price. Infinity protects it."""
+
+    add: int
+    remove: int
+    prices: np.ndarray
+
+    @property
+    def are_priced(self) -> bool:
+        return bool((self.prices[np.isfinite(self.prices)] != 1).any())
+
+    def most_words(self, budget: int) -> int:
+        """Return the number of words that a budget can touch, the last perhaps in part."""
+        return int(min(np.ceil(budget / self.prices.min()), np.isfinite(self.prices).sum()))
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Editing `columns[i, k]` of row i changes it by `sign`, and lowers w·x by `drops[i, k]`.
+
+    A row with fewer candidates than the table is wide is padded, where `exists` is False.
+    """
+
+    columns: np.ndarray
+    drops: np.ndarray
+    exists: np.ndarray
+    sign: int
+
+    @classmethod
+    def to_add(cls, x: sparse.csr_array, weights: np.ndarray, edits: WordEdits) -> "Candidates":
+        count = edits.most_words(edits.add)
+        editable = np.flatnonzero(np.isfinite(edits.prices))
+        ranked = editable[np.argsort(weights[editable] / edits.prices[editable], kind="stable")]
+        head = ranked[: count + np.diff(x.indptr).max(initial=0)] if count else ranked[:0]
+        is_present = x[:, head].astype(bool).toarray()
+        absent_first = np.argsort(is_present, axis=1, kind="stable")[:, :count]
+        columns = head[absent_first]
+        exists = ~np.take_along_axis(is_present, absent_first, axis=1)
+        return cls(columns, np.where(exists, -weights[columns], 0), exists, sign=1)
+
+    @classmethod
+    def to_remove(cls, x: sparse.csr_array, weights: np.ndarray, edits: WordEdits) -> "Candidates":
+        count = min(edits.most_words(edits.remove), np.diff(x.indptr).max(initial=0))
+        rates = np.where(np.isfinite(edits.prices), weights / edits.prices, -np.inf)[x.indices]
+        rows = entry_rows(x.indptr)
+        ranks = entry_ranks(x.indptr)
+        best_first = np.lexsort((-rates, rows))
+        is_kept = (ranks < count) & np.isfinite(rates[best_first])
+        columns = np.zeros((x.shape[0], count), int)
+        exists = np.zeros(columns.shape, bool)
+        columns[rows[is_kept], ranks[is_kept]] = x.indices[best_first[is_kept]]
+        exists[rows[is_kept], ranks[is_kept]] = True
+        return cls(columns, np.where(exists, weights[columns], 0), exists, sign=-1)
+
+    def running_drops(self) -> np.ndarray:
+        """Return the drop from exactly 0, 1, 2, ... edits, or −∞ if a row has fewer."""
+        sums = np.where(self.exists, self.drops.cumsum(1), -np.inf)
+        return np.pad(sums, ((0, 0), (1, 0)))
+
+    def within(self, budget: int, prices: np.ndarray) -> np.ndarray:
+        """Return the share of each useful edit that a budget buys. Only the last is a fraction."""
+        is_useful = self.drops > 0
+        costs = np.where(is_useful, prices[self.columns], 1)
+        left_before = budget - (costs.cumsum(1) - costs)
+        return np.where(is_useful, (left_before / costs).clip(0, 1), 0)
+
+    def first(self, counts: np.ndarray) -> np.ndarray:
+        """Return the shares that make each row's first so many edits."""
+        return (np.arange(self.columns.shape[1]) < counts[:, None]).astype(float)
+
+    def changes(self, shares: np.ndarray, n_features: int) -> sparse.csr_array:
+        rows, ranks = shares.nonzero()
+        places = (rows.astype(np.int32), self.columns[rows, ranks].astype(np.int32))
+        return sparse.csr_array(
+            (self.sign * shares[rows, ranks], places), (len(shares), n_features)
+        )
+
+
+def in_parts(x: sparse.csr_array, edits: WordEdits) -> Iterator[sparse.csr_array]:
+    """Yield so many rows at a time that a table of every count of edits fits in memory."""
+    longest = np.diff(x.indptr).max(initial=0)
+    n_added = edits.most_words(edits.add)
+    n_removed = min(edits.most_words(edits.remove), longest)
+    n_rows = max(1, MAX_CELLS // ((n_added + 1) * (n_removed + 1) + longest))
+    for start in range(0, max(1, x.shape[0]), n_rows):
+        yield x[start : start + n_rows]

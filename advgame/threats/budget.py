@@ -1,0 +1,97 @@
+"""`adversary=budget`: an attacker who makes a number of whole edits."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from advgame.attacks.attack import Attack
+from advgame.attacks.words import EditWords
+from advgame.data.encoder import Encoder
+from advgame.errors import InputError
+from advgame.length import LengthFactor
+from advgame.player_spec import AUTO, Ladders
+from advgame.players.adversary import Adversary
+from advgame.players.budget.adversary import BudgetAdversary
+from advgame.threats.rules import RulesThreat
+from advgame.threats.threat import ThreatModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class BudgetThreat(ThreatModel):
+    """Adds `add[s]` words and removes `remove[s]`, at each size s. The rest is as in `RulesThreat`."""
+
+    kind = "budget"
+    player = BudgetAdversary
+    tunable: ClassVar[Ladders] = {}
+    game = "minimax"
+    learner_regs = (30.0, 10.0, 3.0, 1.0)
+    trial_tol = 0.05
+    fold_tol = 0.01
+
+    add: list[int] | None = None
+    remove: list[int] | None = None
+    protected: list[str] = field(default_factory=list)
+    prices: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        config = dict(config)
+        if config.pop("reg", AUTO) != AUTO or config.pop("loss", None) is not None:
+            raise InputError(
+                "the budget adversary pays nothing, so it takes no reg and no loss: for a priced "
+                "game, choose adversary=insert or edit"
+            )
+        rules = RulesThreat.from_config(
+            {key: config.pop(key, None) for key in ("protected", "prices")}
+        )
+        sizes = BudgetAdversary(config.pop("add", None), config.pop("remove", None)).sizes()
+        add, remove = sizes.long().T.tolist()
+        parsed = {
+            "add": add,
+            "remove": remove,
+            "protected": rules.protected,
+            "prices": rules.prices,
+        }
+        return super().from_config(config | parsed)
+
+    def settings(self) -> dict[str, Any]:
+        return {"adversary_reg": None}  # result.json has it for every attacker
+
+    def fitted_to(self, encoder: Encoder) -> Self:
+        if not encoder.has_word_presence or encoder.column_features:
+            raise InputError(
+                "the budget adversary needs data of words alone: beside or without them, choose "
+                "adversary=insert, edit or columns"
+            )
+        return self
+
+    def length_factor(self, x: Any) -> LengthFactor:
+        return LengthFactor.for_rows(x)
+
+    def adversary(self, encoder: Encoder) -> Adversary:
+        return BudgetAdversary(self.add, self.remove, self._rules.word_prices(encoder), self.share)
+
+    def declared_attack(self, encoder: Encoder) -> Attack:
+        sizes: dict[int, tuple[int, int]] = {}
+        for add, remove in sorted(self._sizes):  # of sizes with one name, the last removes the most
+            sizes[add or remove] = (add, remove)
+        return EditWords(sizes, self._rules.word_prices(encoder))
+
+    def editable_words(self, encoder: Encoder) -> np.ndarray:
+        return self._rules.editable_words(encoder)
+
+    def abilities(self, encoder: Encoder) -> list[str]:
+        sizes = ", ".join(f"{add} and {remove}" for add, remove in self._sizes)
+        return [f"may add and remove so many words: {sizes}", *self._rules.abilities(encoder)]
+
+    def warnings(self, encoder: Encoder) -> list[str]:
+        return self._rules.warnings(encoder)
+
+    @property
+    def _sizes(self) -> list[tuple[int, int]]:
+        return list(zip(self.add or [], self.remove or [], strict=True))
+
+    @property
+    def _rules(self) -> RulesThreat:
+        return RulesThreat(protected=self.protected, prices=self.prices)

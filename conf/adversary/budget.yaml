@@ -1,0 +1,6 @@
+_target_: advgame.BudgetAdversary
+add: null  # tuning.budgets, or else [0, 10, 20, 50]
+remove: null  # a fifth of each
+share: 1.0
+protected: []
+prices: {}
