@@ -15,7 +15,7 @@ SECTIONS = (
     "paper",
     "size",
     "insertion",
-    "designs",
+    "budget",
     "scoring",
     "networks",
     "zero_sum",

@@ -19,6 +19,7 @@ CASES = {
     "relaxation": ("nash", "relaxation"),
     "danskin": ("minimax", "danskin"),
     "insert": ("nash", "newton"),
+    "budget": ("minimax", "newton"),
     "lone nash": ("nash", "newton"),
     "lone minimax": ("minimax", "newton"),
 }
@@ -28,10 +29,12 @@ def module_of(name):
     (x, y), (kind, solver) = mail(101), CASES[name]
     y = np.arange(101) == 0 if name.startswith("lone") else y
     adversary = InsertAdversary(0.5, explicit=False) if name == "insert" else ScaleAdversary(2.0)
+    if name == "budget":
+        adversary = advgame.BudgetAdversary([0, 2], [0, 1])
     return GameModule(
         Game(LinearLearner(25, 2.0), adversary, sparse.csr_array(x), y, kind=kind),
         solver,
-        1e-5 if solver == "danskin" else 1e-9,
+        1e-5 if name in ("danskin", "budget") else 1e-9,
     )
 
 

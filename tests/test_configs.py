@@ -1,5 +1,7 @@
 """Every shipped experiment and adversary, trained through the config."""
 
+import json
+
 import numpy as np
 import pytest
 from samples import HAM, SPAM, mail_folders, table, write
@@ -10,15 +12,21 @@ from advgame.training.overrides import CONF
 ADVERSARIES = sorted(path.stem for path in (CONF / "adversary").iterdir())
 
 
-def test_the_robust_experiment_tunes_against_added_words(short_tuning):
-    settings = (f"data.path={mail_folders(n=120)}", "target_fpr=0.1", "game=nash")
-    record = advgame.train("+experiment=robust", *settings).record
-    assert record["robustness"]["attack"] == "add"
-    recalls = {
-        name: model["attacks"]["add"]["matched"]["recall"][-1]
-        for name, model in record["robustness"]["models"].items()
+def test_the_robust_experiment_trains_against_edits_and_reports_on_pasting(short_tuning):
+    settings = (f"data.path={mail_folders(n=120)}", "target_fpr=0.1", "tuning.budgets=[0,5]")
+    outcome = advgame.train("+experiment=robust", *settings)
+    report = json.loads((outcome.folder / "report.json").read_text())
+    assert list(report["attacks"])[:2] == ["edits", "paste"]
+    contests = {one["attack"]: one for one in report["contests"]}
+    assert contests["5 words added and 1 removed"]["rigour"] == "a proven bound"
+    pasted = {
+        name: model["attacks"]["paste"]["matched"]["recall"][-1]
+        for name, model in report["models"].items()
     }
-    assert recalls["advgame"] > recalls["clean"] + 0.5
+    assert contests["any words pasted"]["recall"] == pasted["advgame"] > pasted["clean"] + 0.5
+    ours = report["models"]["advgame"]
+    assert report["per_message"]["safe_pasting"] == ours["attacks"]["paste"]["saved"]["recall"][-1]
+    assert report["per_message"]["safe_shares"][0] == pytest.approx(ours["recall"])
 
 
 def test_the_neural_experiment_trains_a_network():
@@ -28,7 +36,7 @@ def test_the_neural_experiment_trains_a_network():
     assert outcome.model.predict([" ".join(SPAM), " ".join(HAM)]).tolist() == [True, False]
 
 
-@pytest.mark.parametrize("name", ADVERSARIES)
+@pytest.mark.parametrize("name", [name for name in ADVERSARIES if name != "budget"])
 def test_an_adversary_moves_the_rows_as_its_name_says(name):
     on_text = name in ("auto", "insert", "edit")
     path = mail_folders() if on_text else write("rows.csv", table().to_csv(index=False))

@@ -98,7 +98,7 @@ def test_a_pitch_that_only_seems_hidden_has_a_view_without_what_is_hidden(shown)
     ids=range(18),
 )
 def test_markup_leaves_the_words_as_they_are_shown(html):
-    assert parse_message((HEAD + html).encode()).views[0] == ["free", "money"]
+    assert views_of(HEAD + html)[0] == "free money"
 
 
 def test_a_link_that_nobody_can_click_is_not_in_the_likeliest_view():

@@ -41,11 +41,15 @@ def test_training_load_and_predict_agree(cli, models):
     model, paths = load(models["mail"]), sorted(models["root"].glob("mail/*/*"))
     raw = [path.read_bytes() for path in paths]
     state = torch.load(models["mail"] / "last.ckpt")["state_dict"]
-    trained = model.features(raw) @ state["learner.weight"].numpy() + state["learner.bias"].item()
+    trained = (
+        model.scorer.length.scaled(model.features(raw)) @ state["learner.weight"].numpy()
+        + state["learner.bias"].item()
+    )
     rows = predicted(cli, models["mail"], models["root"] / "mail")
     assert rows.id.tolist() == list(map(str, paths))
-    for scores in (model.decision_function(raw), rows.score):
-        np.testing.assert_allclose(scores, trained, atol=1e-9)
+    np.testing.assert_allclose(model.scorer(model.features(raw)), trained, atol=1e-9)
+    np.testing.assert_allclose(model.decision_function(raw), rows.score, atol=1e-9)
+    assert (rows.score >= trained - 1e-9).all()
     assert (rows.label == "spam").tolist() == model.predict(raw).tolist()
     assert model.decision_function(["hello meeting agenda minutes"]) == model.decision_function(
         [HAM.replace(b"From:", b"To:")]  # a sender would be evidence

@@ -37,7 +37,10 @@ def test_two_ranks_reach_the_equilibrium_of_one_and_share_checkpoints_with_it():
         assert first[name][0] == resumed.result.status == "converged"
         for action in (first[name][1], second[name][1], resumed.learner.action()):
             torch.testing.assert_close(
-                action, alone.learner.action(), atol=2e-2 if name == "danskin" else 2e-4, rtol=0
+                action,
+                alone.learner.action(),
+                atol=2e-2 if name in ("danskin", "budget") else 2e-4,
+                rtol=0,
             )
     assert (first["nash"][2], second["nash"][2]) == ((25, 26), (25, 25))
     assert second["lone nash"][2] == (50, 0)

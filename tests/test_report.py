@@ -31,7 +31,6 @@ def test_a_tuned_run_and_the_evaluation_of_its_model(cli):
     tried = trials("run")["game"]
     assert {(trial["learner_reg"], trial["game"]) for trial in tried} == {(0.5, "nash")}
     assert len({trial["adversary_reg"] for trial in tried}) > 1
-    assert len({trial["floor"] for trial in tried}) > 1
     assert "recall_add_6/advgame" in EventAccumulator("run/tensorboard").Reload().Tags()["scalars"]
 
     rng, y = np.random.default_rng(1), np.arange(200) % 2
@@ -40,7 +39,6 @@ def test_a_tuned_run_and_the_evaluation_of_its_model(cli):
     write("<script>.csv", f"label,text\n{rows}")
     assert cli("evaluate", "run", "<script>.csv", "--out", "out", "--min-recall", "0.1")[0] == 0
     report, model = json.loads(Path("out/report.json").read_text()), advgame.load("run")
-    assert model.scorer.slopes.min() == result()["settings"]["floor"]
     ours, scores = report["models"]["advgame"], model.decision_function(texts)
     assert list(report["models"]) == ["advgame", *baselines.TITLES]
     assert ours["auc"] == pytest.approx(roc_auc_score(y, scores))

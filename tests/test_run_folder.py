@@ -165,8 +165,8 @@ def test_a_value_of_the_wrong_kind_gets_one_line(cli, rows, setting):
     assert f"error: {setting.split()[-1].partition('=')[0]} must " in err
 
 
-def test_a_bound_holds_beside_a_floor_and_an_idle_pattern_gets_a_warning():
-    settings = ("learner.lower=0", "learner.floor=-1", "adversary.protected=[abraod]")
+def test_a_bound_holds_and_an_idle_pattern_gets_a_warning():
+    settings = ("learner.lower=0", "adversary.protected=[abraod]")
     outcome = advgame.train(f"data.path={mail_folders()}", "tune=false", *settings)
     assert outcome.model.scorer.slopes.min() == 0
     assert any("'abraod'" in line and "matches no" in line for line in outcome.record["data"])

@@ -159,11 +159,12 @@ def test_tuning_tries_a_whole_ladder_however_flat_it_begins(short_baselines):
     assert result()["settings"]["adversary_reg"] <= 0.1
 
 
-def test_the_floor_and_the_ceiling_bound_the_words_weights():
+def test_only_a_run_of_format_1_has_a_floor_and_a_ceiling():
     arguments = (f"data.path={mail_folders()}", "adversary=edit", "tune=false", "learner.reg=0.1")
-    bounded = advgame.train(*arguments).model.scorer.slopes
+    old = ("+begun_in_format=1", "learner.lower=auto")
+    bounded = advgame.train(*arguments, *old).model.scorer.slopes
     assert (bounded.min(), bounded.max()) == (-0.03, 0.1)
-    for switch in ("learner.lower=null", "adversary.reg=3"):
-        free = advgame.train(*arguments, switch).model.scorer.slopes
+    for switches in ([], [*old, "adversary.reg=3"]):
+        free = advgame.train(*arguments, *switches).model.scorer.slopes
         assert free.min() < -0.1
         assert free.max() > 0.2

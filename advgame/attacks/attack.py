@@ -37,6 +37,10 @@ class Attack(ABC):
     def best_changes(self, x: Any, slopes: np.ndarray, budget: int) -> sparse.csr_array:
         """Return the allowed changes to the rows `x` that lower x·`slopes` the most, exactly."""
 
+    def describe(self, budget: int) -> str:
+        """Say what a budget allows, as in "10 words added"."""
+        return f"{budget} {self.title}"
+
     def word_edits(self, budget: int) -> WordEdits | None:
         """Return the edits that a budget allows, if they are all of whole words."""
         return None

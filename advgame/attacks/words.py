@@ -9,7 +9,8 @@ from advgame.attacks.attack import WORD_BUDGETS, Attack, Combined
 from advgame.attacks.candidates import Candidates, WordEdits, in_parts
 from advgame.attacks.selection import best_entries, entry_ranks, entry_rows
 
-ADDED_PER_REMOVED = 5
+DEFAULT_REMOVE = (0, 2, 5, 10)  # at the sizes `WORD_BUDGETS`
+ADDED_PER_REMOVED = 5  # at other sizes
 
 
 @dataclass
@@ -68,14 +69,15 @@ class EditWords(Attack):
     sizes: dict[int, tuple[int, int]]
     prices: np.ndarray
     name = "edits"
+    title = "words added, and fewer removed"
     counts_words = True
 
     def __post_init__(self) -> None:
         self.default_budgets = tuple(sorted({0, *self.sizes}))
-        self.title = "words added, and a fifth as many removed"
-        if any(size != _by_default(budget) for budget, size in self.sizes.items()):
-            sizes = [self.sizes[budget] for budget in sorted(self.sizes) if budget]
-            self.title = f"words edited ({', '.join(f'+{add} −{remove}' for add, remove in sizes)})"
+
+    def describe(self, budget: int) -> str:
+        edits = self.word_edits(budget)
+        return f"{edits.add} words added and {edits.remove} removed"
 
     def word_edits(self, budget: int) -> WordEdits:
         return WordEdits(*self.sizes.get(budget, _by_default(budget)), self.prices)

@@ -56,8 +56,8 @@ class Comparison:
     @property
     def strongest_attack(self) -> str:
         """The assumed attack at its largest budget, as in "50 words added"."""
-        assumed = self.attacks[self.suite.assumed.name]
-        return f"{assumed.budgets[-1]} {assumed.title}"
+        assumed = self.suite.assumed
+        return assumed.describe(self.attacks[assumed.name].budgets[-1])
 
 
 def verdict(comparison: Comparison) -> list[str]:
@@ -95,7 +95,8 @@ def _at_saved_threshold(comparison: Comparison) -> str:
         tested = comparison.attacks[attack.name]
         recall = ours.attacks[attack.name].saved.recall[tested.budgets.index(tested.mildest_budget)]
         sentences.append(
-            f"With {tested.mildest_budget} {tested.title} and nothing else, it catches {recall:.0%}."
+            f"With {attack.describe(tested.mildest_budget)}, which it was not trained for, "
+            f"it catches {recall:.0%}."
         )
     return " ".join(sentences)
 
@@ -122,8 +123,13 @@ def _contest(comparison: Comparison, attack: str, k: int) -> Contest:
     def rigour(model: str) -> str:
         return comparison.models[model].attacks[attack].rigour if k else EXACT
 
-    summary = comparison.attacks[attack]
-    title = f"{summary.budgets[k]} {summary.title}" if k else "clean data"
+    budget = comparison.attacks[attack].budgets[k]
+    if k == 0:
+        title = "clean data"
+    elif attack == PASTE:
+        title = f"{budget} words pasted"
+    else:
+        title = comparison.suite.named(attack).describe(budget)
     ours = Contest(attack=title, recall=recall(OURS), rigour=rigour(OURS))
     rivals = [name for name in comparison.models if name != OURS]
     if not rivals:

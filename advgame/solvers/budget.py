@@ -83,7 +83,7 @@ class BudgetNewton(Solver):
 
     name = "newton"
     kind = MINIMAX
-    patience = 150  # the gap jumps whenever μ falls
+    patience = 500  # the gap jumps whenever μ falls
 
     def __init__(self, game: Game, tol: float) -> None:
         super().__init__(game, tol)
@@ -119,19 +119,18 @@ class BudgetNewton(Solver):
         return self._descend()
 
     def _descend(self) -> bool:
-        """Take a damped Newton step at the present μ.
-
-        A rare word meets no curvature until it enters a band, and would shoot far past it. So
-        |gradient| / radius is added to each word's curvature, which vanishes at the solution.
-        """
+        """Take a damped Newton step at the present μ."""
         start = self.point
         memory = self.memory
         box = self.learner.box
         hessian = self._hessian(self._band_hessian())
-        hessian.diagonal[:-1] += start.gradient[:-1].abs() / memory.radius
+        damping = self._damping(hessian)
+        hessian.diagonal[:-1] += damping
         direction = hessian.newton_step(start.position, start.gradient, box, NEWTON_RTOL)
         del hessian
-        promised_gain = -float(direction @ start.gradient) / 2
+        # A step that damping holds back promises less than there is to gain.
+        slope = -float(direction @ start.gradient)
+        undamped_share = 1 - float(damping @ direction[:-1].square()) / slope if slope > 0 else 1.0
         accepted = value_search(self._evaluate, start, direction, box, NOISE * abs(start.value))
         end, self.step_size = (start, 0.0) if accepted is None else accepted
         self._accept(end)
@@ -140,7 +139,7 @@ class BudgetNewton(Solver):
         least_radius, most_radius = RADIUS_RANGE
         memory.radius = min(factor * memory.radius, most_radius)
         memory.is_settled = (
-            promised_gain < SETTLED_GAIN * self.smoothing_error
+            slope / 2 < SETTLED_GAIN * undamped_share * self.smoothing_error
             and self.smoothing_error > self._allowed_smoothing_error()
             and memory.smoothing > MIN_SMOOTHING
         )
@@ -158,12 +157,22 @@ class BudgetNewton(Solver):
         wanted_factor = most_factor * self._allowed_smoothing_error() / self.smoothing_error
         factor = max(least_factor, wanted_factor, MIN_SMOOTHING / memory.smoothing)
         bands = self._band_hessian()
-        field = start.gradient + (1 - factor) * bands.product(start.position)
+        field = (1 - factor) * bands.product(start.position)
         box = self.learner.box
-        direction = self._hessian(bands).newton_step(start.position, field, box, NEWTON_RTOL)
-        self.memory = _Memory(factor * memory.smoothing, factor * memory.radius)
+        hessian = self._hessian(bands)
+        hessian.diagonal[:-1] += self._damping(hessian)
+        direction = hessian.newton_step(start.position, field, box, NEWTON_RTOL)
+        self.memory = _Memory(factor * memory.smoothing, memory.radius / RADIUS_GROWTH)
         self.step_size = 1.0
         self._accept(self._evaluate(box.project(start.position + direction)))
+
+    def _damping(self, hessian: NewtonSystem) -> Tensor:
+        """Return what raises each word's curvature to |gradient| / radius.
+
+        A rare word meets no curvature until it enters a band, and would shoot far past it.
+        """
+        wanted = self.point.gradient[:-1].abs() / self.memory.radius
+        return (wanted - hessian.diagonal[:-1]).clamp(min=0)
 
     def _allowed_smoothing_error(self) -> float:
         return SMOOTHING_TOL_FRACTION * self.tol * max(1.0, self.point.value)

@@ -25,7 +25,7 @@ class BudgetThreat(ThreatModel):
     player = BudgetAdversary
     tunable: ClassVar[Ladders] = {}
     game = "minimax"
-    learner_regs = (30.0, 10.0, 3.0, 1.0)
+    learner_regs = (10.0, 5.0, 3.0)
     trial_tol = 0.05
     fold_tol = 0.01
 

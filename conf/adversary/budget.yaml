@@ -1,6 +1,6 @@
 _target_: advgame.BudgetAdversary
 add: null  # tuning.budgets, or else [0, 10, 20, 50]
-remove: null  # a fifth of each
+remove: null  # a fifth of each size that is given, or else [0, 2, 5, 10]
 share: 1.0
 protected: []
 prices: {}

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from advgame.attacks.attack import WORD_BUDGETS
-from advgame.attacks.words import ADDED_PER_REMOVED
+from advgame.attacks.words import ADDED_PER_REMOVED, DEFAULT_REMOVE
 from advgame.errors import InputError
 from advgame.inheritance import is_unmodified
 from advgame.length import LengthFactor
@@ -28,8 +28,8 @@ class BudgetAdversary(Adversary):
     """Adds up to `add[s]` words to a row and removes up to `remove[s]`, for each size s alike.
 
     It pays nothing, and wants the learner's loss to be large. An edit uses `price` of the budget,
-    which is a number or one per feature, and an infinite price protects a word. By default a fifth
-    of each size is removed. A fractional edit is a mixture of whole ones.
+    which is a number or one per feature, and an infinite price protects a word. If only `add` is
+    given, a fifth of each size is removed. A fractional edit is a mixture of whole ones.
 
     Rows are word presence. With a `length`, each has been multiplied by that factor, and the
     adversary gives it the factor of its length after all the edits.
@@ -53,7 +53,7 @@ class BudgetAdversary(Adversary):
     ) -> None:
         super().__init__(loss=Antagonistic(), share=share)
         self.add = WORD_BUDGETS if add is None else add
-        self.remove = remove
+        self.remove = DEFAULT_REMOVE if add is None and remove is None else remove
         self.price = price
         self.length = length
 
