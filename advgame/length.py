@@ -12,7 +12,7 @@ POWER = 0.5
 
 @dataclass(frozen=True)
 class LengthFactor:
-    """((`median` + `offset`) / (n + `offset`)) ^ `power`, for a text with n distinct known words."""
+    """((`median` + `offset`) / (n + `offset`)) ^ `power`, for n distinct known words."""
 
     median: float
     offset: float = OFFSET

@@ -17,6 +17,7 @@ SECTIONS = (
     "insertion",
     "budget",
     "scoring",
+    "raw_attacks",
     "networks",
     "zero_sum",
 )

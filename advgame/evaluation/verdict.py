@@ -69,7 +69,7 @@ def verdict(comparison: Comparison) -> list[str]:
 
 
 def contests(comparison: Comparison) -> list[Contest]:
-    """Compare on clean data, at each size of the assumed attack and of pasting, and at one other."""
+    """Compare on clean data, at each size of the assumed attack and of pasting, and on others."""
     assumed = comparison.suite.assumed.name
     places = [(assumed, 0)]
     for name, attack in comparison.attacks.items():

@@ -69,7 +69,7 @@ class Filter:
         return self.decision_function(rows) > self.threshold
 
     def safe_edits(self, rows: Any) -> np.ndarray:
-        """Return for each row a number of edits that provably leaves it flagged, or −1 if it is not.
+        """Return for each row a number of edits that provably leaves it flagged, or else −1.
 
         An edit adds one word or removes one. docs/guarantee.md has the details.
         """

@@ -111,7 +111,7 @@ class LinearScorer(Scorer):
         return sums + self.tensors["bias"][0]
 
     def edited_scores(self, x: Any, additions: Candidates, removals: Candidates) -> np.ndarray:
-        """Return each row's least score after exactly a additions and d removals, at [row, a, d]."""
+        """Return the least score after exactly a additions and d removals, at [row, a, d]."""
         added = additions.running_drops()[:, :, None]
         removed = removals.running_drops()[:, None, :]
         sums = (x @ self.slopes)[:, None, None] - added - removed

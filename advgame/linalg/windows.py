@@ -59,7 +59,7 @@ class Windows(ColumnSubset):
 
 @dataclass
 class Entries(Rows):
-    """A matrix as a list of its entries, row by row. It is quicker to make than a `SparseMatrix`."""
+    """A matrix as a list of its entries, row by row. It is quick to make."""
 
     size: torch.Size
     rows: Tensor

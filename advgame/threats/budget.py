@@ -19,7 +19,7 @@ from advgame.threats.threat import ThreatModel
 
 @dataclass(frozen=True, kw_only=True)
 class BudgetThreat(ThreatModel):
-    """Adds `add[s]` words and removes `remove[s]`, at each size s. The rest is as in `RulesThreat`."""
+    """Adds `add[s]` words and removes `remove[s]`, at each size s. See docs/attackers.md."""
 
     kind = "budget"
     player = BudgetAdversary

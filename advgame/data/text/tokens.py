@@ -27,7 +27,7 @@ class TextReader:
         self._tokens: dict[str, list[str]] = {}
 
     def tokenise(self, text: str) -> list[str]:
-        """Return the words of `text` in order, and then the features of the links that it spells."""
+        """Return the words of `text` in order, and then the features of its links."""
         if text not in self._tokens:
             folded = self._folding(text)
             self.used_context |= folded.used_context

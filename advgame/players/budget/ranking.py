@@ -44,7 +44,7 @@ class Edits:
     band: Tensor
 
     def squares(self, gain: Tensor) -> Tensor:
-        """Return Σ price a², given Σ price h a. In the band h = τ + μ a, so 1 / μ is not squared."""
+        """Return Σ price a², given Σ price h a. In the band h = τ + μ a, which spares a 1 / μ²."""
         full_price, full_gain = self.full.T
         band_gain = gain / self.scale - full_gain
         band_squares = (band_gain - self.levels * (self.used - full_price)) / self.smoothing
