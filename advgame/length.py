@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 OFFSET = 50.0  # words that every text is taken to have more, so that the shortest do not dominate
-POWER = 0.5
+POWER = 0.35  # by forward validation. A larger one lets added words dilute more
 
 
 @dataclass(frozen=True)

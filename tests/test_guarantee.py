@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
-from samples import COMMON, HAM, SPAM, mail_folders, message, table, write
+from samples import COMMON, HAM, SPAM, mail_folders, message, table, views_of, write
 from scipy import sparse
 
 import advgame
@@ -138,6 +138,25 @@ def test_a_trained_filter_withstands_a_page_of_innocent_text(cli, run):
     assert rows.safe_pasting.tolist() == [True, False]
     assert rows.safe_edits.tolist() == [model.safe_edits([message(pitch)])[0], -1]
     assert rows.safe_edits[0] > 0
+
+
+@pytest.mark.parametrize(
+    ("separator", "before", "after"),
+    [(" ", b"\xff\xfe ", b""), ("\xa0", b"", b" caf\xe9")],
+    ids=["a byte order mark", "a byte that is no UTF-8"],
+)
+def test_no_pasted_byte_changes_how_the_rest_is_read(run, separator, before, after):
+    model = advgame.load(run)
+    head = b"Subject: hi\n\n"
+    pitch = separator.join(SPAM).encode()
+    assert model.safe_pasting([head + pitch]).all()
+    assert model.predict([head + before + pitch + after]).all()
+
+
+def test_a_subject_is_neither_cut_nor_swallowed_by_a_mark(run):
+    model = advgame.load(run)
+    assert model.predict([message("", subject="hello " * 5000 + " ".join(SPAM))]).all()
+    assert "100 % 50 !" in views_of("Subject: * spam 100% 50! *\n\n")
 
 
 def test_a_model_without_words_has_no_guarantee(cli):

@@ -84,13 +84,13 @@ def test_tokeniser_1_scores_what_the_standard_parser_fails_on(name):
 )
 def test_the_body_and_a_raw_subject_are_in_the_bodys_character_set(label, codec, text):
     raw = f"Subject: {text}\nContent-Type: text/plain; charset={label}\n\n{text}".encode(codec)
-    assert views_of(raw) == [f"{text} {text}"]
+    assert views_of(raw)[0] == f"{text} {text}"
 
 
 def test_unlabelled_western_text_is_not_taken_for_another():
-    assert views_of("Subject:\n\nYou’ve won £500, déjà".encode("cp1252")) == [
-        "you ve won £ 500 deja"
-    ]
+    assert (
+        views_of("Subject:\n\nYou’ve won £500, déjà".encode("cp1252"))[0] == "you ve won £ 500 deja"
+    )
 
 
 def test_a_stray_byte_garbles_nothing_else():
@@ -111,7 +111,7 @@ def test_a_stray_byte_garbles_nothing_else():
     ],
 )
 def test_a_subject_reads_as_shown_and_without_a_filters_mark(subject, words):
-    assert views_of(f"Subject: {subject}\n\n") == [words]
+    assert views_of(f"Subject: {subject}\n\n")[0] == words
 
 
 def test_a_report_gives_way_to_the_message_that_it_wraps_and_is_still_scored():

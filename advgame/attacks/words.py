@@ -75,6 +75,9 @@ class EditWords(Attack):
     def __post_init__(self) -> None:
         self.default_budgets = tuple(sorted({0, *self.sizes}))
 
+    def includes(self, other: Attack) -> bool:
+        return super().includes(other) or isinstance(other, AddWords)
+
     def describe(self, budget: int) -> str:
         edits = self.word_edits(budget)
         return f"{edits.add} words added and {edits.remove} removed"

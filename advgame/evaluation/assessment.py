@@ -15,6 +15,7 @@ from advgame.evaluation.sweep import RATIONAL, Sweep
 from advgame.evaluation.threshold import matched_threshold
 from advgame.filter.model import Filter
 from advgame.filter.scorers import LinearScorer
+from advgame.rigour import BOUND, EXACT
 
 RESAMPLES = 200
 INTERVAL = (0.025, 0.975)
@@ -111,9 +112,12 @@ def assess(model: Filter, title: str, data: Dataset, sweeps: dict[str, Sweep]) -
                 for budget in one.budgets
             ]
         )
+        rigour = one.rigour(model)
+        if rigour == EXACT and positives.x.shape[0] > len(positives):  # other views may score more
+            rigour = BOUND
         saved = _recalls(attacked, whole, resamples, lambda _: model.threshold)
         return UnderAttack(
-            saved, matched=_recalls(attacked, whole, resamples, at_target), rigour=one.rigour(model)
+            saved, matched=_recalls(attacked, whole, resamples, at_target), rigour=rigour
         )
 
     return Assessment(

@@ -12,7 +12,7 @@ from advgame.filter.text_scorer import TextScorer
 from advgame.rounding import digit_exponent, round_up
 
 THRESHOLD_DIGITS = 4  # the threshold's precision. In full it would be a training row's own score
-PASSAGE_SHARE = 0.5  # of the allowed false positives
+PASSAGE_SHARE = 0.25  # of the allowed false positives, by forward validation
 TIE_SHORTFALL = 0.5  # ties are worth a warning if they keep the rate below this share of the target
 
 

@@ -75,11 +75,11 @@ def build_report(
     """Attack `model` and each of the baselines `rivals`, on rows that they have not seen."""
     suite = threat_of(model).attacks(model.encoder)
     sweeps = attack_sweeps(model, budgets)
-    attacks = {
-        name: AttackSummary(one.title, one.budgets, one.rigour(model) == EXACT, one.rigour(model))
-        for name, one in sweeps.items()
-    }
     models = {OURS: assess(model, OURS, data, sweeps)}
+    attacks = {}
+    for name, one in sweeps.items():
+        rigour = models[OURS].attacks[name].rigour
+        attacks[name] = AttackSummary(one.title, one.budgets, rigour == EXACT, rigour)
     for name, rival in rivals.items():
         models[name] = assess(rival, baselines.TITLES[name], data, sweeps)
     assumed = suite.assumed

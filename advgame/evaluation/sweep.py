@@ -81,7 +81,7 @@ def _scores(
     threat: ThreatModel, name: str, target: Filter, views: FeatureViews, budget: int
 ) -> np.ndarray:
     attack = threat.attacks(target.encoder).named(name)
-    return target.scorer.scores_under(target.scorer.highest_views(views), attack, budget)
+    return target.scorer.scores_under(target.scorer.highest_literal_views(views), attack, budget)
 
 
 def _rigour(attack: Attack, target: Filter) -> str:

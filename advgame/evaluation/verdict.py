@@ -6,7 +6,7 @@ from typing import Any
 from advgame.attacks.attack import AttackSuite, Combined
 from advgame.evaluation.assessment import Assessment
 from advgame.evaluation.baselines import CLEAN, SHORT_TITLES
-from advgame.evaluation.sweep import PASTE, RATIONAL
+from advgame.evaluation.sweep import PASTE, RATIONAL, UNLIMITED
 from advgame.rigour import EXACT
 
 OURS = "advgame"
@@ -127,7 +127,7 @@ def _contest(comparison: Comparison, attack: str, k: int) -> Contest:
     if k == 0:
         title = "clean data"
     elif attack == PASTE:
-        title = f"{budget} words pasted"
+        title = "any amount pasted" if budget == UNLIMITED else f"{budget:,} words pasted"
     else:
         title = comparison.suite.named(attack).describe(budget)
     ours = Contest(attack=title, recall=recall(OURS), rigour=rigour(OURS))

@@ -55,6 +55,8 @@ def best_passages(
         if length > room.max(initial=0):
             break
         # A word counts in the passages that start after its last occurrence, and that reach it.
+        # So going through the starts, it enters the sum at `first_starts`, and leaves it one start
+        # after its own place. By the start s, s words have left.
         first_starts = np.maximum(after_repeat, places - length + 1)
         entering = np.bincount(first_starts, word_weights, len(words))
         entering[1:] -= word_weights[:-1]

@@ -44,6 +44,10 @@ class Scorer(ABC):
             return views.x
         return views.x[views.highest(self(views.x))]
 
+    def highest_literal_views(self, views: FeatureViews) -> Any:
+        """Do the same among the views in which an edit changes one word only."""
+        return views.x[views.highest(np.where(views.is_literal, self(views.x), -np.inf))]
+
     def score_views(self, views: FeatureViews) -> np.ndarray:
         """Return one score a row: that of its highest view."""
         return views.best(self(views.x))

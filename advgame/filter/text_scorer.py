@@ -75,6 +75,7 @@ class TextScorer(LinearScorer):
         edits = attack.word_edits(budget)
         if edits is None or not edits.are_priced:
             return super().scores_under(x, attack, budget)
+        # Fractional edits bound the sum. The new length is unknown, so take its worse extreme.
         sums = self.attacked(x, attack, budget) @ self.slopes
         n_words = np.diff(x.indptr)
         longest = self.from_sums(sums, n_words + edits.most_words(edits.add))

@@ -74,8 +74,11 @@ class BudgetThreat(ThreatModel):
 
     def declared_attack(self, encoder: Encoder) -> Attack:
         sizes: dict[int, tuple[int, int]] = {}
-        for add, remove in sorted(self._sizes):  # of sizes with one name, the last removes the most
-            sizes[add or remove] = (add, remove)
+        for add, remove in sorted(set(self._sizes)):
+            budget = add or remove  # which only names the size, so the next free number will do
+            while budget in sizes:
+                budget += 1
+            sizes[budget] = (add, remove)
         return EditWords(sizes, self._rules.word_prices(encoder))
 
     def editable_words(self, encoder: Encoder) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from urllib.parse import unquote_to_bytes
 
-from advgame.data.mail.charsets import decode
+from advgame.data.mail.charsets import Decoder, decode
 from advgame.data.mail.transfer import from_base64
 
 MAX_SECTIONS = 1000  # of a parameter that is continued over several, as in `name*2=`
@@ -66,7 +66,7 @@ def end_of_headers(raw: bytes, start: int, end: int) -> int:
     return end if blank_line is None else blank_line.end()
 
 
-def header_text(value: bytes, charset: str | None = None) -> str:
+def header_text(value: bytes, charset: str | None = None, decoder: Decoder = decode) -> str:
     """Return a header as it is shown. Bytes outside encoded words are in the body's `charset`."""
     if value.isascii() and b"=?" not in value and b"\x1b" not in value:
         return value.decode()
@@ -84,7 +84,7 @@ def header_text(value: bytes, charset: str | None = None) -> str:
     pieces.append((charset, value[position:]))
     # One character may be spread over two encoded words.
     return "".join(
-        decode(b"".join(content for _, content in run), label)
+        decoder(b"".join(content for _, content in run), label)
         for label, run in groupby(pieces, key=lambda piece: piece[0])
     )
 

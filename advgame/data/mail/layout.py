@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass, field
 
-from advgame.data.mail.charsets import decode
+from advgame.data.mail.charsets import decode, decode_literally
 from advgame.data.mail.evidence import attachment_features, header_features
 from advgame.data.mail.headers import header_text
 from advgame.data.mail.html.limits import MarkupLimits
 from advgame.data.mail.html.render import render
-from advgame.data.mail.marks import plain_page, unmarked_subject
+from advgame.data.mail.marks import plain_page, unmarked_subject, without_verdict_words
 from advgame.data.mail.mime import Part
 from advgame.data.mail.page import Page
+from advgame.errors import InputError
 
 HTML_TYPES = ("text/html", "application/xhtml+xml", "text/enriched")
 HTML_EXTENSIONS = (".htm", ".html", ".shtml", ".xhtml")
 BODY_TYPES = ("text/plain", "text/html", "text/enriched")
 USUAL_PREAMBLE = 300  # bytes of "This is a multi-part message", which says nothing
-MAX_SUBJECT = 16_384  # characters
+MAX_SUBJECT = 100_000  # characters
 
 
 @dataclass
@@ -36,11 +37,18 @@ class Layout:
 
     Each extra is something that a reader may open, or that some client may show: an attached text
     or message, a further alternative, or text outside the parts.
+
+    Read `literally`, no byte or word changes how another is read. `used_context` is whether that
+    would make a difference.
     """
 
-    def __init__(self, message: Part, left_out: Part | None, limits: MarkupLimits) -> None:
+    def __init__(
+        self, message: Part, left_out: Part | None, limits: MarkupLimits, literally: bool = False
+    ) -> None:
+        self._literally = literally
+        self.used_context = False
         self.headers = header_features(message.headers, _first_charset(message))
-        self.subject = subject_of(message)
+        self.subject = self._subject_of(message)
         self.attachments: list[str] = []
         self.extras: list[list[Page]] = []
         self._left_out = left_out
@@ -49,9 +57,9 @@ class Layout:
 
     def _body_of(self, part: Part, is_whole_message: bool = False) -> Body:
         if part.stray:
-            self.extras.append([Page.of_text(decode(part.stray))])
+            self.extras.append([Page.of_text(self._decode(part.stray, None))])
         if len(part.outside) > USUAL_PREAMBLE:
-            self.extras.append([Page.of_text(decode(part.outside))])
+            self.extras.append([Page.of_text(self._decode(part.outside, None))])
         if part.is_message:
             self._attach_message(part)
             return Body()
@@ -73,7 +81,7 @@ class Layout:
 
     def _text_of(self, part: Part) -> Body:
         is_html = _is_html(part)
-        text = part.text()
+        text = part.text(self._decode)
         page = render(text, self._limits) if is_html else plain_page(text)
         return Body(rich=[page], plain=[page], has_html=is_html)
 
@@ -82,7 +90,7 @@ class Layout:
         if message is self._left_out:
             return
         self.attachments += attachment_features(part)
-        subject = Page.of_text(subject_of(message))
+        subject = Page.of_text(self._subject_of(message))
         body = self._body_of(message, is_whole_message=True)
         self._add_extra(Body([subject, *body.rich], [subject, *body.plain], body.has_html))
 
@@ -116,11 +124,19 @@ class Layout:
         if body.has_two_forms:
             self.extras.append(body.plain)
 
+    def _subject_of(self, message: Part) -> str:
+        """Return the subject as it is shown, and as it was before a filter marked it."""
+        subject = header_text(message.subject, _first_charset(message), self._decode)
+        if len(subject) > MAX_SUBJECT:
+            raise InputError(f"the subject is above the limit of {MAX_SUBJECT:,} characters")
+        return self._choose(unmarked_subject(subject), literal=without_verdict_words(subject))
 
-def subject_of(message: Part) -> str:
-    """Return the subject as it is shown, and as it was before a filter marked it."""
-    subject = header_text(message.subject, _first_charset(message))
-    return unmarked_subject(subject.strip()[:MAX_SUBJECT])
+    def _decode(self, raw: bytes, charset: str | None) -> str:
+        return self._choose(decode(raw, charset), literal=decode_literally(raw, charset))
+
+    def _choose(self, likeliest: str, literal: str) -> str:
+        self.used_context |= likeliest != literal
+        return literal if self._literally else likeliest
 
 
 def _joined(bodies: list[Body]) -> Body:

@@ -14,11 +14,17 @@ _VERDICT = (
 _SUBJECT_TAG = re.compile(
     rf"[*\[{{(<#!+-]{{1,10}} ?{_VERDICT}[*\]}})>#!?+-]{{1,10}}:?|^\s*{_VERDICT}:", re.IGNORECASE
 )
+_VERDICT_WORD = re.compile(r"\b(?:spam|junk|bulk|phishing|suspected)\b", re.IGNORECASE)
 _REPORT_LINES = re.compile(r"((?:^SPAM: .*\n){3,})", re.MULTILINE)  # SpamAssassin's, in the body
 
 
 def unmarked_subject(subject: str) -> str:
     return _SUBJECT_TAG.sub(" ", subject)
+
+
+def without_verdict_words(subject: str) -> str:
+    """Take out the words that marks are made of, wherever they stand."""
+    return _VERDICT_WORD.sub(" ", subject)
 
 
 def plain_page(text: str) -> Page:

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from advgame.data.mail.charsets import decode
+from advgame.data.mail.charsets import Decoder
 from advgame.data.mail.headers import Field, Headers, end_of_headers, header_text, parse_field
 from advgame.data.mail.transfer import ENCODINGS, decoded
 from advgame.errors import InputError
@@ -64,8 +64,8 @@ class Part:
         """Return a parameter of the `Content-Type`, in lower case."""
         return self.content_type.parameters.get(name, b"").decode("latin-1").lower()
 
-    def text(self) -> str:
-        text = decode(decoded(bytes(self.body), self.encoding), self.charset)
+    def text(self, decoder: Decoder) -> str:
+        text = decoder(decoded(bytes(self.body), self.encoding), self.charset)
         if self.parameter("format") == "flowed" and self.parameter("delsp") == "yes":
             return _FLOWED_BREAK.sub("", text)
         return text

@@ -21,17 +21,27 @@ MAX_EXTRAS = 50  # views of their own. Any further extras share one
 
 def message_views(trees: list[Part]) -> list[View]:
     """Return the distinct views of a message's trees. The first is the likeliest one."""
+    likeliest = _layouts(trees, literally=False)
+    used_context = any(layout.used_context for layout in likeliest)
+    literal = _layouts(trees, literally=True) if used_context else likeliest
+
+    def views_by(reader: TextReader) -> list[View]:
+        layouts = literal if reader.is_literal else likeliest
+        return [view for layout in layouts for view in _views(layout, reader)]
+
+    return in_every_reading(views_by, used_context)
+
+
+def _layouts(trees: list[Part], literally: bool) -> list[Layout]:
     limits = MarkupLimits()
     layouts = []
     for tree in trees:
         original = wrapped_original(tree)
         if original is not None:
-            layouts.append(Layout(original, None, limits))
+            layouts.append(Layout(original, None, limits, literally))
         # Anyone can imitate a filter's report, so it is scored too.
-        layouts.append(Layout(tree, original, limits))
-    return in_every_reading(
-        lambda reader: [view for one in layouts for view in _views(one, reader)]
-    )
+        layouts.append(Layout(tree, original, limits, literally))
+    return layouts
 
 
 def _views(layout: Layout, reader: TextReader) -> list[View]:
@@ -52,6 +62,8 @@ def _views(layout: Layout, reader: TextReader) -> list[View]:
     views = [view_of(likeliest, layout.attachments)]
     if layout.attachments or len(bodies) > 1:
         views += map(view_of, bodies)
+    if layout.attachments:
+        views += [view_of(body, layout.attachments) for body in bodies]
     if extras:  # some clients show attachments below the body
         everything = {id(page): page for pages in (layout.body.rich, *extras) for page in pages}
         readings = _readings(list(everything.values()), reader)

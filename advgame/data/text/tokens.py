@@ -23,6 +23,7 @@ class TextReader:
 
     def __init__(self, folding: Callable[[str], Folded] = fold) -> None:
         self.used_context = False
+        self.is_literal = folding is fold_literally
         self._folding = folding
         self._tokens: dict[str, list[str]] = {}
 
@@ -43,14 +44,17 @@ def tokenise(text: str) -> list[str]:
     return TextReader().tokenise(text)
 
 
-def in_every_reading(views_by: Callable[[TextReader], list[View]]) -> list[View]:
+def in_every_reading(
+    views_by: Callable[[TextReader], list[View]], used_context: bool = False
+) -> list[View]:
     """Return the distinct views that each way of folding gives, the likeliest first.
 
     The literal ones are always among them, because a guarantee can rest on those alone.
+    `used_context` says that the text itself differs when it is read literally.
     """
     reader = TextReader()
     views = views_by(reader)
-    if reader.used_context:
+    if used_context or reader.used_context:
         literal = views_by(TextReader(fold_literally))
         is_literal = set(map(tuple, literal)).__contains__
         views += views_by(TextReader(fold_loosely))

@@ -22,6 +22,7 @@ from advgame.players.budget.oracle import MIN_SMOOTHING, BudgetOracle, Reply
 from advgame.players.learner import Learner
 
 MAX_SIZES = 20
+PARAMETERS = {"levels", "answered_weights", "smoothing"}
 
 
 class BudgetAdversary(Adversary):
@@ -65,7 +66,8 @@ class BudgetAdversary(Adversary):
             remove = as_tensor(self.remove, "the adversary's remove").reshape(-1)
         if len(add) != len(remove) or not 0 < len(add) <= MAX_SIZES:
             raise InputError(
-                f"the adversary's add and remove must be lists of one length, from 1 to {MAX_SIZES}"
+                f"the adversary's add and remove must be lists of one length, from 1 to {MAX_SIZES}, "
+                f"and they have {len(add)} and {len(remove)} sizes"
             )
         sizes = torch.stack([add, remove], 1)
         if not ((sizes >= 0) & (sizes % 1 == 0)).all():
@@ -91,7 +93,7 @@ class BudgetAdversary(Adversary):
 
     def oracle(self, learner: Learner, batch: Batch) -> BudgetOracle | None:
         learner_oracle = learner.oracle()
-        has_own_parameters = len(self.trainable()) == len(("levels", "weights", "smoothing"))
+        has_own_parameters = dict(self.named_parameters()).keys() == PARAMETERS
         if learner_oracle is None or not (
             has_own_parameters and is_unmodified(self, BudgetAdversary, ("sizes",))
         ):
