@@ -21,10 +21,14 @@ FIRST_SMOOTHING = 1.0
 WARM_SMOOTHING = 0.03  # for a solve that starts from an earlier solution
 SMOOTHING_FACTORS = (0.25, 0.7)  # the least and the most that one stage leaves of μ
 # μ is lowered once a step promises less than this fraction of what μ adds to the gap.
-SETTLED_GAIN = 0.005
+SETTLED_GAIN = 0.0015
 SMOOTHING_TOL_FRACTION = 0.6  # of the tolerance, which μ's part of the gap may keep
+# After so many steps at one μ, it is raised by one factor and `SETTLED_GAIN` is lowered by another.
+MAX_STAGE_STEPS = 40
+BACKWARD_FACTOR = 16
+STRICTER_FACTOR = 0.2
 NEWTON_RTOL = 0.07
-NOISE = 1e-12  # of the smoothed cost
+NOISE = 1e-10  # of the smoothed cost
 RADIUS_GROWTH = 2.0  # after a full step
 MIN_RADIUS_FACTOR = 0.4  # after a short one
 RADIUS_RANGE = (1e-14, 1e6)
@@ -36,7 +40,9 @@ class _Memory:
 
     smoothing: float
     radius: float
+    settled_gain: float
     is_settled: bool = False
+    steps_at_this_smoothing: int = 0
 
 
 @dataclass(frozen=True)
@@ -101,7 +107,9 @@ class BudgetNewton(Solver):
     def start(self, state: SolverState | None = None) -> None:
         action = self.game.learner.action()
         smoothing = WARM_SMOOTHING if action.any() else FIRST_SMOOTHING
-        self.memory = _Memory(smoothing, radius=smoothing) if state is None else _Memory(**state)
+        self.memory = (
+            _Memory(smoothing, smoothing, SETTLED_GAIN) if state is None else _Memory(**state)
+        )
         self._accept(self._evaluate(action))
 
     def state(self) -> SolverState:
@@ -116,7 +124,22 @@ class BudgetNewton(Solver):
         if self.memory.is_settled:
             self._sharpen()
             return True
+        is_slow = self.memory.steps_at_this_smoothing >= MAX_STAGE_STEPS
+        if is_slow and self.memory.smoothing < WARM_SMOOTHING:
+            self._go_back()
+            return True
         return self._descend()
+
+    def _go_back(self) -> None:
+        """Raise μ again, and ask more of each stage.
+
+        Thousands of words share a level, which moves by about μ a step. So a level that was still
+        on its way when μ fell would take hundreds of steps to arrive.
+        """
+        memory = self.memory
+        smoothing = min(BACKWARD_FACTOR * memory.smoothing, WARM_SMOOTHING)
+        self.memory = _Memory(smoothing, smoothing, STRICTER_FACTOR * memory.settled_gain)
+        self._accept(self._evaluate(self.point.position))
 
     def _descend(self) -> bool:
         """Take a damped Newton step at the present μ."""
@@ -138,8 +161,9 @@ class BudgetNewton(Solver):
         factor = RADIUS_GROWTH if self.step_size == 1 else max(self.step_size, MIN_RADIUS_FACTOR)
         least_radius, most_radius = RADIUS_RANGE
         memory.radius = min(factor * memory.radius, most_radius)
+        memory.steps_at_this_smoothing += 1
         memory.is_settled = (
-            slope / 2 < SETTLED_GAIN * undamped_share * self.smoothing_error
+            slope / 2 < memory.settled_gain * undamped_share * self.smoothing_error
             and self.smoothing_error > self._allowed_smoothing_error()
             and memory.smoothing > MIN_SMOOTHING
         )
@@ -162,7 +186,9 @@ class BudgetNewton(Solver):
         hessian = self._hessian(bands)
         hessian.diagonal[:-1] += self._damping(hessian)
         direction = hessian.newton_step(start.position, field, box, NEWTON_RTOL)
-        self.memory = _Memory(factor * memory.smoothing, memory.radius / RADIUS_GROWTH)
+        self.memory = _Memory(
+            factor * memory.smoothing, memory.radius / RADIUS_GROWTH, memory.settled_gain
+        )
         self.step_size = 1.0
         self._accept(self._evaluate(box.project(start.position + direction)))
 

@@ -66,7 +66,7 @@ class BudgetAdversary(Adversary):
             remove = as_tensor(self.remove, "the adversary's remove").reshape(-1)
         if len(add) != len(remove) or not 0 < len(add) <= MAX_SIZES:
             raise InputError(
-                f"the adversary's add and remove must be lists of one length, from 1 to {MAX_SIZES}, "
+                f"the adversary's add and remove need one length, from 1 to {MAX_SIZES}, "
                 f"and they have {len(add)} and {len(remove)} sizes"
             )
         sizes = torch.stack([add, remove], 1)
