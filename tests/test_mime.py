@@ -93,6 +93,10 @@ def test_unlabelled_western_text_is_not_taken_for_another():
     )
 
 
+def test_mislabelled_utf8_has_no_garbled_view():
+    assert views_of("Subject:\nContent-Type: text/plain; charset=latin1\n\nschön") == ["schon"]
+
+
 def test_a_stray_byte_garbles_nothing_else():
     head = b"Subject:\nContent-Type: text/plain; charset=utf-8\n\n\xff "
     assert views_of(head + "скидка".encode()) == ["скидка"]

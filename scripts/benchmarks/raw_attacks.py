@@ -20,6 +20,7 @@ from advgame.data.split import hold_out
 from advgame.evaluation.threshold import matched_threshold
 
 FPR = 0.01
+PRIOR_COUNT = 0.01
 EDITS = ((0, 0), (10, 2), (20, 5), (50, 10), (0, 10))
 PASTED = (200, 1000)
 WORD = re.compile(r"(?<!\S)([A-Za-z]+)[.,:;?]?(?!\S)")  # a word that stands by itself
@@ -118,12 +119,8 @@ def trained_bogofilter(folder: Path) -> Target:
     call("-n", paths=files["ham"])
     dump = subprocess.run(["bogoutil", "-d", folder / "wordlist.db"], capture_output=True).stdout
     weights = {}
-    for line in dump.decode(errors="replace").splitlines():
-        word, n_spam, n_ham, *_ = line.split(" ")
-        if word.isascii() and word.islower():  # the logarithm of its smoothed likelihood ratio
-            rates = (
-                (int(n_spam) + 0.01) / len(files["spam"]),
-                (int(n_ham) + 0.01) / len(files["ham"]),
-            )
-            weights[word] = float(np.log(rates[0] / rates[1]))
+    for word, n_spam, n_ham in re.findall(r"^([a-z]+) (\d+) (\d+)", dump.decode("latin-1"), re.M):
+        spam_rate = (int(n_spam) + PRIOR_COUNT) / len(files["spam"])
+        ham_rate = (int(n_ham) + PRIOR_COUNT) / len(files["ham"])
+        weights[word] = float(np.log(spam_rate / ham_rate))
     return Target("bogofilter", scores, weights)

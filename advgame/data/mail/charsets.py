@@ -1,5 +1,6 @@
 """Bytes to text, as a mail client shows them."""
 
+import re
 from collections.abc import Callable
 
 import chardetng_py
@@ -8,13 +9,15 @@ import webencodings
 # Mail clients read these, and browsers refuse them.
 MAIL_ONLY_CHARSETS = ("utf-7", "utf-32", "iso-2022-kr", "hz-gb-2312")
 
+_SPACES = re.compile(rb"(\s+)")
+
 Decoder = Callable[[bytes, str | None], str]
 
 
 def decode(raw: bytes, charset: str | None = None) -> str:
     """Return the text in `raw`. Valid UTF-8 is UTF-8, whatever `charset` it is labelled with."""
     label = _label(charset)
-    if not raw.isascii() and raw.decode(errors="ignore").encode() == raw:
+    if not raw.isascii() and _is_utf8(raw):
         label = "utf-8"
     if label in MAIL_ONLY_CHARSETS:
         return raw.decode(label, errors="replace")
@@ -26,14 +29,22 @@ def decode(raw: bytes, charset: str | None = None) -> str:
 
 
 def decode_literally(raw: bytes, charset: str | None = None) -> str:
-    """Go by the label alone, or else by UTF-8, so that no byte changes how the others are read."""
+    """Decode whatever stands between two spaces by itself, so that no byte changes the rest."""
     label = _label(charset)
     if label in MAIL_ONLY_CHARSETS:
         return raw.decode(label, errors="replace")
     encoding = webencodings.lookup(label)
     if encoding is None or encoding.name == "replacement":
-        encoding = webencodings.UTF8
-    return encoding.codec_info.decode(raw, "replace")[0]
+        encoding = webencodings.lookup("windows-1252")
+    by_label = encoding.codec_info.decode
+    if raw.isascii() or encoding.name.startswith(("utf-", "iso-2022")):
+        return by_label(raw, "replace")[0]
+    pieces = _SPACES.split(raw)
+    return "".join(one.decode() if _is_utf8(one) else by_label(one, "replace")[0] for one in pieces)
+
+
+def _is_utf8(raw: bytes) -> bool:
+    return raw.isascii() or raw.decode(errors="ignore").encode() == raw
 
 
 def _label(charset: str | None) -> str:
