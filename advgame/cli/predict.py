@@ -1,5 +1,6 @@
 """`advgame predict`."""
 
+import gc
 import io
 import logging
 import os
@@ -61,6 +62,7 @@ def run(arguments: Sequence[str]) -> int:
 
     options = data_options(args.paths)
     model = load(args.model, learner_class(args.learner))
+    gc.freeze()  # or the collector walks the libraries and the model again and again
     verdicts = score_files(model, options.path, args.explain, options, args.jobs, args.guarantee)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -111,9 +111,12 @@ class Words:
         views = self.views.also_without(self.marks(lambda word: word[0] == JOINED))
         features = self._features(lexicon, views.tokens)
         presence = views.translated(*_flattened(features)).presence(len(lexicon.columns))
-        for place, word in enumerate(self.vocabulary):
-            if word == BREAK or is_evidence(word):
-                features[place] = [NO_WORD] if word == BREAK else []
+        features = [
+            [] if columns and is_evidence(word) else columns
+            for word, columns in zip(self.vocabulary.tolist(), features, strict=True)
+        ]
+        for place in np.flatnonzero(self.vocabulary == BREAK):
+            features[place] = [NO_WORD]
         is_literal = ~views.holds(self.vocabulary == IN_CONTEXT)
         order = views.translated(*_flattened(features))
         return FeatureViews(presence, views.row_starts, is_literal, order)

@@ -10,9 +10,9 @@ from advgame.data.tokenisers import TOKENISERS
 from advgame.errors import InputError
 
 # A batch of mail ends at whichever limit comes first, which bounds the memory.
-BATCH_BYTES = 1_500_000
-BATCH_MESSAGES = 500
-MIN_PARALLEL_BATCHES = 6  # fewer are read before other processes have started
+BATCH_BYTES = 3_000_000
+BATCH_MESSAGES = 600
+MIN_PARALLEL_BATCHES = 3  # fewer are read before other processes have started
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,10 @@ def best_passages(
 
 def _after_previous_occurrence(words: np.ndarray) -> np.ndarray:
     """Return for each word the place after its previous occurrence, or 0."""
-    by_word = np.argsort(words, kind="stable")
+    # Sorting one number for each word and place is several times faster than a stable sort.
+    by_word = np.sort(words.astype(np.int64) * len(words) + np.arange(len(words))) % max(
+        1, len(words)
+    )
     repeats = words[by_word[1:]] == words[by_word[:-1]]
     after = np.zeros(len(words), int)
     after[by_word[1:][repeats]] = by_word[:-1][repeats] + 1

@@ -29,19 +29,24 @@ _JOINED_WORD = re.compile(f"{JOINED}([^ ]*)")
 
 
 class Folded(NamedTuple):
-    """`used_context` is whether a word may have been read differently for its neighbours."""
+    """`used_context` is whether a word may have been read differently for its neighbours.
+
+    `has_odd_spaces` is whether `fold_loosely` may give other words.
+    """
 
     text: str
     used_context: bool
+    has_odd_spaces: bool = False
 
 
 def fold(text: str) -> Folded:
     """Return `text` in lower case and in the letters that a person reads."""
-    joined, has_lone_letters = join_spelt_out(visible_characters(_INLINE_DATA.sub("", text)))
+    joined, is_uneven = join_spelt_out(visible_characters(_INLINE_DATA.sub("", text)))
+    has_odd_spaces = is_uneven or any(blank in text for blank in BLANKS)
     if not joined.isascii() and _FOREIGN_LETTER.search(joined):
-        return Folded(fold_lookalikes(joined), used_context=True)
-    has_odd_characters = not text.isascii() and any(one in text for one in RIGHT_TO_LEFT + BLANKS)
-    return Folded(joined.lower(), has_lone_letters or has_odd_characters)
+        return Folded(fold_lookalikes(joined), used_context=True, has_odd_spaces=has_odd_spaces)
+    used_context = has_odd_spaces or JOINED in joined or RIGHT_TO_LEFT in text
+    return Folded(joined.lower(), used_context, has_odd_spaces)
 
 
 def fold_loosely(text: str) -> Folded:

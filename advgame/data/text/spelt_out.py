@@ -19,16 +19,23 @@ WORD_SIGNS = "!%$"
 # Letters that each stand alone, with short gaps between them. The "s" of "it's" is none.
 _CHAIN = re.compile(r"(?<![^\W_])(?<!\w['’])[^\W_](?:(?:[\W_]{1,5}|\s{6,99}+)[^\W_](?![^\W_])){2,}")
 _ASCII_CHAIN = re.compile(_CHAIN.pattern, re.ASCII)  # the same, and faster
+_UNEVEN_SPACE = re.compile(r"\s\s|[^\S ]")  # which a client may show as one space
 _GAP = re.compile(r"([\W_]+)")
 # In Hindi or Korean, one character is often a word.
 _SPELLABLE = regex.compile(rf"[\p{{Lu}}\p{{Ll}}\p{{Nd}}{UNSPACED_SCRIPTS}]")
 
 
 def join_spelt_out(text: str) -> tuple[str, bool]:
-    """Join each spelt-out word, and mark it with `JOINED`. Also say if any might be one."""
+    """Join each spelt-out word, and mark it with `JOINED`. Also say if spaces lie unevenly."""
     chain = _ASCII_CHAIN if text.isascii() else _CHAIN
-    joined, n_chains = chain.subn(_joined, text)
-    return joined, n_chains > 0
+    is_uneven = False
+
+    def join(match: re.Match[str]) -> str:
+        nonlocal is_uneven
+        is_uneven |= _UNEVEN_SPACE.search(match[0]) is not None
+        return _joined(match)
+
+    return chain.sub(join, text), is_uneven
 
 
 def _joined(chain: re.Match[str]) -> str:

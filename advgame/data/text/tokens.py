@@ -23,6 +23,7 @@ class TextReader:
 
     def __init__(self, folding: Callable[[str], Folded] = fold) -> None:
         self.used_context = False
+        self.saw_odd_spaces = False
         self.is_literal = folding is fold_literally
         self._folding = folding
         self._tokens: dict[str, list[str]] = {}
@@ -32,6 +33,7 @@ class TextReader:
         if text not in self._tokens:
             folded = self._folding(text)
             self.used_context |= folded.used_context
+            self.saw_odd_spaces |= folded.has_odd_spaces
             tokens = split_words(folded.text)
             for address in dict.fromkeys(links_in(folded.text.replace(JOINED, ""))):
                 tokens += link_features(address)
@@ -57,7 +59,8 @@ def in_every_reading(
     if used_context or reader.used_context:
         literal = views_by(TextReader(fold_literally))
         is_literal = set(map(tuple, literal)).__contains__
-        views += views_by(TextReader(fold_loosely))
+        if reader.saw_odd_spaces:
+            views += views_by(TextReader(fold_loosely))
         views = [view if is_literal(tuple(view)) else [IN_CONTEXT, *view] for view in views]
         views += literal
     if len(views) == 1:
