@@ -53,7 +53,11 @@ def files(tmp_path_factory):
     np.savetxt(root / "websites.arff", sites, fmt="%d", delimiter=",")
     dump_svmlight_file(*mail(200), str(root / "enron1.svmlight.gz"))
     advgame.train(
-        f"data.path={root}/mail", "tune=false", "learner.lower=0", f"output_dir={root}/run"
+        f"data.path={root}/mail",
+        "tune=false",
+        "learner.lower=0",
+        "adversary=insert",
+        f"output_dir={root}/run",
     )
     return root
 

@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
-from samples import COMMON, HAM, SPAM, mail_folders, message, table, views_of, write
+from samples import COMMON, HAM, SPAM, mail_folders, message, table, text, views_of, write
 from scipy import sparse
 
 import advgame
@@ -157,6 +157,12 @@ def test_a_subject_is_neither_cut_nor_swallowed_by_a_mark(run):
     model = advgame.load(run)
     assert model.predict([message("", subject="hello " * 5000 + " ".join(SPAM))]).all()
     assert "100 % 50 !" in views_of("Subject: * spam 100% 50! *\n\n")
+
+
+def test_the_default_ladder_leaves_a_tiny_vocabulary_something_to_learn():
+    model = advgame.train(f"data.path={mail_folders(n=120)}", "tune=false").model
+    rng = np.random.default_rng(1)
+    assert model.predict([message(text(True, rng)) for _ in range(100)]).mean() > 0.9
 
 
 def test_a_model_without_words_has_no_guarantee(cli):

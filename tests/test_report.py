@@ -25,6 +25,7 @@ def trials(folder):
 @pytest.mark.draws
 def test_a_tuned_run_and_the_evaluation_of_its_model(cli):
     arguments = ("learner.reg=0.5", "game=nash", "tuning.budgets=[2,6]", "target_fpr=0.1")
+    arguments += ("adversary.protected=[sender:*]",)  # which a text cannot spell
     code, out, _ = cli("train", f"data.path={mail_folders(n=120)}", *arguments, "output_dir=run")
     assert code == 0
     assert "w ≥ 0" in out
@@ -49,6 +50,7 @@ def test_a_tuned_run_and_the_evaluation_of_its_model(cli):
         for j in np.argsort(model.scorer.slopes)
         if model.scorer.slopes[j] < 0
     ]
+    liked = [word for word in liked if ":" not in word]
     padded = [t + " " + " ".join([w for w in liked if w not in t.split()][:6]) for t in texts[1::2]]
     assert ours["attacks"]["add"]["saved"]["recall"][2] == model.predict(padded).mean()
     np.testing.assert_allclose(

@@ -6,6 +6,7 @@ import lzma
 
 import pytest
 from backports import zstd
+from joblib.externals.loky import get_reusable_executor
 from samples import load, mail_folders, message, write
 
 import advgame
@@ -205,3 +206,4 @@ def test_scoring_leaves_nothing_out_and_is_the_same_in_several_processes(monkeyp
     alone = list(advgame.score_files(model, ["mail"]))
     assert len(alone) == 61
     assert list(advgame.score_files(model, ["mail"], jobs=2)) == alone
+    get_reusable_executor().shutdown()  # its workers would keep this test's folder

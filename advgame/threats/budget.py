@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from advgame.attacks.attack import Attack
-from advgame.attacks.words import EditWords
+from advgame.attacks.attack import WORD_BUDGETS, Attack
+from advgame.attacks.words import DEFAULT_REMOVE, EditWords
 from advgame.data.encoder import Encoder
 from advgame.errors import InputError
 from advgame.length import LengthFactor
@@ -15,6 +15,8 @@ from advgame.players.adversary import Adversary
 from advgame.players.budget.adversary import BudgetAdversary
 from advgame.threats.rules import RulesThreat
 from advgame.threats.threat import ThreatModel
+
+MIN_WORDS_FOR_DEFAULT = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +72,8 @@ class BudgetThreat(ThreatModel):
         return LengthFactor.for_rows(x)
 
     def adversary(self, encoder: Encoder) -> Adversary:
-        return BudgetAdversary(self.add, self.remove, self._rules.word_prices(encoder), self.share)
+        add, remove = zip(*self._trained_sizes(encoder), strict=True)
+        return BudgetAdversary(add, remove, self._rules.word_prices(encoder), self.share)
 
     def declared_attack(self, encoder: Encoder) -> Attack:
         sizes: dict[int, tuple[int, int]] = {}
@@ -85,11 +88,21 @@ class BudgetThreat(ThreatModel):
         return self._rules.editable_words(encoder)
 
     def abilities(self, encoder: Encoder) -> list[str]:
-        sizes = ", ".join(f"{add} and {remove}" for add, remove in self._sizes)
-        return [f"may add and remove so many words: {sizes}", *self._rules.abilities(encoder)]
+        lines = [f"may add and remove so many words: {_listed(self._sizes)}"]
+        trained_sizes = self._trained_sizes(encoder)
+        if trained_sizes != self._sizes:
+            lines.append(f"is trained at {_listed(trained_sizes)}, since there are so few words")
+        return lines + self._rules.abilities(encoder)
 
     def warnings(self, encoder: Encoder) -> list[str]:
         return self._rules.warnings(encoder)
+
+    def _trained_sizes(self, encoder: Encoder) -> list[tuple[int, int]]:
+        """Shrink the default ladder for a tiny vocabulary, of which it would rewrite too much."""
+        if self._sizes != list(zip(WORD_BUDGETS, DEFAULT_REMOVE, strict=True)):
+            return self._sizes
+        factor = min(1, len(encoder.vocabulary) / MIN_WORDS_FOR_DEFAULT)
+        return [(int(factor * add), int(factor * remove)) for add, remove in self._sizes]
 
     @property
     def _sizes(self) -> list[tuple[int, int]]:
@@ -98,3 +111,7 @@ class BudgetThreat(ThreatModel):
     @property
     def _rules(self) -> RulesThreat:
         return RulesThreat(protected=self.protected, prices=self.prices)
+
+
+def _listed(sizes: list[tuple[int, int]]) -> str:
+    return ", ".join(f"{add} and {remove}" for add, remove in sizes)

@@ -49,4 +49,6 @@ def _row_tables(run_state: dict[str, Any]) -> Tensors:
 
 
 def _with_row_tables(run_state: dict[str, Any], tables: Tensors) -> dict[str, Any]:
+    if "rows" not in run_state["solver"]:
+        return run_state
     return run_state | {"solver": run_state["solver"] | {"rows": tables}}
