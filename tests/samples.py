@@ -12,7 +12,7 @@ from advgame.data.mail.message import parse_message
 from advgame.data.options import DataOptions, Notes
 from advgame.data.read import read
 from advgame.data.text.spelt_out import JOINED
-from advgame.data.text.tokens import is_marker, tokenise
+from advgame.data.text.tokens import TextReader, is_marker
 
 SPAM = "cheap pills offer winner money click free viagra casino bonus".split()  # noqa: SIM905
 HAM = "meeting lunch report agenda minutes project draft review budget café".split()  # noqa: SIM905
@@ -27,6 +27,10 @@ def text(spam, rng):
 def message(body, day=0, subject="hello"):
     date = format_datetime(datetime(2024, 1, 1) + timedelta(days=day))
     return f"From: a@example.org\nDate: {date}\nSubject: {subject}\n\n{body}\n".encode()
+
+
+def tokenise(text):
+    return TextReader().tokenise(text)
 
 
 def words_of(text):

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from samples import words_of
+from samples import tokenise, words_of
 
 from advgame.data.text.lexicon import Lexicon
-from advgame.data.text.tokens import tokenise
 from advgame.data.tokenisers import TOKENISERS
 
 PITCH = "get a free copy of the quiz"

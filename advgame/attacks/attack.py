@@ -66,11 +66,12 @@ class Combined(Attack):
         return sum(others, first)
 
     def word_edits(self, budget: int) -> WordEdits | None:
-        edits = [one for part in self.parts if (one := part.word_edits(budget)) is not None]
-        if len(edits) < len(self.parts):
+        by_part = list(filter(None, (part.word_edits(budget) for part in self.parts)))
+        if len(by_part) < len(self.parts):
             return None
-        add = sum(one.add for one in edits)
-        return WordEdits(add, sum(one.remove for one in edits), edits[0].prices)
+        add = sum(edits.add for edits in by_part)
+        remove = sum(edits.remove for edits in by_part)
+        return WordEdits(add, remove, by_part[0].prices)
 
     def includes(self, other: Attack) -> bool:
         return super().includes(other) or any(part.includes(other) for part in self.parts)

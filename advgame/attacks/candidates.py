@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from advgame.attacks.selection import entry_ranks, entry_rows
+from advgame.attacks.selection import entry_ranks
+from advgame.data.views import entry_rows
 
 MAX_CELLS = 2_000_000  # of a table. More rows are taken a part at a time
 

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from advgame.data.views import entry_rows
+
 
 def best_entries(changes: sparse.csr_array, slopes: np.ndarray, count: int) -> sparse.csr_array:
     """Keep the entries of each row, `count` at most, that lower `changes`·`slopes` the most."""
@@ -13,11 +15,6 @@ def best_entries(changes: sparse.csr_array, slopes: np.ndarray, count: int) -> s
     chosen = chosen[gains[chosen] > 0]
     places = (rows[chosen], changes.indices[chosen])
     return sparse.csr_array((changes.data[chosen], places), changes.shape)
-
-
-def entry_rows(offsets: np.ndarray) -> np.ndarray:
-    """Return the row of each entry of a CSR matrix with these row offsets."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def entry_ranks(offsets: np.ndarray) -> np.ndarray:

@@ -7,7 +7,8 @@ from scipy import sparse
 
 from advgame.attacks.attack import WORD_BUDGETS, Attack, Combined
 from advgame.attacks.candidates import Candidates, WordEdits, in_parts
-from advgame.attacks.selection import best_entries, entry_ranks, entry_rows
+from advgame.attacks.selection import best_entries, entry_ranks
+from advgame.data.views import entry_rows
 
 DEFAULT_REMOVE = (0, 2, 5, 10)  # at the sizes `WORD_BUDGETS`
 ADDED_PER_REMOVED = 5  # at other sizes

@@ -61,13 +61,14 @@ def summarise_report(report: dict[str, Any]) -> str:
 
 
 def _contest_lines(contests: list[dict[str, Any]]) -> list[str]:
-    width = max(CONTEST_WIDTH, *(len(one["attack"]) for one in contests))
+    width = max(CONTEST_WIDTH, *(len(contest["attack"]) for contest in contests))
     lines = [f"{'Who wins (≥ a proven bound, ~ a heuristic)':<{width + 2}} advgame  best baseline"]
-    for one in contests:
-        line = f"  {one['attack']:<{width}} {MARKS[one['rigour']]}{one['recall']:.2f}"
-        if one["rival"] is not None:
-            line += f"    {MARKS[one['rival_rigour']]}{one['rival_recall']:.2f} {one['rival']}"
-        lines.append(f"{line}, which wins" if one["rival_wins"] else line)
+    for contest in contests:
+        line = f"  {contest['attack']:<{width}} {MARKS[contest['rigour']]}{contest['recall']:.2f}"
+        if contest["rival"] is not None:
+            rival_mark = MARKS[contest["rival_rigour"]]
+            line += f"    {rival_mark}{contest['rival_recall']:.2f} {contest['rival']}"
+        lines.append(f"{line}, which wins" if contest["rival_wins"] else line)
     return lines
 
 

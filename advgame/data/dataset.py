@@ -122,6 +122,11 @@ class Dataset:
             sources=None if self.sources is None else self.sources[index],
         )
 
+    def spread_positives(self, count: int) -> np.ndarray:
+        """Return the index of up to `count` positive rows, evenly spaced."""
+        positives = np.flatnonzero(self.labels)
+        return positives[np.unique(np.linspace(0, len(positives) - 1, count).astype(int))]
+
     @property
     def days(self) -> np.ndarray:
         """The days of the rows that have a date."""

@@ -27,11 +27,6 @@ class TokenViews:
         tokens, view_starts = _segments(self.view_starts, views)
         return TokenViews(self.tokens[tokens], view_starts, row_starts)
 
-    @property
-    def view_rows(self) -> np.ndarray:
-        """The row that each view belongs to."""
-        return _owners(self.row_starts)
-
     def holds(self, is_wanted: np.ndarray) -> np.ndarray:
         """Return for each view whether it has any token of a mask over the vocabulary."""
         places = np.flatnonzero(is_wanted[self.tokens])
@@ -99,7 +94,8 @@ class FeatureViews:
 
     @property
     def view_rows(self) -> np.ndarray:
-        return _owners(self.row_starts)
+        """The row that each view belongs to."""
+        return entry_rows(self.row_starts)
 
     def rows(self, index: np.ndarray) -> "FeatureViews":
         """Keep the rows that a mask or an index array names."""
@@ -120,8 +116,9 @@ class FeatureViews:
         return self.best(np.where(self.is_literal, view_scores, -np.inf))
 
 
-def _owners(starts: np.ndarray) -> np.ndarray:
-    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+def entry_rows(offsets: np.ndarray) -> np.ndarray:
+    """Return the row of each entry of a CSR matrix with these row offsets."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def _counts_before(mask: np.ndarray) -> np.ndarray:

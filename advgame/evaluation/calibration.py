@@ -97,13 +97,13 @@ def calibrate(
         return round_up(value, digit_exponent(spread, THRESHOLD_DIGITS)) if spread > 0 else value
 
     scores = unseen.whole
-    if isinstance(model, TextScorer) and all(np.isfinite(one.passage).any() for one in both):
-        passage_cut = rounded(max(one.passage_cut(PASSAGE_SHARE * target_fpr) for one in both))
-        threshold = rounded(max(one.cut_beside(passage_cut, target_fpr) for one in both))
+    if isinstance(model, TextScorer) and all(np.isfinite(rows.passage).any() for rows in both):
+        passage_cut = rounded(max(rows.passage_cut(PASSAGE_SHARE * target_fpr) for rows in both))
+        threshold = rounded(max(rows.cut_beside(passage_cut, target_fpr) for rows in both))
         model = model.with_handicap(passage_cut - threshold)
         scores = np.maximum(scores, unseen.passage - passage_cut + threshold)
     else:
-        threshold = rounded(max(threshold_for(one.whole, target_fpr) for one in both))
+        threshold = rounded(max(threshold_for(rows.whole, target_fpr) for rows in both))
     warnings = [
         _too_few_rows(len(unseen_legitimate.whole), target_fpr),
         _ties(seen_legitimate.whole, threshold, target_fpr),

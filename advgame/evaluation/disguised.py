@@ -40,8 +40,7 @@ def under_disguises(model: Filter, data: Dataset) -> Disguised | None:
     """Disguise positive rows that are spread evenly over `data`, if it has raw text."""
     if data.sources is None or not model.encoder.vocabulary:
         return None
-    positives = np.flatnonzero(data.labels)
-    rows = positives[np.unique(np.linspace(0, len(positives) - 1, MAX_ROWS).astype(int))]
+    rows = data.spread_positives(MAX_ROWS)
     sources = data.sources[rows]
     records = data.records.rows(rows)
     tokeniser = TOKENISERS[model.schema.tokeniser]

@@ -49,8 +49,7 @@ def strongest_features(model: Filter) -> Strongest:
 
 def attacked_examples(model: Filter, data: Dataset, attack: Attack, budget: int) -> list[Example]:
     """Show an attack on positive rows that are spread evenly over `data`."""
-    positives = np.flatnonzero(data.labels)
-    rows = positives[np.unique(np.linspace(0, len(positives) - 1, N_EXAMPLES).astype(int))]
+    rows = data.spread_positives(N_EXAMPLES)
     x = model.scorer.highest_views(model.encoder.transform_views(data.records.rows(rows)))
     moved = model.scorer.attacked(x, attack, budget)
     scores = model.scorer(x)

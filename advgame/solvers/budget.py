@@ -60,24 +60,11 @@ class _ShiftedLoss(MarginLoss):
 
 
 @dataclass(frozen=True)
-class _Point:
+class _Point(LearnerCost):
     """The smoothed cost at one action. Each row's margin is raised by its `allowance`."""
 
     reply: Reply
     allowances: Tensor
-    cost: LearnerCost
-
-    @property
-    def position(self) -> Tensor:
-        return self.cost.position
-
-    @property
-    def value(self) -> float:
-        return self.cost.value
-
-    @property
-    def gradient(self) -> Tensor:
-        return self.cost.gradient
 
 
 class BudgetNewton(Solver):
@@ -209,11 +196,11 @@ class BudgetNewton(Solver):
         moved = self.game.movable.with_rows(reply.edited_rows)
         losses = [self.learner.loss, _ShiftedLoss(self.learner.loss, allowances)]
         cost = self.learner.evaluate(action, [self.game.fixed, moved], losses)
-        return _Point(reply, allowances, cost)
+        return _Point(**vars(cost), reply=reply, allowances=allowances)
 
     def _hessian(self, bands: NewtonSystem) -> NewtonSystem:
         """Add what the loss's curvature and the regulariser give to the Hessian of the bands."""
-        fixed_curvatures, moved_curvatures = self.point.cost.curvatures
+        fixed_curvatures, moved_curvatures = self.point.curvatures
         edited_rows = self.point.reply.edited_rows
         edited = self.learner.with_constant(edited_rows, torch.ones_like(moved_curvatures))
         terms: list[Term] = [

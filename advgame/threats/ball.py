@@ -8,8 +8,9 @@ from scipy import sparse
 
 from advgame.attacks.attack import Attack
 from advgame.attacks.features import MoveFeatures
-from advgame.attacks.selection import best_entries, entry_rows
+from advgame.attacks.selection import best_entries
 from advgame.data.encoder import Encoder
+from advgame.data.views import entry_rows
 from advgame.players.adversary import Adversary
 from advgame.players.ball import BallAdversary
 from advgame.threats.threat import ThreatModel

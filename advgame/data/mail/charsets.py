@@ -40,7 +40,9 @@ def decode_literally(raw: bytes, charset: str | None = None) -> str:
     if raw.isascii() or encoding.name.startswith(("utf-", "iso-2022")):
         return by_label(raw, "replace")[0]
     pieces = _SPACES.split(raw)
-    return "".join(one.decode() if _is_utf8(one) else by_label(one, "replace")[0] for one in pieces)
+    return "".join(
+        piece.decode() if _is_utf8(piece) else by_label(piece, "replace")[0] for piece in pieces
+    )
 
 
 def _is_utf8(raw: bytes) -> bool:

@@ -148,7 +148,9 @@ def _split_at_spaces(cells: pd.DataFrame, has_header: bool, options: DataOptions
         lines = pd.concat([pd.Series({"the first line": lines.name}), lines])
     class_first = lines.str.extract(r"(?P<label>\S+)\s*(?P<name>.*)")
     class_last = lines.str.extract(r"(?:(?P<name>.*\S)\s+)?(?P<label>\S+)").fillna("")
-    frame = max(class_first, class_last, key=lambda one: _class_share(one["label"], options))
+    frame = max(
+        class_first, class_last, key=lambda reading: _class_share(reading["label"], options)
+    )
     is_header = has_header and _class_share(frame["label"][:1], options) == 0
     return frame[1:] if is_header else frame
 

@@ -33,7 +33,9 @@ class LabelRules:
 
     def drops(self, names: list[str]) -> bool:
         """Whether the user has asked to leave out any of these folders, files or labels."""
-        return any(plain(one) in self._dropped for name in names for one in spellings(name))
+        return any(
+            plain(spelling) in self._dropped for name in names for spelling in spellings(name)
+        )
 
     def unwanted_because(self, stored: StoredMessage, place: Place) -> str | None:
         """Say why a message is not to be learnt from, if it is not."""

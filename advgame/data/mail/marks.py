@@ -1,6 +1,7 @@
 """The marks that an earlier filter has left. They give the label away, and new mail lacks them."""
 
 import re
+from itertools import cycle
 
 from advgame.data.mail.mime import Part
 from advgame.data.mail.page import POSSIBLY_HIDDEN, SHOWN, Page
@@ -31,8 +32,8 @@ def plain_page(text: str) -> Page:
     """Return plain text as a page, on which a filter's report is set aside like hidden text."""
     if "SPAM: " not in text:
         return Page.of_text(text)
-    pieces = _REPORT_LINES.split(text)  # every second one is a report
-    return Page([(one, POSSIBLY_HIDDEN if k % 2 else SHOWN) for k, one in enumerate(pieces)])
+    pieces = _REPORT_LINES.split(text)  # ordinary text and reports take turns
+    return Page(list(zip(pieces, cycle((SHOWN, POSSIBLY_HIDDEN)))))
 
 
 def wrapped_original(message: Part) -> Part | None:

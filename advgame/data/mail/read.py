@@ -81,7 +81,9 @@ def read_mail(
         dates=np.array([message.date for message in messages], dtype="datetime64[s]"),
         ids=np.array([message.id for message in messages], dtype=object),
         extras={"size": np.array([message.size for message in messages])},
-        sources=np.array([one.source for one in messages], dtype=object) if keep_sources else None,
+        sources=np.array([message.source for message in messages], dtype=object)
+        if keep_sources
+        else None,
     )
 
 

@@ -5,8 +5,6 @@ view lacks that text. And text that only seems to be hidden is not lost, since a
 """
 
 from collections.abc import Sequence
-from functools import reduce
-from operator import or_
 
 from advgame.data.mail.html.limits import MarkupLimits
 from advgame.data.mail.layout import Layout
@@ -73,7 +71,10 @@ def _views(layout: Layout, reader: TextReader) -> list[View]:
 
 def _readings(pages: list[Page], reader: TextReader) -> list[list[str]]:
     """Return the pages' tokens for each choice of the concealments that fail, none first."""
-    in_use = reduce(or_, (one for page in pages for one in page.concealments()), SHOWN)
+    in_use = SHOWN
+    for page in pages:
+        for concealment in page.concealments():
+            in_use |= concealment
     has_gaps = any(page.has_gap_within_a_word() for page in pages)
     readings = []
     for revealed in range(in_use + 1):

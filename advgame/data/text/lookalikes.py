@@ -113,7 +113,9 @@ def _find_readings(word: str) -> _Readings:
     script = _script(min(foreign_letters))
     is_one_script = all(_script(letter) == script for letter in foreign_letters)
     looks_latin = all(map(_looks_latin, foreign_letters))
-    resembles_latin = all(_looks_latin(one) or one in NEAR_LOOKALIKES for one in foreign_letters)
+    resembles_latin = all(
+        _looks_latin(letter) or letter in NEAR_LOOKALIKES for letter in foreign_letters
+    )
     if is_one_script and not latin_letters:
         latin = _as_latin(word) if resembles_latin else None
         return _Readings(latin, word, script, prefers_latin=looks_latin)

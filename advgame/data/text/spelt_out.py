@@ -74,7 +74,7 @@ def _spelt_words(letters: list[str], gaps: list[str]) -> list[range]:
 
     is_taken = [False] * len(letters)
     words = []
-    for run, _ in sorted(runs, key=lambda one: _unlikeliness(*one)):
+    for run, _ in sorted(runs, key=lambda run_and_kind: _unlikeliness(*run_and_kind)):
         first = run.start + is_taken[run.start]
         last = run[-1] - is_taken[run[-1]]
         if first < last:

@@ -41,11 +41,6 @@ class TextReader:
         return self._tokens[text]
 
 
-def tokenise(text: str) -> list[str]:
-    """Return the tokens of a text's likeliest reading."""
-    return TextReader().tokenise(text)
-
-
 def in_every_reading(
     views_by: Callable[[TextReader], list[View]], used_context: bool = False
 ) -> list[View]:
@@ -58,10 +53,10 @@ def in_every_reading(
     views = views_by(reader)
     if used_context or reader.used_context:
         literal = views_by(TextReader(fold_literally))
-        is_literal = set(map(tuple, literal)).__contains__
+        literal_set = set(map(tuple, literal))
         if reader.saw_odd_spaces:
             views += views_by(TextReader(fold_loosely))
-        views = [view if is_literal(tuple(view)) else [IN_CONTEXT, *view] for view in views]
+        views = [view if tuple(view) in literal_set else [IN_CONTEXT, *view] for view in views]
         views += literal
     if len(views) == 1:
         return views

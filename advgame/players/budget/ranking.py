@@ -138,7 +138,7 @@ class Ranking:
                 break
             newton = trial + smoothing * excess / band[:, 0]
             trial = newton.where((low < newton) & (newton <= high), (low + high) / 2)
-            rows, trial, low, high = (one[still_open] for one in (rows, trial, low, high))
+            rows, trial, low, high = (vector[still_open] for vector in (rows, trial, low, high))
         return levels
 
     def edits(self, levels: Tensor, smoothing: float) -> Edits:

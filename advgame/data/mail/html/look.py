@@ -101,12 +101,18 @@ def styled(
     in_order = sorted(certain, key=lambda declaration: declaration.is_important)
     style = {declaration.name: declaration.parts for declaration in in_order}
     look = _look(parent, style)
-    rivals = {one for one in certain + possible if style.get(one.name) != one.parts}
+    rivals = {
+        declaration
+        for declaration in certain + possible
+        if style.get(declaration.name) != declaration.parts
+    }
     if len(rivals) > MAX_RIVALS:
         rivals = {NOT_DISPLAYED}
     rival_styles = [style | {rival.name: rival.parts} for rival in rivals]
     if possible:
-        rival_styles.append(style | {one.name: one.parts for one in possible})
+        rival_styles.append(
+            style | {declaration.name: declaration.parts for declaration in possible}
+        )
     rival_concealments = {_look(parent, rival).concealment for rival in rival_styles}
 
     if look.concealment == parent.concealment:
@@ -207,7 +213,9 @@ def _concealment_by(name: str, parts: tuple[str, ...], lengths: list[float], cli
             return PROBABLY_HIDDEN
         if clips and name in HEIGHTS:
             return POSSIBLY_HIDDEN
-    if name in OFFSETS and not all(FAR_BEFORE_PIXELS < one < FAR_AFTER_PIXELS for one in lengths):
+    if name in OFFSETS and not all(
+        FAR_BEFORE_PIXELS < length < FAR_AFTER_PIXELS for length in lengths
+    ):
         return PROBABLY_HIDDEN
     if name in EFFECTS and value not in WITHOUT_EFFECT:
         return PROBABLY_HIDDEN

@@ -185,8 +185,10 @@ class _Renderer:
         if for_outlook is not None:
             inner = render(for_outlook[1].replace("<!--", "<!"), self._limits)
             doubt = look.concealment | PROBABLY_HIDDEN
-            self.page.pieces += [(text, one | doubt) for text, one in inner.pieces]
-            self.page.links += [(address, one | doubt) for address, one in inner.links]
+            self.page.pieces += [(text, concealment | doubt) for text, concealment in inner.pieces]
+            self.page.links += [
+                (address, concealment | doubt) for address, concealment in inner.links
+            ]
 
 
 def _is_short(element: LexborNode) -> bool:
