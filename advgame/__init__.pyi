@@ -8,6 +8,7 @@ from .filter.file import load as load
 from .filter.file import save as save
 from .filter.model import Filter as Filter
 from .filter.stream import score_files as score_files
+from .filter.stream import score_rows as score_rows
 from .game.certificate import Certificate as Certificate
 from .game.game import Game as Game
 from .game.strategy import Strategy as Strategy

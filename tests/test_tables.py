@@ -131,7 +131,7 @@ def test_gaps_and_costs():
         (lambda: csv(table().drop(columns="label")), "candidates are 'abroad'"),
         (lambda: csv(table().assign(label="fraud")), "one class"),
         (lambda: csv().replace("Lyon", '"Lyon', 1).replace("Paris", '"a,b"'), "quotes"),
-        (lambda: csv().replace("tries", "Amount"), "2 columns called"),
+        (lambda: csv().replace("tries", "amount"), "2 columns called"),
         (lambda: csv(table()[:0]), "no rows"),
         (lambda: "", "empty"),
     ],
@@ -173,7 +173,9 @@ def test_a_column_of_codes_is_an_id_and_no_text(pattern, beside):
     assert schema.id == ("id" if beside else "reference")
 
 
-@pytest.mark.parametrize("pattern", ["http://bank{}.example/login", "免费领取{}元", "win {}"])
+@pytest.mark.parametrize(
+    "pattern", ["http://bank{}.example/login", "免费领取{}元", "win {} big prizes"]
+)
 def test_links_and_short_texts_stay_text(pattern):
     frame = table().assign(seen=[pattern.format(k) for k in range(120)])
     assert load(write("t.csv", frame.to_csv(index=False)))[0].schema.text == ["seen"]

@@ -60,9 +60,16 @@ class ChangeColumns(Attack):
         """Return the best change of each number, in each row."""
         numbers = self.encoder.numbers
         rules = self.rules
-        values = _dense(x[:, features])
+        is_compressed = self.encoder.is_compressed[features]
+
+        def uncompressed(compressed: np.ndarray) -> np.ndarray:
+            return np.sinh(compressed, where=is_compressed, out=compressed.astype(float))
+
+        before = _dense(x[:, features])
+        values = uncompressed(before)
         should_rise = slopes[features] < 0
-        room = np.where(should_rise, rules.high[features] - values, values - rules.low[features])
+        room_above = uncompressed(rules.high[features]) - values
+        room = np.where(should_rise, room_above, values - uncompressed(rules.low[features]))
         reach = np.where(should_rise, rules.up[features], rules.down[features])
         distances = np.where(np.isfinite(rules.price[features]), room.clip(0, reach), 0)
 
@@ -75,7 +82,8 @@ class ChangeColumns(Attack):
         gap_features = len(self.encoder.vocabulary) + len(numbers) + np.arange(has_gaps.sum())
         is_missing = _dense(x[:, gap_features]) != 0
         distances[:, has_gaps] = np.where(is_missing, 0, distances[:, has_gaps])
-        return np.where(should_rise, distances, -distances)
+        steps = np.where(should_rise, distances, -distances)
+        return np.where(is_compressed & (steps != 0), np.arcsinh(values + steps) - before, steps)
 
 
 def _best_level(x: Any, slopes: np.ndarray, levels: range) -> sparse.csr_array:

@@ -12,7 +12,8 @@ from advgame.data.options import DataOptions, typed_value
 from advgame.errors import InputError, choose
 
 BOOLEANS = {"true": True, "false": False}
-SETTINGS = {f"data.{f.name}": f.name for f in fields(DataOptions) if f.name != "path"}
+FIRST_INDICES = {"0": 0, "1": 1}
+SETTINGS = {f"data.{f.name}": f.name for f in fields(DataOptions) if not f.name.endswith("path")}
 
 
 class Parser(argparse.ArgumentParser):
@@ -42,6 +43,8 @@ def data_options(arguments: Sequence[str]) -> DataOptions:
             options.path.append(argument)
         elif key == "data.day_first":
             options.day_first = choose(BOOLEANS, value.lower(), key)
+        elif key == "data.first_index":
+            options.first_index = choose(FIRST_INDICES, value, key)
         else:
             setattr(options, choose(SETTINGS, key, "a setting"), typed_value(value))
     if not options.path:

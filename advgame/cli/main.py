@@ -3,10 +3,12 @@
 import importlib
 import logging
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
 
+from advgame.data.questions import Unclear
 from advgame.errors import InputError
 from advgame.terminal import PrintableFormatter, printable
 
@@ -49,6 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILURE
+    except Unclear as unclear:
+        print(f"advgame: error: {_questions_and_command(unclear, arguments)}", file=sys.stderr)
+        return FAILURE
     except (InputError, OSError) as error:
         print(f"advgame: error: {_one_line(error)}", file=sys.stderr)
         return FAILURE
@@ -69,6 +74,12 @@ def _log_to_stderr() -> logging.Logger:
     log.propagate = False
     log.setLevel(logging.INFO)
     return log
+
+
+def _questions_and_command(unclear: Unclear, arguments: Sequence[str]) -> str:
+    command = shlex.join(["advgame", *unclear.completed(arguments)])
+    lines = [*unclear.lines(), "With the likely answers, which you should check:", f"  {command}"]
+    return "\n".join(map(printable, lines))
 
 
 def _one_line(error: Exception) -> str:

@@ -11,8 +11,8 @@ NEGATIVE = {
     *("ham", "hams", "inbox", "legit", "legitimate", "benign", "genuine", "normal", "clean"),
     *("safe", "good", "ok", "negative"),
 }
-# "not spam", "nonspam", "no fraud"
-_NEGATED_POSITIVE = re.compile(rf"\b(?:not|non|no) ?(?:{'|'.join(sorted(POSITIVE))})\b")
+# "not spam", "nonspam", "no fraud", "not legit"
+_NEGATED = re.compile(rf"\b(?:not|non|no) ?({'|'.join(sorted(POSITIVE | NEGATIVE))})\b")
 # "+1", "1.0" and "1,00" all stand for the integer in the group.
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?")
 _CAMEL_CASE_BREAK = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")  # between "is" and "Fraud"
@@ -36,10 +36,19 @@ def name_words(name: str) -> list[str]:
     return _LETTERS.findall(plain(spaced))
 
 
+def class_words(name: str) -> list[str]:
+    """Return a name's words, with "not spam" as "negative" and "not legit" as "positive"."""
+    phrase = " ".join(name_words(name))
+    return _NEGATED.sub(_opposite_class, phrase).split()
+
+
+def _opposite_class(negation: re.Match[str]) -> str:
+    return "negative" if negation[1] in POSITIVE else "positive"
+
+
 def class_named(name: str) -> bool | None:
     """Return True if a name says positive, False if negative, and None if both or neither."""
-    phrase = " ".join(name_words(name))
-    words = set(_NEGATED_POSITIVE.sub("negative", phrase).split())
+    words = set(class_words(name))
     says_positive = bool(words & POSITIVE)
     says_negative = bool(words & NEGATIVE)
     return None if says_positive == says_negative else says_positive

@@ -20,9 +20,16 @@ LATEST_TOKENISER = 2
 class Schema:
     """Where a model's inputs come from. `kind` is "mail", "table" or "svmlight".
 
-    Columns go by their names in the training data. `unnamed` is the number of columns of a table
-    without a header, and `first_index` is where an svmlight file starts to count. `tokeniser` is
-    the version by which text and mail are read.
+    Columns go by their names in the training data. What training has resolved about its files
+    holds for new ones too, and is None where it had no occasion to.
+
+    Attributes:
+        unseen_label: The class of a label that is in neither `positive` nor `negative`.
+        unnamed: The number of columns of a table without a header.
+        gaps, decimal, day_first, encoding, sheet: As the `data.*` keys.
+        first_index: Where an svmlight file starts to count.
+        last_index: Its highest column, but only if `first_index` is a guess.
+        tokeniser: The version by which text and mail are read.
     """
 
     kind: str
@@ -34,8 +41,15 @@ class Schema:
     label: str | None = None
     positive: list[str] = field(default_factory=list)
     negative: list[str] = field(default_factory=list)
+    unseen_label: bool | None = None
     unnamed: int = 0
+    gaps: list[str] = field(default_factory=list)
+    decimal: str | None = None
+    day_first: bool | None = None
+    encoding: str | None = None
+    sheet: str | None = None
     first_index: int = 0
+    last_index: int | None = None
     tokeniser: int = LATEST_TOKENISER
 
     @property

@@ -12,7 +12,7 @@ from advgame.data.number import NumberColumn
 from advgame.data.privacy import shared_levels, shared_words, without_copies
 from advgame.data.text.lexicon import Lexicon
 from advgame.data.text.tokens import is_marker
-from advgame.data.views import FeatureViews
+from advgame.data.views import FeatureViews, entry_rows
 from advgame.data.words import Words
 from advgame.errors import InputError
 from advgame.rounding import digit_exponent, round_up
@@ -35,7 +35,7 @@ class Encoder:
     categories: dict[str, list[str]]
 
     @classmethod
-    def fit(cls, records: Records) -> "Encoder":
+    def fit(cls, records: Records, may_compress: bool = True) -> "Encoder":
         """Choose the features from training rows, so that they give no single row away."""
         distinct = without_copies(records)
         words = distinct.words.keep(shared_words(distinct) & ~distinct.words.marks(is_marker))
@@ -43,7 +43,7 @@ class Encoder:
             vocabulary=words.vocabulary.tolist(),
             word_scales=_largest_values(words),
             numbers=[
-                NumberColumn.fit(name, values, distinct.numbers[name])
+                NumberColumn.fit(name, values, distinct.numbers[name], may_compress)
                 for name, values in records.numbers.items()
             ],
             categories={name: _levels(distinct, name) for name in records.categories},
@@ -91,7 +91,7 @@ class Encoder:
 
     @cached_property
     def centres(self) -> np.ndarray:
-        """One for each feature x: the user's value is centre + scale × x."""
+        """One for each feature x: the user's value is centre + scale × `uncompressed`(x)."""
         centres = np.zeros(self.n_features)
         for number in self.numbers:
             centres[self.column_features[number.name]] = number.centre
@@ -105,6 +105,34 @@ class Encoder:
         for number in self.numbers:
             scales[self.column_features[number.name]] = number.scale
         return scales
+
+    @cached_property
+    def is_compressed(self) -> np.ndarray:
+        """A mask of the features."""
+        mask = np.zeros(self.n_features, bool)
+        for number in self.numbers:
+            mask[self.column_features[number.name]] = number.compressed
+        return mask
+
+    def uncompressed(self, x: Any) -> Any:
+        """Return a copy of features in which each is linear in the user's value."""
+        linear = x.copy()
+        if sparse.issparse(x):
+            entries = self.is_compressed[x.indices]
+            linear.data[entries] = np.sinh(x.data[entries])
+        else:
+            linear[:, self.is_compressed] = np.sinh(x[:, self.is_compressed])
+        return linear
+
+    def compressed_changes(self, x: Any, changes: sparse.csr_array) -> sparse.csr_array:
+        """Return the changes to `x` that stand for these changes to `uncompressed`(x)."""
+        entries = self.is_compressed[changes.indices] & (changes.data != 0)
+        if not entries.any():
+            return changes
+        before = x[entry_rows(changes.indptr)[entries], changes.indices[entries]]
+        changes = changes.copy()
+        changes.data[entries] = np.arcsinh(np.sinh(before) + changes.data[entries]) - before
+        return changes
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -144,9 +172,7 @@ class Encoder:
         return np.hstack([numbers, *(block.toarray() for block in indicators)])
 
     def _numbers_and_gaps(self, records: Records) -> np.ndarray:
-        columns = [
-            (records.numbers[number.name] - number.centre) / number.scale for number in self.numbers
-        ]
+        columns = [number.feature(records.numbers[number.name]) for number in self.numbers]
         columns += [
             np.isnan(records.numbers[number.name]) for number in self.numbers if number.gaps
         ]

@@ -4,9 +4,13 @@ import numpy as np
 import pandas as pd
 
 from advgame.data.dataset import Dataset
+from advgame.data.tables.numbers import GAPS
 from advgame.data.text.tokens import is_marker
 
 LEAK_ACCURACY = 0.99  # balanced accuracy: the mean of the two classes' accuracies
+LATE_FILL_ACCURACY = 0.9  # the same, for whether a column is filled in at all
+MIN_LATE_FILL_SHARE = 0.1  # of one class, in a column that the other never fills in
+MAX_CHANCE = 1e-6  # that so many rows would be of one class by accident
 
 
 def leaking_columns(data: Dataset) -> list[str]:
@@ -26,6 +30,29 @@ def leaking_columns(data: Dataset) -> list[str]:
     word_accuracies = 0.5 + np.abs(weights @ (records.words.presence != 0))
     word_accuracies[records.words.marks(is_marker)] = 0
     return [*by_lookup, *by_threshold, *records.words.vocabulary[word_accuracies >= LEAK_ACCURACY]]
+
+
+def late_filled_columns(data: Dataset) -> list[str]:
+    """Return the columns that seem to be filled in only once the class is known."""
+    records = data.records
+    is_filled_by_name = {name: ~np.isnan(values) for name, values in records.numbers.items()}
+    for name, levels in records.categories.items():
+        is_filled_by_name[name] = ~pd.Series(levels).isin(GAPS).to_numpy()
+    if data.schema.text and is_filled_by_name:
+        is_filled_by_name[", ".join(data.schema.text)] = np.diff(records.words.presence.indptr) > 0
+    return [name for name, mask in is_filled_by_name.items() if _follows_class(mask, data.labels)]
+
+
+def _follows_class(is_filled: np.ndarray, labels: np.ndarray) -> bool:
+    if 0.5 + abs(_signed_weights(labels) @ is_filled) >= LATE_FILL_ACCURACY:
+        return True
+    for in_class in (labels, ~labels):
+        is_own = (
+            not is_filled[~in_class].any() and is_filled[in_class].mean() >= MIN_LATE_FILL_SHARE
+        )
+        if is_own and in_class.mean() ** is_filled.sum() < MAX_CHANCE:
+            return True
+    return False
 
 
 def _signed_weights(labels: np.ndarray) -> np.ndarray:

@@ -3,11 +3,15 @@
 import logging
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from advgame.errors import InputError
+
 log = logging.getLogger(__name__)
-NAMES_SHOWN = 3  # of those that are left out for one reason
+LEFT_OUT_SHOWN = 3  # of the names that are left out for one reason
+NAMES_SHOWN = 12  # of any other list
 # An item of a list, up to its comma. Within quotes, it may hold commas itself.
 _LIST_ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|[^,]+)\s*(?:,|$)""")
 
@@ -17,23 +21,34 @@ class DataOptions:
     """The `data.*` keys, which docs/data.md explains. `Any` is one name or a list of names."""
 
     path: Any = None
+    test_path: Any = None
     label: str | None = None
     labels: str | None = None
     positive: Any = None
     negative: Any = None
     text: Any = None
+    numeric: Any = None
     categorical: Any = None
     date: str | None = None
     id: str | None = None
     drop: Any = None
     learner_cost: str | None = None
     adversary_cost: str | None = None
+    gaps: Any = None
     decimal: str | None = None
     day_first: bool | None = None
     encoding: str | None = None
     sheet: str | None = None
+    first_index: int | None = None
     split_date: str | None = None
     test_share: float = 0.25
+
+    def check(self) -> None:
+        """Refuse the values that no data could make sense of."""
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"data.decimal must be '.' or ',', not {self.decimal!r}")
+        if self.first_index not in (None, 0, 1):
+            raise InputError(f"data.first_index must be 0 or 1, not {self.first_index!r}")
 
 
 def listed(value: Any) -> list[str]:
@@ -45,12 +60,22 @@ def listed(value: Any) -> list[str]:
     return [str(value)]
 
 
+def shortened(names: Sequence[str], limit: int = NAMES_SHOWN) -> str:
+    """List the first few names, and count the others."""
+    shown = ", ".join(names[:limit])
+    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
+
+
 @dataclass
 class Notes:
-    """What was decided about the data, and which files or rows were left out for what reason."""
+    """What was decided about the data, and which files or rows were left out for what reason.
+
+    `roles` says in a word what each column of a table is for.
+    """
 
     lines: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
+    roles: dict[str, str] = field(default_factory=dict)
     quiet: bool = False
 
     @property
@@ -72,10 +97,7 @@ class Notes:
     def sum_up(self) -> None:
         """Say what has been left out."""
         for reason, names in self.left_out.items():
-            shown = ", ".join(names[:NAMES_SHOWN])
-            if len(names) > NAMES_SHOWN:
-                shown += f" and {len(names) - NAMES_SHOWN:,} more"
-            self.say(f"Left out {len(names):,} ({reason}): {shown}")
+            self.say(f"Left out {len(names):,} ({reason}): {shortened(names, LEFT_OUT_SHOWN)}")
 
 
 def typed_value(text: str) -> str | list[str]:
@@ -88,6 +110,20 @@ def typed_value(text: str) -> str | list[str]:
     if text.startswith("[") and text.endswith("]"):
         return [_unquoted(item.strip()) for item in _LIST_ITEM.findall(text[1:-1])]
     return _unquoted(text)
+
+
+def written_value(value: Any) -> str:
+    """Write a setting as a user would type it, so that `typed_value` gives it back."""
+    if isinstance(value, list):
+        return f"[{','.join(_quoted(item) if ',' in item else item for item in value)}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    text = str(value)
+    return text if typed_value(text) == text else _quoted(text)
+
+
+def _quoted(text: str) -> str:
+    return f"'{text}'" if '"' in text else f'"{text}"'
 
 
 def _unquoted(text: str) -> str:

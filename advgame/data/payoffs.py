@@ -2,15 +2,16 @@
 
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from advgame.data.options import DataOptions, Notes
+from advgame.data.options import DataOptions
+from advgame.data.tables.cells import as_cell, cell_text
 from advgame.data.tables.files import open_table
-from advgame.data.tables.formats import FileRow
-from advgame.data.tables.numbers import GAPS, numeric_share, parse_numbers
+from advgame.data.tables.numbers import GAPS, DecimalEvidence, is_number, to_number
+from advgame.data.tables.source import FileRow
 from advgame.errors import InputError
 
 _FAILED_NUMBERS = GAPS | {"inf", "-inf"}  # meant as payoffs, and so no names
@@ -29,8 +30,11 @@ def read_payoffs(path: Path, options: DataOptions) -> PayoffTable:
 
     Names that are numbers are told from payoffs by the empty cell in the corner.
     """
-    with open_table(path, options, Notes()) as table:
+    options.check()
+    with open_table(path, options, model=None) as table:
         rows = list(table.rows)
+    if table.names is not None:
+        rows.insert(0, FileRow(0, table.names))
     grid = _without_titles(_filled_grid(rows))
     if grid.empty:
         raise InputError(f"{path} holds no payoffs")
@@ -48,23 +52,32 @@ def read_payoffs(path: Path, options: DataOptions) -> PayoffTable:
         raise InputError(f"{path} holds no payoffs")
     payoffs = _parse_payoffs(body, path, options.decimal, table.has_semicolons)
 
-    row_names = left_cells.tolist() if has_row_names else _numbers_as_names(body.shape[0])
+    row_names = (
+        left_cells.map(cell_text).tolist() if has_row_names else _numbers_as_names(body.shape[0])
+    )
     if not has_column_names:
         column_names = _numbers_as_names(body.shape[1])
     elif has_row_names and grid.iloc[0, -1] == "":
-        column_names = grid.iloc[0, :-1].tolist()  # R writes no corner, so its names start early
+        column_names = (
+            grid.iloc[0, :-1].map(cell_text).tolist()
+        )  # R writes no corner, so its names start early
     else:
-        column_names = grid.iloc[0, first_column:].tolist()
+        column_names = grid.iloc[0, first_column:].map(cell_text).tolist()
     return PayoffTable(payoffs=payoffs, row_names=row_names, column_names=column_names)
 
 
 def _filled_grid(rows: list[FileRow]) -> pd.DataFrame:
     """Return the cells, indexed by line, without the rows and columns that are empty."""
-    cells_by_line = {row.number: [cell.strip() for cell in row.cells] for row in rows}
+    cells_by_line = {row.number: [_tidy(cell) for cell in row.cells] for row in rows}
     padded_columns = zip_longest(*cells_by_line.values(), fillvalue="")
-    grid = pd.DataFrame(padded_columns, columns=list(cells_by_line), dtype="str").T
+    grid = pd.DataFrame(padded_columns, columns=list(cells_by_line), dtype=object).T
     is_filled = grid != ""
     return grid.loc[is_filled.any(axis=1), is_filled.any(axis=0)]
+
+
+def _tidy(value: Any) -> Any:
+    cell = as_cell(value)
+    return "" if cell is None else cell
 
 
 def _without_titles(grid: pd.DataFrame) -> pd.DataFrame:
@@ -81,14 +94,16 @@ def _starts_with_title(grid: pd.DataFrame) -> bool:
 
 
 def _are_names(cells: pd.Series) -> bool:
-    return numeric_share(cells) == 0 and not cells.str.lower().isin(_FAILED_NUMBERS).all()
+    texts = [cell_text(cell).lower() for cell in cells]
+    return not any(map(is_number, texts)) and not _FAILED_NUMBERS.issuperset(texts)
 
 
 def _parse_payoffs(
     body: pd.DataFrame, path: Path, decimal: str | None, has_semicolons: bool
 ) -> np.ndarray:
-    cells = pd.Series(body.to_numpy().ravel(), dtype="str")
-    payoffs = parse_numbers(cells, decimal, has_semicolons).values.reshape(body.shape)
+    cells = body.to_numpy().ravel()
+    decimal = decimal or DecimalEvidence.of(cells).mark(None, has_semicolons)
+    payoffs = np.array([to_number(cell, decimal) for cell in cells], float).reshape(body.shape)
     if np.isnan(payoffs).any():
         row, column = np.argwhere(np.isnan(payoffs))[0]
         raise InputError(f"{path}:{body.index[row]}: {body.iloc[row, column]!r} is not a payoff")

@@ -13,7 +13,16 @@ from advgame.data.tables.read import read_tables
 from advgame.errors import InputError
 
 # The options that name a column, and so make sense only for a table.
-COLUMN_OPTIONS = ("label", "text", "categorical", "date", "id", "learner_cost", "adversary_cost")
+COLUMN_OPTIONS = (
+    "label",
+    "text",
+    "numeric",
+    "categorical",
+    "date",
+    "id",
+    "learner_cost",
+    "adversary_cost",
+)
 
 
 def read(
@@ -26,7 +35,8 @@ def read(
 
     With a `model`, read what that one needs, and by its tokeniser.
     """
-    paths = _without_duplicates(find_sources(listed(options.path)))
+    options.check()
+    paths = _without_duplicates(find_sources(listed(options.path), notes))
     kind = _common_kind(paths)
     if kind != "table" and options.labels is None:  # that file has columns
         _refuse_column_options(options, kind)
@@ -36,7 +46,7 @@ def read(
         model.check_takes(kind)
         tokeniser = model.tokeniser
         if kind == model.kind and options.positive is None and options.negative is None:
-            options = replace(options, positive=model.positive, negative=model.negative)
+            options = _with_classes_of(model, options)
 
     if not paths:
         data = load_sample()
@@ -45,7 +55,7 @@ def read(
     elif kind == "mail":
         data = read_mail(paths, options, notes, tokeniser, keep_sources=model is not None)
     else:
-        data = read_svmlight(paths, options, notes)
+        data = read_svmlight(paths, options, notes, model)
 
     notes.sum_up()
     origin = "" if paths else ", from the shipped sample"
@@ -53,6 +63,13 @@ def read(
     if data.labels.all() or not data.labels.any():
         raise InputError("the data holds only one class, and a classifier needs two")
     return data
+
+
+def _with_classes_of(model: Schema, options: DataOptions) -> DataOptions:
+    """List the classes as training did. One that took all other labels there does so again."""
+    positive = None if model.unseen_label is True else model.positive
+    negative = None if model.unseen_label is False else model.negative
+    return replace(options, positive=positive, negative=negative)
 
 
 def _without_duplicates(paths: list[Path]) -> list[Path]:

@@ -16,6 +16,7 @@ from typing import IO, Any, AnyStr
 
 from backports import zstd
 
+from advgame.data.options import Notes
 from advgame.errors import InputError
 
 MIB = 2**20
@@ -67,8 +68,8 @@ FORMAT_BY_SUFFIX = {
     ".arff": FileFormat.ARFF,
 }
 REFUSED_SUFFIXES = (".zip", ".tar", ".tgz", ".7z", ".xls", ".ods")
-# Files that lie beside data: READMEs, licences, hidden files and markers such as `_SUCCESS`.
-NOT_DATA_NAME = re.compile(r"readme|licen[cs]e|^[._]", re.IGNORECASE)
+_OWN_FILE_PREFIXES = (".", "_", "~$")  # hidden files, markers such as `_SUCCESS`, Excel's locks
+_DOCUMENTATION = re.compile(r"readme|licen[cs]e", re.IGNORECASE)
 
 _COMMON_MAIL_HEADER = re.compile(
     rb"^(?:from|to|subject|received|message-id|content-type|mime-version|return-path)[ \t]*:",
@@ -79,12 +80,12 @@ _START_OF_MAIL = re.compile(rb"From |\w[\w.$+-]*[ \t]*:")  # an mbox's "From " l
 _SVMLIGHT_LINE = re.compile(rb"^[-+.\d]+( qid:\d+)?( +\d+:[-+.\deE]+)+ *(#.*)?\r?$", re.MULTILINE)
 
 
-def find_sources(names: Iterable[str]) -> list[Path]:
+def find_sources(names: Iterable[str], notes: Notes) -> list[Path]:
     """Expand patterns, and replace each folder that holds nothing but tables by those."""
     paths = []
     for name in names:
         paths += _matching_paths(name)
-    return [source for path in paths for source in _sources_in(path)]
+    return [source for path in paths for source in _sources_in(path, notes)]
 
 
 def _matching_paths(name: str) -> list[Path]:
@@ -96,13 +97,23 @@ def _matching_paths(name: str) -> list[Path]:
     return matches
 
 
-def _sources_in(path: Path) -> list[Path]:
+def _sources_in(path: Path, notes: Notes) -> list[Path]:
     """Return the files of a folder of tables. A file or a folder of mail is a single source."""
-    if path.is_dir():
-        children = sorted(child for child in path.iterdir() if not NOT_DATA_NAME.search(child.name))
-        if children and all(map(_is_table_or_svmlight_file, children)):
-            return children
-    return [path]
+    if not path.is_dir():
+        return [path]
+    children = sorted(path.iterdir())
+    data_files = [child for child in children if not lies_beside_data(child)]
+    if not data_files or not all(map(_is_table_or_svmlight_file, data_files)):
+        return [path]
+    notes.leave_out("no table", *map(str, filter(lies_beside_data, children)))
+    return data_files
+
+
+def lies_beside_data(path: Path) -> bool:
+    """Whether a file is a README, a licence or a program's own. `driver_license.csv` is data."""
+    if path.name.startswith(_OWN_FILE_PREFIXES) or path.stem.lower() == "readme":
+        return True
+    return suffix(path) not in FORMAT_BY_SUFFIX and bool(_DOCUMENTATION.search(path.name))
 
 
 def _is_table_or_svmlight_file(path: Path) -> bool:

@@ -42,12 +42,7 @@ def hold_out(data: Dataset, options: DataOptions, seed: int, notes: Notes) -> Sp
     if not 0 < options.test_share < 1:
         raise InputError(f"data.test_share must lie between 0 and 1, not {options.test_share}")
     groups = _copy_groups(data)
-    fewest = min(len(np.unique(groups[data.labels == label])) for label in (True, False))
-    if fewest < MIN_DISTINCT_ROWS:
-        raise InputError(
-            f"a class has only {fewest} distinct rows; a split needs {MIN_DISTINCT_ROWS}"
-        )
-
+    check_distinct_rows(data)
     held_out = _choose_held_out(data, groups, options, seed)
     split = _without_repeats(groups, train=~held_out.mask, test=held_out.mask)
     repeats = np.setdiff1d(np.flatnonzero(held_out.mask), split.test)
@@ -62,6 +57,16 @@ def hold_out(data: Dataset, options: DataOptions, seed: int, notes: Notes) -> Sp
     if len(repeats):
         notes.say(f"{len(repeats):,} rows repeat a training row, and are not counted as test rows")
     return split
+
+
+def check_distinct_rows(data: Dataset) -> None:
+    """Refuse data that is too small to be split."""
+    groups = _copy_groups(data)
+    fewest = min(len(np.unique(groups[data.labels == label])) for label in (True, False))
+    if fewest < MIN_DISTINCT_ROWS:
+        raise InputError(
+            f"a class has only {fewest} distinct rows; a split needs {MIN_DISTINCT_ROWS}"
+        )
 
 
 def folds(data: Dataset, seed: int) -> list[Split]:

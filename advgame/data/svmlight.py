@@ -1,6 +1,7 @@
 """Files in the svmlight format."""
 
 import io
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 
+from advgame.data.batch import Batch
 from advgame.data.dataset import Dataset, Records, Schema, undated
 from advgame.data.options import DataOptions, Notes
 from advgame.data.sources import lines, opened
@@ -18,6 +20,9 @@ from advgame.errors import InputError
 from advgame.progress import progress
 
 CHUNK_ROWS = 5000
+# scikit-learn's comment, which it writes only when asked to.
+_STATED_BASES = {b"# Column indices are zero-based": 0, b"# Column indices are one-based": 1}
+_COLUMN_ZERO = re.compile(rb"[^#]*\s0:")
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,39 @@ class SvmlightChunk:
     targets: np.ndarray
 
 
-def svmlight_chunks(path: Path) -> Iterator[SvmlightChunk]:
-    """Yield a file's rows, some at a time. Columns keep their numbers."""
+def svmlight_batches(
+    path: Path, model: Schema, options: DataOptions, notes: Notes
+) -> Iterator[Batch]:
+    """Yield a file's rows for scoring."""
+    for chunk in _chunks(path, _shift(path, model, options, notes)):
+        yield Batch(chunk.ids, Records(chunk.features), problems=[""] * len(chunk.ids))
+
+
+def _first_index(path: Path, options: DataOptions) -> int | None:
+    """Return where a file starts to count its columns, if it or the user says so."""
+    shown = None
+    with opened(path) as file:
+        for line in lines(file, path):
+            shown = 0 if _COLUMN_ZERO.match(line) else _STATED_BASES.get(line.strip())
+            if shown is not None:
+                break
+    if shown == 0 and options.first_index == 1:
+        raise InputError(f"data.first_index is 1, but {path} counts its columns from 0")
+    return shown if options.first_index is None else options.first_index
+
+
+def _shift(path: Path, model: Schema, options: DataOptions, notes: Notes) -> int:
+    """Return what turns a file's numbering into the model's, where both are known."""
+    first_index = _first_index(path, options)
+    is_models_a_guess = model.last_index is not None
+    if first_index in (None, model.first_index) or is_models_a_guess:
+        return 0
+    notes.say(f"{path} counts its columns from {first_index}, unlike the training file")
+    return -1 if first_index == 1 else 1
+
+
+def _chunks(path: Path, shift: int) -> Iterator[SvmlightChunk]:
+    """Yield a file's rows, some at a time, with `shift` added to the columns' numbers."""
     rows_by_line: dict[int, bytes] = {}
     with opened(path) as file:
         for number, line in enumerate(lines(file, path), 1):
@@ -38,13 +74,13 @@ def svmlight_chunks(path: Path) -> Iterator[SvmlightChunk]:
             if row := without_comment.strip():
                 rows_by_line[number] = row
             if len(rows_by_line) == CHUNK_ROWS:
-                yield _parse_rows(rows_by_line, path)
+                yield _parse_rows(rows_by_line, path, shift)
                 rows_by_line = {}
     if rows_by_line:
-        yield _parse_rows(rows_by_line, path)
+        yield _parse_rows(rows_by_line, path, shift)
 
 
-def _parse_rows(rows_by_line: dict[int, bytes], path: Path) -> SvmlightChunk:
+def _parse_rows(rows_by_line: dict[int, bytes], path: Path, shift: int) -> SvmlightChunk:
     location = f"{path}, lines {min(rows_by_line)} to {max(rows_by_line)}"
     content = io.BytesIO(b"\n".join(rows_by_line.values()))
     try:
@@ -54,12 +90,15 @@ def _parse_rows(rows_by_line: dict[int, bytes], path: Path) -> SvmlightChunk:
     if not np.isfinite(matrix.data).all():
         raise InputError(f"{location}: a value is NaN or infinite")
     ids = [f"{path}:{number}" for number in rows_by_line]
-    return SvmlightChunk(ids=ids, features=Words.numbered(matrix), targets=targets)
+    return SvmlightChunk(ids=ids, features=Words.numbered(matrix, shift), targets=targets)
 
 
-def read_svmlight(paths: Sequence[Path], options: DataOptions, notes: Notes) -> Dataset:
+def read_svmlight(
+    paths: Sequence[Path], options: DataOptions, notes: Notes, model: Schema | None
+) -> Dataset:
     """Read labelled rows from files that share one numbering of the columns."""
-    unread_chunks = (chunk for path in paths for chunk in svmlight_chunks(path))
+    shifts = {path: 0 if model is None else _shift(path, model, options, notes) for path in paths}
+    unread_chunks = (chunk for path in paths for chunk in _chunks(path, shifts[path]))
     chunks = list(progress(unread_chunks, "Reading", "chunks"))
     if not chunks:
         raise InputError(f"{paths[0]} holds no rows")
@@ -67,17 +106,22 @@ def read_svmlight(paths: Sequence[Path], options: DataOptions, notes: Notes) -> 
     targets = np.concatenate([chunk.targets for chunk in chunks])
     label_values = np.char.mod("%g", targets).astype(object)  # 1.0 becomes "1"
     classes = choose_classes(label_values, "label", options, notes)
-    uses_column_zero = "0" in features.vocabulary[:1]  # the vocabulary is in numerical order
-    schema = Schema(
-        "svmlight",
-        positive=classes.positive,
-        negative=classes.negative,
-        first_index=0 if uses_column_zero else 1,
-    )
+    schema = classes.stored_in(model or _numbering(paths, features, options))
     return Dataset(
         schema=schema,
         records=Records(features),
         labels=classes.labels,
         dates=undated(len(targets)),
         ids=np.array([row_id for chunk in chunks for row_id in chunk.ids], dtype=object),
+    )
+
+
+def _numbering(paths: Sequence[Path], features: Words, options: DataOptions) -> Schema:
+    known = {_first_index(path, options) for path in paths} - {None}
+    if len(known) > 1:
+        raise InputError("some of the files count their columns from 0, and others from 1")
+    if known:
+        return Schema("svmlight", first_index=1 if 1 in known else 0)
+    return Schema(
+        "svmlight", first_index=1, last_index=max(map(int, features.vocabulary), default=0)
     )

@@ -68,7 +68,8 @@ def attacked_examples(model: Filter, data: Dataset, attack: Attack, budget: int)
 
 
 def _in_users_units(x: Any, encoder: Encoder) -> np.ndarray:
-    return (encoder.centres + encoder.scales * sparse.csr_array(x).toarray()).round(SHOWN_DECIMALS)
+    linear = encoder.uncompressed(sparse.csr_array(x).toarray())
+    return (encoder.centres + encoder.scales * linear).round(SHOWN_DECIMALS)
 
 
 def _changes(before: np.ndarray, after: np.ndarray, encoder: Encoder) -> list[str]:

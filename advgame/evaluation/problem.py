@@ -65,6 +65,7 @@ class TrainingSet:
     costs: Costs
     threat: ThreatModel
     seed: int = 0
+    may_compress: bool = True  # as for `Encoder.fit`
 
     @cached_property
     def problem(self) -> Problem:
@@ -85,7 +86,7 @@ class TrainingSet:
     def _fold(self, train: np.ndarray, test: np.ndarray) -> Fold:
         training_rows = self.data.rows(train)
         try:
-            encoder = Encoder.fit(training_rows.records)
+            encoder = Encoder.fit(training_rows.records, self.may_compress)
         except InputError:  # so few rows that no word occurs twice
             encoder = self.encoder
         views = encoder.transform_views(self.data.records.rows(test))

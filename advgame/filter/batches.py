@@ -1,9 +1,9 @@
-"""Rows that are scored together, and the reading of mail into such batches."""
+"""Reads mail in batches."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 
+from advgame.data.batch import Batch
 from advgame.data.dataset import Records
 from advgame.data.mail.stores import StoredMessage
 from advgame.data.tokenisers import TOKENISERS
@@ -13,15 +13,6 @@ from advgame.errors import InputError
 BATCH_BYTES = 3_000_000
 BATCH_MESSAGES = 600
 MIN_PARALLEL_BATCHES = 3  # fewer are read before other processes have started
-
-
-@dataclass(frozen=True)
-class Batch:
-    """A row's problem is empty if the row could be read."""
-
-    ids: list[str]
-    records: Records
-    problems: list[str]
 
 
 def mail_batches(messages: Iterable[StoredMessage], version: int, jobs: int) -> Iterator[Batch]:

@@ -1,22 +1,17 @@
 """A trained filter."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from advgame.data.dataset import Records, Schema
 from advgame.data.encoder import Encoder
-from advgame.data.options import DataOptions, Notes
-from advgame.data.tokenisers import TOKENISERS
 from advgame.data.views import FeatureViews
-from advgame.data.words import Words
-from advgame.errors import InputError
 from advgame.filter import guarantee
 from advgame.filter.record import TrainingRecord
+from advgame.filter.rows import read_rows
 from advgame.filter.scorers import Scorer
 
 
@@ -30,6 +25,8 @@ class Filter:
     - tables: a data frame or a list of dictionaries, in the user's own units. An array does
       too, if all columns are numbers or the table had no header;
     - svmlight: a matrix, whose first column is the training file's first.
+
+    A row that cannot be read is an error. `advgame.score_rows` scores the others all the same.
 
     Attributes:
         certificate: The fields of the fit's `Certificate`.
@@ -108,41 +105,4 @@ class Filter:
         return reasons
 
     def _views(self, rows: Any) -> FeatureViews:
-        return self.encoder.transform_views(self._records(rows))
-
-    def _records(self, rows: Any) -> Records:
-        if isinstance(rows, str | bytes | Mapping):
-            rows = [rows]
-        if self.schema.kind == "svmlight":
-            return Records(Words.numbered(_finite_matrix(rows), self.schema.first_index))
-        if sparse.issparse(rows):
-            raise InputError(f"the model was trained on {self.schema.kind} data, not on a matrix")
-        is_sequence = getattr(rows, "ndim", 1) == 1  # and no data frame or array of rows
-        if is_sequence:
-            rows = list(rows)
-            if self.schema.is_text and all(isinstance(row, str | bytes) for row in rows):
-                return Records(TOKENISERS[self.schema.tokeniser].read(rows))
-            if rows and isinstance(rows[0], str | bytes) and not self.schema.is_text:
-                raise InputError(f"the model needs the columns {', '.join(self.schema.columns)}")
-        return self._table_records(rows)
-
-    def _table_records(self, rows: Any) -> Records:
-        from advgame.data.tables import records  # mail is scored without loading pandas
-
-        chunk = records.chunk_of(rows, self.schema)
-        match = records.match_columns(chunk, self.schema, DataOptions(), Notes())
-        matched = records.matched_records(chunk, self.schema, match, None)
-        problems = chunk.problems[chunk.problems != ""]
-        if len(problems):
-            raise InputError(f"row {problems.index[0]}: {problems.iloc[0]}")
-        return matched
-
-
-def _finite_matrix(rows: Any) -> sparse.csr_array:
-    try:
-        matrix = sparse.csr_array(rows if sparse.issparse(rows) else np.array(rows, float, ndmin=2))
-    except (TypeError, ValueError) as error:
-        raise InputError("the model was trained on svmlight data, and needs a matrix") from error
-    if not np.isfinite(matrix.data).all():
-        raise InputError("the rows contain NaN or infinity")
-    return matrix
+        return self.encoder.transform_views(read_rows(rows, self.schema).whole_records())

@@ -1,21 +1,23 @@
-"""Scores files of any size, some rows at a time."""
+"""One verdict for each row, whether it can be read or not. Files are read some rows at a time."""
 
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from advgame.data.classes import plain
-from advgame.data.dataset import Records, Schema
+from advgame.data.batch import Batch
+from advgame.data.dataset import Schema
 from advgame.data.mail.stores import StoredMessage, read_message_bytes, stored_messages
-from advgame.data.options import DataOptions, Notes, listed
+from advgame.data.options import DataOptions, Notes
 from advgame.data.sources import FileFormat, find_sources, format_of, suffix
-from advgame.filter.batches import Batch, mail_batches
+from advgame.filter.batches import mail_batches
 from advgame.filter.guarantee import check_has_guarantee, safe_edits, safe_pasting
 from advgame.filter.model import Filter
+from advgame.filter.rows import read_rows
 
 STDIN = "-"
 
@@ -47,10 +49,11 @@ def score_files(
     and `safe_pasting`.
     """
     options = options or DataOptions()
+    options.check()
     notes = Notes()
     if guarantee:
         check_has_guarantee(model.encoder)
-    for path in _find_inputs(paths):
+    for path in _find_inputs(paths, notes):
         if path is None:
             batches = _stdin_batches(model.schema)
         else:
@@ -60,14 +63,24 @@ def score_files(
     notes.sum_up()
 
 
-def _find_inputs(names: Iterable[str | PathLike]) -> list[Path | None]:
+def score_rows(
+    model: Filter, rows: Any, explain: bool = False, guarantee: bool = False
+) -> list[Verdict]:
+    """Return a verdict for each row, with its place as its id. A bad row spoils no other.
+
+    `rows` are as for `Filter`, and the other arguments as for `score_files`.
+    """
+    return list(_score_batch(model, read_rows(rows, model.schema), explain, guarantee))
+
+
+def _find_inputs(names: Iterable[str | PathLike], notes: Notes) -> list[Path | None]:
     """Return the sources, with None for stdin. A missing one is refused before any is scored."""
     inputs: list[Path | None] = []
     for name in names:
         if name == STDIN:
             inputs.append(None)
         else:
-            inputs += find_sources([str(name)])
+            inputs += find_sources([str(name)], notes)
     return inputs
 
 
@@ -113,30 +126,9 @@ def _file_batches(
     if file_format is FileFormat.MAIL:
         return mail_batches(stored_messages(path, notes), schema.tokeniser, jobs)
     if file_format is FileFormat.SVMLIGHT:
-        return _svmlight_batches(path)
-    return _table_batches(path, schema, options, notes)
+        from advgame.data.svmlight import svmlight_batches  # mail need not wait for scikit-learn
 
+        return svmlight_batches(path, schema, options, notes)
+    from advgame.data.tables.new_rows import file_batches  # nor for pandas
 
-def _svmlight_batches(path: Path) -> Iterator[Batch]:
-    # Imported here, so that mail need not wait for scikit-learn.
-    from advgame.data.svmlight import svmlight_chunks
-
-    for chunk in svmlight_chunks(path):
-        yield Batch(ids=chunk.ids, records=Records(chunk.features), problems=[""] * len(chunk.ids))
-
-
-def _table_batches(
-    path: Path, schema: Schema, options: DataOptions, notes: Notes
-) -> Iterator[Batch]:
-    # Imported here, so that mail need not wait for pandas.
-    from advgame.data.tables.chunks import table_chunks
-    from advgame.data.tables.records import match_columns, matched_records, row_ids
-
-    expected_names = {plain(name) for name in schema.columns + listed(options.text)}
-    match = None
-    for chunk in table_chunks(path, options, notes, expected_names):
-        if match is None:  # the first chunk decides for the whole file
-            match = match_columns(chunk, schema, options, notes)
-        records = matched_records(chunk, schema, match, options.decimal)
-        ids = row_ids(chunk, schema, options)
-        yield Batch(ids=ids, records=records, problems=chunk.problems.tolist())
+    return file_batches(path, schema, options, notes)

@@ -94,7 +94,7 @@ def _resume(
 
 def _run(prepared: Prepared, folder: Folder, processes: Processes, notes: Notes) -> RunRecord:
     if processes.is_first:
-        folder.write_left_out(notes.left_out)
+        folder.write_notes(notes)
     tuning = _tuning(prepared, folder, store=processes.is_first)
     recipe = prepared.recipe
     if tuning is not None:

@@ -5,11 +5,13 @@ from typing import Any
 
 from advgame.data.dataset import LATEST_TOKENISER, Dataset
 from advgame.data.encoder import Encoder
-from advgame.data.leaks import leaking_columns
+from advgame.data.held_out_files import read_test_files
+from advgame.data.leaks import late_filled_columns, leaking_columns
 from advgame.data.options import Notes
 from advgame.data.read import read
 from advgame.data.sample import SPLIT_DATE
 from advgame.data.split import hold_out
+from advgame.data.tables.columns import quoted_names
 from advgame.errors import InputError
 from advgame.evaluation.objective import Objective
 from advgame.evaluation.problem import TrainingSet
@@ -30,7 +32,6 @@ from advgame.threats.threat import ThreatModel
 from advgame.training.schema import Config
 
 BUDGET_TARGET = "advgame.BudgetAdversary"
-MAX_NAMED_LEAKS = 10
 OPEN_GAMES = ("nash", "minimax")  # what `game: auto` chooses from, with the default first
 
 
@@ -41,7 +42,7 @@ class Prepared:
     Attributes:
         training: The rows without the `test` rows. Tuning sees only these, and so does the model
             that is tested.
-        final: The rows of the model that is saved: all of a user's data, or else `training`.
+        final: The rows of the model that is saved: all of a user's `data.path`.
         recipe: With its open settings at their defaults.
         digest: A hash of the data and of the settings, to tell whether a run is still the same.
     """
@@ -60,19 +61,29 @@ def prepare(config: Config, notes: Notes) -> Prepared:
     objective = Objective(config.tuning.objective, config.target_fpr, config.tuning.budgets)
     options = config.data
     is_sample = options.path is None
-    if is_sample and options.split_date is None:
+    has_test_files = options.test_path is not None
+    if is_sample and options.split_date is None and not has_test_files:
         options = replace(options, split_date=SPLIT_DATE)
-    data = read(options, notes, tokeniser=1 if config.begun_in_format == 1 else LATEST_TOKENISER)
-    split = hold_out(data, options, config.seed, notes)
-    training_rows = data.rows(split.train)
+    is_of_format_1 = config.begun_in_format == 1
+    data = read(options, notes, tokeniser=1 if is_of_format_1 else LATEST_TOKENISER)
+    if has_test_files:
+        training_rows = data
+        test_rows = read_test_files(data, options, notes)
+    else:
+        split = hold_out(data, options, config.seed, notes)
+        training_rows = data.rows(split.train)
+        test_rows = data.rows(split.test)
     _warn_of_leaks(training_rows, notes)
 
-    encoder = Encoder.fit(training_rows.records)
+    may_compress = not is_of_format_1
+    encoder = Encoder.fit(training_rows.records, may_compress)
     recipe = _recipe(config, encoder)
-    training = TrainingSet(training_rows, encoder, config.costs, recipe.threat, config.seed)
+    training = TrainingSet(
+        training_rows, encoder, config.costs, recipe.threat, config.seed, may_compress
+    )
     final = training
-    if not is_sample:
-        final = replace(training, data=data, encoder=Encoder.fit(data.records))
+    if not (is_sample or has_test_files):
+        final = replace(training, data=data, encoder=Encoder.fit(data.records, may_compress))
     _check(recipe, final, objective)
     for warning in recipe.threat.warnings(final.encoder):
         notes.say(warning)
@@ -83,7 +94,7 @@ def prepare(config: Config, notes: Notes) -> Prepared:
         wants_tuning = config.tune
     return Prepared(
         training=training,
-        test=data.rows(split.test),
+        test=test_rows,
         final=final,
         recipe=recipe,
         objective=objective,
@@ -162,8 +173,12 @@ def _check(recipe: Recipe, final: TrainingSet, objective: Objective) -> None:
 
 def _warn_of_leaks(rows: Dataset, notes: Notes) -> None:
     leaking = leaking_columns(rows)
+    late_filled = [name for name in late_filled_columns(rows) if name not in leaking]
+    remedy = "If a column will not be known in production, list it in data.drop"
     if leaking:
+        notes.say(f"Warning: {quoted_names(leaking)} gives the label away by itself. {remedy}")
+    if late_filled:
         notes.say(
-            f"Warning: {', '.join(map(repr, leaking[:MAX_NAMED_LEAKS]))} gives the label away by "
-            "itself. If a column will not be known in production, list it in data.drop"
+            f"Warning: whether {quoted_names(late_filled)} is filled in follows the label, as if "
+            f"that were done once the class is known. {remedy}"
         )

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from advgame.attacks.attack import Attack
 from advgame.attacks.features import MoveFeatures
+from advgame.attacks.selection import best_entries
 from advgame.data.encoder import Encoder
 from advgame.player_spec import per_feature
 from advgame.players.adversary import Adversary
@@ -41,19 +42,25 @@ class BoxThreat(ThreatModel):
 
 
 class ShiftToBounds(MoveFeatures):
-    """Moves k features to their bounds. Against given slopes, those are the same in every row."""
+    """Moves k features to their bounds."""
 
     def __init__(self, encoder: Encoder, lower: np.ndarray, upper: np.ndarray) -> None:
         super().__init__(encoder)
+        self.encoder = encoder
         self.lower = lower
         self.upper = upper
 
     def best_changes(self, x: Any, slopes: np.ndarray, budget: int) -> sparse.csr_array:
         steps = np.where(slopes > 0, self.lower, self.upper)
         gains = -steps * slopes
-        best = np.argsort(-gains, kind="stable")[: min(budget, (gains > 0).sum())]
-        one_row = sparse.csr_array((steps[best], best, [0, len(best)]), (1, len(steps)))
-        return sparse.csr_array(np.ones((x.shape[0], 1))) @ one_row  # the same in every row
+        # Only a compressed feature's gain depends on the row.
+        is_compressed = self.encoder.is_compressed
+        best = np.argsort(-np.where(is_compressed, 0, gains), kind="stable")[:budget]
+        features = np.union1d(best, np.flatnonzero(is_compressed))
+        features = features[gains[features] > 0]
+        one_row = sparse.csr_array((steps[features], features, [0, len(features)]), (1, len(steps)))
+        changes = sparse.csr_array(np.ones((x.shape[0], 1))) @ one_row
+        return best_entries(self.encoder.compressed_changes(x, changes), slopes, budget)
 
 
 def _scaled(bound: Any, side: str, encoder: Encoder) -> np.ndarray:

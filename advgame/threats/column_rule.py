@@ -13,7 +13,7 @@ from advgame.data.number import NumberColumn
 from advgame.errors import InputError, choose
 
 DIRECTIONS = {"both": "either way", "down": "down", "up": "up", "none": "nowhere"}
-SPREAD = "spread"  # the reach of one standard deviation
+SPREAD = "spread"  # the reach of one standard deviation, or of a robust one under a heavy tail
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,10 @@ DEFAULT_RULE = ColumnRule(reach=SPREAD)
 
 
 def feature_rules(encoder: Encoder, rules: dict[str, ColumnRule]) -> FeatureRules:
-    """Turn rules for the named columns into the features' units. All else stays frozen."""
+    """Turn rules for the named columns into the features' units. All else stays frozen.
+
+    A compressed feature changes less than its reach says, so training errs on the safe side.
+    """
     n_features = encoder.n_features
     result = FeatureRules(
         down=np.zeros(n_features),
@@ -117,8 +120,8 @@ def feature_rules(encoder: Encoder, rules: dict[str, ColumnRule]) -> FeatureRule
                 result.down[features] = limits.reach / number.scale
             if rule.direction in ("up", "both"):
                 result.up[features] = limits.reach / number.scale
-            result.low[features] = (limits.low - number.centre) / number.scale
-            result.high[features] = (limits.high - number.centre) / number.scale
+            result.low[features] = number.feature(limits.low)
+            result.high[features] = number.feature(limits.high)
         elif rule.direction in ("up", "down") or rule.range or rule.reach not in (None, SPREAD):
             raise InputError(f"{name!r} is a category, which has no direction, reach or range")
         elif rule.moves:

@@ -15,7 +15,7 @@ from advgame.attacks.columns import ChangeColumns
 from advgame.attacks.words import AddWords, add_and_remove
 from advgame.data.classes import plain
 from advgame.data.encoder import Encoder
-from advgame.data.options import listed
+from advgame.data.options import listed, shortened
 from advgame.data.text.folding import fold
 from advgame.errors import InputError, choose
 from advgame.players.adversary import Adversary
@@ -90,7 +90,7 @@ class RulesThreat(ThreatModel):
         return replace(self, words=None, columns=dict.fromkeys(flags, flag_rule) | self.columns)
 
     def warnings(self, encoder: Encoder) -> list[str]:
-        names = {*encoder.word_features, *_plain_names(encoder)}
+        names = {*encoder.word_features, *map(plain, encoder.column_features)}
         return [
             f"Warning: {pattern!r} in adversary.protected or adversary.prices matches no word "
             "and no column"
@@ -152,11 +152,11 @@ class RulesThreat(ThreatModel):
         lines += self._column_abilities(encoder)
         for pattern, price in self._all_prices().items():
             terms = "may not change" if price == math.inf else f"pays {price:g} times as much for"
-            matches = _matches(pattern, _plain_names(encoder))
+            matches = _matching_columns(pattern, encoder)
             n_words = len(_matches(pattern, encoder.word_features))
             if n_words or not matches:
                 matches.insert(0, f"{n_words} of the words")
-            lines.append(f"{terms} {pattern} ({', '.join(matches)})")
+            lines.append(f"{terms} {pattern} ({shortened(matches)})")
         return lines
 
     def _column_abilities(self, encoder: Encoder) -> list[str]:
@@ -170,7 +170,12 @@ class RulesThreat(ThreatModel):
         for name, rule in self._column_rules(encoder, self.columns).items():
             if rule.moves:
                 names_by_terms.setdefault(rule.describe(numbers.get(name)), []).append(name)
-        return [f"may move {', '.join(names)} {terms}" for terms, names in names_by_terms.items()]
+        lines = [
+            f"may move {shortened(names, MAX_LISTED)} {terms}"
+            for terms, names in list(names_by_terms.items())[:MAX_LISTED]
+        ]
+        n_others = sum(map(len, list(names_by_terms.values())[MAX_LISTED:]))
+        return [*lines, f"may move {n_others:,} more columns"] if n_others else lines
 
     def _all_prices(self) -> dict[str, float]:
         """Return `prices`, followed by an infinite one for each protected pattern."""
@@ -191,10 +196,9 @@ class RulesThreat(ThreatModel):
         rules: dict[str, ColumnRule] = {}
         for pattern, rule in patterns.items():
             rules |= dict.fromkeys(_columns_named(pattern, encoder, "adversary.columns"), rule)
-        names = _plain_names(encoder)
         factors: dict[str, float] = {}
         for pattern, price in self._all_prices().items():
-            factors |= {names[match]: price for match in _matches(pattern, names)}
+            factors |= dict.fromkeys(_matching_columns(pattern, encoder), price)
         return {
             name: replace(rule, price=rule.price * factors.get(name, 1))
             for name, rule in rules.items()
@@ -209,17 +213,21 @@ def _matches(pattern: str, plain_names: Collection[str]) -> list[str]:
     return fnmatch.filter(plain_names, pattern) or fnmatch.filter(plain_names, fold(pattern).text)
 
 
-def _plain_names(encoder: Encoder) -> dict[str, str]:
-    return {plain(name): name for name in encoder.column_features}
+def _matching_columns(pattern: str, encoder: Encoder) -> list[str]:
+    """Letter case counts only in a name that is a column's exactly."""
+    if pattern in encoder.column_features:
+        return [pattern]
+    plain_names = {name: plain(name) for name in encoder.column_features}
+    matches = set(_matches(pattern, set(plain_names.values())))
+    return [name for name, plain_name in plain_names.items() if plain_name in matches]
 
 
 def _columns_named(pattern: str, encoder: Encoder, key: str) -> list[str]:
-    names = _plain_names(encoder)
-    matches = _matches(pattern, names)
+    matches = _matching_columns(pattern, encoder)
     if not matches:
-        known = ", ".join(list(encoder.column_features)[:MAX_LISTED]) or "none"
+        known = shortened(list(encoder.column_features), MAX_LISTED) or "none"
         raise InputError(f"{key}: no column is called {pattern!r}; there are {known}")
-    return [names[match] for match in matches]
+    return matches
 
 
 def _parse_rules(given: dict[str, Any]) -> dict[str, ColumnRule]:

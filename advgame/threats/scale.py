@@ -43,18 +43,19 @@ class Rescale(MoveFeatures):
 
     def __init__(self, encoder: Encoder, radius: float) -> None:
         super().__init__(encoder)
+        self.encoder = encoder
         self.origin = _origin(encoder)
         self.radius = radius
 
     def best_changes(self, x: Any, slopes: np.ndarray, budget: int) -> sparse.csr_array:
+        linear = self.encoder.uncompressed(x)
         if sparse.issparse(x):
-            changes = sparse.csr_array(
-                (x.data - self.origin[x.indices], x.indices, x.indptr), x.shape
-            )
+            changes = linear
+            changes.data -= self.origin[changes.indices]
         else:
-            changes = sparse.csr_array(x - self.origin)
+            changes = sparse.csr_array(linear - self.origin)
         changes.data = -self.radius * np.abs(changes.data) * np.sign(slopes[changes.indices])
-        return best_entries(changes, slopes, budget)
+        return best_entries(self.encoder.compressed_changes(x, changes), slopes, budget)
 
 
 def _origin(encoder: Encoder) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from advgame.data.options import Notes
 from advgame.errors import InputError
 from advgame.filter.file import NAME
 from advgame.spreadsheet import write_table
@@ -48,10 +49,12 @@ class Folder:
     def baseline(self, name: str) -> Path:
         return self.path / "baselines" / f"{name}.safetensors"
 
-    def write_left_out(self, left_out: dict[str, list[str]]) -> None:
-        """List every file, row and column that the run does not use."""
-        if left_out:
-            rows = ((name, reason) for reason, names in left_out.items() for name in names)
+    def write_notes(self, notes: Notes) -> None:
+        """List every column's role, and every file, row and column that the run does not use."""
+        if notes.roles:
+            write_table(self.path / "columns.csv", [("column", "role"), *notes.roles.items()])
+        if notes.left_out:
+            rows = ((name, reason) for reason, names in notes.left_out.items() for name in names)
             write_table(self.path / "left_out.csv", [("id", "reason"), *rows])
 
 

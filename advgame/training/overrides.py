@@ -14,7 +14,8 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the folder inside the package, and a checkout has it at the top.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
-TYPED_DATA_KEYS = ("data.day_first", "data.test_share")  # the others take names and paths
+# The other keys of `data` take names and paths.
+TYPED_DATA_KEYS = ("data.day_first", "data.first_index", "data.test_share")
 MAPPING_KEYS = ("adversary.columns", "adversary.prices")
 GROUPS_WITH_ANY_KEYS = (
     "learner.",

@@ -54,9 +54,10 @@ class Config:
             raise InputError(f"seed must lie between 0 and {MAX_SEED}, not {self.seed}")
 
     def fixed_settings(self) -> dict[str, Any]:
-        """Return the settings that make a run the one it is. The data's path is not among them."""
+        """Return the settings that make a run the one it is. Paths are not among them."""
         settings = {key: value for key, value in asdict(self).items() if key not in RESUME_KEYS}
         del settings["data"]["path"]
+        del settings["data"]["test_path"]
         return settings
 
 

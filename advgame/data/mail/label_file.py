@@ -14,10 +14,10 @@ from advgame.data.mail.labels import Label
 from advgame.data.mail.stores import StoredMessage
 from advgame.data.options import DataOptions, Notes, listed
 from advgame.data.tables.chunks import table_chunks
-from advgame.data.tables.columns import find_column
+from advgame.data.tables.columns import ColumnNames
+from advgame.data.tables.frames import column_text, plain_values
 from advgame.data.tables.labels import NO, YES, choose_classes
 from advgame.data.tables.read import MISSING_LABELS
-from advgame.data.tables.records import plain_values
 from advgame.errors import InputError
 
 MIN_CLASS_SHARE = 0.5  # of a column's cells must name a class, to make it the column of classes
@@ -109,9 +109,8 @@ def _entries(path: Path, options: DataOptions, notes: Notes) -> list[_Entry]:
 
 
 def _cells(path: Path, options: DataOptions, notes: Notes) -> pd.DataFrame:
-    expected_names = {plain(name) for name in listed(options.label) + listed(options.id)}
-    chunks = list(table_chunks(path, replace(options, text=None), notes, expected_names))
-    cells = pd.concat([chunk.cells for chunk in chunks])
+    chunks = list(table_chunks(path, replace(options, text=None), notes))
+    cells = pd.concat([chunk.cells for chunk in chunks]).apply(column_text)
     has_header = chunks[0].has_header
     if len(cells.columns) == 1:
         return _split_at_spaces(cells, has_header, options)
@@ -128,7 +127,7 @@ def _cells(path: Path, options: DataOptions, notes: Notes) -> pd.DataFrame:
 def _name_column(cells: pd.DataFrame, path: Path, options: DataOptions) -> str:
     """Other columns repeat, as a date does, or merely number the rows."""
     if options.id is not None:
-        return find_column(cells, options.id, "data.id")
+        return ColumnNames(cells.columns).find(options.id, "data.id")
     variety = cells.nunique()
     candidates = list(variety.index[variety == variety.max()])
     named = [name for name in cells if NAME_WORDS & set(name_words(name))]
@@ -157,7 +156,7 @@ def _split_at_spaces(cells: pd.DataFrame, has_header: bool, options: DataOptions
 
 def _class_column(cells: pd.DataFrame, path: Path, options: DataOptions) -> str:
     if options.label is not None:
-        return find_column(cells, options.label, "data.label")
+        return ColumnNames(cells.columns).find(options.label, "data.label")
     candidates = [name for name in cells if _class_share(cells[name], options) > MIN_CLASS_SHARE]
     if len(candidates) != 1:
         raise InputError(

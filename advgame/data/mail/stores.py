@@ -11,10 +11,10 @@ from advgame.data.mail.message import Message
 from advgame.data.options import Notes
 from advgame.data.sources import (
     MAX_RECORD,
-    NOT_DATA_NAME,
     OUTLOOK_REMEDY,
     OUTLOOK_SUFFIXES,
     is_outlook,
+    lies_beside_data,
     looks_like_mail,
     opened,
     suffix,
@@ -153,7 +153,7 @@ def _is_message(path: Path, head: bytes) -> bool:
     """Whether a file that was found in a folder is mail."""
     if looks_like_mail(head) or _is_single_message_path(path):
         return True
-    if NOT_DATA_NAME.search(path.name) or path.name.startswith(_OWN_FILE_PREFIXES):
+    if lies_beside_data(path) or path.name.startswith(_OWN_FILE_PREFIXES):
         return False
     if not head:
         return True

@@ -1,8 +1,8 @@
-"""A table's file as frames of text cells, some rows at a time."""
+"""A table's file as frames of cells, some rows at a time."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -10,10 +10,15 @@ import numpy as np
 import pandas as pd
 
 from advgame.data.classes import plain
-from advgame.data.options import DataOptions, Notes
-from advgame.data.tables.files import TableFile, open_table
-from advgame.data.tables.formats import NAMES_ROW, FileRow
-from advgame.data.tables.header import TableStart, column_names, find_start
+from advgame.data.dataset import Schema
+from advgame.data.options import DataOptions, Notes, listed
+from advgame.data.sources import check_unpacked
+from advgame.data.tables.cells import as_cell, cell_text
+from advgame.data.tables.columns import ColumnNames
+from advgame.data.tables.files import open_table
+from advgame.data.tables.frames import typed_column
+from advgame.data.tables.header import column_names, find_start, is_total
+from advgame.data.tables.source import Declared, FileRow, TableFile
 from advgame.errors import InputError
 
 # A chunk ends at whichever limit comes first, which bounds the memory.
@@ -28,16 +33,23 @@ class Chunk:
     """Some rows of a table.
 
     Attributes:
-        cells: Text without outer spaces, indexed by "file:line".
+        cells: Indexed by "file:line". Strings have no outer spaces.
         problems: Why a row cannot be used, and empty for the other rows.
         has_header: Whether the columns' names are the table's own, and not `column1` and so on.
-        has_semicolons: Whether semicolons separated the cells, which hints at decimal commas.
+        declared, has_semicolons, encoding, sheet: As in `TableFile`.
     """
 
     cells: pd.DataFrame
     problems: pd.Series
     has_header: bool = True
+    declared: dict[str, Declared] = field(default_factory=dict)
     has_semicolons: bool = False
+    encoding: str | None = None
+    sheet: str | None = None
+
+    @property
+    def names(self) -> ColumnNames:
+        return ColumnNames(self.cells.columns)
 
     def keep(self, mask: np.ndarray) -> "Chunk":
         """Keep the rows that a mask names."""
@@ -52,120 +64,139 @@ class _Layout:
         header: The cells of the header as they are written, or none if there is no header.
         names: A name for every column.
         min_cells: A row with fewer cells is damaged.
-        has_semicolons: As in `Chunk`.
     """
 
     header: list[str]
     names: list[str]
     min_cells: int
-    has_semicolons: bool
 
 
 def table_chunks(
-    path: Path, options: DataOptions, notes: Notes, expected_names: Collection[str]
+    path: Path, options: DataOptions, notes: Notes, model: Schema | None = None
 ) -> Iterator[Chunk]:
-    """Yield a table's rows in order, in one chunk at least.
-
-    `expected_names` are plain names of columns, which help to find the header.
-    """
-    with open_table(path, options, notes) as table:
-        rows = _stripped_rows(table.rows)
-        preview = list(islice(rows, PREVIEW_ROWS))
-        if not preview:
-            raise InputError(f"{path} is empty")
-        if preview[0].number == NAMES_ROW:
-            start = TableStart(index=0, is_header=True)
+    """Yield a table's rows in order, in one chunk at least. A `model` says how it was trained."""
+    with open_table(path, options, model) as table:
+        if table.encoding is not None:
+            notes.say(f"Encoding: {table.encoding} in {path}")
+        rows = _tidy_rows(table)
+        if table.names is None:
+            expected_names = _expected_names(options, model)
+            layout, rows = _find_layout(rows, table, path, expected_names, notes)
         else:
-            start = find_start([row.cells for row in preview], expected_names)
-        titles = preview[: start.index]
-        notes.leave_out("above the table", *(f"{path}:{row.number}" for row in titles))
-
-        first_rows = preview[start.index :]
-        layout = _infer_layout(first_rows, start.is_header, table)
-        _refuse_repeated_names(layout.names, path)
-        if start.is_header:
-            first_rows = first_rows[1:]
-        yield from _cut_into_chunks(chain(first_rows, rows), layout, path, notes)
+            layout = _Layout(table.names, column_names(table.names, len(table.names)), 0)
+        if not layout.names:
+            raise InputError(f"{path} is empty")
+        for name, count in Counter(layout.names).items():
+            if count > 1:
+                raise InputError(f"{path} has {count} columns called {name!r}")
+        for batch in _batches(rows, layout, path, notes):
+            yield _to_chunk(batch, layout, table, path)
 
 
-def _stripped_rows(rows: Iterable[FileRow]) -> Iterator[FileRow]:
+def _expected_names(options: DataOptions, model: Schema | None) -> set[str]:
+    """Return the plain names that the header should hold."""
+    names = listed(options.label) + listed(options.text) + listed(options.id)
+    return set(map(plain, names + (model.columns if model else [])))
+
+
+def _tidy_rows(table: TableFile) -> Iterator[FileRow]:
     """Strip the cells of outer spaces, and skip blank lines.
 
     A format that names its columns has no blank lines: there, an empty row is a row of gaps.
     """
-    keeps_empty_rows = False
-    for row in rows:
-        row.cells = list(map(str.strip, row.cells))
-        if keeps_empty_rows or any(row.cells):
-            if row.number == NAMES_ROW:
-                keeps_empty_rows = True
+    for row in table.rows:
+        if table.separator is None:
+            row.cells = list(map(as_cell, row.cells))
+            is_blank = table.names is None and all(cell is None for cell in row.cells)
+        else:
+            row.cells = list(map(str.strip, row.cells))
+            is_blank = not any(row.cells)
+        if not is_blank:
             yield row
 
 
-def _infer_layout(first_rows: list[FileRow], has_header: bool, table: TableFile) -> _Layout:
-    header = first_rows[0].cells if has_header else []
-    usual_width = Counter(len(row.cells) for row in first_rows).most_common(1)[0][0]
+def _find_layout(
+    rows: Iterator[FileRow], table: TableFile, path: Path, expected_names: set[str], notes: Notes
+) -> tuple[_Layout, Iterator[FileRow]]:
+    """Return the layout of a sheet or of delimited text, and the rows below its header."""
+    preview = list(islice(rows, PREVIEW_ROWS))
+    if not preview:
+        raise InputError(f"{path} is empty")
+    texts = [list(map(cell_text, row.cells)) for row in preview]
+    start = find_start(texts, expected_names)
+    notes.leave_out("above the table", *(f"{path}:{row.number}" for row in preview[: start.index]))
+
+    header = texts[start.index] if start.is_header else []
+    usual_width = Counter(map(len, texts[start.index :])).most_common(1)[0][0]
     if table.separator is None:
         # A sheet omits the empty cells that end a row, even in its header.
         width = max(len(header), usual_width)
         min_cells = 0
-    elif has_header:
+    elif header:
         width = len(header)
         min_cells = max(column + 1 for column, name in enumerate(header) if name)
     else:
         width = usual_width
         min_cells = usual_width
-    return _Layout(
-        header=header,
-        names=column_names(header, width),
-        min_cells=min_cells,
-        has_semicolons=table.has_semicolons,
-    )
+    first_data_row = start.index + 1 if start.is_header else start.index
+    layout = _Layout(header, column_names(header, width), min_cells)
+    return layout, chain(preview[first_data_row:], rows)
 
 
-def _refuse_repeated_names(names: list[str], path: Path) -> None:
-    for name, count in Counter(map(plain, names)).items():
-        if count > 1:
-            raise InputError(f"{path} has {count} columns called {name!r}")
-
-
-def _cut_into_chunks(
+def _batches(
     rows: Iterable[FileRow], layout: _Layout, path: Path, notes: Notes
-) -> Iterator[Chunk]:
+) -> Iterator[list[FileRow]]:
     max_rows = max(CHUNK_CELLS // len(layout.names), MIN_CHUNK_ROWS)
     pending: list[FileRow] = []
+    earlier: list[FileRow] = []
     characters = 0
+    unpacked_size = 0  # a workbook stores a repeated string once, and JSON leaves gaps out
     for row in rows:
         if row.cells == layout.header:  # as in files that were joined end to end
             notes.leave_out("the header again", f"{path}:{row.number}")
             continue
         if len(pending) >= max_rows or characters >= CHUNK_CHARACTERS:
-            yield _to_chunk(pending, layout, path)
+            unpacked_size += characters + len(pending) * len(layout.names)
+            check_unpacked(path, unpacked_size)
+            yield pending
+            earlier = pending
             pending = []
             characters = 0
         pending.append(row)
-        characters += sum(map(len, row.cells))
-    yield _to_chunk(pending, layout, path)
+        characters += sum([len(cell) for cell in row.cells if isinstance(cell, str)])
+    if pending and is_total(pending[-1].cells, [row.cells for row in earlier + pending[:-1]]):
+        notes.leave_out("a row of totals", f"{path}:{pending.pop().number}")
+    yield pending
 
 
-def _to_chunk(rows: list[FileRow], layout: _Layout, path: Path) -> Chunk:
+def _to_chunk(rows: list[FileRow], layout: _Layout, table: TableFile, path: Path) -> Chunk:
     """Pad or cut the rows to the table's width. Those that do not fit it get a problem."""
     width = len(layout.names)
+    gap = None if table.separator is None else ""
     fitted_rows = []
     problems = []
     for row in rows:
         cells = row.cells
         problem = ""
         if len(cells) != width:
-            if len(cells) < layout.min_cells or any(cells[width:]):
+            if len(cells) < layout.min_cells or any(cell != gap for cell in cells[width:]):
                 problem = f"not the {width} cells of the table's other rows"
-            cells = cells[:width] + [""] * (width - len(cells))
+            cells = cells[:width] + [gap] * (width - len(cells))
         fitted_rows.append(cells)
         problems.append(problem)
+    if table.separator is None and rows:
+        columns = map(typed_column, zip(*fitted_rows, strict=True))
+        frame = pd.DataFrame(dict(zip(layout.names, columns, strict=True)))
+    else:
+        frame = pd.DataFrame(fitted_rows, columns=layout.names, dtype="str")
     index = pd.Index([f"{path}:{row.number}" for row in rows], dtype="str")
+    tidy_names = dict(zip(layout.header, layout.names, strict=False))
     return Chunk(
-        cells=pd.DataFrame(fitted_rows, index=index, columns=layout.names, dtype="str"),
+        cells=frame.set_axis(index),
         problems=pd.Series(problems, index=index, dtype="str"),
         has_header=bool(layout.header),
-        has_semicolons=layout.has_semicolons,
+        declared={tidy_names[name]: kind for name, kind in table.declared.items()},
+        has_semicolons=table.has_semicolons,
+        encoding=table.encoding,
+        sheet=table.sheet,
     )

@@ -1,37 +1,53 @@
 """Finds a table's columns by name."""
 
-import pandas as pd
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 
 from advgame.data.classes import plain
+from advgame.data.options import shortened
 from advgame.errors import InputError
 
-NAMES_SHOWN = 12
+
+class ColumnNames:
+    """Letter case means nothing, unless it is all that tells two columns apart."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = dict.fromkeys(names)
+        self._by_plain_name: dict[str, list[str]] = defaultdict(list)
+        for name in self._names:
+            self._by_plain_name[plain(name)].append(name)
+
+    def get(self, name: str) -> str | None:
+        """Return the column that a user or a model calls `name`, if there is one."""
+        if name in self._names:
+            return name
+        matches = self._by_plain_name.get(plain(name), [])
+        if len(matches) > 1:
+            raise InputError(f"the column {name!r} could be any of {quoted_names(matches)}")
+        return matches[0] if matches else None
+
+    def find(self, name: str, wanted_as: str) -> str:
+        """Do the same, or refuse. `wanted_as` is the option that names it, such as "data.label"."""
+        column = self.get(name)
+        if column is None:
+            raise InputError(
+                f"{wanted_as} is the column {name!r}, but the table has only "
+                + quoted_names(self._names)
+            )
+        return column
+
+    def match(self, names: Collection[str]) -> dict[str, str]:
+        """Return the column for each of `names` that has one. No column serves two."""
+        match = {name: name for name in names if name in self._names}
+        taken = set(match)
+        for name in names:
+            column = None if name in match else self.get(name)
+            if column is not None and column not in taken:
+                match[name] = column
+                taken.add(column)
+        return match
 
 
-def find_column(frame: pd.DataFrame, name: str, wanted_as: str) -> str:
-    """Return the column that a user or a model calls `name`, whatever its letter case.
-
-    `wanted_as` is for the error: the option that names the column, such as "data.label".
-    """
-    for column in frame.columns:
-        if plain(column) == plain(name):
-            return column
-    raise missing_column(frame, name, wanted_as)
-
-
-def missing_column(frame: pd.DataFrame, name: str, wanted_as: str) -> InputError:
-    """Return the error for a column that the table lacks."""
-    return InputError(
-        f"{wanted_as} is the column {name!r}, but the table has only {quoted_names(frame.columns)}"
-    )
-
-
-def columns_by_plain_name(frame: pd.DataFrame) -> dict[str, str]:
-    """Return each column's name as the table writes it, by its plain form."""
-    return {plain(name): name for name in frame.columns}
-
-
-def quoted_names(names: pd.Index | list[str]) -> str:
+def quoted_names(names: Iterable[str]) -> str:
     """List the first few names, for a message."""
-    shown = ", ".join(map(repr, names[:NAMES_SHOWN]))
-    return f"{shown}, ..." if len(names) > NAMES_SHOWN else shown
+    return shortened(list(map(repr, names)))

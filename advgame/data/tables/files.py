@@ -2,47 +2,43 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from advgame.data.options import DataOptions, Notes
-from advgame.data.sources import FileFormat, format_of, lines, opened
-from advgame.data.tables import delimited, formats
-from advgame.data.tables.formats import FileRow
+from advgame.data.dataset import Schema
+from advgame.data.options import DataOptions
+from advgame.data.sources import FileFormat, format_of, opened
+from advgame.data.tables.formats.arff import arff_table, has_arff_header
+from advgame.data.tables.formats.delimited import delimited_table
+from advgame.data.tables.formats.encoding import as_text, is_unicode
+from advgame.data.tables.formats.json import json_table
+from advgame.data.tables.formats.parquet import parquet_table
+from advgame.data.tables.formats.xlsx import xlsx_table
+from advgame.data.tables.source import TableFile
 from advgame.errors import InputError
 
 
-@dataclass(frozen=True)
-class TableFile:
-    """An open table. Only delimited text has a `separator`."""
-
-    rows: Iterator[FileRow]
-    separator: str | None = None
-
-    @property
-    def has_semicolons(self) -> bool:
-        """Whether semicolons separate the cells, as is usual where numbers have a decimal comma."""
-        return self.separator == ";"
-
-
 @contextmanager
-def open_table(path: Path, options: DataOptions, notes: Notes) -> Iterator[TableFile]:
+def open_table(path: Path, options: DataOptions, model: Schema | None) -> Iterator[TableFile]:
     """Open a table. It is read lazily, so an error in the `with` block is blamed on the file."""
+    remembered = model or Schema("table")
     with opened(path) as file:
         file_format = format_of(path)
         try:
             if file_format is FileFormat.XLSX:
-                yield TableFile(formats.xlsx_rows(file, path, options.sheet))
+                yield xlsx_table(file, path, options.sheet, remembered.sheet)
             elif file_format is FileFormat.PARQUET:
-                yield TableFile(formats.parquet_rows(file, path))
+                yield parquet_table(file, path)
             else:
-                with delimited.as_text(file, path, options.encoding) as text:
-                    if not text.encoding.startswith(("utf", "ascii")):
-                        notes.say(f"Encoding: {text.encoding} in {path}")
-                    yield _text_table(text, path, file_format)
+                with as_text(file, path, options.encoding, remembered.encoding) as text:
+                    table = _text_table(text, path, file_format)
+                    encoding = None if is_unicode(text.encoding) else text.encoding
+                    yield replace(table, encoding=encoding)
         except UnicodeDecodeError as error:
-            raise InputError(f"{path} is not all {error.encoding}: give data.encoding") from error
+            raise InputError(
+                f"{path} has bytes that are no text in its encoding: give data.encoding"
+            ) from error
         except InputError:
             raise
         except Exception as error:  # each library has its own errors for a damaged file
@@ -51,12 +47,7 @@ def open_table(path: Path, options: DataOptions, notes: Notes) -> Iterator[Table
 
 def _text_table(text: IO[str], path: Path, file_format: FileFormat) -> TableFile:
     if file_format is FileFormat.JSON:
-        return TableFile(formats.json_rows(text, path))
-    if file_format is FileFormat.ARFF and _has_arff_header(text, path):
-        return TableFile(formats.arff_rows(text, path))
-    separator = delimited.separator_of(text, path)  # also for ARFF rows without their header
-    return TableFile(delimited.delimited_rows(text, path, separator), separator=separator)
-
-
-def _has_arff_header(text: IO[str], path: Path) -> bool:
-    return any(line.lstrip().startswith("@") for line in lines(text, path))
+        return json_table(text, path)
+    if file_format is FileFormat.ARFF and has_arff_header(text, path):
+        return arff_table(text, path)
+    return delimited_table(text, path)  # also for ARFF rows without their header

@@ -1,10 +1,12 @@
-"""Finds where a table starts among the first rows of a file."""
+"""Finds where a table starts among the rows of a file, and whether it ends with totals."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import median_high
+from typing import Any
 
 from advgame.data.classes import class_named, plain
+from advgame.data.tables.cells import cell_text
 from advgame.data.tables.numbers import GAPS, is_number
 
 # The usual names of a column of text.
@@ -15,6 +17,8 @@ TEXT_NAMES = {
 MIN_FILLED_SHARE = 0.6  # a row that fills less of what the usual row fills may be a title
 MAX_GROUP_ROWS = 2  # full rows above the header, such as the names of groups of columns
 MAX_NAME_LENGTH = 60  # a longer cell is a text
+TOTAL_NAMES = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"}
+MIN_SUMMED_ROWS = 2
 
 
 @dataclass(frozen=True)
@@ -119,6 +123,21 @@ def _starts_with_value(column: _ColumnSample) -> bool:
 
 def _is_class_name(value: str) -> bool:
     return " " not in value and class_named(value) is not None  # a text may mention spam too
+
+
+def is_total(last_row: list[Any], rows_above: list[list[Any]]) -> bool:
+    """Whether a row is "Total" followed by numbers, and no row above it starts that way."""
+    texts = [plain(cell_text(cell)) for cell in last_row]
+    filled = [place for place, text in enumerate(texts) if text not in GAPS]
+    if len(filled) < 2 or len(rows_above) < MIN_SUMMED_ROWS:
+        return False
+    title_place, *sum_places = filled
+    title = texts[title_place]
+    if title.rstrip(": ") not in TOTAL_NAMES:
+        return False
+    cells_above = (row[title_place] for row in rows_above if title_place < len(row))
+    is_a_value = title in map(plain, cells_above)  # such as a merchant of that name
+    return not is_a_value and all(is_number(texts[place]) for place in sum_places)
 
 
 def column_names(header: Sequence[str], width: int) -> list[str]:

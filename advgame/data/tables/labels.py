@@ -1,12 +1,14 @@
 """Which values of a label column are the class that adapts."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from advgame.data.classes import class_named, plain
+from advgame.data.dataset import Schema
 from advgame.data.options import DataOptions, Notes, listed
+from advgame.data.questions import Question, Unclear
 from advgame.errors import InputError
 
 YES = {"1", "true", "yes", "y", "t"}
@@ -17,11 +19,20 @@ VALUES_IN_NOTE = 20
 
 @dataclass(frozen=True)
 class Classes:
-    """The label of each row, True for positive, and the values that stand for each class."""
+    """The label of each row, True for positive, and the values that stand for each class.
+
+    If the user has listed one class only, `unseen_label` is the other.
+    """
 
     labels: np.ndarray
     positive: list[str]
     negative: list[str]
+    unseen_label: bool | None
+
+    def stored_in(self, schema: Schema) -> Schema:
+        return replace(
+            schema, positive=self.positive, negative=self.negative, unseen_label=self.unseen_label
+        )
 
 
 def choose_classes(values: np.ndarray, column: str, options: DataOptions, notes: Notes) -> Classes:
@@ -30,6 +41,7 @@ def choose_classes(values: np.ndarray, column: str, options: DataOptions, notes:
     present = set(counts)
     positive = {plain(value) for value in listed(options.positive)}
     negative = {plain(value) for value in listed(options.negative)}
+    unseen_label = bool(negative) if bool(positive) != bool(negative) else None
     if positive or negative:
         _check_given_values(positive, negative, counts)
     else:
@@ -43,9 +55,8 @@ def choose_classes(values: np.ndarray, column: str, options: DataOptions, notes:
         shown = sorted(class_values & present)[:VALUES_IN_NOTE]
         with_counts = ", ".join(f"{value} ({counts[value]:,})" for value in shown)
         notes.say(f"{title}: {column} = {with_counts or 'none'}")
-    return Classes(
-        labels=np.isin(values, list(positive)), positive=sorted(positive), negative=sorted(negative)
-    )
+    labels = np.isin(values, list(positive))
+    return Classes(labels, sorted(positive), sorted(negative), unseen_label)
 
 
 def _check_given_values(positive: set[str], negative: set[str], counts: Counter[str]) -> None:
@@ -67,11 +78,22 @@ def _guess_positive_values(counts: Counter[str], column: str) -> set[str]:
         yes_is_negative = class_named(column) is False
         return values - YES if yes_is_negative else values & YES
     if any(class_named(value) is None for value in values):
-        raise InputError(
-            f"the labels in {column!r} are {_commonest(counts)}: say which class adapts, with "
-            "data.positive"
-        )
+        raise Unclear(_which_class_adapts(counts, column))
     return {value for value in values if class_named(value)}
+
+
+def _which_class_adapts(counts: Counter[str], column: str) -> Question:
+    text = (
+        f"the labels in {column!r} are {_commonest(counts)}: say which class adapts, with "
+        "data.positive, or which does not, with data.negative"
+    )
+    for key, is_positive in (("negative", False), ("positive", True)):
+        named = sorted(value for value in counts if class_named(value) is is_positive)
+        if named:
+            return Question(text, key, named)
+    if len(counts) == 2:
+        return Question(text, "positive", [counts.most_common()[-1][0]])
+    return Question(text, "negative", [counts.most_common()[0][0]])
 
 
 def _are_yes_no(values: set[str], column: str) -> bool:

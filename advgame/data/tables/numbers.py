@@ -1,11 +1,16 @@
 """Numbers as people write them."""
 
+import math
 import re
+import unicodedata
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
-import numpy as np
-import pandas as pd
-
+from advgame.data.classes import plain
+from advgame.data.questions import Question, Unclear
+from advgame.data.tables.cells import is_typed_number
 from advgame.errors import InputError
 
 # A gap is a missing value. These are its spellings, in lower case.
@@ -14,114 +19,169 @@ GAPS = {
     "\\n",  # MySQL's \N, in lower case
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!"),
 }
+# Among numbers these are gaps too. Elsewhere they may name a class or a level.
+NUMBER_GAPS = GAPS | {
+    *("unknown", "missing", "undefined", "not available", "not applicable", "nil", "n.a."),
+    *("--", ".", "\N{EN DASH}", "\N{EM DASH}"),
+}
 FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 MAX_MAGNITUDE = 1e100  # its square still fits in float64
+DECIMAL_MARKS = (".", ",")
+CHARACTERS_SHOWN = 40  # of a cell that is no number
+LOCAL_CURRENCIES = {"rs", "rs.", "kr", "kr.", "fr.", "zł", "kč", "元", "円"}
 
 # By decimal mark, what may separate the thousands: 1,234.5 or 1 234,5 or 1'234.5
-_THOUSANDS_MARK = {".": "[, ']", ",": "[. ']"}
-_CURRENCY_SIGN = r" ?[$€£¥] ?"
-_ACCOUNTING_NEGATIVE = r"^\((.*)\)$|^(.*)-$"  # "(12)" or "12-"
+_THOUSANDS_MARK = {".": "[, '’]", ",": "[. '’]"}
+_ACCOUNTING_NEGATIVE = re.compile(r"^\((.*)\)$|^(.*)-$")  # "(12)" or "12-"
+_UNIT = r"[^-+.,\d\s][^-+,\d\s]{0,5}"
+_WITH_UNIT = re.compile(rf"([-+]?)(?:({_UNIT}) ?)?([-+]?[.,\d][-+.,'’e \d]*?) ?({_UNIT})?")
+_MAX_NUMBER_LENGTH = 400
+_CLEARLY_A_POINT = re.compile(r"-?[0-9]+\.(?:[0-9][0-9]?|[0-9]{4,})")
 
 
-def _number_pattern(decimal_mark: str) -> str:
+def _number_pattern(decimal_mark: str) -> re.Pattern[str]:
     """Return a regular expression for the numbers with this decimal mark, in lower case."""
-    grouped_digits = "[1-9][0-9]{0,2}(?:" + _THOUSANDS_MARK[decimal_mark] + "[0-9]{3})+"
-    with_whole_part = f"(?:[0-9]+|{grouped_digits})(?:[{decimal_mark}][0-9]*)?"
+    in_threes = "[1-9][0-9]{0,2}(?:" + _THOUSANDS_MARK[decimal_mark] + "[0-9]{3})+"
+    if decimal_mark == ".":
+        in_threes += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # India's 1,23,456
+    with_whole_part = f"(?:[0-9]+|{in_threes})(?:[{decimal_mark}][0-9]*)?"
     fraction_only = f"[{decimal_mark}][0-9]+"
     exponent = "e[-+]?[0-9]+"
-    return f"[-+]?(?:{with_whole_part}|{fraction_only})(?:{exponent})?"
+    return re.compile(f"[-+]?(?:{with_whole_part}|{fraction_only})(?:{exponent})?")
 
 
-_NUMBER = {mark: _number_pattern(mark) for mark in ".,"}
-_ANY_NUMBER = "|".join(_NUMBER.values())
+_NUMBER = {mark: _number_pattern(mark) for mark in DECIMAL_MARKS}
 
 
-@dataclass(frozen=True)
-class ParsedNumbers:
-    """`values` has NaN for gaps, and for the invalid cells, which are neither gaps nor numbers."""
+@dataclass(slots=True)
+class WrittenNumber:
+    """`values` has a cell's value under each decimal mark that it fits. `unit` may be empty."""
 
-    values: np.ndarray
-    is_invalid: np.ndarray
+    values: dict[str, float]
+    unit: str = ""
+
+    @property
+    def is_amount(self) -> bool:
+        """Whether it is a bare number, a percentage or money. "12 kg" and "A12" are none."""
+        return self.unit in ("", "%") or is_currency(self.unit)
+
+
+def written_number(cell: str) -> WrittenNumber | None:
+    """Return the number in a cell, if it holds one and at most a unit beside it."""
+    if cell.isdigit() and cell.isascii():
+        return WrittenNumber(dict.fromkeys(DECIMAL_MARKS, float(cell)))
+    if _CLEARLY_A_POINT.fullmatch(cell):
+        return WrittenNumber({".": float(cell)})
+    if len(cell) > _MAX_NUMBER_LENGTH:
+        return None
+    text = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-").lower()
+    text = _ACCOUNTING_NEGATIVE.sub(r"-\1\2", FLAGS.get(text, text))
+    parts = _WITH_UNIT.fullmatch(text)
+    if parts is None:
+        return None
+    sign, unit_before, digits, unit_after = parts.groups("")
+    unit = unit_before or unit_after
+    if unit_before and unit_after and not (is_currency(unit_before) and is_currency(unit_after)):
+        return None
+    divisor = 100 if unit == "%" else 1  # as a spreadsheet stores it
+    values = {
+        mark: float(re.sub(_THOUSANDS_MARK[mark], "", sign + digits).replace(",", ".")) / divisor
+        for mark, pattern in _NUMBER.items()
+        if pattern.fullmatch(sign + digits)
+    }
+    return WrittenNumber(values, unit) if values else None
 
 
 def is_number(cell: str) -> bool:
-    """Whether a plain cell is a number, with either decimal mark."""
-    return bool(re.fullmatch(_ANY_NUMBER, cell))
+    """Whether a cell is a number or an amount, with either decimal mark. A flag is none."""
+    number = written_number(cell)
+    return number is not None and number.is_amount and cell.lower() not in FLAGS
 
 
-def tidy_numbers(cells: pd.Series) -> pd.Series:
-    """Drop the gaps and currency signs, write flags as 0 and 1, and put the minus in front."""
-    if not cells.str.isascii().all():
-        cells = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
-    cells = cells.str.lower()
-    cells = cells[~cells.isin(GAPS)]
-    is_untidy = ~cells.str.fullmatch(_ANY_NUMBER)
-    if is_untidy.any():
-        tidied = cells[is_untidy].replace(FLAGS)
-        tidied = tidied.str.replace(_CURRENCY_SIGN, "", regex=True)
-        tidied = tidied.str.replace(_ACCOUNTING_NEGATIVE, r"-\1\2", regex=True)
-        cells = cells.mask(is_untidy, tidied)
-    return cells
+def is_currency(unit: str) -> bool:
+    """Whether a unit in lower case is one such as "€", "r$", "usd" or "zł"."""
+    if unit in LOCAL_CURRENCIES or any(unicodedata.category(sign) == "Sc" for sign in unit):
+        return True
+    return unit.upper() in _currency_codes()
 
 
-def numeric_share(cells: pd.Series) -> float:
-    """Return the share of numbers among the cells that are no gaps."""
-    if not cells.str.fullmatch(_ANY_NUMBER).all():
-        cells = tidy_numbers(cells)
-    return float(cells.str.fullmatch(_ANY_NUMBER).mean()) if len(cells) else 0.0
+@cache
+def _currency_codes() -> set[str]:
+    from babel.numbers import list_currencies  # few tables need it
+
+    return list_currencies()
 
 
-def parse_numbers(
-    cells: pd.Series, decimal_mark: str | None, has_semicolons: bool
-) -> ParsedNumbers:
-    """Parse cells that share one decimal mark, which is inferred if it is not given.
+def to_number(cell: Any, decimal: str | None, gaps: Collection[str] = ()) -> float | None:
+    """Return a cell's value, NaN for a gap, or None if it is neither. `gaps` are plain words.
 
-    `has_semicolons` says whether semicolons separated the cells in their file.
+    Without a `decimal` mark, the cell is read by the one that it fits, or else by the point.
     """
-    if decimal_mark not in (None, ".", ","):
-        raise InputError(f"data.decimal must be '.' or ',', not {decimal_mark!r}")
-    # Cells repeat a lot, so each distinct one is parsed once.
-    codes, uniques = pd.factorize(cells)
-    distinct = pd.Series(uniques, dtype="str")
-    if decimal_mark is None:
-        decimal_mark = _infer_decimal_mark(distinct, has_semicolons)
-
-    filled = tidy_numbers(distinct)
-    well_formed = filled[filled.str.fullmatch(_NUMBER[decimal_mark])]
-    ungrouped = well_formed.str.replace(_THOUSANDS_MARK[decimal_mark], "", regex=True)
-    values = np.full(len(distinct), np.nan)
-    values[well_formed.index] = ungrouped.str.replace(",", ".").to_numpy(float)
-
-    is_usable = np.abs(values) <= MAX_MAGNITUDE  # False for NaN
-    is_invalid = np.zeros(len(distinct), bool)
-    is_invalid[filled.index] = ~is_usable[filled.index]
-    values[is_invalid] = np.nan
-    return ParsedNumbers(values=values[codes], is_invalid=is_invalid[codes])
+    if cell is None:
+        return math.nan
+    if gaps and plain(cell) in gaps:
+        return math.nan
+    if not isinstance(cell, str):
+        return float(cell) if is_typed_number(cell) and abs(cell) <= MAX_MAGNITUDE else None
+    number = written_number(cell)
+    if number is None or not number.is_amount:
+        return math.nan if plain(cell) in NUMBER_GAPS else None
+    value = number.values.get(decimal or next(iter(number.values)), math.inf)
+    return value if abs(value) <= MAX_MAGNITUDE else None
 
 
-def _infer_decimal_mark(cells: pd.Series, has_semicolons: bool) -> str:
-    """Return the decimal mark that the cells prove, or the point if nothing speaks against it.
+def not_a_number(cell: str, column: str, decimal: str | None) -> str:
+    """Say what is wrong with a cell that `to_number` has refused."""
+    problem = f"{cell[:CHARACTERS_SHOWN]!r} in {column!r} is not a finite number"
+    has_other_mark = to_number(cell, None) is not None
+    return f"{problem} with the decimal mark {decimal!r}" if has_other_mark else problem
 
-    1,234 alone proves nothing. Nor does 1.234 among semicolons, where decimal commas are usual.
+
+@dataclass
+class DecimalEvidence:
+    """What the cells of a table's numbers say about its decimal mark.
+
+    Attributes:
+        proofs: For each mark, a cell that fits only that one, such as "1.5".
+        doubts: For each mark, a cell that holds it and has two readings, such as "1.234".
     """
-    marked = tidy_numbers(cells[cells.str.contains(r"[.,]")])
-    fits_point = marked.str.fullmatch(_NUMBER["."])
-    fits_comma = marked.str.fullmatch(_NUMBER[","])
-    need_point = marked[fits_point & ~fits_comma]
-    need_comma = marked[fits_comma & ~fits_point]
-    if len(need_point) and len(need_comma):
-        raise InputError(
-            f"the table has two decimal marks: {need_point.iloc[0]!r} and {need_comma.iloc[0]!r}"
-        )
-    if len(need_point):
-        return "."
-    if len(need_comma):
-        return ","
-    ambiguous = marked[fits_point & fits_comma]
-    if not has_semicolons:
-        ambiguous = ambiguous[ambiguous.str.contains(",")]
-    if len(ambiguous):
-        raise InputError(
-            f"{ambiguous.iloc[0]!r} may have a decimal or a thousands mark: give data.decimal"
-        )
-    return "."
+
+    proofs: dict[str, str]
+    doubts: dict[str, str]
+
+    @classmethod
+    def of(cls, cells: Iterable[Any]) -> "DecimalEvidence":
+        evidence = cls(proofs={}, doubts={})
+        for cell in cells:
+            has_mark = isinstance(cell, str) and ("." in cell or "," in cell)
+            number = written_number(cell) if has_mark else None
+            if number is None or not number.is_amount:
+                continue
+            if len(number.values) == 1:
+                evidence.proofs.setdefault(next(iter(number.values)), cell)
+            elif number.values["."] != number.values[","]:
+                evidence.doubts.setdefault("," if "," in cell else ".", cell)
+        return evidence
+
+    def __or__(self, other: "DecimalEvidence") -> "DecimalEvidence":
+        return DecimalEvidence(other.proofs | self.proofs, other.doubts | self.doubts)
+
+    def mark(self, remembered: str | None, has_semicolons: bool) -> str | None:
+        """Return the mark that the cells prove, or else the one that a model has `remembered`.
+
+        1,234 alone proves nothing. Nor does 1.234 among semicolons, where decimal commas are
+        usual. Cells without any mark give None.
+        """
+        if len(self.proofs) == 1:
+            return next(iter(self.proofs))
+        if remembered is not None:
+            return remembered
+        if self.proofs:
+            raise InputError(
+                f"the table has two decimal marks: {self.proofs['.']!r} and {self.proofs[',']!r}"
+            )
+        doubtful = self.doubts.get(",") or (self.doubts.get(".") if has_semicolons else None)
+        if doubtful is not None:
+            text = f"{doubtful!r} may have a decimal or a thousands mark: give data.decimal"
+            raise Unclear(Question(text, "decimal", "," if has_semicolons else "."))
+        return "." if self.doubts else None

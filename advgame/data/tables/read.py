@@ -8,143 +8,115 @@ import numpy as np
 import pandas as pd
 
 from advgame.data.classes import plain
-from advgame.data.dataset import Dataset, Schema, undated
+from advgame.data.dataset import Dataset, Records, Schema, undated
 from advgame.data.options import DataOptions, Notes, listed
+from advgame.data.questions import Question, Unclear, ask_at_once
 from advgame.data.sources import FileFormat, format_of
-from advgame.data.tables.chunks import Chunk, table_chunks
-from advgame.data.tables.columns import columns_by_plain_name, find_column
+from advgame.data.tables.chunks import Chunk
 from advgame.data.tables.dates import parse_dates
+from advgame.data.tables.frames import column_text, plain_values
+from advgame.data.tables.guess import MAX_PLACEHOLDERS
+from advgame.data.tables.joining import joined_table
 from advgame.data.tables.label_column import find_label
 from advgame.data.tables.labels import choose_classes
-from advgame.data.tables.numbers import GAPS
+from advgame.data.tables.matching import match_columns
+from advgame.data.tables.numbers import GAPS, not_a_number
 from advgame.data.tables.records import (
-    match_columns,
-    matched_records,
-    plain_values,
+    as_models_columns,
+    decimal_evidence,
+    parse_numbers,
+    parse_rows,
     row_texts,
-    to_numbers,
-    to_records,
 )
-from advgame.data.tables.roles import assign_roles
+from advgame.data.tables.roles import assign_roles, note_roles
+from advgame.data.tables.source import Declared
 from advgame.errors import InputError
-from advgame.progress import progress
 
-COST_OPTIONS = ("learner_cost", "adversary_cost")
 MISSING_LABELS = GAPS - {"none", "-"}  # these two can name a class, as in a column of attacks
-MAX_DAMAGED_SHARE = 0.1  # with more damaged rows than this, the file has been misread
 
 
 def read_tables(
     paths: Sequence[Path], options: DataOptions, notes: Notes, model: Schema | None, tokeniser: int
 ) -> Dataset:
     """Read tables with the same columns as one. A `model` says which columns are wanted."""
-    table = _join_files(paths, options, notes, _expected_names(options, model))
-    table = _without_damaged_rows(table, notes)
-    label = _label_column(table.cells, paths, options, model)
-    table = _without_unlabelled_rows(table, label, notes)
-    frame = table.cells
+    tables_by_sheet: dict[str | None, Chunk] = {}  # no other answer changes the cells
+    label_is_last = all(format_of(path) is FileFormat.ARFF for path in paths)
 
-    text_columns = []
-    if model is None:
-        schema = replace(assign_roles(frame, label, options, notes), tokeniser=tokeniser)
-        records = to_records(table, schema, options.decimal)
-    else:
-        schema = replace(
-            model,
-            label=label,
-            date=_optional_column(frame, "data.date", given=options.date, trained_with=model.date),
-            id=_optional_column(frame, "data.id", given=options.id, trained_with=model.id),
-        )
-        match = match_columns(table, model, options, notes)
-        records = matched_records(table, model, match, options.decimal)
-        text_columns = list(match.values()) if model.is_text else [match[n] for n in model.text]
-    costs = _costs(table, options)
-    _refuse_invalid_numbers(table)
+    def attempt(options: DataOptions, notes: Notes) -> Dataset:
+        if options.sheet not in tables_by_sheet:
+            tables_by_sheet[options.sheet] = joined_table(paths, options, notes, model)
+        table = tables_by_sheet[options.sheet]
+        label = _label_column(table, options, model, label_is_last)
+        table = _without_unlabelled_rows(table, label, notes)
+        if model is not None:
+            return _read_for_model(table, label, model, options, notes)
+        schema = replace(assign_roles(table, label, options, notes), tokeniser=tokeniser)
+        return _dataset(table, table.cells, schema, options, notes)
 
-    classes = choose_classes(plain_values(frame[label]), label, options, notes)
+    data = ask_at_once(attempt, options, notes)
+    note_roles(data.schema, notes)
+    return data
+
+
+def _read_for_model(
+    table: Chunk, label: str, model: Schema, options: DataOptions, notes: Notes
+) -> Dataset:
+    features, schema = as_models_columns(table, model, match_columns(table, model, options, notes))
     schema = replace(
         schema,
-        positive=classes.positive,
-        negative=classes.negative,
-        unnamed=0 if table.has_header else len(frame.columns),
+        label=label,
+        date=_optional_column(table, options, "date", trained_with=model.date),
+        id=_optional_column(table, options, "id", trained_with=model.id),
+        gaps=model.gaps + list(map(plain, listed(options.gaps))),
     )
-    _note_roles(schema, notes)
-    texts = ["\n".join(cells) for cells in row_texts(frame, text_columns)]
-    ids = frame.index if schema.id is None else frame[schema.id]
+    data = _dataset(table, features, schema, options, notes)
+    if not schema.text:
+        return data
+    texts = ["\n".join(cells) for cells in row_texts(features, schema.text)]
+    return replace(data, sources=np.array(texts, object))
+
+
+def _dataset(
+    table: Chunk, features: pd.DataFrame, schema: Schema, options: DataOptions, notes: Notes
+) -> Dataset:
+    """Parse the table, and store in the schema what that has resolved."""
+    frame = table.cells
+    label = str(schema.label)
+    classes = choose_classes(plain_values(frame[label]), label, options, notes)
+    cost_columns = _cost_columns(table, options)
+    evidence = decimal_evidence(features, schema.numbers)
+    evidence |= decimal_evidence(frame, cost_columns.values())
+    schema = replace(
+        classes.stored_in(schema),
+        unnamed=0 if table.has_header else len(frame.columns),
+        decimal=options.decimal or evidence.mark(schema.decimal, table.has_semicolons),
+        encoding=table.encoding,
+        sheet=table.sheet,
+    )
+    dates = undated(len(frame))
+    if schema.date is not None:
+        parsed = parse_dates(column_text(frame[schema.date]), options.day_first, schema.day_first)
+        dates = parsed.values
+        schema = replace(schema, day_first=parsed.day_first)
+        notes.leave_out("the date only, which cannot be read", *parsed.unread.index)
+    ids = frame.index if schema.id is None else column_text(frame[schema.id])
     return Dataset(
         schema=schema,
-        records=records,
+        records=_records(features, schema),
         labels=classes.labels,
-        dates=_dates(frame, schema, options),
+        dates=dates,
         ids=ids.to_numpy(object),
-        extras=costs,
-        sources=np.array(texts, object) if text_columns else None,
+        extras={option: _costs(frame[name], schema) for option, name in cost_columns.items()},
     )
-
-
-def _expected_names(options: DataOptions, model: Schema | None) -> set[str]:
-    """Return the plain names that the header should hold."""
-    names = listed(options.label) + listed(options.text)
-    if model is not None:
-        names += model.columns
-    return {plain(name) for name in names}
-
-
-def _join_files(
-    paths: Sequence[Path], options: DataOptions, notes: Notes, expected_names: set[str]
-) -> Chunk:
-    """Return the rows of every file, with the columns spelt as in the first."""
-    chunks: list[Chunk] = []
-    with progress(None, "Reading", "rows") as bar:
-        for path in paths:
-            for chunk in table_chunks(path, options, notes, expected_names):
-                bar.update(len(chunk.cells))
-                if chunks:
-                    chunk.cells = _renamed_like(chunk.cells, chunks[0].cells, path, paths[0])
-                chunks.append(chunk)
-    table = Chunk(
-        cells=pd.concat([chunk.cells for chunk in chunks]),
-        problems=pd.concat([chunk.problems for chunk in chunks]),
-        has_header=chunks[0].has_header,
-        has_semicolons=any(chunk.has_semicolons for chunk in chunks),
-    )
-    if len(table.cells) == 0:
-        raise InputError(f"{paths[0]} has a header, but no rows")
-    return table
-
-
-def _renamed_like(
-    frame: pd.DataFrame, first_frame: pd.DataFrame, path: Path, first_path: Path
-) -> pd.DataFrame:
-    first_names = columns_by_plain_name(first_frame)
-    unshared = first_names.keys() ^ columns_by_plain_name(frame).keys()
-    if unshared:
-        raise InputError(f"only one of {first_path} and {path} has the column {min(unshared)!r}")
-    return frame.rename(columns=lambda name: first_names[plain(name)])
-
-
-def _without_damaged_rows(table: Chunk, notes: Notes) -> Chunk:
-    """Leave out the rows with the wrong number of cells, as long as they are few."""
-    is_damaged = (table.problems != "").to_numpy()
-    problems = table.problems[is_damaged]
-    tolerated = max(1, MAX_DAMAGED_SHARE * len(table.cells))
-    if len(problems) > tolerated or is_damaged.all():
-        raise InputError(
-            f"{problems.index[0]} and {len(problems) - 1:,} more rows have {problems.iloc[0]}"
-        )
-    for location, problem in problems.items():
-        notes.leave_out(problem, str(location))
-    return table.keep(~is_damaged)
 
 
 def _label_column(
-    frame: pd.DataFrame, paths: Sequence[Path], options: DataOptions, model: Schema | None
+    table: Chunk, options: DataOptions, model: Schema | None, label_is_last: bool
 ) -> str:
     """Find the label column. Unless the user names one, the model's comes first."""
-    if model and options.label is None and plain(model.label) in columns_by_plain_name(frame):
-        options = replace(options, label=model.label)
-    is_arff = all(format_of(path) is FileFormat.ARFF for path in paths)
-    return find_label(frame, options, last_by_convention=is_arff)
+    if model and model.label and options.label is None:
+        options = replace(options, label=table.names.get(model.label))
+    return find_label(table.cells, options, label_is_last)
 
 
 def _without_unlabelled_rows(table: Chunk, label: str, notes: Notes) -> Chunk:
@@ -156,60 +128,56 @@ def _without_unlabelled_rows(table: Chunk, label: str, notes: Notes) -> Chunk:
 
 
 def _optional_column(
-    frame: pd.DataFrame, option: str, given: str | None, trained_with: str | None
+    table: Chunk, options: DataOptions, key: str, trained_with: str | None
 ) -> str | None:
-    """Return the column that the user names, or else the model's if this table has it."""
+    """Return the column that `data.<key>` names, or else the model's if this table has it."""
+    given = getattr(options, key)
     if given:
-        return find_column(frame, given, option)
-    if trained_with:
-        return columns_by_plain_name(frame).get(plain(trained_with))
-    return None
+        name: str | None = table.names.find(given, f"data.{key}")
+    else:
+        name = table.names.get(trained_with) if trained_with else None
+    return None if name in table.names.match(listed(options.drop)).values() else name
 
 
-def _costs(table: Chunk, options: DataOptions) -> dict[str, np.ndarray]:
-    """Return the rows' costs, by the option that names their column."""
-    costs = {}
-    for option in COST_OPTIONS:
+def _records(features: pd.DataFrame, schema: Schema) -> Records:
+    parsed = parse_rows(features, schema)
+    questions = [
+        _what_are_these(column_text(features[name][is_invalid]), schema)
+        for name, is_invalid in parsed.invalid.items()
+    ]
+    if questions:
+        raise Unclear(*questions)
+    return parsed.records
+
+
+def _what_are_these(invalid: pd.Series, schema: Schema) -> Question:
+    """Ask about the cells of a column of numbers that are something else."""
+    name = str(invalid.name)
+    text = (
+        f"{invalid.index[0]}: {not_a_number(invalid.iloc[0], name, schema.decimal)}: mend it, list "
+        "it in data.gaps if it means a gap, or list the column in data.categorical or data.drop"
+    )
+    words = sorted(set(map(plain, invalid.unique())))
+    if len(words) <= MAX_PLACEHOLDERS:
+        return Question(text, "gaps", words)
+    return Question(text, "drop", [name])
+
+
+def _cost_columns(table: Chunk, options: DataOptions) -> dict[str, str]:
+    """Return the columns of the rows' costs, by the option that names them."""
+    weights = [name for name, kind in table.declared.items() if kind is Declared.WEIGHT]
+    columns = {"learner_cost": weights[0]} if weights else {}
+    for option in ("learner_cost", "adversary_cost"):
         given = getattr(options, option)
-        if given is None:
-            continue
-        name = find_column(table.cells, given, f"data.{option}")
-        values = to_numbers(table, [name], options.decimal)[name]
-        is_invalid = np.isnan(values) | (values < 0)
-        if is_invalid.any():
-            location = table.cells.index[is_invalid][0]
-            raise InputError(f"{location}: the cost in {name!r} must be a number, 0 or more")
-        costs[option] = values
-    return costs
+        if given is not None:
+            columns[option] = table.names.find(given, f"data.{option}")
+    return columns
 
 
-def _refuse_invalid_numbers(table: Chunk) -> None:
-    """Raise the first problem that parsing the numbers has left in the table."""
-    problems = table.problems[table.problems != ""]
-    if len(problems):
-        raise InputError(
-            f"{problems.index[0]}: {problems.iloc[0]}: mend it, or list the column in data.drop"
-        )
-
-
-def _note_roles(schema: Schema, notes: Notes) -> None:
-    columns_by_title = {
-        "Text": schema.text,
-        "Numbers": schema.numbers,
-        "Categories": schema.categories,
-        "Date": listed(schema.date),
-        "Id": listed(schema.id),
-    }
-    for title, names in columns_by_title.items():
-        if names:
-            notes.say(f"{title}: {', '.join(names)}")
-
-
-def _dates(frame: pd.DataFrame, schema: Schema, options: DataOptions) -> np.ndarray:
-    if schema.date is None:
-        return undated(len(frame))
-    cells = frame[schema.date].reset_index(drop=True)
-    dates = parse_dates(cells, options.day_first)
-    if np.isnat(dates).all():
-        raise InputError(f"{schema.date!r} holds no dates, but {cells.iloc[0]!r}")
-    return dates
+def _costs(column: pd.Series, schema: Schema) -> np.ndarray:
+    values = parse_numbers(column, schema).values
+    is_invalid = np.isnan(values) | (values < 0)
+    if is_invalid.any():
+        location = column.index[is_invalid][0]
+        raise InputError(f"{location}: the cost in {column.name!r} must be a number, 0 or more")
+    return values

@@ -1,18 +1,27 @@
 """What each column of a table is for: as the user says, or else as it looks."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
 
 from advgame.data.classes import name_words, plain
 from advgame.data.dataset import Schema
-from advgame.data.options import DataOptions, Notes, listed
-from advgame.data.tables.columns import find_column, quoted_names
+from advgame.data.options import DataOptions, Notes, listed, shortened
+from advgame.data.questions import Question, Unclear
+from advgame.data.tables.chunks import Chunk
+from advgame.data.tables.columns import quoted_names
 from advgame.data.tables.guess import DATE_NAMES, Role, guess_role
+from advgame.data.tables.source import Declared
 from advgame.errors import InputError
 
-_REASONS_TO_LEAVE_OUT = {Role.EMPTY: "empty", Role.STRAY: "no name, and nearly empty"}
+_REASONS_TO_LEAVE_OUT = {
+    Role.EMPTY: "empty",
+    Role.STRAY: "no name, and nearly empty",
+    Role.NESTED: "lists; name one of words in data.text",
+    Role.DOUBTFUL: "neither prose, numbers nor a category",
+}
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class _GivenColumns:
     """The columns that the options name, as the table spells them."""
 
     text: list[str]
+    numbers: list[str]
     categories: list[str]
     date: list[str]
     id: list[str]
@@ -27,89 +37,144 @@ class _GivenColumns:
     costs: list[str]
 
     def all(self) -> set[str]:
-        return {*self.text, *self.categories, *self.date, *self.id, *self.dropped, *self.costs}
+        return {name for names in vars(self).values() for name in names}
 
 
-def assign_roles(frame: pd.DataFrame, label: str, options: DataOptions, notes: Notes) -> Schema:
+def assign_roles(table: Chunk, label: str, options: DataOptions, notes: Notes) -> Schema:
     """Sort the columns beside the label into id, date, text, numbers and categories."""
-    given = _given_columns(frame, options)
-    if label in given.text + given.categories:
-        raise InputError(f"the column {label!r} is the label, and cannot be a feature too")
+    given = _given_columns(table, options)
+    _refuse_two_roles(given, label)
     _leave_out_columns("named in data.drop", given.dropped, notes)
-    guessed = _guess_roles(frame, skipped=given.all() | {label}, notes=notes)
+    gaps = list(map(plain, listed(options.gaps)))
+    guessed = _guess_roles(table, given.all() | {label}, label, frozenset(gaps))
 
+    is_number = {*given.numbers, *guessed[Role.NUMBER]}
+    numbers = [name for name in table.cells.columns if name in is_number]
     text = given.text + guessed[Role.TEXT]
-    numbers = guessed[Role.NUMBER]
     categories = given.categories + guessed[Role.CATEGORY]
-    id_candidates = [name for name in guessed[Role.ID] if plain(name) == "id"]
-    id_candidates += [name for name in guessed[Role.ID] if plain(name) != "id"]
-    if text or numbers or categories:
-        id_candidates += guessed[Role.CODE]
-    else:
-        text = guessed[Role.CODE]  # the pieces of the codes are all there is to learn from
+    if not (text or numbers or categories):  # the pieces of these are all there is to learn from
+        last_resort = Role.DOUBTFUL if guessed[Role.DOUBTFUL] else Role.CODE
+        text = guessed[last_resort]
+        guessed[last_resort] = []
+    if not (text or numbers or categories):  # unless they come first, as rows' numbers do
+        numbers = [name for name in guessed[Role.SERIAL] if name != table.cells.columns[0]]
+        guessed[Role.SERIAL] = [name for name in guessed[Role.SERIAL] if name not in numbers]
+    if not (text or numbers or categories):
+        raise InputError(
+            f"the table has no column to learn from, among {quoted_names(table.cells.columns)}: "
+            "name one in data.text, data.numeric or data.categorical"
+        )
 
+    ids = given.id + sorted(guessed[Role.ID], key=lambda name: plain(name) != "id")
+    ids += guessed[Role.SERIAL] + guessed[Role.CODE]
     date_column = given.date[0] if given.date else _choose_date(guessed[Role.DATE])
-    ids_by_preference = given.id + id_candidates
-    id_column = ids_by_preference[0] if ids_by_preference else None
     other_dates = [name for name in guessed[Role.DATE] if name != date_column]
-    other_ids = [name for name in id_candidates if name != id_column]
     _leave_out_columns("another date", other_dates, notes)
-    _leave_out_columns("another id", other_ids, notes)
-
-    schema = Schema(
+    _leave_out_columns("another id", ids[1:], notes)
+    for role, reason in _REASONS_TO_LEAVE_OUT.items():
+        _leave_out_columns(reason, guessed[role], notes)
+    if guessed[Role.DOUBTFUL]:
+        notes.say(
+            f"Warning: left out {quoted_names(guessed[Role.DOUBTFUL])}, whose strings are no prose "
+            "and seldom repeat. To use such a column, list it in data.text or data.categorical"
+        )
+    notes.roles |= dict.fromkeys(given.costs, "cost")
+    return Schema(
         "table",
         text=text,
         numbers=numbers,
         categories=categories,
-        id=id_column,
+        id=ids[0] if ids else None,
         date=date_column,
         label=label,
+        gaps=gaps,
     )
-    if not schema.columns:
-        raise InputError(
-            f"the table has no column to learn from, among {quoted_names(frame.columns)}"
-        )
-    return schema
+
+
+def note_roles(schema: Schema, notes: Notes) -> None:
+    """Say in a few lines what was read, and keep each column's role for the run's folder."""
+    notes.roles[str(schema.label)] = "label"
+    for title, role, names in (
+        ("Text", "text", schema.text),
+        ("Numbers", "number", schema.numbers),
+        ("Categories", "category", schema.categories),
+        ("Date", "date", listed(schema.date)),
+        ("Id", "id", listed(schema.id)),
+    ):
+        notes.roles |= dict.fromkeys(names, role)
+        if names:
+            notes.say(f"{title}: {shortened(names)}")
 
 
 def text_columns(frame: pd.DataFrame) -> list[str]:
     """Return the columns that clearly hold text, or the only column."""
     if len(frame.columns) == 1:
         return list(frame.columns)
-    return [
-        name
-        for name in frame.columns
-        if guess_role(frame[name], is_first_column=False) is Role.TEXT
-    ]
+    return [name for name in frame.columns if _holds_text(frame[name])]
 
 
-def _given_columns(frame: pd.DataFrame, options: DataOptions) -> _GivenColumns:
+def _holds_text(column: pd.Series) -> bool:
+    try:
+        return guess_role(column) is Role.TEXT
+    except Unclear:  # about numbers
+        return False
+
+
+def _given_columns(table: Chunk, options: DataOptions) -> _GivenColumns:
+    columns = table.names
+
     def find(names: Any, option: str) -> list[str]:
-        return [find_column(frame, name, option) for name in listed(names)]
+        return [columns.find(name, option) for name in listed(names)]
 
+    dropped = find(options.drop, "data.drop")
     return _GivenColumns(
         text=find(options.text, "data.text"),
+        numbers=find(options.numeric, "data.numeric"),
         categories=find(options.categorical, "data.categorical"),
-        date=find(options.date, "data.date"),
+        date=[name for name in find(options.date, "data.date") if name not in dropped],
         id=find(options.id, "data.id"),
-        dropped=find(options.drop, "data.drop"),
+        dropped=dropped,
         costs=[
             *find(options.learner_cost, "data.learner_cost"),
             *find(options.adversary_cost, "data.adversary_cost"),
+            *(name for name, kind in table.declared.items() if kind is Declared.WEIGHT),
         ],
     )
 
 
-def _guess_roles(frame: pd.DataFrame, skipped: set[str], notes: Notes) -> dict[Role, list[str]]:
-    """Return the columns of each role in the table's order, and note those that hold nothing."""
+def _refuse_two_roles(given: _GivenColumns, label: str) -> None:
+    roles = {
+        "the label": [label],
+        "in data.text": given.text,
+        "in data.numeric": given.numbers,
+        "in data.categorical": given.categories,
+    }
+    for first, second in combinations(roles, 2):
+        for name in set(roles[first]).intersection(roles[second]):
+            raise InputError(f"the column {name!r} is {first}, and cannot be {second} too")
+
+
+def _guess_roles(
+    table: Chunk, skipped: set[str], label: str, gaps: frozenset[str]
+) -> dict[Role, list[str]]:
+    """Return the columns of each role, in the table's order."""
+    frame = table.cells
+    # Digits in a string are a code only in a file that stores other numbers as numbers.
+    has_typed_numbers = any(map(pd.api.types.is_numeric_dtype, frame.dtypes.drop(label)))
     columns: dict[Role, list[str]] = {role: [] for role in Role}
-    for position, name in enumerate(frame.columns):
+    questions: list[Question] = []
+    for name in frame.columns:
         if name in skipped:
             continue
-        role = guess_role(frame[name], is_first_column=position == 0)
-        columns[role].append(name)
-        if role in _REASONS_TO_LEAVE_OUT:
-            _leave_out_columns(_REASONS_TO_LEAVE_OUT[role], [name], notes)
+        declared = table.declared.get(name)
+        if declared is Declared.STRING and not has_typed_numbers:
+            declared = None
+        try:
+            columns[guess_role(frame[name], declared, gaps)].append(name)
+        except Unclear as unclear:
+            questions += unclear.questions
+    if questions:
+        raise Unclear(*questions)
     return columns
 
 
@@ -118,9 +183,12 @@ def _choose_date(date_columns: list[str]) -> str | None:
     with_usual_name = [name for name in date_columns if DATE_NAMES.issuperset(name_words(name))]
     candidates = with_usual_name or date_columns
     if len(candidates) > 1:
-        raise InputError(f"say which of {quoted_names(candidates)} dates a row, with data.date")
+        text = f"say which of {quoted_names(candidates)} dates a row, with data.date"
+        not_births = [name for name in candidates if not {"dob", "birth"} & set(name_words(name))]
+        raise Unclear(Question(text, "date", (not_births or candidates)[0]))
     return candidates[0] if candidates else None
 
 
 def _leave_out_columns(reason: str, names: list[str], notes: Notes) -> None:
     notes.leave_out(reason, *(f"column {name}" for name in names))
+    notes.roles |= dict.fromkeys(names, f"left out: {reason}")

@@ -1,0 +1,60 @@
+"""`data.test_path`: test rows from files of their own."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from advgame.data.dataset import Dataset, Records
+from advgame.data.options import DataOptions, Notes
+from advgame.data.questions import Unclear
+from advgame.data.read import read
+from advgame.data.split import check_distinct_rows
+from advgame.errors import InputError
+
+
+def read_test_files(training: Dataset, options: DataOptions, notes: Notes) -> Dataset:
+    """Read the test rows as the `training` rows were read. All of them count."""
+    if options.split_date is not None:
+        raise InputError("data.test_path takes the place of a split: leave out data.split_date")
+    check_distinct_rows(training)
+    test_options = DataOptions(
+        path=options.test_path,
+        labels=options.labels,
+        positive=options.positive,
+        negative=options.negative,
+        text=options.text,
+        drop=options.drop,
+        decimal=options.decimal,
+        day_first=options.day_first,
+        sheet=options.sheet,
+        first_index=options.first_index,
+    )
+    if options.labels is not None:
+        test_options = replace(test_options, label=options.label, id=options.id)
+    try:
+        test = read(test_options, Notes(left_out=notes.left_out, quiet=True), training.schema)
+    except Unclear:
+        raise
+    except InputError as error:
+        raise InputError(f"data.test_path: {error}") from error
+    notes.sum_up()
+    notes.say(f"Training: {training.describe()}")
+    notes.say(f"Test, from data.test_path: {test.describe()}")
+
+    seen = set(_fingerprints(training.records))
+    n_repeats = sum(fingerprint in seen for fingerprint in _fingerprints(test.records))
+    if n_repeats:
+        notes.say(
+            f"Warning: {n_repeats:,} of the {len(test):,} test rows equal a training row. If they "
+            "are copies, the figures are too good"
+        )
+    return test
+
+
+def _fingerprints(records: Records) -> Iterator[int]:
+    presence = records.words.presence
+    columns = [*records.numbers.values(), *records.categories.values()]
+    cells = zip(pairwise(presence.indptr), *(column.tolist() for column in columns), strict=True)
+    for (start, end), *values in cells:
+        words = records.words.vocabulary[presence.indices[start:end]]
+        yield hash((*words, presence.data[start:end].tobytes(), repr(values)))

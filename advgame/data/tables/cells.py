@@ -1,0 +1,48 @@
+"""One cell of a table. It is a string, None for a gap, or a value of the type that it came with."""
+
+import math
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+
+def as_cell(value: Any) -> Any:
+    """Return a value from a typed format or from Python as a cell. Durations become seconds."""
+    if isinstance(value, str):
+        return value.strip() or None
+    if isinstance(value, float):
+        return None if math.isnan(value) else value
+    if isinstance(value, bytes):
+        return as_cell(value.decode(errors="replace"))
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, np.timedelta64):
+        return as_cell(value / np.timedelta64(1, "s"))
+    if isinstance(value, np.number | np.bool_):
+        return as_cell(value.item())
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' own, which need not be loaded
+        return None
+    return value
+
+
+def cell_text(cell: Any) -> str:
+    """Write a cell out. A date is written with its year first, which is never in doubt."""
+    return "" if cell is None else str(cell)
+
+
+def is_typed_number(cell: Any) -> bool:
+    """Whether a cell came as a number or a flag, and so needs no parsing."""
+    return isinstance(cell, float | int | Decimal | Real)
+
+
+def flat_items(record: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the items of nested dictionaries, with their keys joined by dots."""
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from flat_items(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

@@ -1,0 +1,70 @@
+"""Dictionaries, read for scoring. Each is read by itself, and without loading pandas."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from advgame.data.batch import Batch
+from advgame.data.classes import plain
+from advgame.data.dataset import Records, Schema
+from advgame.data.tables.cells import as_cell, cell_text, flat_items
+from advgame.data.tables.columns import ColumnNames, quoted_names
+from advgame.data.tables.numbers import MAX_MAGNITUDE, DecimalEvidence, not_a_number, to_number
+from advgame.data.tokenisers import TOKENISERS
+from advgame.data.words import Words
+from advgame.errors import InputError
+
+
+def dictionary_batch(rows: Sequence[Any], model: Schema) -> Batch:
+    """Read rows that have a key for each of the model's columns. None stands for a gap."""
+    numbers = np.full((len(rows), len(model.numbers)), math.nan)
+    levels = np.full((len(rows), len(model.categories)), "", object)
+    texts: list[tuple[str, ...]] = [("",)] * len(rows)
+    problems = [""] * len(rows)
+    for place, row in enumerate(rows):
+        try:
+            row = _with_models_keys(row, model)
+            numbers[place] = _numbers(row, model)
+            levels[place] = [plain(cell_text(as_cell(row[name]))) for name in model.categories]
+            texts[place] = tuple(cell_text(as_cell(row[name])) for name in model.text)
+        except InputError as error:
+            problems[place] = str(error)
+    records = Records(
+        words=TOKENISERS[model.tokeniser].read(texts) if model.text else Words.none(len(rows)),
+        numbers=dict(zip(model.numbers, numbers.T, strict=True)),
+        categories=dict(zip(model.categories, levels.T, strict=True)),
+    )
+    return Batch.numbered(records, problems)
+
+
+def _with_models_keys(row: Any, model: Schema) -> Mapping[str, Any]:
+    if not isinstance(row, Mapping):
+        raise InputError(f"it is a {type(row).__name__}, among dictionaries")
+    if all(map(row.__contains__, model.columns)):
+        return row
+    flat_row = dict(flat_items(row))
+    match = ColumnNames(flat_row).match(model.columns)
+    missing = [name for name in model.columns if name not in match]
+    if missing:
+        raise InputError(
+            f"it lacks {quoted_names(missing)} of the model's inputs: give None for a gap"
+        )
+    return {name: flat_row[key] for name, key in match.items()}
+
+
+def _numbers(row: Mapping[str, Any], model: Schema) -> list[float]:
+    values = [row[name] for name in model.numbers]
+    are_bare_numbers = set(map(type, values)) <= {float, int, bool}
+    if are_bare_numbers and not model.gaps and all(abs(v) <= MAX_MAGNITUDE for v in values):
+        return values
+    cells = list(map(as_cell, values))
+    decimal = DecimalEvidence.of(cells).mark(model.decimal, has_semicolons=False)
+    numbers = []
+    for name, cell in zip(model.numbers, cells, strict=True):
+        number = to_number(cell, decimal, model.gaps)
+        if number is None:
+            raise InputError(not_a_number(cell_text(cell), name, decimal))
+        numbers.append(number)
+    return numbers

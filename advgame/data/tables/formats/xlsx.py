@@ -1,0 +1,47 @@
+"""Excel's workbooks."""
+
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+from advgame.data.questions import Question, Unclear
+from advgame.data.sources import check_unpacked
+from advgame.data.tables.source import FileRow, TableFile
+
+SHEET_PREVIEW_ROWS = 50  # enough to tell a table from a sheet of notes
+
+
+def xlsx_table(file: IO[bytes], path: Path, given: str | None, remembered: str | None) -> TableFile:
+    """Open the sheet that the user names, or training's, or the only one that holds a table."""
+    import openpyxl
+
+    with zipfile.ZipFile(file) as archive:
+        check_unpacked(path, sum(member.file_size for member in archive.infolist()))
+    book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # some programs store wrong ones
+    name = _choose_sheet(book, path, given, remembered)
+    values = book[name].iter_rows(values_only=True)
+    rows = (FileRow(number, list(cells)) for number, cells in enumerate(values, 1))
+    return TableFile(rows, sheet=name)
+
+
+def _choose_sheet(book: Any, path: Path, given: str | None, remembered: str | None) -> str:
+    if given in book.sheetnames:
+        return str(given)
+    candidates = [sheet.title for sheet in book.worksheets if _holds_table(sheet)]
+    if not candidates:
+        candidates = book.sheetnames[:1]
+    if not given and len(candidates) == 1:
+        return candidates[0]
+    if not given and remembered in candidates:
+        return str(remembered)
+    text = f"{path} has the sheets {', '.join(candidates)}: choose one with data.sheet"
+    raise Unclear(Question(text, "sheet", candidates[0]))
+
+
+def _holds_table(sheet: Any) -> bool:
+    """Whether several rows reach beyond the first column, which notes seldom do."""
+    preview = sheet.iter_rows(max_row=SHEET_PREVIEW_ROWS, values_only=True)
+    wide_rows = [row for row in preview if any(cell is not None for cell in row[1:])]
+    return len(wide_rows) > 1

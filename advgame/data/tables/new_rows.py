@@ -1,0 +1,96 @@
+"""A table's file or a data frame, read for scoring."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from advgame.data.batch import Batch
+from advgame.data.classes import plain
+from advgame.data.dataset import Schema
+from advgame.data.options import DataOptions, Notes, listed
+from advgame.data.tables.cells import as_cell
+from advgame.data.tables.chunks import Chunk, table_chunks
+from advgame.data.tables.frames import typed_column
+from advgame.data.tables.header import default_name
+from advgame.data.tables.matching import match_columns, row_ids
+from advgame.data.tables.numbers import DecimalEvidence
+from advgame.data.tables.records import decimal_evidence, scorable_records
+from advgame.errors import InputError
+
+
+def file_batches(path: Path, model: Schema, options: DataOptions, notes: Notes) -> Iterator[Batch]:
+    """Yield a file's rows in order. One decimal mark holds for all of them."""
+    gaps = model.gaps + list(map(plain, listed(options.gaps)))
+    match = None
+    decimal = options.decimal
+    for chunk in table_chunks(path, options, notes, model):
+        if match is None:  # the first chunk decides for the whole file
+            match = match_columns(chunk, model, options, notes)
+        if decimal is None:
+            evidence = _evidence(chunk, model, match)
+            if evidence.doubts and not evidence.proofs:
+                evidence |= _first_proof(path, model, options, match)
+            if evidence.doubts or evidence.proofs:
+                decimal = evidence.mark(model.decimal, chunk.has_semicolons)
+        schema = replace(model, decimal=decimal, gaps=gaps)
+        records, problems = scorable_records(chunk, schema, match)
+        yield Batch(row_ids(chunk, model, options), records, problems)
+
+
+def _evidence(chunk: Chunk, model: Schema, match: dict[str, str]) -> DecimalEvidence:
+    return decimal_evidence(chunk.cells, [match[name] for name in model.numbers])
+
+
+def _first_proof(
+    path: Path, model: Schema, options: DataOptions, match: dict[str, str]
+) -> DecimalEvidence:
+    """Look ahead for a cell that says how the doubtful ones are to be read."""
+    for chunk in table_chunks(path, options, Notes(quiet=True), model):
+        evidence = _evidence(chunk, model, match)
+        if evidence.proofs:
+            break
+    return evidence
+
+
+def frame_batch(rows: Any, model: Schema) -> Batch:
+    """Read a data frame, or rows without names such as those of an array."""
+    chunk = _chunk_of(rows, model)
+    match = match_columns(chunk, model, DataOptions(), Notes())
+    decimal = _evidence(chunk, model, match).mark(model.decimal, has_semicolons=False)
+    records, problems = scorable_records(chunk, replace(model, decimal=decimal), match)
+    return Batch.numbered(records, problems)
+
+
+def _chunk_of(rows: Any, model: Schema) -> Chunk:
+    if not isinstance(rows, pd.DataFrame | np.ndarray):
+        rows = np.array(rows, object).tolist()  # any sequence, with its values' own types
+    frame = pd.DataFrame(rows)
+    has_header = True
+    if len(frame) == 0:
+        names = model.columns
+        frame = pd.DataFrame(columns=names)
+    elif not isinstance(frame.columns, pd.RangeIndex):
+        names = [str(name) for name in frame.columns]
+    elif model.columns == model.numbers and len(frame.columns) == len(model.numbers):
+        names = model.numbers  # an array of exactly the model's inputs
+    else:
+        names = [default_name(position) for position in range(len(frame.columns))]
+        has_header = False
+    if len(set(names)) < len(names):
+        raise InputError(f"there are two columns called {max(names, key=names.count)!r}")
+
+    columns = {
+        name: _as_cells(column) for name, (_, column) in zip(names, frame.items(), strict=True)
+    }
+    no_problems = pd.Series([""] * len(frame), dtype="str")
+    return Chunk(cells=pd.DataFrame(columns), problems=no_problems, has_header=has_header)
+
+
+def _as_cells(column: pd.Series) -> pd.Series:
+    if column.dtype.kind in "biuf":
+        return column.reset_index(drop=True)
+    return typed_column(list(map(as_cell, column.tolist())))
