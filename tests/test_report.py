@@ -94,7 +94,7 @@ def test_the_test_rows_change_neither_the_settings_nor_the_tested_threshold():
 def test_baselines_are_fitted_from_the_training_data_when_it_is_given():
     write("t.csv", table().to_csv(index=False))
     outcome = advgame.train("data.path=t.csv", "tune=false", "output_dir=run")
-    assert "one standard deviation" in " ".join(result()["data"])
+    assert "one spread" in " ".join(result()["data"])
     assert list(advgame.evaluate("run", "t.csv")["models"]) == ["advgame"]
     plain = advgame.evaluate("run", "t.csv", train="t.csv")["models"]["clean"]
     x, y = outcome.model.features(table()), table().label == "fraud"

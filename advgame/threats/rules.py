@@ -162,7 +162,7 @@ class RulesThreat(ThreatModel):
     def _column_abilities(self, encoder: Encoder) -> list[str]:
         if self.columns == EVERY_COLUMN:
             return [
-                "may change every column: a number by one standard deviation within its "
+                "may change every column: a number by one spread within its "
                 "training range, and a flag or a category to any value"
             ]
         numbers = {number.name: number for number in encoder.numbers}

@@ -92,6 +92,6 @@ class ThreatModel(PlayerSpec, ABC):
         return np.arange(encoder.n_features) < len(encoder.vocabulary)
 
     def column_attack(self, encoder: Encoder) -> Attack:
-        """Return the attack on a table's columns, by default each by one standard deviation."""
+        """Return the attack on a table's columns, by default each by one spread."""
         rules = dict.fromkeys(encoder.column_features, DEFAULT_RULE)
         return ChangeColumns(encoder, feature_rules(encoder, rules))

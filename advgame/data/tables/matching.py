@@ -66,4 +66,5 @@ def row_ids(chunk: Chunk, schema: Schema, options: DataOptions) -> list[str]:
         id_column = id_column or next(indexes, None)
     if id_column is None:
         return chunk.cells.index.tolist()
-    return column_text(chunk.cells[id_column]).tolist()
+    ids = column_text(chunk.cells[id_column])
+    return [row_id or location for location, row_id in ids.items()]
