@@ -68,6 +68,20 @@ def test_numbers_that_count_the_rows_are_an_id(is_shuffled):
     assert "Policy" in load_frame(frame, numeric="Policy")[0].schema.numbers
 
 
+@pytest.mark.parametrize(
+    ("name", "spelling"),
+    [("id_02", "{}"), ("amount_per_id", "{}.5"), ("bytes_received", "{}0000"), ("fee", "{:012}")],
+)
+def test_a_quantity_is_not_taken_for_an_id_or_a_date(name, spelling):
+    cells = [spelling.format(20_000 + 7 * k) for k in range(120)]
+    assert name in load_frame(table().assign(**{name: cells}))[0].schema.numbers
+
+
+def test_a_column_that_is_exported_twice_counts_once():
+    frame = table()[["amount", "tries", "amount", "label"]]
+    assert load_frame(frame)[0].schema.numbers == ["amount", "tries"]
+
+
 def test_a_row_of_totals_is_left_out_but_a_merchant_of_that_name_is_not():
     rows = "merchant,amount,label\nShell,1.5,0\nAral,2.5,1\nEsso,3,1\n"
     data, notes = load(write("t.csv", rows + "Total,7,2\n"))

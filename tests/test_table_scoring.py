@@ -51,11 +51,28 @@ def test_the_decimal_mark_is_remembered(german_model):
 
 
 def test_a_file_that_plainly_differs_is_read_its_own_way_from_its_first_row(german_model):
-    rows = ["45.000,2,1,Lyon"] * 3 + ["1.5,2,1,Lyon"]
+    rows = ["45.000,2,1,Lyon", "1.5,2.25,1,Lyon"]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("advgame.data.tables.chunks.CHUNK_CHARACTERS", 1)
         scores = file_scores(german_model, "\n".join(["amount,tries,abroad,city", *rows]))
     assert scores[0] == pytest.approx(german_model.decision_function(ROW | {"amount": 45.0})[0])
+
+
+def test_one_odd_cell_does_not_change_how_the_others_are_read(german_model):
+    content = "amount,tries,abroad,city\n45.000,2,1,Lyon\n100,2.5,1,Lyon"
+    expected = german_model.decision_function(ROW)[0]
+    assert file_scores(german_model, content) == [pytest.approx(expected), None]
+
+
+def test_nested_fields_and_padded_codes_score_alike_in_every_form():
+    geo = [{"lat": k / 7} if k else None for k in range(120)]
+    frame = table().assign(geo=geo, zip=np.resize(["01234", "02139", "10001"], 120))
+    model = trained(frame.to_parquet(), name="t.parquet")
+    expected = file_scores(model, frame.to_parquet(), "t.parquet")
+    np.testing.assert_allclose(model.decision_function(frame.astype({"zip": int})), expected)
+    np.testing.assert_allclose(model.decision_function(frame.to_dict("records")), expected)
+    first_row = frame[:1].to_json(orient="records", lines=True)
+    assert file_scores(model, first_row, "t.jsonl") == pytest.approx(expected[:1])
 
 
 def test_dates_gaps_encoding_and_classes_are_remembered(german_model):

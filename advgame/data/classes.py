@@ -15,7 +15,7 @@ NEGATIVE = {
 _NEGATED = re.compile(rf"\b(?:not|non|no) ?({'|'.join(sorted(POSITIVE | NEGATIVE))})\b")
 # "+1", "1.0" and "1,00" all stand for the integer in the group.
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?")
-_CAMEL_CASE_BREAK = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")  # between "is" and "Fraud"
+_CAMEL_CASE_BREAK = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID$)")  # between "is" and "Fraud"
 _LETTERS = re.compile(r"[^\W\d_]+")  # in any script
 
 

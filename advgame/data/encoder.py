@@ -197,7 +197,11 @@ def _levels(distinct: Records, name: str) -> list[str]:
 
 def _indicators(values: np.ndarray, levels: list[str]) -> sparse.csr_array:
     """A level that training has not seen counts as rare, or as none if none was rare."""
-    features = {level: j for j, level in enumerate(levels)}
+    # pandas reads the code 01234 as 1234.
+    features = {
+        level.lstrip("0"): j for j, level in enumerate(levels) if level.strip("0").isdigit()
+    }
+    features |= {level: j for j, level in enumerate(levels)}
     unseen = features.get(RARE, -1)
     columns = np.array([features.get(value, unseen) for value in values], dtype=np.int32)
     rows = np.flatnonzero(columns >= 0).astype(np.int32)

@@ -23,6 +23,7 @@ def read_test_files(training: Dataset, options: DataOptions, notes: Notes) -> Da
         positive=options.positive,
         negative=options.negative,
         text=options.text,
+        encoding=options.encoding,
         drop=options.drop,
         decimal=options.decimal,
         day_first=options.day_first,
@@ -33,8 +34,8 @@ def read_test_files(training: Dataset, options: DataOptions, notes: Notes) -> Da
         test_options = replace(test_options, label=options.label, id=options.id)
     try:
         test = read(test_options, Notes(left_out=notes.left_out, quiet=True), training.schema)
-    except Unclear:
-        raise
+    except Unclear as unclear:  # its answers would apply to the training files too
+        raise InputError(f"data.test_path: {unclear.questions[0].text}") from unclear
     except InputError as error:
         raise InputError(f"data.test_path: {error}") from error
     notes.sum_up()

@@ -9,8 +9,9 @@ import pandas as pd
 
 from advgame.data.options import DataOptions
 from advgame.data.tables.cells import as_cell, cell_text
+from advgame.data.tables.decimal_mark import DecimalEvidence
 from advgame.data.tables.files import open_table
-from advgame.data.tables.numbers import GAPS, DecimalEvidence, is_number, to_number
+from advgame.data.tables.numbers import GAPS, is_number, to_number
 from advgame.data.tables.source import FileRow
 from advgame.errors import InputError
 
@@ -102,7 +103,7 @@ def _parse_payoffs(
     body: pd.DataFrame, path: Path, decimal: str | None, has_semicolons: bool
 ) -> np.ndarray:
     cells = body.to_numpy().ravel()
-    decimal = decimal or DecimalEvidence.of(cells).mark(None, has_semicolons)
+    decimal = decimal or DecimalEvidence().add_(cells).mark(None, has_semicolons)
     payoffs = np.array([to_number(cell, decimal) for cell in cells], float).reshape(body.shape)
     if np.isnan(payoffs).any():
         row, column = np.argwhere(np.isnan(payoffs))[0]

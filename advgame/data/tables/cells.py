@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from datetime import timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -11,17 +10,15 @@ import numpy as np
 
 
 def as_cell(value: Any) -> Any:
-    """Return a value from a typed format or from Python as a cell. Durations become seconds."""
+    """Return a value from a typed format or from Python as a cell."""
     if isinstance(value, str):
         return value.strip() or None
     if isinstance(value, float):
         return None if math.isnan(value) else value
     if isinstance(value, bytes):
         return as_cell(value.decode(errors="replace"))
-    if isinstance(value, timedelta):
-        return value.total_seconds()
     if isinstance(value, np.timedelta64):
-        return as_cell(value / np.timedelta64(1, "s"))
+        return value.astype("timedelta64[us]").item()
     if isinstance(value, np.number | np.bool_):
         return as_cell(value.item())
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas' own, which need not be loaded

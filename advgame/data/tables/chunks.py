@@ -86,9 +86,6 @@ def table_chunks(
             layout = _Layout(table.names, column_names(table.names, len(table.names)), 0)
         if not layout.names:
             raise InputError(f"{path} is empty")
-        for name, count in Counter(layout.names).items():
-            if count > 1:
-                raise InputError(f"{path} has {count} columns called {name!r}")
         for batch in _batches(rows, layout, path, notes):
             yield _to_chunk(batch, layout, table, path)
 
@@ -186,13 +183,13 @@ def _to_chunk(rows: list[FileRow], layout: _Layout, table: TableFile, path: Path
         problems.append(problem)
     if table.separator is None and rows:
         columns = map(typed_column, zip(*fitted_rows, strict=True))
-        frame = pd.DataFrame(dict(zip(layout.names, columns, strict=True)))
+        frame = pd.DataFrame(dict(enumerate(columns))).set_axis(layout.names, axis=1)
     else:
         frame = pd.DataFrame(fitted_rows, columns=layout.names, dtype="str")
     index = pd.Index([f"{path}:{row.number}" for row in rows], dtype="str")
     tidy_names = dict(zip(layout.header, layout.names, strict=False))
     return Chunk(
-        cells=frame.set_axis(index),
+        cells=_without_repeated_columns(frame, path).set_axis(index),
         problems=pd.Series(problems, index=index, dtype="str"),
         has_header=bool(layout.header),
         declared={tidy_names[name]: kind for name, kind in table.declared.items()},
@@ -200,3 +197,13 @@ def _to_chunk(rows: list[FileRow], layout: _Layout, table: TableFile, path: Path
         encoding=table.encoding,
         sheet=table.sheet,
     )
+
+
+def _without_repeated_columns(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Keep one of two columns that have one name and the same cells."""
+    is_repeated = frame.columns.duplicated()
+    for name in frame.columns[is_repeated]:
+        if (frame[name].nunique(axis=1, dropna=False) > 1).any():
+            count = frame[name].shape[1]
+            raise InputError(f"{path} has {count} columns called {name!r} that differ: rename one")
+    return frame.loc[:, ~is_repeated] if is_repeated.any() else frame

@@ -1,7 +1,7 @@
 """Finds a table's columns by name."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from advgame.data.classes import plain
 from advgame.data.options import shortened
@@ -45,6 +45,19 @@ class ColumnNames:
             if column is not None and column not in taken:
                 match[name] = column
                 taken.add(column)
+        return match
+
+    def match_fields(
+        self, names: Collection[str], is_empty: Callable[[str], bool]
+    ) -> dict[str, str]:
+        """Do the same, and let an empty `geo` stand for its fields, such as `geo.lat`."""
+        match = self.match(names)
+        for name in set(names) - match.keys():
+            parent = name
+            while "." in parent and parent not in self._names:
+                parent = parent.rpartition(".")[0]
+            if parent != name and parent in self._names and is_empty(parent):
+                match[name] = parent
         return match
 
 

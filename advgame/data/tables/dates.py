@@ -109,7 +109,8 @@ def parse_dates(cells: pd.Series, given: bool | None, remembered: bool | None) -
         shown = unread if len(unread) else cells
         text = (
             f"{shown.index[0]}: {shown.iloc[0]!r} in {cells.name!r} cannot be read as a date: "
-            "write dates as 2024-01-31 12:00+01:00, or list the column in data.drop"
+            "write dates as 2024-01-31 12:00+01:00, or list the column in data.categorical or "
+            "data.drop"
         )
         raise Unclear(Question(text, "drop", [cells.name]))
     return ParsedDates(values, unread, day_first)

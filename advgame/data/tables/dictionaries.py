@@ -11,7 +11,8 @@ from advgame.data.classes import plain
 from advgame.data.dataset import Records, Schema
 from advgame.data.tables.cells import as_cell, cell_text, flat_items
 from advgame.data.tables.columns import ColumnNames, quoted_names
-from advgame.data.tables.numbers import MAX_MAGNITUDE, DecimalEvidence, not_a_number, to_number
+from advgame.data.tables.decimal_mark import DecimalEvidence
+from advgame.data.tables.numbers import MAX_MAGNITUDE, not_a_number, to_number
 from advgame.data.tokenisers import TOKENISERS
 from advgame.data.words import Words
 from advgame.errors import InputError
@@ -45,7 +46,7 @@ def _with_models_keys(row: Any, model: Schema) -> Mapping[str, Any]:
     if all(map(row.__contains__, model.columns)):
         return row
     flat_row = dict(flat_items(row))
-    match = ColumnNames(flat_row).match(model.columns)
+    match = ColumnNames(flat_row).match_fields(model.columns, lambda key: flat_row[key] is None)
     missing = [name for name in model.columns if name not in match]
     if missing:
         raise InputError(
@@ -60,7 +61,7 @@ def _numbers(row: Mapping[str, Any], model: Schema) -> list[float]:
     if are_bare_numbers and not model.gaps and all(abs(v) <= MAX_MAGNITUDE for v in values):
         return values
     cells = list(map(as_cell, values))
-    decimal = DecimalEvidence.of(cells).mark(model.decimal, has_semicolons=False)
+    decimal = DecimalEvidence().add_(cells).mark(model.decimal, has_semicolons=False)
     numbers = []
     for name, cell in zip(model.numbers, cells, strict=True):
         number = to_number(cell, decimal, model.gaps)

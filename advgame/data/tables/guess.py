@@ -21,7 +21,11 @@ DATE_NAMES = {"date", "time", "timestamp", "datetime", "received", "created", "s
 ID_NAMES = {"id", "uuid", "guid", "index", "idx"}
 ID_LAST_WORDS = {"id", "uuid", "guid"}  # as in `order_id`
 SERIAL_LAST_WORDS = {"number", "no", "nr", "num"}  # as in `PolicyNumber`
-QUANTITY_NAMES = {"amount", "size", "length", "count", "age", "price", "value", "bytes", "score"}
+# With one of these words, digits are no code and no date, whatever they look like.
+QUANTITY_NAMES = {
+    *("amount", "amt", "balance", "price", "fee", "value", "total", "size", "length", "count"),
+    *("age", "duration", "byte", "bytes", "packets", "score", "rank"),
+}
 LEVEL_OR_TEXT_NAMES = {"title", "description"}  # a `job_title` has few values
 
 SAMPLE_CELLS = 5000  # about this many, evenly spaced, stand for a long column
@@ -40,7 +44,7 @@ MIN_SERIAL_CELLS = 21  # fewer can count up, or all differ, by chance
 
 _DEFAULT_NAME = r"column\d+|Unnamed: \d+"  # ours, or pandas'
 _SERIAL = r"[0-9]{1,18}"  # short enough for an int64
-_LONG_DIGITS = r"[0-9]{13,}"  # a card or an account
+_CARD_NUMBER = r"[1-9][0-9]{14,15}"
 _ZERO_PADDED = r"0[0-9]{3,}"  # a postcode, and no month or hour
 _CODE = r"(?=.*[0-9])[!-~]+|[0-9a-fA-F]{8,}|[A-Z]{5,}"  # one ASCII token with a digit, or a hash
 _FILE_NAME = (
@@ -81,6 +85,15 @@ class _Column:
         return "".join(name_words(self.name)[-1:])
 
     @property
+    def is_named_id(self) -> bool:
+        """As `order_id` is. In `id_02`, the name of a feature ends with a digit."""
+        return self.last_word in ID_LAST_WORDS and not self.name[-1].isdigit()
+
+    @property
+    def is_named_quantity(self) -> bool:
+        return not QUANTITY_NAMES.isdisjoint(name_words(self.name))
+
+    @property
     def is_varied(self) -> bool:
         return self.sample.nunique() / len(self.sample) > MAX_CATEGORY_VARIETY
 
@@ -112,12 +125,15 @@ def guess_role(
     sample = filled.iloc[:: max(1, len(filled) // SAMPLE_CELLS)]
     column = _Column(name, filled, sample, declared)
 
-    has_id_name = name_words(name)[:1] == ["id"] or column.last_word in ID_LAST_WORDS
-    if plain(name) in ID_NAMES or (has_id_name and column.is_varied):
+    if plain(name) in ID_NAMES:
         return Role.ID
+    if pd.api.types.infer_dtype(values).startswith("timedelta"):
+        return Role.NUMBER
     if pd.api.types.is_numeric_dtype(values) or _holds_numbers(column):
         return _role_of_numbers(column)
-    if date_share(sample) > MIN_TYPED_SHARE:
+    if (column.is_named_id or name_words(name)[:1] == ["id"]) and column.is_varied:
+        return Role.ID
+    if date_share(sample) > MIN_TYPED_SHARE and "version" not in name_words(name):
         return Role.DATE
     return Role.ID if declared is Declared.INDEX else _role_of_strings(column)
 
@@ -146,19 +162,22 @@ def _holds_numbers(column: _Column) -> bool:
 
 
 def _role_of_numbers(column: _Column) -> Role:
-    has_date_name = not DATE_NAMES.isdisjoint(name_words(column.name))
+    is_quantity = column.is_named_quantity
+    has_date_name = not (is_quantity or DATE_NAMES.isdisjoint(name_words(column.name)))
     if has_date_name and numeric_dates(column.sample) is not None:
         return Role.DATE
     if column.declared is Declared.INDEX:
         return Role.ID
-    if _are_serial_numbers(column):
+    if column.is_named_id and column.mostly_matches(r"-?[0-9]+(?:\.0)?"):
+        return Role.ID if column.is_varied else Role.CATEGORY  # `shop_id` is no quantity
+    if not is_quantity and _are_serial_numbers(column):
         return Role.SERIAL
     is_spelt_as_code = column.mostly_matches("[0-9]+") and (
         column.declared is Declared.STRING or column.sample.str.fullmatch(_ZERO_PADDED).any()
     )
-    if is_spelt_as_code:
-        return Role.CODE if column.seldom_repeats else Role.CATEGORY
-    if column.declared is Declared.NOMINAL or column.last_word == "id":  # `shop_id` is no quantity
+    if is_spelt_as_code and not is_quantity:
+        return Role.SERIAL if column.seldom_repeats else Role.CATEGORY
+    if column.declared is Declared.NOMINAL:
         return Role.CATEGORY
     _refuse_several_currencies(column)
     return Role.NUMBER
@@ -188,10 +207,8 @@ def _are_serial_numbers(column: _Column) -> bool:
     """Whether whole numbers name their rows: they count up, or are long or named so."""
     if len(column.cells) < MIN_SERIAL_CELLS or not column.sample.str.fullmatch(_SERIAL).all():
         return False
-    if not QUANTITY_NAMES.isdisjoint(name_words(column.name)):
-        return False
     is_named_so = column.last_word in SERIAL_LAST_WORDS
-    if column.never_repeats and (is_named_so or column.mostly_matches(_LONG_DIGITS)):
+    if column.never_repeats and (is_named_so or column.mostly_matches(_CARD_NUMBER)):
         return True
     if column.sample.nunique() < MIN_PATTERN_SHARE * len(column.sample):
         return False

@@ -21,7 +21,7 @@ def match_columns(
         return _match_any_text(chunk, options, notes)
     if trained_without_header and not chunk.has_header:
         return _match_by_position(list(chunk.cells.columns), schema)
-    match = chunk.names.match(schema.columns)
+    match = chunk.names.match_fields(schema.columns, lambda name: chunk.cells[name].isna().all())
     for name in schema.columns:
         if name not in match:
             raise InputError(

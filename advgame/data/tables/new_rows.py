@@ -12,12 +12,12 @@ from advgame.data.batch import Batch
 from advgame.data.classes import plain
 from advgame.data.dataset import Schema
 from advgame.data.options import DataOptions, Notes, listed
-from advgame.data.tables.cells import as_cell
+from advgame.data.tables.cells import as_cell, flat_items
 from advgame.data.tables.chunks import Chunk, table_chunks
+from advgame.data.tables.decimal_mark import DecimalEvidence
 from advgame.data.tables.frames import typed_column
 from advgame.data.tables.header import default_name
 from advgame.data.tables.matching import match_columns, row_ids
-from advgame.data.tables.numbers import DecimalEvidence
 from advgame.data.tables.records import decimal_evidence, scorable_records
 from advgame.errors import InputError
 
@@ -33,7 +33,7 @@ def file_batches(path: Path, model: Schema, options: DataOptions, notes: Notes) 
         if decimal is None:
             evidence = _evidence(chunk, model, match)
             if evidence.doubts and not evidence.proofs:
-                evidence |= _first_proof(path, model, options, match)
+                _look_ahead_(evidence, path, model, options, match)
             if evidence.doubts or evidence.proofs:
                 decimal = evidence.mark(model.decimal, chunk.has_semicolons)
         schema = replace(model, decimal=decimal, gaps=gaps)
@@ -42,18 +42,21 @@ def file_batches(path: Path, model: Schema, options: DataOptions, notes: Notes) 
 
 
 def _evidence(chunk: Chunk, model: Schema, match: dict[str, str]) -> DecimalEvidence:
-    return decimal_evidence(chunk.cells, [match[name] for name in model.numbers])
+    return decimal_evidence(chunk.cells[match[name]] for name in model.numbers)
 
 
-def _first_proof(
-    path: Path, model: Schema, options: DataOptions, match: dict[str, str]
-) -> DecimalEvidence:
-    """Look ahead for a cell that says how the doubtful ones are to be read."""
+def _look_ahead_(
+    evidence: DecimalEvidence,
+    path: Path,
+    model: Schema,
+    options: DataOptions,
+    match: dict[str, str],
+) -> None:
+    """Add the first cells of the file that say how the doubtful ones are to be read."""
     for chunk in table_chunks(path, options, Notes(quiet=True), model):
-        evidence = _evidence(chunk, model, match)
+        evidence.proofs = _evidence(chunk, model, match).proofs
         if evidence.proofs:
-            break
-    return evidence
+            return
 
 
 def frame_batch(rows: Any, model: Schema) -> Batch:
@@ -83,14 +86,20 @@ def _chunk_of(rows: Any, model: Schema) -> Chunk:
     if len(set(names)) < len(names):
         raise InputError(f"there are two columns called {max(names, key=names.count)!r}")
 
-    columns = {
-        name: _as_cells(column) for name, (_, column) in zip(names, frame.items(), strict=True)
-    }
+    columns: dict[str, pd.Series] = {}
+    for name, (_, column) in zip(names, frame.items(), strict=True):
+        columns |= _as_cells(name, column)
     no_problems = pd.Series([""] * len(frame), dtype="str")
     return Chunk(cells=pd.DataFrame(columns), problems=no_problems, has_header=has_header)
 
 
-def _as_cells(column: pd.Series) -> pd.Series:
+def _as_cells(name: str, column: pd.Series) -> dict[str, pd.Series]:
+    """Return a column under its name, or one for each field if it holds dictionaries."""
     if column.dtype.kind in "biuf":
-        return column.reset_index(drop=True)
-    return typed_column(list(map(as_cell, column.tolist())))
+        return {name: column.reset_index(drop=True)}
+    values = column.tolist()
+    if not any(isinstance(value, dict) for value in values):
+        return {name: typed_column(list(map(as_cell, values)))}
+    records = [dict(flat_items({name: value})) for value in values]
+    fields = dict.fromkeys(field for record in records for field in record)
+    return {field: typed_column([as_cell(row.get(field)) for row in records]) for field in fields}

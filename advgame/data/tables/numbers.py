@@ -3,15 +3,14 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cache
 from typing import Any
 
 from advgame.data.classes import plain
-from advgame.data.questions import Question, Unclear
 from advgame.data.tables.cells import is_typed_number
-from advgame.errors import InputError
 
 # A gap is a missing value. These are its spellings, in lower case.
 GAPS = {
@@ -36,7 +35,8 @@ _ACCOUNTING_NEGATIVE = re.compile(r"^\((.*)\)$|^(.*)-$")  # "(12)" or "12-"
 _UNIT = r"[^-+.,\d\s][^-+,\d\s]{0,5}"
 _WITH_UNIT = re.compile(rf"([-+]?)(?:({_UNIT}) ?)?([-+]?[.,\d][-+.,'’e \d]*?) ?({_UNIT})?")
 _MAX_NUMBER_LENGTH = 400
-_CLEARLY_A_POINT = re.compile(r"-?[0-9]+\.(?:[0-9][0-9]?|[0-9]{4,})")
+_LETTERS_THEN_DIGITS = re.compile("[A-Za-z]+-?[0-9]+")  # a code, even if "TRY" is a currency
+_CLEARLY_A_FRACTION = re.compile(r"-?[0-9]+([.,])(?:[0-9][0-9]?|[0-9]{4,})")
 
 
 def _number_pattern(decimal_mark: str) -> re.Pattern[str]:
@@ -70,9 +70,9 @@ def written_number(cell: str) -> WrittenNumber | None:
     """Return the number in a cell, if it holds one and at most a unit beside it."""
     if cell.isdigit() and cell.isascii():
         return WrittenNumber(dict.fromkeys(DECIMAL_MARKS, float(cell)))
-    if _CLEARLY_A_POINT.fullmatch(cell):
-        return WrittenNumber({".": float(cell)})
-    if len(cell) > _MAX_NUMBER_LENGTH:
+    if fraction := _CLEARLY_A_FRACTION.fullmatch(cell):
+        return WrittenNumber({fraction[1]: float(cell.replace(",", "."))})
+    if len(cell) > _MAX_NUMBER_LENGTH or _LETTERS_THEN_DIGITS.fullmatch(cell):
         return None
     text = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-").lower()
     text = _ACCOUNTING_NEGATIVE.sub(r"-\1\2", FLAGS.get(text, text))
@@ -121,6 +121,8 @@ def to_number(cell: Any, decimal: str | None, gaps: Collection[str] = ()) -> flo
         return math.nan
     if gaps and plain(cell) in gaps:
         return math.nan
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
     if not isinstance(cell, str):
         return float(cell) if is_typed_number(cell) and abs(cell) <= MAX_MAGNITUDE else None
     number = written_number(cell)
@@ -135,53 +137,3 @@ def not_a_number(cell: str, column: str, decimal: str | None) -> str:
     problem = f"{cell[:CHARACTERS_SHOWN]!r} in {column!r} is not a finite number"
     has_other_mark = to_number(cell, None) is not None
     return f"{problem} with the decimal mark {decimal!r}" if has_other_mark else problem
-
-
-@dataclass
-class DecimalEvidence:
-    """What the cells of a table's numbers say about its decimal mark.
-
-    Attributes:
-        proofs: For each mark, a cell that fits only that one, such as "1.5".
-        doubts: For each mark, a cell that holds it and has two readings, such as "1.234".
-    """
-
-    proofs: dict[str, str]
-    doubts: dict[str, str]
-
-    @classmethod
-    def of(cls, cells: Iterable[Any]) -> "DecimalEvidence":
-        evidence = cls(proofs={}, doubts={})
-        for cell in cells:
-            has_mark = isinstance(cell, str) and ("." in cell or "," in cell)
-            number = written_number(cell) if has_mark else None
-            if number is None or not number.is_amount:
-                continue
-            if len(number.values) == 1:
-                evidence.proofs.setdefault(next(iter(number.values)), cell)
-            elif number.values["."] != number.values[","]:
-                evidence.doubts.setdefault("," if "," in cell else ".", cell)
-        return evidence
-
-    def __or__(self, other: "DecimalEvidence") -> "DecimalEvidence":
-        return DecimalEvidence(other.proofs | self.proofs, other.doubts | self.doubts)
-
-    def mark(self, remembered: str | None, has_semicolons: bool) -> str | None:
-        """Return the mark that the cells prove, or else the one that a model has `remembered`.
-
-        1,234 alone proves nothing. Nor does 1.234 among semicolons, where decimal commas are
-        usual. Cells without any mark give None.
-        """
-        if len(self.proofs) == 1:
-            return next(iter(self.proofs))
-        if remembered is not None:
-            return remembered
-        if self.proofs:
-            raise InputError(
-                f"the table has two decimal marks: {self.proofs['.']!r} and {self.proofs[',']!r}"
-            )
-        doubtful = self.doubts.get(",") or (self.doubts.get(".") if has_semicolons else None)
-        if doubtful is not None:
-            text = f"{doubtful!r} may have a decimal or a thousands mark: give data.decimal"
-            raise Unclear(Question(text, "decimal", "," if has_semicolons else "."))
-        return "." if self.doubts else None

@@ -15,12 +15,12 @@ from advgame.data.sources import FileFormat, format_of
 from advgame.data.tables.chunks import Chunk
 from advgame.data.tables.dates import parse_dates
 from advgame.data.tables.frames import column_text, plain_values
-from advgame.data.tables.guess import MAX_PLACEHOLDERS
+from advgame.data.tables.guess import MAX_MIXED_LEVELS, MAX_PLACEHOLDERS
 from advgame.data.tables.joining import joined_table
 from advgame.data.tables.label_column import find_label
 from advgame.data.tables.labels import choose_classes
 from advgame.data.tables.matching import match_columns
-from advgame.data.tables.numbers import GAPS, not_a_number
+from advgame.data.tables.numbers import GAPS, is_number, not_a_number
 from advgame.data.tables.records import (
     as_models_columns,
     decimal_evidence,
@@ -51,7 +51,7 @@ def read_tables(
         if model is not None:
             return _read_for_model(table, label, model, options, notes)
         schema = replace(assign_roles(table, label, options, notes), tokeniser=tokeniser)
-        return _dataset(table, table.cells, schema, options, notes)
+        return _dataset(table, table.cells, schema, options, notes, has_fixed_roles=False)
 
     data = ask_at_once(attempt, options, notes)
     note_roles(data.schema, notes)
@@ -69,7 +69,7 @@ def _read_for_model(
         id=_optional_column(table, options, "id", trained_with=model.id),
         gaps=model.gaps + list(map(plain, listed(options.gaps))),
     )
-    data = _dataset(table, features, schema, options, notes)
+    data = _dataset(table, features, schema, options, notes, has_fixed_roles=True)
     if not schema.text:
         return data
     texts = ["\n".join(cells) for cells in row_texts(features, schema.text)]
@@ -77,15 +77,20 @@ def _read_for_model(
 
 
 def _dataset(
-    table: Chunk, features: pd.DataFrame, schema: Schema, options: DataOptions, notes: Notes
+    table: Chunk,
+    features: pd.DataFrame,
+    schema: Schema,
+    options: DataOptions,
+    notes: Notes,
+    has_fixed_roles: bool,
 ) -> Dataset:
     """Parse the table, and store in the schema what that has resolved."""
     frame = table.cells
     label = str(schema.label)
     classes = choose_classes(plain_values(frame[label]), label, options, notes)
     cost_columns = _cost_columns(table, options)
-    evidence = decimal_evidence(features, schema.numbers)
-    evidence |= decimal_evidence(frame, cost_columns.values())
+    number_columns = [features[name] for name in schema.numbers]
+    evidence = decimal_evidence(number_columns + [frame[name] for name in cost_columns.values()])
     schema = replace(
         classes.stored_in(schema),
         unnamed=0 if table.has_header else len(frame.columns),
@@ -102,7 +107,7 @@ def _dataset(
     ids = frame.index if schema.id is None else column_text(frame[schema.id])
     return Dataset(
         schema=schema,
-        records=_records(features, schema),
+        records=_records(features, schema, has_fixed_roles),
         labels=classes.labels,
         dates=dates,
         ids=ids.to_numpy(object),
@@ -139,10 +144,10 @@ def _optional_column(
     return None if name in table.names.match(listed(options.drop)).values() else name
 
 
-def _records(features: pd.DataFrame, schema: Schema) -> Records:
+def _records(features: pd.DataFrame, schema: Schema, has_fixed_roles: bool) -> Records:
     parsed = parse_rows(features, schema)
     questions = [
-        _what_are_these(column_text(features[name][is_invalid]), schema)
+        _what_are_these(column_text(features[name]), is_invalid, schema, has_fixed_roles)
         for name, is_invalid in parsed.invalid.items()
     ]
     if questions:
@@ -150,17 +155,25 @@ def _records(features: pd.DataFrame, schema: Schema) -> Records:
     return parsed.records
 
 
-def _what_are_these(invalid: pd.Series, schema: Schema) -> Question:
+def _what_are_these(
+    cells: pd.Series, is_invalid: np.ndarray, schema: Schema, has_fixed_roles: bool
+) -> Question:
     """Ask about the cells of a column of numbers that are something else."""
-    name = str(invalid.name)
+    name = str(cells.name)
+    invalid = cells[is_invalid]
     text = (
-        f"{invalid.index[0]}: {not_a_number(invalid.iloc[0], name, schema.decimal)}: mend it, list "
-        "it in data.gaps if it means a gap, or list the column in data.categorical or data.drop"
+        f"{invalid.index[0]}: {not_a_number(invalid.iloc[0], name, schema.decimal)}: mend it, or "
+        "list it in data.gaps if it means a gap"
     )
     words = sorted(set(map(plain, invalid.unique())))
-    if len(words) <= MAX_PLACEHOLDERS:
-        return Question(text, "gaps", words)
-    return Question(text, "drop", [name])
+    are_placeholders = len(words) <= MAX_PLACEHOLDERS and not any(map(is_number, words))
+    if has_fixed_roles and not are_placeholders:
+        raise InputError(text)
+    if not has_fixed_roles:
+        text += ", or list the column in data.categorical or data.drop"
+        if cells.nunique() <= MAX_MIXED_LEVELS:
+            return Question(text, "categorical", [name])
+    return Question(text, "gaps", words) if are_placeholders else Question(text, "drop", [name])
 
 
 def _cost_columns(table: Chunk, options: DataOptions) -> dict[str, str]:

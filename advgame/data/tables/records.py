@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,9 @@ import pandas as pd
 from advgame.data.dataset import Records, Schema
 from advgame.data.tables.cells import cell_text
 from advgame.data.tables.chunks import Chunk
+from advgame.data.tables.decimal_mark import DecimalEvidence
 from advgame.data.tables.frames import column_text, distinct_cells, plain_values
-from advgame.data.tables.numbers import MAX_MAGNITUDE, DecimalEvidence, not_a_number, to_number
+from advgame.data.tables.numbers import MAX_MAGNITUDE, not_a_number, to_number
 from advgame.data.tokenisers import TOKENISERS
 from advgame.data.words import Words
 
@@ -32,10 +32,13 @@ class ParsedRows:
     invalid: dict[str, np.ndarray]
 
 
-def decimal_evidence(frame: pd.DataFrame, names: Iterable[str]) -> DecimalEvidence:
-    """Return what these columns say about the decimal mark, which they share."""
-    written = (frame[name] for name in names if not pd.api.types.is_numeric_dtype(frame[name]))
-    return DecimalEvidence.of(chain.from_iterable(distinct_cells(cells)[0] for cells in written))
+def decimal_evidence(columns: Iterable[pd.Series]) -> DecimalEvidence:
+    """Return what columns of numbers say about the decimal mark, which they share."""
+    evidence = DecimalEvidence()
+    for column in columns:
+        if not pd.api.types.is_numeric_dtype(column):
+            evidence.add_(distinct_cells(column)[0])
+    return evidence
 
 
 def parse_numbers(column: pd.Series, schema: Schema) -> ParsedNumbers:

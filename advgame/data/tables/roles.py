@@ -78,6 +78,11 @@ def assign_roles(table: Chunk, label: str, options: DataOptions, notes: Notes) -
             f"Warning: left out {quoted_names(guessed[Role.DOUBTFUL])}, whose strings are no prose "
             "and seldom repeat. To use such a column, list it in data.text or data.categorical"
         )
+    if guessed[Role.SERIAL]:
+        notes.say(
+            f"The digits of {quoted_names(guessed[Role.SERIAL])} seem to name the rows, so they "
+            "are no feature. List a quantity in data.numeric"
+        )
     notes.roles |= dict.fromkeys(given.costs, "cost")
     return Schema(
         "table",
