@@ -172,6 +172,7 @@ class GameClassifier(LinearClassifier):
         self.intercept_ = weights[-1:]
         self.n_iter_ = sum(result.steps.values())
         self.certificate_ = result.certificate
+        assert result.strategy is not None
         self.strategy_ = result.strategy.to("cpu")
         this_fit = _PastFit(self.learner_reg, self.adversary_reg, weights)
         self._past_fits = [*self._usable_past_fits()[-1:], this_fit]

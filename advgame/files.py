@@ -39,9 +39,14 @@ def write_bytes(path: Path, content: bytes | memoryview, private: bool = False) 
 
 
 def write_json(path: Path, content: Any) -> None:
-    """Write strict JSON atomically, with null for NaN and infinity."""
-    strict = json.loads(json.dumps(content), parse_constant=lambda _: None)
-    write_bytes(path, (json.dumps(strict, indent=2, ensure_ascii=False) + "\n").encode())
+    """Write strict JSON atomically."""
+    text = json.dumps(strict_json(content), indent=2, ensure_ascii=False)
+    write_bytes(path, (text + "\n").encode())
+
+
+def strict_json(content: Any) -> Any:
+    """Return plain values with None for NaN and infinity, which JSON lacks."""
+    return json.loads(json.dumps(content), parse_constant=lambda _: None)
 
 
 def checksum(content: Any) -> str:

@@ -1,6 +1,6 @@
 # The settings of `advgame train`. docs/training.md explains each one.
 defaults:
-  - learner: linear
+  - learner: auto
   - adversary: auto
   - loss@learner.loss: logistic
   - loss@adversary.loss: null  # the game's own: logistic in Nash, antagonistic in minimax
@@ -20,6 +20,7 @@ tuning:
   objective: robust
   budgets: null
 target_fpr: 0.01
+baselines: true
 
 output_dir: null
 resume: false

@@ -18,6 +18,8 @@ SECTIONS = (
     "budget",
     "scoring",
     "raw_attacks",
+    "trees",
+    "tree_speed",
     "networks",
     "zero_sum",
 )
@@ -30,6 +32,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="small problems, in about a minute")
     parser.add_argument("--mail", type=Path, help="folders of raw spam and ham, for scoring")
     parser.add_argument("--table", type=Path, help="a labelled table, for boosting")
+    parser.add_argument("--tables", type=Path, help="the folders phishing, nsl-kdd and cod-rna")
     parser.add_argument("--positive", help="the table's positive class")
     parser.add_argument("--plot", type=Path, help="where to draw the zero-sum methods' gaps")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())

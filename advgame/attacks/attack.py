@@ -13,6 +13,15 @@ from advgame.errors import InputError, choose
 WORD_BUDGETS = (0, 10, 20, 50)
 COLUMN_BUDGETS = (0, 1, 2, 3)
 MAX_BUDGET = 10**9
+ALL = "all"  # how a user spells that budget, and how a report does
+
+
+def budget_of(size: int | str) -> int:
+    return MAX_BUDGET if size == ALL else int(size)
+
+
+def size_of(budget: int) -> int | str:
+    return ALL if budget == MAX_BUDGET else budget
 
 
 class Attack(ABC):
@@ -39,7 +48,7 @@ class Attack(ABC):
 
     def describe(self, budget: int) -> str:
         """Say what a budget allows, as in "10 words added"."""
-        return f"{budget} {self.title}"
+        return f"{size_of(budget)} {self.title}"
 
     def word_edits(self, budget: int) -> WordEdits | None:
         """Return the edits that a budget allows, if they are all of whole words."""
@@ -48,6 +57,16 @@ class Attack(ABC):
     def includes(self, other: "Attack") -> bool:
         """Whether this attack can make the edits of `other`."""
         return other.name == self.name
+
+    @property
+    def is_priced(self) -> bool:
+        """Whether edits use unequal parts of the budget. The last is then made in part."""
+        edits = self.word_edits(0)
+        return edits is not None and edits.are_priced
+
+    def parts_at(self, budget: int) -> list[tuple["Attack", int]]:
+        """Return the attacks that make up this one, each with its own budget."""
+        return [(self, budget)]
 
 
 @dataclass
@@ -62,8 +81,15 @@ class Combined(Attack):
         self.default_budgets = self.parts[0].default_budgets
 
     def best_changes(self, x: Any, slopes: np.ndarray, budget: int) -> sparse.csr_array:
-        first, *others = (part.best_changes(x, slopes, budget) for part in self.parts)
+        first, *others = (part.best_changes(x, slopes, own) for part, own in self.parts_at(budget))
         return sum(others, first)
+
+    @property
+    def is_priced(self) -> bool:
+        return any(part.is_priced for part in self.parts)
+
+    def parts_at(self, budget: int) -> list[tuple[Attack, int]]:
+        return [each for part in self.parts for each in part.parts_at(budget)]
 
     def word_edits(self, budget: int) -> WordEdits | None:
         by_part = list(filter(None, (part.word_edits(budget) for part in self.parts)))

@@ -1,106 +1,167 @@
 """Changing a table's columns within their rules."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from advgame.attacks.attack import COLUMN_BUDGETS, Attack
-from advgame.data.encoder import Encoder
+from advgame.attacks.attack import COLUMN_BUDGETS, Attack, Combined, size_of
+from advgame.attacks.selection import affordable_shares
+from advgame.attacks.words import EditWords
+from advgame.data.encoder import RARE, Encoder
+from advgame.data.move import Move
 
-WHOLE_SLACK = 1e-6  # scaling may leave a whole step just short of its whole number
+FROZEN = Move(down=0, up=0, may_blank=False)
 
 
-@dataclass
-class FeatureRules:
-    """How each feature may change, in the features' units. `RuleAdversary` explains the fields."""
+@dataclass(frozen=True)
+class _Options:
+    """Each column's best change against a linear score, with the numbers first.
 
-    down: np.ndarray
-    up: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    price: np.ndarray
-    categories: list[range] = field(default_factory=list)
+    Attributes:
+        steps, gap_steps: The changes to the numbers' features, and to their "is missing".
+        switches: For each category that moves, the change to all features.
+        gains: What each change takes off the score.
+    """
+
+    steps: np.ndarray
+    gap_steps: np.ndarray
+    switches: list[sparse.csr_array]
+    gains: np.ndarray
 
 
 @dataclass
 class ChangeColumns(Attack):
     """Makes each column's best change, in the columns where that gains the most.
 
-    Whole numbers stay whole, a gap stays a gap, and a category takes one level.
+    It tries whatever scoring accepts: fractions, huge values, gaps and unseen levels.
     """
 
     encoder: Encoder
-    rules: FeatureRules
+    moves: dict[str, Move]
+    default_budgets: tuple[int, ...] = COLUMN_BUDGETS
     name = "columns"
     title = "columns changed"
-    default_budgets = COLUMN_BUDGETS
+
+    @property
+    def is_priced(self) -> bool:
+        return any(move.price != 1 for move in self.moves.values())
 
     def best_changes(self, x: Any, slopes: np.ndarray, budget: int) -> sparse.csr_array:
-        n_words = len(self.encoder.vocabulary)
-        number_features = np.arange(n_words, n_words + len(self.encoder.numbers))
-        steps = self._number_steps(x, slopes, number_features)
-        switches = [_best_level(x, slopes, levels) for levels in self.rules.categories]
-        # One gain for each row and movable column: first the numbers, then the categories.
-        gains = np.column_stack(
-            [-steps * slopes[number_features], *(-(switch @ slopes) for switch in switches)]
-        )
-        is_made = _is_among_largest(gains, budget) & (gains > 0)
+        options = self._options(x, slopes)
+        prices = np.array([move.price for move in (*self._number_moves, *self._category_moves)])
+        shares = affordable_shares(options.gains, prices, budget)
 
-        made_steps = sparse.csr_array(steps * is_made[:, : len(number_features)])
+        n_numbers = len(self._number_moves)
+        number_shares = shares[:, :n_numbers]
+        gap_steps = (options.gap_steps * number_shares)[:, self.encoder.number_features.gaps]
+        steps = sparse.csr_array(np.hstack([options.steps * number_shares, gap_steps]))
+        first_number = len(self.encoder.vocabulary)
         changes = sparse.csr_array(
-            (made_steps.data, number_features[made_steps.indices], made_steps.indptr), x.shape
+            (steps.data, first_number + steps.indices, steps.indptr), x.shape
         )
-        for column, switch in enumerate(switches, len(number_features)):
-            changes = changes + sparse.csr_array(switch * is_made[:, [column]])
+        for place, switch in enumerate(options.switches, n_numbers):
+            changes = changes + sparse.csr_array(switch * shares[:, [place]])
         return changes
 
-    def _number_steps(self, x: Any, slopes: np.ndarray, features: np.ndarray) -> np.ndarray:
-        """Return the best change of each number, in each row."""
-        numbers = self.encoder.numbers
-        rules = self.rules
-        is_compressed = self.encoder.is_compressed[features]
+    def gains(self, x: Any, slopes: np.ndarray) -> np.ndarray:
+        """Return the most that each column's change takes off x·`slopes`, for rows × columns."""
+        return self._options(x, slopes).gains
 
-        def uncompressed(compressed: np.ndarray) -> np.ndarray:
-            return np.sinh(compressed, where=is_compressed, out=compressed.astype(float))
+    @cached_property
+    def _number_moves(self) -> list[Move]:
+        return [self.moves.get(number.name, FROZEN) for number in self.encoder.numbers]
 
+    @cached_property
+    def _category_moves(self) -> list[Move]:
+        return [self.moves[name] for name in self.encoder.categories if name in self.moves]
+
+    def _options(self, x: Any, slopes: np.ndarray) -> _Options:
+        steps, gap_steps, number_gains = self._number_options(x, slopes)
+        categories = [name for name in self.encoder.categories if name in self.moves]
+        switches = [self._best_level(x, slopes, name) for name in categories]
+        gains = np.column_stack([number_gains, *(-(switch @ slopes) for switch in switches)])
+        return _Options(steps, gap_steps, switches, gains)
+
+    def _number_options(self, x: Any, slopes: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return the `steps`, `gap_steps` and `gains` of the numbers."""
+        numbers = self.encoder.number_features
+        first = len(self.encoder.vocabulary)
+        features = slice(first, first + len(self._number_moves))
+        gap_features = slice(features.stop, features.stop + numbers.gaps.sum())
         before = _dense(x[:, features])
-        values = uncompressed(before)
+        has_own_gap = numbers.gap_feature != 0
+        is_flagged_missing = np.zeros(before.shape)
+        is_flagged_missing[:, numbers.gaps] = _dense(x[:, gap_features])
+        is_gap = (is_flagged_missing != 0) | (has_own_gap & (before == numbers.gap_feature))
+        gap_slopes = np.zeros(before.shape[1])
+        gap_slopes[numbers.gaps] = slopes[gap_features]
+
+        def field(name: str) -> np.ndarray:
+            return np.array([getattr(move, name) for move in self._number_moves], float)
+
         should_rise = slopes[features] < 0
-        room_above = uncompressed(rules.high[features]) - values
-        room = np.where(should_rise, room_above, values - uncompressed(rules.low[features]))
-        reach = np.where(should_rise, rules.up[features], rules.down[features])
-        distances = np.where(np.isfinite(rules.price[features]), room.clip(0, reach), 0)
+        values = numbers.values(before)
+        highest = np.maximum(values, np.minimum(values + field("up"), field("high")))
+        lowest = np.minimum(values, np.maximum(values - field("down"), field("low")))
+        moved = np.where(should_rise, highest, lowest)
+        filled = np.where(should_rise, field("high"), field("low"))
+        steps = numbers.features(np.where(is_gap, filled, moved)) - before
+        may_blank = field("may_blank") != 0
+        stays = np.where(is_gap, ~may_blank, moved == values)
+        steps = np.where(stays, 0, steps)
+        gap_steps = np.where(stays, 0, -is_flagged_missing)
+        gains = -steps * slopes[features] - gap_steps * gap_slopes
 
-        scales = self.encoder.scales[features]
-        is_whole = np.array([number.whole for number in numbers], bool)
-        whole_distances = np.floor(distances * scales + WHOLE_SLACK) / scales
-        distances = np.where(is_whole, whole_distances, distances)
+        # A saved model's gap is suspicious, so a fold's model is not blamed for the gap at 0.
+        is_guarded = np.array(
+            [number.name in self.encoder.moves for number in self.encoder.numbers]
+        )
+        awaits_own_gap = is_guarded.astype(bool) & ~numbers.gaps & ~has_own_gap
+        blanking_steps = numbers.gap_feature - before
+        blanking_gains = -blanking_steps * slopes[features] - gap_slopes
+        blanks = may_blank & ~awaits_own_gap & ~is_gap & (blanking_gains > gains)
+        return (
+            np.where(blanks, blanking_steps, steps),
+            np.where(blanks, 1, gap_steps),
+            np.where(blanks, blanking_gains, gains),
+        )
 
-        has_gaps = np.array([number.gaps for number in numbers], bool)
-        gap_features = len(self.encoder.vocabulary) + len(numbers) + np.arange(has_gaps.sum())
-        is_missing = _dense(x[:, gap_features]) != 0
-        distances[:, has_gaps] = np.where(is_missing, 0, distances[:, has_gaps])
-        steps = np.where(should_rise, distances, -distances)
-        return np.where(is_compressed & (steps != 0), np.arcsinh(values + steps) - before, steps)
+    def _best_level(self, x: Any, slopes: np.ndarray, name: str) -> sparse.csr_array:
+        """Return the change that gives every row a category's most innocent level."""
+        levels = self.encoder.column_features[name]
+        block = sparse.csr_array(x[:, levels.start : levels.stop])
+        present = sparse.csr_array(
+            (block.data, block.indices + levels.start, block.indptr), x.shape
+        )
+        best = levels.start + np.argmin(slopes[levels])
+        if slopes[best] > 0 and RARE not in self.encoder.categories[name]:
+            return -present  # an unseen level has no feature
+        n_rows = x.shape[0]
+        wanted = (np.ones(n_rows), np.full(n_rows, best), np.arange(n_rows + 1))
+        return sparse.csr_array(wanted, x.shape) - present
 
 
-def _best_level(x: Any, slopes: np.ndarray, levels: range) -> sparse.csr_array:
-    """Return the change that gives every row a category's most innocent level."""
-    n_rows = x.shape[0]
-    best = np.full(n_rows, levels.start + np.argmin(slopes[levels]))
-    wanted = sparse.csr_array((np.ones(n_rows), best, np.arange(n_rows + 1)), x.shape)
-    block = sparse.csr_array(x[:, levels.start : levels.stop])
-    present = sparse.csr_array((block.data, block.indices + levels.start, block.indptr), x.shape)
-    return wanted - present
+class EditWordsAndColumns(Combined):
+    """A budget counts words, as in `EditWords`. `changes` has the columns that go with each."""
 
+    counts_words = True
 
-def _is_among_largest(table: np.ndarray, count: int) -> np.ndarray:
-    """Return a mask of each row's `count` largest entries."""
-    mask = np.zeros(table.shape, bool)
-    np.put_along_axis(mask, np.argsort(-table, kind="stable")[:, :count], True, axis=1)
-    return mask
+    def __init__(self, words: EditWords, columns: ChangeColumns, changes: dict[int, int]) -> None:
+        title = "words added, with fewer removed and columns changed"
+        super().__init__("edits_and_columns", title, (words, columns))
+        self.changes = changes
+
+    def parts_at(self, budget: int) -> list[tuple[Attack, int]]:
+        words, columns = self.parts
+        within = (count for size, count in self.changes.items() if size <= budget)
+        return [(words, budget), (columns, self.changes.get(budget, max(within, default=0)))]
+
+    def describe(self, budget: int) -> str:
+        (words, _), (_, count) = self.parts_at(budget)
+        return f"{words.describe(budget)}, and {size_of(count)} columns changed"
 
 
 def _dense(matrix: Any) -> np.ndarray:

@@ -50,5 +50,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def whole_numbers(text: str) -> list[int]:
-    """Read a list such as 0,10,20. argparse names this function in its error."""
-    return [int(part) for part in text.strip("[]").split(",")]
+    """Read a list such as 0,1,all. argparse names this function in its error."""
+    from advgame.attacks.attack import budget_of  # --help need not wait for SciPy
+
+    return [budget_of(part.strip()) for part in text.strip("[]").split(",")]

@@ -16,6 +16,7 @@ from advgame.errors import InputError
 from advgame.spreadsheet import write_rows
 
 if TYPE_CHECKING:
+    from advgame.filter.model import Filter
     from advgame.filter.stream import Verdict
 
 # bogofilter's exit codes.
@@ -67,7 +68,7 @@ def run(arguments: Sequence[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     tally = _Tally()
-    write_rows(sys.stdout, _table(verdicts, model.classes, args, tally))
+    write_rows(sys.stdout, _table(verdicts, model, args, tally))
     if args.exit_code and tally.rows != 1:
         raise InputError(f"--exit-code judges one message, and there were {tally.rows:,}")
     if tally.errors:
@@ -78,13 +79,16 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _table(
-    verdicts: Iterable["Verdict"], classes: tuple[str, str], args: Namespace, tally: _Tally
+    verdicts: Iterable["Verdict"], model: "Filter", args: Namespace, tally: _Tally
 ) -> Iterator[list[Any]]:
     """Yield the header and one row for each verdict, and count those in `tally`."""
-    negative_class, positive_class = classes
+    negative_class, positive_class = model.classes
+    has_pasting = args.guarantee and model.encoder.has_word_presence
     header = ["id", "score", "label"]
     if args.guarantee:
-        header += ["safe_edits", "safe_pasting"]
+        header.append("safe_edits")
+    if has_pasting:
+        header.append("safe_pasting")
     if args.explain:
         header.append("explanation")
     for verdict in verdicts:
@@ -102,7 +106,9 @@ def _table(
             explanation = "; ".join(f"{name} ({part:+.3g})" for name, part in verdict.reasons)
         row: list[Any] = [verdict.id, verdict.score, label]
         if args.guarantee:
-            row += [verdict.safe_edits, SPELLINGS[verdict.safe_pasting]]
+            row.append(verdict.safe_edits)
+        if has_pasting:
+            row.append(SPELLINGS[verdict.safe_pasting])
         yield [*row, explanation] if args.explain else row
     if tally.rows == 0:
         yield header

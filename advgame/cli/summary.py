@@ -24,7 +24,10 @@ def summarise(record: dict[str, Any], folder: Path) -> str:
         "Settings": ", ".join(settings),
         "Steps": ", ".join(steps),
     }
-    facts |= _certificate_facts(record["certificate"])
+    if "boosting" in record["steps"]:
+        facts["Proven"] = "each row's worst case under the attacker, and no equilibrium"
+    else:
+        facts |= _certificate_facts(record["certificate"])
     if record["test"] is not None:
         facts |= _test_facts(record)
         facts["Model"] = str(folder / "model.safetensors")
@@ -52,7 +55,8 @@ def summarise_report(report: dict[str, Any]) -> str:
     for model in report["models"].values():
         recalls = model["attacks"][name]["matched"]["recall"]
         line = _table_line(f"  {model['title']}", (f"{recall:.2f}" for recall in recalls))
-        lines.append(f"{line}  {model['attacks'][name]['rigour']}")
+        rigours = dict.fromkeys(model["attacks"][name]["rigours"][1:])
+        lines.append(f"{line}  {', then '.join(rigours)}")
     lines += ["", *_contest_lines(report["contests"])]
     verdict = [textwrap.fill(paragraph, LINE_WIDTH) for paragraph in report["verdict"]]
     if report.get("disguises"):
@@ -89,9 +93,10 @@ def _table_line(title: str, figures: Any) -> str:
 
 def _test_facts(record: dict[str, Any]) -> dict[str, str]:
     test = record["test"]
-    plain_auc = record["logistic_regression"]["auc"]
+    plain = record["logistic_regression"]
+    beside = "" if plain is None else f" (logistic regression {plain['auc']:.4f})"
     return {
-        "Test AUC": f"{test['auc']:.4f} (logistic regression {plain_auc:.4f})",
+        "Test AUC": f"{test['auc']:.4f}{beside}",
         "Test rates": (
             f"{test['fpr']:.2%} false positives (target {record['target_fpr']:.2%}) "
             f"and {test['recall']:.1%} recall"

@@ -52,7 +52,7 @@ class Schema:
     last_index: int | None = None
     tokeniser: int = LATEST_TOKENISER
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """The columns that a table needs to be scored."""
         return [*self.text, *self.numbers, *self.categories]
@@ -111,6 +111,7 @@ class Dataset:
 
     `extras` has whichever of "size", "learner_cost" and "adversary_cost" the data gives.
     `sources` has the positive rows' raw messages or texts, if they were read for a trained model.
+    For another library's model it has all messages, and `cells` has a table as a data frame.
     """
 
     schema: Schema
@@ -120,6 +121,7 @@ class Dataset:
     ids: np.ndarray
     extras: dict[str, np.ndarray] = field(default_factory=dict)
     sources: np.ndarray | None = None
+    cells: Any = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -134,6 +136,7 @@ class Dataset:
             ids=self.ids[index],
             extras=_rows(self.extras, index),
             sources=None if self.sources is None else self.sources[index],
+            cells=None if self.cells is None else self.cells.iloc[index],
         )
 
     def spread_positives(self, count: int) -> np.ndarray:

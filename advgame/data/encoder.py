@@ -1,6 +1,6 @@
 """From records to the matrix that the players see."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from advgame.data.dataset import Records
+from advgame.data.move import Move
 from advgame.data.number import NumberColumn
+from advgame.data.number_features import NumberFeatures
 from advgame.data.privacy import shared_levels, shared_words, without_copies
 from advgame.data.text.lexicon import Lexicon
 from advgame.data.text.tokens import is_marker
@@ -18,8 +20,10 @@ from advgame.errors import InputError
 from advgame.rounding import digit_exponent, round_up
 
 RARE = "(rare)"  # the level that stands for all those that a model does not hold
+NO_LEVEL = -1
 MAX_DENSE_LEVELS = 100
 SCALE_DIGITS = 2
+GAP_MARGIN = 1e-9  # sets the feature of a gap apart from that of any value
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,18 @@ class Encoder:
     """The features in their order: words, numbers, the numbers' gaps, and categories' levels.
 
     Numbered sparse features count as words. `word_scales` divide those that are not just 0 and 1.
+
+    Attributes:
+        moves: How the attacker may change each column that it may change at all.
+        is_scaled: If not, as for trees, a number is its own feature, and a gap is NaN.
     """
 
     vocabulary: list[str]
     word_scales: np.ndarray
     numbers: list[NumberColumn]
     categories: dict[str, list[str]]
+    moves: dict[str, Move] = field(default_factory=dict)
+    is_scaled: bool = True
 
     @classmethod
     def fit(cls, records: Records, may_compress: bool = True) -> "Encoder":
@@ -52,12 +62,27 @@ class Encoder:
             raise InputError("no word occurs in two training rows, so there is nothing to learn")
         return encoder
 
+    def with_suspicious_gaps(self, slopes: np.ndarray) -> "Encoder":
+        """Return the encoder under which leaving a number out gains an attacker nothing.
+
+        Where training has seen no gap, a gap scores as the end of the range that scores higher.
+        """
+        numbers = []
+        for number in self.numbers:
+            move = self.moves.get(number.name)
+            if self.is_scaled and move is not None and move.may_blank and not number.gaps:
+                rises = slopes[self.column_features[number.name].start] > 0
+                end = float(number.feature(move.high if rises else move.low))
+                number = replace(number, gap_feature=end + (GAP_MARGIN if rises else -GAP_MARGIN))
+            numbers.append(number)
+        return replace(self, numbers=numbers)
+
     @cached_property
     def feature_names(self) -> list[str]:
         return [
             *self.vocabulary,
             *(number.name for number in self.numbers),
-            *(f"{number.name} is missing" for number in self.numbers if number.gaps),
+            *(f"{number.name} is missing" for number in self._numbers_with_gap_feature),
             *(f"{name}={level}" for name, levels in self.categories.items() for level in levels),
         ]
 
@@ -83,17 +108,29 @@ class Encoder:
         for number in self.numbers:
             features[number.name] = range(start, start + 1)
             start += 1
-        start += sum(number.gaps for number in self.numbers)
+        start += len(self._numbers_with_gap_feature)
         for name, levels in self.categories.items():
             features[name] = range(start, start + len(levels))
             start += len(levels)
         return features
 
     @cached_property
+    def number_features(self) -> NumberFeatures:
+        return NumberFeatures.of(self.numbers, self.moves)
+
+    @property
+    def _scaled_numbers(self) -> list[NumberColumn]:
+        return self.numbers if self.is_scaled else []
+
+    @property
+    def _numbers_with_gap_feature(self) -> list[NumberColumn]:
+        return [number for number in self._scaled_numbers if number.gaps]
+
+    @cached_property
     def centres(self) -> np.ndarray:
         """One for each feature x: the user's value is centre + scale × `uncompressed`(x)."""
         centres = np.zeros(self.n_features)
-        for number in self.numbers:
+        for number in self._scaled_numbers:
             centres[self.column_features[number.name]] = number.centre
         return centres
 
@@ -102,7 +139,7 @@ class Encoder:
         """One for each feature, to go with `centres`."""
         scales = np.ones(self.n_features)
         scales[: len(self.vocabulary)] = self.word_scales
-        for number in self.numbers:
+        for number in self._scaled_numbers:
             scales[self.column_features[number.name]] = number.scale
         return scales
 
@@ -110,7 +147,7 @@ class Encoder:
     def is_compressed(self) -> np.ndarray:
         """A mask of the features."""
         mask = np.zeros(self.n_features, bool)
-        for number in self.numbers:
+        for number in self._scaled_numbers:
             mask[self.column_features[number.name]] = number.compressed
         return mask
 
@@ -151,7 +188,9 @@ class Encoder:
 
         They are a CSR array, or a dense one for a table with few zeros.
         """
-        if records.words.views is None:
+        if not self.vocabulary:
+            words = Words.none(len(records)).presence
+        elif records.words.views is None:
             words = records.words.within(self.word_features)
             words.data = words.data / self.word_scales[words.indices]
         else:
@@ -163,20 +202,57 @@ class Encoder:
         if not self.column_features:
             return words
         numbers = self._numbers_and_gaps(records)[rows]
-        indicators = [
-            _indicators(records.categories[name][rows], levels)
-            for name, levels in self.categories.items()
-        ]
-        if self.vocabulary or sum(map(len, self.categories.values())) > MAX_DENSE_LEVELS:
-            return sparse.hstack([words, sparse.csr_array(numbers), *indicators], format="csr")
-        return np.hstack([numbers, *(block.toarray() for block in indicators)])
+        levels = self._level_places(records)[rows]
+        n_rows, n_numbers = numbers.shape
+        width = self.n_features - len(self.vocabulary)
+        if not self.vocabulary and width - n_numbers <= MAX_DENSE_LEVELS:
+            x = np.zeros((n_rows, width))
+            x[:, :n_numbers] = numbers
+            rows_with_level, categories = np.nonzero(levels != NO_LEVEL)
+            x[rows_with_level, n_numbers + levels[rows_with_level, categories]] = 1
+            return x
+        values = np.hstack([numbers, levels != NO_LEVEL])
+        number_places = np.broadcast_to(np.arange(n_numbers), numbers.shape)
+        places = np.hstack([number_places, n_numbers + levels]).astype(np.int32)
+        is_stored = values != 0
+        offsets = np.concatenate([[0], is_stored.sum(axis=1).cumsum()]).astype(np.int32)
+        x = sparse.csr_array((values[is_stored], places[is_stored], offsets), (n_rows, width))
+        return sparse.hstack([words, x], format="csr") if self.vocabulary else x
 
     def _numbers_and_gaps(self, records: Records) -> np.ndarray:
-        columns = [number.feature(records.numbers[number.name]) for number in self.numbers]
-        columns += [
-            np.isnan(records.numbers[number.name]) for number in self.numbers if number.gaps
-        ]
-        return np.nan_to_num(np.array(columns, float).reshape(len(columns), len(records)).T)
+        columns = [records.numbers[number.name] for number in self.numbers]
+        values = np.array(columns, float).reshape(len(columns), len(records)).T
+        if not self.is_scaled:
+            return values
+        is_gap = np.isnan(values[:, self.number_features.gaps])
+        return np.hstack([self.number_features.features(values), is_gap])
+
+    def _level_places(self, records: Records) -> np.ndarray:
+        """Return each row's place among all levels, for each category.
+
+        A level that training has not seen counts as rare, or as none if none was rare.
+        """
+        places = np.empty((len(records), len(self.categories)), np.int32)
+        for category, (name, by_level) in enumerate(self._places_by_level.items()):
+            unseen = by_level.get(RARE, NO_LEVEL)
+            places[:, category] = [
+                by_level.get(level, unseen) for level in records.categories[name]
+            ]
+        return places
+
+    @cached_property
+    def _places_by_level(self) -> dict[str, dict[str, int]]:
+        places = {}
+        start = 0
+        for name, levels in self.categories.items():
+            exact = {level: place for place, level in enumerate(levels, start)}
+            # pandas reads the code 01234 as 1234.
+            unpadded = {
+                code.lstrip("0"): exact[code] for code in levels if code.strip("0").isdigit()
+            }
+            places[name] = unpadded | exact
+            start += len(levels)
+        return places
 
 
 def _largest_values(words: Words) -> np.ndarray:
@@ -193,16 +269,3 @@ def _levels(distinct: Records, name: str) -> list[str]:
     if len(levels) < len(set(distinct.categories[name])):
         levels.append(RARE)
     return levels
-
-
-def _indicators(values: np.ndarray, levels: list[str]) -> sparse.csr_array:
-    """A level that training has not seen counts as rare, or as none if none was rare."""
-    # pandas reads the code 01234 as 1234.
-    features = {
-        level.lstrip("0"): j for j, level in enumerate(levels) if level.strip("0").isdigit()
-    }
-    features |= {level: j for j, level in enumerate(levels)}
-    unseen = features.get(RARE, -1)
-    columns = np.array([features.get(value, unseen) for value in values], dtype=np.int32)
-    rows = np.flatnonzero(columns >= 0).astype(np.int32)
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns[rows])), (len(values), len(levels)))

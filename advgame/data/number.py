@@ -27,6 +27,7 @@ class NumberColumn:
         gaps: Some were missing.
         compressed: The column has outliers or a heavy tail. `centre` and `scale` then describe
             its bulk, and the feature is asinh of the above, which grows as a logarithm does.
+        gap_feature: The feature of a gap, if not 0. See `Encoder.with_suspicious_gaps`.
     """
 
     name: str
@@ -37,6 +38,7 @@ class NumberColumn:
     whole: bool
     gaps: bool
     compressed: bool = False
+    gap_feature: float = 0.0
 
     @property
     def is_flag(self) -> bool:

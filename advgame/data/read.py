@@ -30,10 +30,12 @@ def read(
     notes: Notes,
     model: Schema | None = None,
     tokeniser: int = LATEST_TOKENISER,
+    keeps_input: bool = False,
 ) -> Dataset:
     """Read `options.path`, or the shipped sample.
 
-    With a `model`, read what that one needs, and by its tokeniser.
+    With a `model`, read what that one needs, and by its tokeniser. `keeps_input` keeps the
+    messages or the cells as they came.
     """
     options.check()
     paths = _without_duplicates(find_sources(listed(options.path), notes))
@@ -52,8 +54,10 @@ def read(
         data = load_sample()
     elif kind == "table":
         data = read_tables(paths, options, notes, model, tokeniser)
+        data = data if keeps_input else replace(data, cells=None)
     elif kind == "mail":
-        data = read_mail(paths, options, notes, tokeniser, keep_sources=model is not None)
+        kept_classes = {True, False} if keeps_input else {True} if model else set()
+        data = read_mail(paths, options, notes, tokeniser, kept_classes)
     else:
         data = read_svmlight(paths, options, notes, model)
 

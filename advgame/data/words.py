@@ -4,6 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -52,6 +53,7 @@ class Words:
         return cls(presence, np.array(vocabulary, dtype=object), views)
 
     @classmethod
+    @lru_cache(maxsize=4)  # building it takes as long as scoring a row
     def none(cls, n_rows: int) -> "Words":
         """Return the words of a table that has no text."""
         return cls(sparse.csr_array((n_rows, 0)), np.array([], dtype=object))

@@ -1,7 +1,7 @@
 """The figures of one filter on labelled rows, clean and under attack."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,12 +10,13 @@ import pandas as pd
 from sklearn.metrics import roc_curve
 
 from advgame.data.dataset import Dataset
+from advgame.data.views import FeatureViews
 from advgame.evaluation.metrics import Metrics, auc, measure
 from advgame.evaluation.sweep import RATIONAL, Sweep
 from advgame.evaluation.threshold import matched_threshold
 from advgame.filter.model import Filter
 from advgame.filter.scorers import LinearScorer
-from advgame.rigour import BOUND, EXACT
+from advgame.rigour import BOUND, EXACT, weakest
 
 RESAMPLES = 200
 INTERVAL = (0.025, 0.975)
@@ -27,19 +28,38 @@ ROC_FPRS = np.geomspace(1e-4, 1, 121)
 
 @dataclass(frozen=True)
 class Recalls:
-    """The recall at each budget of an attack. `interval` has the lower ends, and then the upper."""
+    """The recall at each budget of an attack. `interval` has the lower ends, and then the upper.
+
+    `fpr` changes with the budget if legitimate rows adapt too. `error` is the share of all rows
+    that get the wrong verdict.
+    """
 
     recall: list[float]
     interval: list[list[float]]
+    fpr: list[float]
+    error: list[float]
 
 
 @dataclass(frozen=True)
 class UnderAttack:
-    """At the filter's own threshold, and at the one that meets the target on the tested rows."""
+    """At the filter's own threshold, and at the one that meets the target on the tested rows.
+
+    `rigours` says how sure the figures are at each budget, and `rigour` is the weakest of those.
+    """
 
     saved: Recalls
     matched: Recalls
     rigour: str
+    rigours: list[str]
+
+
+@dataclass(frozen=True)
+class AttackedScores:
+    """The scores of the positive rows and of the legitimate ones, as budgets × rows."""
+
+    positives: np.ndarray
+    legitimate: np.ndarray
+    rigours: list[str]
 
 
 @dataclass(frozen=True)
@@ -88,7 +108,7 @@ class Assessment:
 
 @dataclass(frozen=True)
 class _Sample:
-    """The scores of some legitimate rows, and the index of some positive ones."""
+    """The indices of some legitimate rows, and of some positive ones."""
 
     legitimate: np.ndarray
     positives: np.ndarray
@@ -97,58 +117,93 @@ class _Sample:
 def assess(model: Filter, title: str, data: Dataset, sweeps: dict[str, Sweep]) -> Assessment:
     """Measure `model` on `data`, with every attack aimed afresh at it."""
     views = model.encoder.transform_views(data.records)
-    y = data.labels
-    positives = views.rows(y)
     scores = model.scorer.score_views(views)
-    whole = _Sample(scores[~y], np.arange(y.sum()))
+    attacks = {
+        name: _attacked_scores(model, views, data.labels, scores, sweep)
+        for name, sweep in sweeps.items()
+        if name != RATIONAL or isinstance(model.scorer, LinearScorer)
+    }
+    assessment = assess_scores(
+        title, data, scores, attacks, model.threshold, model.record.target_fpr
+    )
+    return replace(assessment, settings=model.record.settings)
+
+
+def assess_scores(
+    title: str,
+    data: Dataset,
+    scores: np.ndarray,
+    attacks: dict[str, AttackedScores],
+    threshold: float,
+    target_fpr: float,
+) -> Assessment:
+    """Do the same for any model, from its scores."""
+    y = data.labels
+    whole = _Sample(np.arange((~y).sum()), np.arange(y.sum()))
     resamples = _resampled(whole)
-
-    at_target = partial(matched_threshold, fpr=model.record.target_fpr)
-
-    def under_attack(one: Sweep) -> UnderAttack:
-        attacked = np.stack(
-            [
-                one.scores(model, positives, budget) if budget else scores[y]
-                for budget in one.budgets
-            ]
-        )
-        rigour = one.rigour(model)
-        if rigour == EXACT and positives.x.shape[0] > len(positives):  # other views may score more
-            rigour = BOUND
-        saved = _recalls(attacked, whole, resamples, lambda _: model.threshold)
-        return UnderAttack(
-            saved, matched=_recalls(attacked, whole, resamples, at_target), rigour=rigour
-        )
-
+    at_target = partial(matched_threshold, fpr=target_fpr)
+    is_false_positive = scores[~y] > threshold
     return Assessment(
         title=title,
-        settings=model.record.settings,
-        clean=measure(scores, y, model.threshold),
-        auc_interval=_interval([_auc(sample, scores[y]) for sample in resamples]),
-        fpr_interval=_interval([(one.legitimate > model.threshold).mean() for one in resamples]),
-        threshold=model.threshold,
+        settings={},
+        clean=measure(scores, y, threshold),
+        auc_interval=_interval([_auc(sample, scores, y) for sample in resamples]),
+        fpr_interval=_interval([is_false_positive[each.legitimate].mean() for each in resamples]),
+        threshold=threshold,
         attacks={
-            name: under_attack(one)
-            for name, one in sweeps.items()
-            if name != RATIONAL or isinstance(model.scorer, LinearScorer)
+            name: UnderAttack(
+                saved=_recalls(attacked, whole, resamples, lambda _: threshold),
+                matched=_recalls(attacked, whole, resamples, at_target),
+                rigour=weakest(attacked.rigours),
+                rigours=attacked.rigours,
+            )
+            for name, attacked in attacks.items()
         },
         roc=_roc(scores, y),
-        over_time=_over_time(data, scores, model.threshold),
+        over_time=_over_time(data, scores, threshold),
     )
 
 
+def _attacked_scores(
+    model: Filter, views: FeatureViews, y: np.ndarray, scores: np.ndarray, sweep: Sweep
+) -> AttackedScores:
+    positives = views.rows(y)
+    lowered = [
+        sweep.scores(model, positives, size) if size else scores[y] for size in sweep.budgets
+    ]
+    raised = [scores[~y]]
+    if sweep.raised_scores is not None:
+        legitimate = views.rows(~y)
+        raised += [sweep.raised_scores(model, legitimate, size) for size in sweep.budgets[1:]]
+    has_other_views = positives.x.shape[0] > len(positives)  # which may score more
+    rigours = [
+        weakest([sweep.rigour(model, positives, size), BOUND if has_other_views else EXACT])
+        if size
+        else EXACT
+        for size in sweep.budgets
+    ]
+    return AttackedScores(np.stack(lowered), np.stack(raised), rigours)
+
+
 def _recalls(
-    scores: np.ndarray,
+    scores: AttackedScores,
     whole: _Sample,
     resamples: list[_Sample],
     threshold_of: Callable[[np.ndarray], float],
 ) -> Recalls:
-    """`scores` has a row for each budget. `threshold_of` takes a sample's legitimate scores."""
+    """`threshold_of` takes a sample's legitimate scores."""
+
+    def thresholds(sample: _Sample) -> np.ndarray:
+        return np.array([[threshold_of(row[sample.legitimate])] for row in scores.legitimate])
+
     recall, *resampled = (
-        (scores[:, sample.positives] > threshold_of(sample.legitimate)).mean(1)
+        (scores.positives[:, sample.positives] > thresholds(sample)).mean(1)
         for sample in (whole, *resamples)
     )
-    return Recalls(recall.tolist(), _interval(resampled))
+    fpr = np.broadcast_to((scores.legitimate > thresholds(whole)).mean(1), recall.shape)
+    class_sizes = (len(whole.positives), len(whole.legitimate))
+    error = np.average([1 - recall, fpr], axis=0, weights=class_sizes)
+    return Recalls(recall.tolist(), _interval(resampled), fpr.tolist(), error.tolist())
 
 
 def _resampled(whole: _Sample) -> list[_Sample]:
@@ -157,8 +212,8 @@ def _resampled(whole: _Sample) -> list[_Sample]:
     n_positives = len(whole.positives)
     return [
         _Sample(
-            legitimate=whole.legitimate[rng.integers(n_legitimate, size=n_legitimate)],
-            positives=rng.integers(n_positives, size=n_positives),
+            legitimate=rng.integers(n_legitimate, size=n_legitimate, dtype=np.int32),
+            positives=rng.integers(n_positives, size=n_positives, dtype=np.int32),
         )
         for _ in range(RESAMPLES)
     ]
@@ -168,9 +223,9 @@ def _interval(draws: list[Any]) -> list[Any]:
     return np.quantile(draws, INTERVAL, axis=0).tolist()
 
 
-def _auc(sample: _Sample, positive_scores: np.ndarray) -> float:
-    scores = np.concatenate([sample.legitimate, positive_scores[sample.positives]])
-    return auc(scores, np.arange(len(scores)) >= len(sample.legitimate))
+def _auc(sample: _Sample, scores: np.ndarray, y: np.ndarray) -> float:
+    drawn = np.concatenate([scores[~y][sample.legitimate], scores[y][sample.positives]])
+    return auc(drawn, np.arange(len(drawn)) >= len(sample.legitimate))
 
 
 def _roc(scores: np.ndarray, y: np.ndarray) -> RocCurve:

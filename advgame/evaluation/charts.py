@@ -1,8 +1,11 @@
 """The pictures of a report. No text of the user's goes into them."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.figure import Figure
 
+from advgame.attacks.attack import ALL
 from advgame.evaluation.report import Report
 from advgame.evaluation.sweep import PASTE, RATIONAL
 from advgame.pages import chart, style
@@ -10,15 +13,17 @@ from advgame.pages import chart, style
 RECALL_RANGE = (-0.02, 1.02)  # a little wider than 0 to 1, so that markers are not cut off
 LOWEST_FPR = 1e-3
 BAND_OPACITY = 0.12
+LABEL_WIDTH = 50
 
 
 def attack_chart(report: Report, name: str, threshold: str) -> Figure:
     """Plot recall against an attack's budget, at the "saved" or the "matched" threshold."""
     tested = report.attacks[name]
-    label = f"{tested.title.capitalize()} ({tested.rigour})"
+    label = textwrap.fill(f"{tested.title.capitalize()} ({tested.rigour})", LABEL_WIDTH)
     figure, axes = chart(label, "Recall")
     # These sizes rise manyfold from one to the next, so they are spaced evenly.
-    positions = range(len(tested.budgets)) if name in (RATIONAL, PASTE) else tested.budgets
+    is_even = name in (RATIONAL, PASTE) or ALL in tested.budgets
+    positions = range(len(tested.budgets)) if is_even else tested.budgets
     for k, model in enumerate(report.models.values()):
         if name not in model.attacks:
             continue

@@ -10,9 +10,11 @@ from advgame.attacks.attack import Attack
 from advgame.data.dataset import Dataset
 from advgame.data.encoder import Encoder
 from advgame.filter.model import Filter
+from advgame.filter.tree_scorer import TreeScorer
 
 N_STRONGEST = 15
 N_EXAMPLES = 5
+N_EXPLAINED = 1000  # rows of each class
 SHOWN_DECIMALS = 9  # which hides the rounding error of scaling a number and back
 
 
@@ -35,16 +37,26 @@ class Example:
     changes: list[str]
 
 
-def strongest_features(model: Filter) -> Strongest:
-    """Return the features that weigh the most on each side."""
+def strongest_features(model: Filter, data: Dataset) -> Strongest:
+    """Return the features that weigh the most on each side.
+
+    Trees have no weights. There it is the mean part of the score in the rows of that side.
+    """
     slopes = model.scorer.slopes
+    by_sign = {1: slopes, -1: slopes}
+    if isinstance(model.scorer, TreeScorer):
+        for sign, in_class in ((1, data.labels), (-1, ~data.labels)):
+            x = model.encoder.transform(data.records.rows(np.flatnonzero(in_class)[:N_EXPLAINED]))
+            by_sign[sign] = model.scorer.contributions(x).mean(axis=0)
 
     def towards(sign: int) -> list[list[Any]]:
-        largest = np.argsort(-sign * slopes, kind="stable")[:N_STRONGEST]
-        return [[model.feature_names[j], float(slopes[j])] for j in largest if sign * slopes[j] > 0]
+        parts = by_sign[sign]
+        largest = np.argsort(-sign * parts, kind="stable")[:N_STRONGEST]
+        return [[model.feature_names[j], float(parts[j])] for j in largest if sign * parts[j] > 0]
 
-    lowest = float(slopes.min())
-    return Strongest(towards(1), towards(-1), at_floor=[int((slopes == lowest).sum()), lowest])
+    lowest = float(by_sign[-1].min())
+    at_floor = [int((by_sign[-1] == lowest).sum()), lowest]
+    return Strongest(towards(1), towards(-1), at_floor)
 
 
 def attacked_examples(model: Filter, data: Dataset, attack: Attack, budget: int) -> list[Example]:
@@ -72,15 +84,19 @@ def _in_users_units(x: Any, encoder: Encoder) -> np.ndarray:
     return (encoder.centres + encoder.scales * linear).round(SHOWN_DECIMALS)
 
 
+def shown_value(value: float) -> str:
+    return "a gap" if np.isnan(value) else f"{value:g}"
+
+
 def _changes(before: np.ndarray, after: np.ndarray, encoder: Encoder) -> list[str]:
     first_number = len(encoder.vocabulary)
     numbers = range(first_number, first_number + len(encoder.numbers))
     changes = []
-    for j in np.flatnonzero(before != after):
+    for j in np.flatnonzero(~np.isclose(before, after, rtol=0, atol=0, equal_nan=True)):
         name = encoder.feature_names[j]
         is_switched = {before[j], after[j]} == {0, 1}
         if j in numbers or not is_switched:
-            changes.append(f"{name}: {before[j]:g} → {after[j]:g}")
+            changes.append(f"{name}: {shown_value(before[j])} → {shown_value(after[j])}")
         else:
             changes.append(f"+{name}" if after[j] else f"−{name}")
     return changes

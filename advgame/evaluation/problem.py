@@ -1,6 +1,7 @@
 """Training rows as features, and their folds."""
 
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any, Protocol, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from advgame.attacks.attack import AttackSuite
 from advgame.data.costs import Costs
-from advgame.data.dataset import Dataset
+from advgame.data.dataset import Dataset, Records
 from advgame.data.encoder import Encoder
 from advgame.data.split import folds
 from advgame.data.views import FeatureViews
@@ -56,16 +57,27 @@ class Fold:
         return len(self.positives) > 0 and len(self.negatives) > 0
 
 
+class Scaling(Enum):
+    """How a table's numbers become features."""
+
+    ROBUST = auto()
+    STANDARD = auto()  # as in format 1, which compressed no tails
+    NONE = auto()  # for trees
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     """Rows to train on, as one `problem` and as `folds`. Each is encoded when first needed."""
 
     data: Dataset
-    encoder: Encoder
     costs: Costs
     threat: ThreatModel
     seed: int = 0
-    may_compress: bool = True  # as for `Encoder.fit`
+    scaling: Scaling = Scaling.ROBUST
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return self._encoder(self.data.records)
 
     @cached_property
     def problem(self) -> Problem:
@@ -83,10 +95,19 @@ class TrainingSet:
             raise InputError("there are too few distinct training rows to choose a threshold")
         return made
 
+    def _encoder(self, records: Records) -> Encoder:
+        encoder = Encoder.fit(records, may_compress=self.scaling is not Scaling.STANDARD)
+        return self.threat.guarding(replace(encoder, is_scaled=self.scaling is not Scaling.NONE))
+
+    @cached_property
+    def scaled(self) -> "TrainingSet":
+        """The same rows as a linear model needs them."""
+        return replace(self, scaling=Scaling.ROBUST) if self.scaling is Scaling.NONE else self
+
     def _fold(self, train: np.ndarray, test: np.ndarray) -> Fold:
         training_rows = self.data.rows(train)
         try:
-            encoder = Encoder.fit(training_rows.records, self.may_compress)
+            encoder = self._encoder(training_rows.records)
         except InputError:  # so few rows that no word occurs twice
             encoder = self.encoder
         views = encoder.transform_views(self.data.records.rows(test))

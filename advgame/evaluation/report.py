@@ -3,9 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from advgame.attacks.attack import budget_of
 from advgame.data.dataset import Dataset
-from advgame.evaluation import baselines
 from advgame.evaluation.assessment import Assessment, assess
+from advgame.evaluation.baselines.lineup import BASELINES
 from advgame.evaluation.disguised import Disguised, under_disguises
 from advgame.evaluation.examples import Example, Strongest, attacked_examples, strongest_features
 from advgame.evaluation.per_message import PerMessage, per_message
@@ -26,6 +27,7 @@ class Report:
         attack: The name of the attack that the filter was trained for.
         attacker: That attacker in plain words.
         models: The filter, under the name `OURS`, and then its baselines.
+        learner: The kind of the filter's scorer.
         disguises: Only where the rows' raw text is at hand.
     """
 
@@ -38,8 +40,9 @@ class Report:
     attacks: dict[str, AttackSummary]
     models: dict[str, Assessment]
     certificate: dict[str, Any]
+    learner: str
     attacker: list[str]
-    strongest: Strongest
+    strongest: Strongest | None
     examples: list[Example]
     disguises: Disguised | None
     per_message: PerMessage | None
@@ -58,8 +61,8 @@ class Report:
         """Return the part of `export` that a run's `result.json` repeats."""
         whole = self.export()
         models = {
-            name: {"title": one["title"], "attacks": {self.attack: one["attacks"][self.attack]}}
-            for name, one in whole["models"].items()
+            name: {"title": model["title"], "attacks": {self.attack: model["attacks"][self.attack]}}
+            for name, model in whole["models"].items()
         }
         repeated = ("verdict", "contests", "attack", "attacks", "target_fpr")
         return {key: whole[key] for key in repeated} | {"models": models}
@@ -77,11 +80,11 @@ def build_report(
     sweeps = attack_sweeps(model, budgets)
     models = {OURS: assess(model, OURS, data, sweeps)}
     attacks = {}
-    for name, one in sweeps.items():
+    for name, sweep in sweeps.items():
         rigour = models[OURS].attacks[name].rigour
-        attacks[name] = AttackSummary(one.title, one.budgets, rigour == EXACT, rigour)
+        attacks[name] = AttackSummary(sweep.title, sweep.budgets, rigour == EXACT, rigour)
     for name, rival in rivals.items():
-        models[name] = assess(rival, baselines.TITLES[name], data, sweeps)
+        models[name] = assess(rival, BASELINES[name].title, data, sweeps)
     assumed = suite.assumed
     comparison = Comparison(suite, attacks, models, model.record.target_fpr)
     messages = per_message(model, data)
@@ -102,8 +105,11 @@ def build_report(
         attacks=attacks,
         models=models,
         certificate=model.certificate,
+        learner=model.scorer.kind,
         attacker=model.record.assumed,
-        strongest=strongest_features(model),
-        examples=attacked_examples(model, data, assumed, attacks[assumed.name].mildest_budget),
+        strongest=strongest_features(model, data),
+        examples=attacked_examples(
+            model, data, assumed, budget_of(attacks[assumed.name].mildest_budget)
+        ),
         disguises=under_disguises(model, data),
     )

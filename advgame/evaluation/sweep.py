@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from advgame.attacks.attack import Attack
+from advgame.attacks.attack import budget_of, size_of
 from advgame.data.views import FeatureViews
 from advgame.filter.model import Filter
 from advgame.filter.scorers import LinearScorer
 from advgame.filter.text_scorer import TextScorer
+from advgame.filter.tree_scorer import TreeScorer
 from advgame.game.game import Game
 from advgame.player_spec import CUSTOM, stored_loss
 from advgame.players.linear import LinearLearner
@@ -31,22 +32,24 @@ RATIONAL_TOL = 1e-6
 class Sweep:
     """`scores(model, views, budget)` scores rows after an attack that is aimed at `model`.
 
-    `rigour(model)` says how sure those scores are.
+    `rigour` takes the same, and says how sure those scores are. If legitimate rows adapt too,
+    `raised_scores` does for them what `scores` does for positive ones.
     """
 
     title: str
     budgets: list[Any]
     scores: Callable[[Filter, FeatureViews, Any], np.ndarray]
-    rigour: Callable[[Filter], str]
+    rigour: Callable[[Filter, FeatureViews, Any], str]
+    raised_scores: Callable[[Filter, FeatureViews, Any], np.ndarray] | None = None
 
 
-def attack(model: Filter, rows: Any, name: str, k: int) -> Any:
+def attack(model: Filter, rows: Any, name: str, k: int | str) -> Any:
     """Return the features of `rows` after an attack on `model`, for `model.scorer` to score.
 
-    `name` is "add", "remove" or "both" for k words, "columns" for k columns, or another of the
-    attacks in the model's report.
+    `name` is "add", "remove" or "both" for k words, "columns" for k columns or "all", or another
+    of the attacks in the model's report.
     """
-    return _attacked(threat_of(model), name, model, model.features(rows), k)
+    return _attacked(threat_of(model), name, model, model.features(rows), budget_of(k))
 
 
 def attack_sweeps(model: Filter, budgets: list[int] | None) -> dict[str, Sweep]:
@@ -54,22 +57,23 @@ def attack_sweeps(model: Filter, budgets: list[int] | None) -> dict[str, Sweep]:
     threat = threat_of(model)
     suite = threat.attacks(model.encoder)
     sweeps = {
-        one.name: Sweep(
-            one.title,
-            suite.budgets(one, budgets),
-            partial(_scores, threat, one.name),
-            partial(_rigour, one),
+        each.name: Sweep(
+            each.title,
+            list(map(size_of, suite.budgets(each, budgets))),
+            partial(_scores, threat, each.name),
+            partial(_rigour, threat, each.name),
+            partial(_raised_scores, threat, each.name) if threat.adapts_both_classes else None,
         )
-        for one in suite.all
+        for each in suite.all
     }
-    if model.encoder.has_word_presence and isinstance(model.scorer, LinearScorer):
+    if model.encoder.has_word_presence and isinstance(model.scorer, LinearScorer | TreeScorer):
         pasting = Sweep("words pasted", PASTED, partial(_pasted_scores, threat), _pasting_rigour)
         assumed = suite.assumed.name
         sweeps = {assumed: sweeps[assumed], PASTE: pasting} | sweeps
     if _has_rational_attack(model):
         title = "strength of the game's adversary"
         scores = partial(_rational_scores, model)
-        sweeps[RATIONAL] = Sweep(title, RATIONAL_STRENGTHS, scores, lambda _: EXACT)
+        sweeps[RATIONAL] = Sweep(title, RATIONAL_STRENGTHS, scores, lambda *_: EXACT)
     return sweeps
 
 
@@ -78,14 +82,24 @@ def _attacked(threat: ThreatModel, name: str, target: Filter, x: Any, budget: in
 
 
 def _scores(
-    threat: ThreatModel, name: str, target: Filter, views: FeatureViews, budget: int
+    threat: ThreatModel, name: str, target: Filter, views: FeatureViews, size: int | str
 ) -> np.ndarray:
     attack = threat.attacks(target.encoder).named(name)
-    return target.scorer.scores_under(target.scorer.highest_literal_views(views), attack, budget)
+    x = target.scorer.highest_literal_views(views)
+    return target.scorer.scores_under(x, attack, budget_of(size))
 
 
-def _rigour(attack: Attack, target: Filter) -> str:
-    return target.scorer.rigour(attack)
+def _raised_scores(
+    threat: ThreatModel, name: str, target: Filter, views: FeatureViews, size: int | str
+) -> np.ndarray:
+    return -_scores(threat, name, replace(target, scorer=target.scorer.negated()), views, size)
+
+
+def _rigour(
+    threat: ThreatModel, name: str, target: Filter, views: FeatureViews, size: int | str
+) -> str:
+    attack = threat.attacks(target.encoder).named(name)
+    return target.scorer.rigour(attack, budget_of(size), views.x)
 
 
 def _pasted_scores(
@@ -95,10 +109,10 @@ def _pasted_scores(
     return target.scorer.pasted_scores(views, threat.editable_words(target.encoder), count)
 
 
-def _pasting_rigour(target: Filter) -> str:
+def _pasting_rigour(target: Filter, *_: Any) -> str:
     if isinstance(target.scorer, TextScorer):
         return BOUND
-    return EXACT if isinstance(target.scorer, LinearScorer) else HEURISTIC
+    return EXACT if isinstance(target.scorer, LinearScorer | TreeScorer) else HEURISTIC
 
 
 def _has_rational_attack(model: Filter) -> bool:

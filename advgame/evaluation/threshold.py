@@ -28,5 +28,5 @@ def matched_threshold(legitimate: np.ndarray, fpr: float) -> float:
 
 def _just_above(scores: np.ndarray, k: int) -> float:
     """Return a little more than the k-th highest score, so that its ties are not flagged."""
-    score = float(np.sort(scores)[-k])
+    score = float(np.partition(scores, -k)[-k])
     return score + TIE_MARGIN * max(1.0, abs(score))

@@ -18,10 +18,13 @@ PATIENCE = (None, 2)
 
 @dataclass(frozen=True)
 class Tuned:
-    """The best settings and their validation score. Each of `trials` has settings and a "score"."""
+    """The best settings and their validation score. Each of `trials` has settings and a "score".
+
+    A method with nothing to choose has no trial, and no score.
+    """
 
     settings: dict[str, Any]
-    score: float
+    score: float | None
     trials: list[dict[str, Any]]
 
 
@@ -34,6 +37,8 @@ class _Trial:
 
 def tune(method: Method, folds: Sequence[Fold], objective: Objective, title: str) -> Tuned:
     """From the method's present settings, move each open one to its best rung, in turns."""
+    if not method.ladders():
+        return Tuned(method.settings(), score=None, trials=[])
     with progress(None, f"Tuning {title}", "settings", leave=False) as bar:
         search = _Search(method, folds, objective, bar)
         for patience in PATIENCE:

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from advgame.attacks.attack import AttackSuite, Combined
+from advgame.attacks.attack import AttackSuite, Combined, budget_of
 from advgame.evaluation.assessment import Assessment
-from advgame.evaluation.baselines import CLEAN, SHORT_TITLES
+from advgame.evaluation.baselines.lineup import BASELINES, CLEAN, PLAIN_TREES
 from advgame.evaluation.sweep import PASTE, RATIONAL, UNLIMITED
-from advgame.rigour import EXACT
 
 OURS = "advgame"
 LEAST_LEAD = 0.005  # in recall. A smaller one would not show in two decimals
@@ -57,14 +56,17 @@ class Comparison:
     def strongest_attack(self) -> str:
         """The assumed attack at its largest budget, as in "50 words added"."""
         assumed = self.suite.assumed
-        return assumed.describe(self.attacks[assumed.name].budgets[-1])
+        return assumed.describe(budget_of(self.attacks[assumed.name].budgets[-1]))
 
 
 def verdict(comparison: Comparison) -> list[str]:
     """Return the paragraphs."""
     lines = [_at_saved_threshold(comparison)]
     if CLEAN not in comparison.models:
-        return [*lines, "There are no baselines, because the training data was not at hand."]
+        return [
+            *lines,
+            "There are no baselines: they were turned off, or their data was not at hand.",
+        ]
     return [*lines, _price_of_robustness(comparison)]
 
 
@@ -83,27 +85,37 @@ def contests(comparison: Comparison) -> list[Contest]:
 def _at_saved_threshold(comparison: Comparison) -> str:
     suite = comparison.suite
     ours = comparison.models[OURS]
-    recalls = ours.attacks[suite.assumed.name].saved.recall
+    saved = ours.attacks[suite.assumed.name].saved
+    recalls = saved.recall
     sentences = [
         f"At its saved threshold the filter flags {ours.clean.fpr:.1%} of the legitimate rows.",
         f"It catches {recalls[0]:.0%} of the others, "
         f"and {recalls[-1]:.0%} with {comparison.strongest_attack}.",
     ]
+    if saved.fpr[-1] != saved.fpr[0]:
+        sentences.append(
+            f"Legitimate rows adapt too: it then flags {saved.fpr[-1]:.1%} of them, and errs on "
+            f"{saved.error[-1]:.1%} of all rows."
+        )
     for attack in suite.others:
         if isinstance(attack, Combined) or suite.assumed.includes(attack):
             continue
         tested = comparison.attacks[attack.name]
         recall = ours.attacks[attack.name].saved.recall[tested.budgets.index(tested.mildest_budget)]
         sentences.append(
-            f"With {attack.describe(tested.mildest_budget)}, which it was not trained for, "
-            f"it catches {recall:.0%}."
+            f"With {attack.describe(budget_of(tested.mildest_budget))}, which it was not trained "
+            f"for, it catches {recall:.0%}."
         )
     return " ".join(sentences)
 
 
 def _price_of_robustness(comparison: Comparison) -> str:
     ours = comparison.matched_recalls(OURS, comparison.suite.assumed.name)
-    plain = comparison.matched_recalls(CLEAN, comparison.suite.assumed.name)
+    has_trees = PLAIN_TREES in comparison.models
+    rival = "plain boosted trees" if has_trees else "logistic regression tuned for clean data"
+    plain = comparison.matched_recalls(
+        PLAIN_TREES if has_trees else CLEAN, comparison.suite.assumed.name
+    )
     points = round(100 * plain[0]) - round(100 * ours[0])
     if points <= 0:
         price = "no recall"
@@ -111,7 +123,7 @@ def _price_of_robustness(comparison: Comparison) -> str:
         price = "1 point of recall" if points == 1 else f"{points} points of recall"
     return (
         f"At {comparison.target_fpr:.1%} false positives, robustness costs {price} on clean data: "
-        f"{ours[0]:.0%} against {plain[0]:.0%} for logistic regression tuned for clean data. "
+        f"{ours[0]:.0%} against {plain[0]:.0%} for {rival}. "
         f"With {comparison.strongest_attack} it is {ours[-1]:.0%} against {plain[-1]:.0%}."
     )
 
@@ -121,7 +133,7 @@ def _contest(comparison: Comparison, attack: str, k: int) -> Contest:
         return comparison.matched_recalls(model, attack)[k]
 
     def rigour(model: str) -> str:
-        return comparison.models[model].attacks[attack].rigour if k else EXACT
+        return comparison.models[model].attacks[attack].rigours[k]
 
     budget = comparison.attacks[attack].budgets[k]
     if k == 0:
@@ -129,7 +141,7 @@ def _contest(comparison: Comparison, attack: str, k: int) -> Contest:
     elif attack == PASTE:
         title = "any amount pasted" if budget == UNLIMITED else f"{budget:,} words pasted"
     else:
-        title = comparison.suite.named(attack).describe(budget)
+        title = comparison.suite.named(attack).describe(budget_of(budget))
     ours = Contest(attack=title, recall=recall(OURS), rigour=rigour(OURS))
     rivals = [name for name in comparison.models if name != OURS]
     if not rivals:
@@ -137,7 +149,7 @@ def _contest(comparison: Comparison, attack: str, k: int) -> Contest:
     best = max(rivals, key=recall)
     return replace(
         ours,
-        rival=SHORT_TITLES[best],
+        rival=BASELINES[best].short_title,
         rival_recall=recall(best),
         rival_rigour=rigour(best),
         rival_wins=recall(best) > ours.recall + LEAST_LEAD,

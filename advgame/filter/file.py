@@ -12,10 +12,11 @@ import safetensors.numpy
 
 from advgame.data.dataset import Schema
 from advgame.data.encoder import Encoder
+from advgame.data.move import Move
 from advgame.data.number import NumberColumn
 from advgame.data.tokenisers import TOKENISERS
 from advgame.errors import InputError, check_format
-from advgame.files import write_bytes
+from advgame.files import strict_json, write_bytes
 from advgame.filter.migration import Description, upgraded
 from advgame.filter.model import Filter
 from advgame.filter.record import TrainingRecord
@@ -28,13 +29,14 @@ from advgame.filter.scorers import (
     TfidfScorer,
 )
 from advgame.filter.text_scorer import TextScorer
+from advgame.filter.tree_scorer import TreeScorer
 
 FORMAT = 2
 NAME = "model.safetensors"
 SCORER_PREFIX = "learner."
 SCORERS: dict[str, type[Scorer]] = {
     scorer.kind: scorer
-    for scorer in (LinearScorer, TextScorer, TfidfScorer, MLPScorer, CustomScorer)
+    for scorer in (LinearScorer, TextScorer, TreeScorer, TfidfScorer, MLPScorer, CustomScorer)
 }
 
 
@@ -51,9 +53,11 @@ def save(model: Filter, path: str | PathLike) -> None:
         "schema": asdict(model.schema),
         "numbers": [asdict(number) for number in encoder.numbers],
         "categories": encoder.categories,
+        "moves": {name: asdict(move) for name, move in encoder.moves.items()},
+        "is_scaled": encoder.is_scaled,
         "scorer": {"kind": model.scorer.kind, "details": model.scorer.details},
         "threshold": model.threshold,
-        "certificate": model.certificate,
+        "certificate": strict_json(model.certificate),
         "training": asdict(model.record),
     }
     text = json.dumps(description)
@@ -110,6 +114,8 @@ def _assemble(description: Description, tensors: Tensors) -> Filter:
         word_scales=tensors.pop("word_scales"),
         numbers=[NumberColumn(**number) for number in description["numbers"]],
         categories=description["categories"],
+        moves={name: Move(**move) for name, move in description["moves"].items()},
+        is_scaled=description["is_scaled"],
     )
     scorer = SCORERS[description["scorer"]["kind"]](
         tensors={name.removeprefix(SCORER_PREFIX): tensor for name, tensor in tensors.items()},

@@ -68,7 +68,8 @@ class Filter:
     def safe_edits(self, rows: Any) -> np.ndarray:
         """Return for each row a number of edits that provably leaves it flagged, or else −1.
 
-        An edit adds one word or removes one. docs/guarantee.md has the details.
+        An edit adds or removes one word, or changes one column within its rule.
+        docs/guarantee.md has the details.
         """
         return guarantee.safe_edits(self.scorer, self.encoder, self._views(rows), self.threshold)
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -11,6 +11,7 @@ from scipy import sparse
 
 from advgame.attacks.attack import Attack
 from advgame.attacks.candidates import Candidates, in_parts
+from advgame.attacks.columns import ChangeColumns
 from advgame.attacks.words import AddWords
 from advgame.data.views import FeatureViews
 from advgame.errors import InputError
@@ -50,7 +51,8 @@ class Scorer(ABC):
 
     def score_views(self, views: FeatureViews) -> np.ndarray:
         """Return one score a row: that of its highest view."""
-        return views.best(self(views.x))
+        scores = self(views.x)
+        return scores if len(scores) == len(views) else views.best(scores)
 
     @cached_property
     def slopes(self) -> np.ndarray:
@@ -76,9 +78,20 @@ class Scorer(ABC):
         """Return the scores of the rows `x` under an attack, as surely as `rigour` says."""
         return self(self.attacked(x, attack, budget))
 
-    def rigour(self, attack: Attack) -> str:
-        """Say how sure the figures under an attack are."""
+    def rigour(self, attack: Attack, budget: int, x: Any) -> str:
+        """Say how sure `scores_under` is, with the same arguments."""
         return HEURISTIC
+
+    def column_gains(self, x: Any, attack: ChangeColumns) -> np.ndarray | None:
+        """Return rows × columns, whose k largest bound what k changes take off a row's score.
+
+        None means that nothing is proven.
+        """
+        return None
+
+    def negated(self) -> "Scorer":
+        """Return the scorer with the opposite sign, which a legitimate row would attack."""
+        raise NotImplementedError
 
     def pasted_scores(self, views: FeatureViews, editable: np.ndarray, count: int | None) -> Any:
         """Return the rows' scores with `count` words pasted on, or with any number."""
@@ -106,9 +119,14 @@ class LinearScorer(Scorer):
     def slopes(self) -> np.ndarray:
         return self.tensors["weight"]
 
-    def rigour(self, attack: Attack) -> str:
-        edits = attack.word_edits(0)
-        return BOUND if edits is not None and edits.are_priced else EXACT
+    def rigour(self, attack: Attack, budget: int, x: Any) -> str:
+        return BOUND if attack.is_priced else EXACT
+
+    def column_gains(self, x: Any, attack: ChangeColumns) -> np.ndarray | None:
+        return attack.gains(x, self.slopes)
+
+    def negated(self) -> Scorer:
+        return replace(self, tensors={name: -tensor for name, tensor in self.tensors.items()})
 
     def from_sums(self, sums: np.ndarray, n_words: np.ndarray) -> np.ndarray:
         """Return the scores of rows with these w·x and these numbers of words."""
@@ -123,11 +141,12 @@ class LinearScorer(Scorer):
         return self.from_sums(sums, (np.diff(x.indptr)[:, None, None] + growth).clip(min=0))
 
     def pasted_scores(self, views: FeatureViews, editable: np.ndarray, count: int | None) -> Any:
-        return views.best_literal(self._pasted_view_scores(views, editable, count))
+        return views.best_literal(self.pasted_view_scores(views, editable, count))
 
-    def _pasted_view_scores(
+    def pasted_view_scores(
         self, views: FeatureViews, editable: np.ndarray, count: int | None
     ) -> np.ndarray:
+        """Do what `pasted_scores` does, for each view."""
         x = views.x
         if count is not None:
             return self.scores_under(x, AddWords(editable), count)

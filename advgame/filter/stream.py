@@ -91,6 +91,7 @@ def _score_batch(model: Filter, batch: Batch, explain: bool, guarantee: bool) ->
     edits = pasting = [None] * len(views)
     if guarantee:
         edits = safe_edits(model.scorer, model.encoder, views, model.threshold).tolist()
+    if guarantee and model.encoder.has_word_presence:
         pasting = safe_pasting(model.scorer, model.encoder, views, model.threshold).tolist()
     for row, row_id in enumerate(batch.ids):
         if batch.problems[row]:

@@ -82,14 +82,14 @@ class TextScorer(LinearScorer):
         shortest = self.from_sums(sums, (n_words - edits.most_words(edits.remove)).clip(min=0))
         return np.minimum(longest, shortest)
 
-    def rigour(self, attack: Attack) -> str:
+    def rigour(self, attack: Attack, budget: int, x: Any) -> str:
         """An attack on the whole text leaves the passages out, which can only raise a score."""
-        return super().rigour(attack) if self.details["handicap"] is None else BOUND
+        return super().rigour(attack, budget, x) if self.details["handicap"] is None else BOUND
 
-    def _pasted_view_scores(
+    def pasted_view_scores(
         self, views: FeatureViews, editable: np.ndarray, count: int | None
     ) -> np.ndarray:
-        return self._or_passages(super()._pasted_view_scores(views, editable, count), views)
+        return self._or_passages(super().pasted_view_scores(views, editable, count), views)
 
     def _or_passages(self, view_scores: np.ndarray, views: FeatureViews) -> np.ndarray:
         if self.details["handicap"] is None:

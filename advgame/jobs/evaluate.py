@@ -1,4 +1,4 @@
-"""A report on a saved filter."""
+"""A report on a saved filter, or on another library's model."""
 
 from dataclasses import replace
 from os import PathLike
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from advgame.attacks.attack import budget_of
 from advgame.data.costs import Costs
 from advgame.data.dataset import Dataset
 from advgame.data.encoder import Encoder
@@ -14,70 +15,128 @@ from advgame.data.options import DataOptions, Notes
 from advgame.data.read import read
 from advgame.data.split import later_rows
 from advgame.errors import InputError
-from advgame.evaluation import baselines
+from advgame.evaluation.baselines.lineup import BASELINES, fit_baselines, tune_baselines
+from advgame.evaluation.foreign.model import ForeignModel
+from advgame.evaluation.foreign.report import foreign_report
 from advgame.evaluation.objective import Objective
 from advgame.evaluation.page import write_report
-from advgame.evaluation.problem import TrainingSet
-from advgame.evaluation.report import build_report
+from advgame.evaluation.problem import Scaling, TrainingSet
+from advgame.evaluation.report import Report, build_report
 from advgame.filter.file import load, locate
 from advgame.filter.model import Filter
-from advgame.threats.registry import threat_of
+from advgame.threats.registry import BUDGET_TARGET, parse_threat, threat_of
 from advgame.training.folder import Folder
+
+DEFAULT_TARGET_FPR = 0.01
 
 
 def evaluate(
-    model: str | PathLike,
+    model: Any,
     data: Any,
     out: str | PathLike | None = None,
     budgets: list[int] | None = None,
     train: Any = None,
     learner: Any = None,
+    *,
+    adversary: dict[str, Any] | None = None,
+    threshold: float | None = None,
+    target_fpr: float | None = None,
 ) -> dict[str, Any]:
     """Do what `advgame evaluate` does, and return the content of `report.json`.
 
     Args:
-        model: A model file, or the folder of a run.
+        model: A model file, the folder of a run, or a `Filter`. Or your own model: a fitted
+            classifier, or a function from rows to scores. docs/robustness.md explains those.
         data: One or more paths of labelled data, or `DataOptions`.
         out: The folder for `report.html` and `report.json`.
         budgets: The sizes of the attacks. By default those that the model was tuned for.
         train: The paths of the training data. Without them, the baselines are those that a tuned
             run has left beside the model.
         learner: As for `load`.
+        adversary: For your own model: keys of `adversary=budget`, such as "columns" and "change".
+        threshold: For your own model: the score above which it flags a row.
+        target_fpr: For your own model: the rate at which to compare recalls. By default 0.01.
     """
     if out is not None and Folder(Path(out)).config.exists() and Path(out, "report.json").exists():
         raise InputError(f"{out} holds the report of a run: give another folder")
-    loaded = load(model, learner)
-    notes = Notes()
     options = data if isinstance(data, DataOptions) else DataOptions(data)
-    rows = read(options, notes, loaded.schema)
-    if options.split_date is not None:
-        rows = rows.rows(later_rows(rows, options.split_date))
-    if budgets is None:
-        budgets = loaded.record.tuning["budgets"]
-    if train is None:
-        rivals = _stored_baselines(loaded, Folder(locate(model).parent))
+    if budgets is not None:
+        budgets = list(map(budget_of, budgets))
+    if isinstance(model, str | PathLike | Filter):
+        if (adversary, threshold, target_fpr) != (None, None, None):
+            raise InputError("a filter of advgame has its own adversary, threshold and target_fpr")
+        report = _on_filter(model, options, budgets, train, learner)
     else:
-        rivals = _fitted_baselines(loaded, replace(options, path=train), budgets)
-    caveats = _overlap_warnings(loaded, rows)
-    for caveat in caveats:
-        notes.say(caveat)
-    report = build_report(loaded, rivals, rows, budgets, caveats)
+        if train is not None or learner is not None:
+            raise InputError("train and learner are for a filter of advgame")
+        report = _on_foreign_model(model, options, budgets, adversary or {}, threshold, target_fpr)
     if out is not None:
         write_report(report, Path(out))
     return report.export()
 
 
+def _on_foreign_model(
+    model: Any,
+    options: DataOptions,
+    budgets: list[int] | None,
+    adversary: dict[str, Any],
+    threshold: float | None,
+    target_fpr: float | None,
+) -> Report:
+    objective = Objective(
+        "robust", DEFAULT_TARGET_FPR if target_fpr is None else target_fpr, budgets
+    )
+    rows = read(options, Notes(), keeps_input=True)
+    if options.split_date is not None:
+        rows = rows.rows(later_rows(rows, options.split_date))
+    foreign = ForeignModel(model, rows.schema)
+    encoder = Encoder.fit(rows.records)
+    threat = parse_threat(adversary | {"_target_": BUDGET_TARGET}, encoder, can_add_words=True)
+    if encoder.vocabulary and (adversary.get("protected") or adversary.get("prices")):
+        raise InputError("your own model's words cannot be protected or priced")
+    return foreign_report(foreign, rows, threat, encoder, budgets, threshold, objective.target_fpr)
+
+
+def _on_filter(
+    model: str | PathLike | Filter,
+    options: DataOptions,
+    budgets: list[int] | None,
+    train: Any,
+    learner: Any,
+) -> Report:
+    loaded = model if isinstance(model, Filter) else load(model, learner)
+    notes = Notes()
+    rows = read(options, notes, loaded.schema)
+    if options.split_date is not None:
+        rows = rows.rows(later_rows(rows, options.split_date))
+    if budgets is None:
+        budgets = loaded.record.tuning["budgets"]
+    rivals = {}
+    if train is not None:
+        rivals = _fitted_baselines(loaded, replace(options, path=train), budgets)
+    elif not isinstance(model, Filter):
+        rivals = _stored_baselines(loaded, Folder(locate(model).parent))
+    caveats = _overlap_warnings(loaded, rows)
+    for caveat in caveats:
+        notes.say(caveat)
+    return build_report(loaded, rivals, rows, budgets, caveats)
+
+
 def _stored_baselines(model: Filter, folder: Folder) -> dict[str, Filter]:
     """Return the baselines in `folder`, unless they belong to another model."""
-    files = {name: folder.baseline(name) for name in baselines.TITLES}
+    files = {name: folder.baseline(name) for name in BASELINES}
     stored = {name: load(file) for name, file in files.items() if file.exists()}
     return {name: baseline for name, baseline in stored.items() if _same_run(baseline, model)}
 
 
 def _same_run(baseline: Filter, model: Filter) -> bool:
     """A baseline has its model's features, rows and attacker, and only settings of its own."""
+
+    def words_and_columns(each: Filter) -> tuple[Any, ...]:
+        return each.encoder.vocabulary, list(each.encoder.column_features), each.encoder.categories
+
     record = replace(baseline.record, settings=model.record.settings)
-    return record == model.record and baseline.feature_names == model.feature_names
+    return record == model.record and words_and_columns(baseline) == words_and_columns(model)
 
 
 def _fitted_baselines(
@@ -87,11 +146,12 @@ def _fitted_baselines(
     rows = read(options, Notes(), model.schema)
     if options.split_date is not None:
         rows = rows.rows(~later_rows(rows, options.split_date))
-    training = TrainingSet(rows, Encoder.fit(rows.records), Costs(**record.costs), threat_of(model))
+    scaling = Scaling.ROBUST if model.encoder.is_scaled else Scaling.NONE
+    training = TrainingSet(rows, Costs(**record.costs), threat_of(model), scaling=scaling)
     objective = Objective(record.tuning["objective"], record.target_fpr, budgets)
-    tuned = baselines.tune_baselines(training, objective)
-    settings = {name: one.settings for name, one in tuned.items()}
-    return baselines.fit_baselines(training, objective, settings, model)
+    tuned = tune_baselines(training, objective)
+    settings = {name: best.settings for name, best in tuned.items()}
+    return fit_baselines(training, objective, settings, model)
 
 
 def _overlap_warnings(model: Filter, rows: Dataset) -> list[str]:

@@ -25,11 +25,13 @@ from advgame.pipeline.tune import Tuning, stored_tuning, tune
 from advgame.solvers.result import Result
 from advgame.training import config_file
 from advgame.training import folder as folders
+from advgame.training.courses.course import Course
 from advgame.training.folder import Folder
 from advgame.training.module import GameModule
 from advgame.training.overrides import configure
 from advgame.training.schema import RESUME_KEYS, Config, validate
 from advgame.training.trainer import Processes, RunTrainer
+from advgame.tree_game.game import TreeGame
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,9 @@ def run_job(composed: DictConfig, overrides: Sequence[str]) -> Outcome:
 
 def _begin(config: Config, processes: Processes, notes: Notes) -> tuple[Folder, Prepared]:
     if not processes.is_first:
-        return folders.join(config), prepare(config, notes)
+        return folders.join(config), prepare(config, notes, processes.count)
     folders.check_vacant(config)
-    prepared = prepare(config, notes)  # a mistake leaves no folder
+    prepared = prepare(config, notes, processes.count)  # a mistake leaves no folder
     return folders.begin(config), prepared
 
 
@@ -86,7 +88,7 @@ def _resume(
 ) -> tuple[Folder, Prepared]:
     has_typed_settings = any(not o.lstrip("+").startswith(RESUME_KEYS) for o in overrides)
     folder, stored = folders.reopen(asked, has_typed_settings)
-    prepared = prepare(stored.resumed_as(asked), notes)
+    prepared = prepare(stored.resumed_as(asked), notes, processes.count)
     if stored.format < config_file.FORMAT and processes.is_first:
         upgrade_run(folder, stored.config, prepared, notes)
     return folder, prepared
@@ -103,8 +105,10 @@ def _run(prepared: Prepared, folder: Folder, processes: Processes, notes: Notes)
 
     trainer = RunTrainer(processes, folder)
 
-    def solve_under_lightning(game: Game, options: SolverOptions) -> Result:
-        return trainer.fit(GameModule(game, **asdict(options)))
+    def solve_under_lightning(game: Game | TreeGame, options: SolverOptions) -> Course:
+        module = GameModule(game, **asdict(options))
+        trainer.fit(module)
+        return module.course
 
     fitted = recipe.fit(prepared.final.problem, driver=solve_under_lightning)
     model = None

@@ -58,7 +58,7 @@ def make_filter(
     )
     model = Filter(
         schema=training.data.schema,
-        encoder=training.encoder,
+        encoder=training.encoder.with_suspicious_gaps(fitted.scorer.slopes),
         scorer=calibration.scorer,
         threshold=calibration.threshold,
         certificate=asdict(fitted.result.certificate),

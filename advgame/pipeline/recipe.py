@@ -1,5 +1,6 @@
 """Stage 3: the learner, the attacker, the game and the solver. One `fit` serves every model."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
@@ -8,15 +9,22 @@ import torch
 
 from advgame.data.encoder import Encoder
 from advgame.evaluation.problem import Problem
+from advgame.evaluation.tree_problem import game_against
 from advgame.filter.scorers import Scorer
 from advgame.filter.text_scorer import TextScorer
 from advgame.game.game import Game
 from advgame.learners.spec import LearnerSpec
-from advgame.player_spec import Ladders
+from advgame.learners.trees import TreesSpec
+from advgame.player_spec import Ladders, PlayerSpec
 from advgame.players.budget.adversary import BudgetAdversary
 from advgame.solvers.result import Result
-from advgame.solvers.run import solve
+from advgame.threats.table_budget import TableBudgetThreat
 from advgame.threats.threat import ThreatModel
+from advgame.training.courses.boosting import Boosting
+from advgame.training.courses.choose import course_of
+from advgame.training.courses.course import Course
+from advgame.tree_game.fitting import scorer_of
+from advgame.tree_game.game import TreeGame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,13 +37,15 @@ class SolverOptions:
     handover: bool = True
 
 
-Driver = Callable[[Game, SolverOptions], Result]
-"""Takes a solver's steps: in a plain loop, or under Lightning with a checkpoint and a log."""
+Driver = Callable[[Game | TreeGame, SolverOptions], Course]
+"""Takes a fit's steps: in a plain loop, or under Lightning with a checkpoint and a log."""
 
 
-def solve_in_a_loop(game: Game, options: SolverOptions) -> Result:
+def solve_in_a_loop(game: Game | TreeGame, options: SolverOptions) -> Course:
     """The `Driver` of the models that leave no files."""
-    return solve(game, **asdict(options))
+    course = course_of(game, **asdict(options))
+    course.run_alone()
+    return course
 
 
 @dataclass(frozen=True)
@@ -47,10 +57,10 @@ class Fitted:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class Recipe(ABC):
     """A `Method` that trains by solving a game. `open_games` are those that tuning may choose."""
 
-    learner: LearnerSpec
+    learner: PlayerSpec
     threat: ThreatModel
     game: str
     open_games: tuple[str, ...]
@@ -83,8 +93,36 @@ class Recipe:
         price = f"pays λ− = {self.threat.reg:g} in the {self.game} game"
         return [*self.threat.describe(encoder), price]
 
-    def build(self, problem: Problem, start: Scorer | None = None) -> Game:
+    @property
+    def is_tuned_by_default(self) -> bool:
+        """Whether `tune=auto` tunes whatever is open, and writes a report."""
+        return True
+
+    @abstractmethod
+    def build(self, problem: Problem, start: Scorer | None = None) -> Game | TreeGame:
         """Return the game on a problem's rows."""
+
+    @abstractmethod
+    def fit(
+        self, problem: Problem, start: Scorer | None = None, driver: Driver = solve_in_a_loop
+    ) -> Fitted:
+        """Play the game on a problem's rows. The result depends on no fit that came before."""
+
+    def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
+        return self.fit(problem, start).scorer
+
+
+@dataclass(frozen=True, kw_only=True)
+class EquilibriumRecipe(Recipe):
+    """Solves for the equilibrium between a `Learner` and an `Adversary`."""
+
+    learner: LearnerSpec
+
+    @property
+    def is_tuned_by_default(self) -> bool:
+        return self.learner.is_tuned_by_default and bool(self.ladders())
+
+    def build(self, problem: Problem, start: Scorer | None = None) -> Game:
         adversary = self.threat.adversary(problem.encoder)
         x = problem.x
         length = self.threat.length_factor(x)
@@ -105,13 +143,28 @@ class Recipe:
     def fit(
         self, problem: Problem, start: Scorer | None = None, driver: Driver = solve_in_a_loop
     ) -> Fitted:
-        """Solve the game on a problem's rows. The result depends on no fit that came before."""
         torch.default_generator.manual_seed(self.seed)  # a network draws its first weights
         game = self.build(problem, start)
-        result = driver(game, self.options)
+        result = driver(game, self.options).result
         scorer = self.learner.scorer(game.learner, problem.encoder)
         length = self.threat.length_factor(problem.x)
         return Fitted(scorer if length is None else TextScorer.dividing(scorer, length), result)
 
-    def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
-        return self.fit(problem, start).scorer
+
+@dataclass(frozen=True, kw_only=True)
+class TreeRecipe(Recipe):
+    """Boosts trees against the best responses of the budget attacker."""
+
+    learner: TreesSpec
+    threat: TableBudgetThreat
+
+    def build(self, problem: Problem, start: Scorer | None = None) -> TreeGame:
+        game = game_against(self.threat, problem, self.learner.growth)
+        return replace(game, monotone=self.learner.monotone, seed=self.seed)
+
+    def fit(
+        self, problem: Problem, start: Scorer | None = None, driver: Driver = solve_in_a_loop
+    ) -> Fitted:
+        course = driver(self.build(problem), self.options)
+        assert isinstance(course, Boosting)
+        return Fitted(scorer_of(course.stages), course.result)

@@ -30,12 +30,13 @@ class RunRecord:
             "test": None,
         }
         if self.model is not None and self.findings is not None:
+            plain = self.findings.logistic_regression
             content |= {
                 "test": asdict(self.findings.test),
                 "threshold": self.model.threshold,
                 "tested_threshold": self.findings.tested_threshold,
                 "target_fpr": self.model.record.target_fpr,
-                "logistic_regression": asdict(self.findings.logistic_regression),
+                "logistic_regression": None if plain is None else asdict(plain),
                 "alarm": self.findings.alarm,
             }
             if self.findings.report is not None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from advgame.data.dataset import Dataset
 from advgame.data.options import Notes
-from advgame.evaluation.baselines import CLEAN, fit_baselines
+from advgame.evaluation.baselines.lineup import CLEAN, fit_baselines
 from advgame.evaluation.metrics import Metrics, measure
 from advgame.evaluation.report import Report, build_report
 from advgame.filter.model import Filter
@@ -21,7 +21,7 @@ class Findings:
 
     Attributes:
         test, logistic_regression: The tested filter, and plain logistic regression, on the test
-            rows and each at its own threshold.
+            rows and each at its own threshold. The latter only with baselines.
         validation: The validation rows within the training rows, at the tested threshold.
         alarm: Says that the filter is of no use, if so.
         report: Only after tuning.
@@ -30,7 +30,7 @@ class Findings:
 
     tested_threshold: float
     test: Metrics
-    logistic_regression: Metrics
+    logistic_regression: Metrics | None
     validation: Metrics | None
     alarm: str | None
     report: Report | None
@@ -49,7 +49,9 @@ def examine(
     if alarm is not None:
         notes.say(alarm)
 
-    settings: dict[str, dict[str, Any]] = {CLEAN: recipe.settings()}
+    settings: dict[str, dict[str, Any]] = (
+        {CLEAN: recipe.settings()} if prepared.wants_baselines else {}
+    )
     if tuning is not None:
         settings = {name: tuned.settings for name, tuned in tuning.baselines.items()}
     rivals = fit_baselines(prepared.training, prepared.objective, settings, model)
@@ -70,7 +72,7 @@ def examine(
     return Findings(
         tested_threshold=model.threshold,
         test=test,
-        logistic_regression=_metrics(rivals[CLEAN], prepared.test),
+        logistic_regression=_metrics(rivals[CLEAN], prepared.test) if rivals else None,
         validation=validation,
         alarm=alarm,
         report=report,

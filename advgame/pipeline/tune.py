@@ -6,7 +6,7 @@ from pathlib import Path
 
 from advgame.errors import InputError
 from advgame.evaluation import tuning
-from advgame.evaluation.baselines import TITLES, tune_baselines
+from advgame.evaluation.baselines.lineup import BASELINES, tune_baselines
 from advgame.evaluation.tuning import Tuned
 from advgame.files import checksum, write_json
 from advgame.pipeline.prepare import Prepared
@@ -39,7 +39,7 @@ class Tuning:
             if "digest" in game and stored_checksum != checksum(entries):
                 raise ValueError("the checksum does not match")
             digest = game.pop("digest", None)  # a run of format 1 has neither
-            baselines = {name: Tuned(**entries[name]) for name in TITLES if name in entries}
+            baselines = {name: Tuned(**entries[name]) for name in BASELINES if name in entries}
             return cls(Tuned(**game), baselines, digest)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is damaged: delete it to tune again") from error
@@ -58,7 +58,7 @@ def tune(prepared: Prepared) -> Tuning:
         game=tuning.tune(
             for_trials(prepared.recipe), training.folds, prepared.objective, "the game"
         ),
-        baselines=tune_baselines(training, prepared.objective),
+        baselines=tune_baselines(training, prepared.objective) if prepared.wants_baselines else {},
         digest=prepared.digest,
     )
 

@@ -15,13 +15,13 @@ class Result:
 
     Attributes:
         status: "converged" is certified. "finished" is the ordinary end for players that no
-            certificate covers, such as networks. "stalled", "max_iter" and "interrupted" fell
-            short.
+            certificate covers, such as networks and trees. "stalled", "max_iter" and
+            "interrupted" fell short.
         reason: The status in a sentence.
         reached_limit: A limit on the steps or on the time ended it.
         steps: The number of steps of each solver that ran, in their order.
         handover: Why the first solver handed over to the fast one, if it did.
-        strategy: The adversary's moves with their probabilities.
+        strategy: The adversary's moves with their probabilities. None for trees.
     """
 
     status: Status
@@ -30,7 +30,7 @@ class Result:
     certificate: Certificate
     steps: dict[str, int]
     handover: str | None
-    strategy: Strategy
+    strategy: Strategy | None
 
     @property
     def succeeded(self) -> bool:

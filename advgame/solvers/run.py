@@ -52,11 +52,7 @@ def solve(
         max_steps: By default 2,000, or 100 where the regrets are local estimates.
         handover: Go on with the fastest solver if the chosen solver stalls or crawls.
     """
-    run = Run(game, solver, tol, max_steps, handover)
-    run.start()
-    while not run.ended:
-        run.step()
-    return run.result()
+    return Run(game, solver, tol, max_steps, handover).to_the_end()
 
 
 def choose_solver(game: Game, name: str) -> type[Solver]:
@@ -73,6 +69,11 @@ def choose_solver(game: Game, name: str) -> type[Solver]:
         if unmet_need is None:
             return solver
     raise InputError(f"the {solver.name} solver cannot solve this game: {unmet_need}")
+
+
+def check_step_limit(max_steps: int | None) -> None:
+    if not (max_steps is None or (isinstance(max_steps, Integral) and max_steps >= 0)):
+        raise InputError(f"the step limit must be a whole number, 0 or more, not {max_steps!r}")
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,7 @@ class Run:
     ) -> None:
         if not (tol is None or (isinstance(tol, Real) and 0 < tol < math.inf)):
             raise InputError(f"tol must be a number above 0, not {tol!r}")
-        if not (max_steps is None or (isinstance(max_steps, Integral) and max_steps >= 0)):
-            raise InputError(f"the step limit must be a whole number, 0 or more, not {max_steps!r}")
+        check_step_limit(max_steps)
         if max_steps is None:
             max_steps = MAX_STEPS if game.is_exact else MAX_LOCAL_STEPS
         self.game = game
@@ -113,6 +113,13 @@ class Run:
     @property
     def ended(self) -> bool:
         return self.ending is not None
+
+    def to_the_end(self) -> Result:
+        """Begin, and take every step."""
+        self.start()
+        while not self.ended:
+            self.step()
+        return self.result()
 
     def start(self, state: dict[str, Any] | None = None) -> None:
         """Begin, or go on from a `state()` that was saved with the players' present actions."""

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from advgame.attacks.attack import WORD_BUDGETS, Attack
+from advgame.attacks.attack import WORD_BUDGETS
 from advgame.attacks.words import DEFAULT_REMOVE, EditWords
 from advgame.data.encoder import Encoder
 from advgame.errors import InputError
@@ -63,8 +63,8 @@ class BudgetThreat(ThreatModel):
     def fitted_to(self, encoder: Encoder) -> Self:
         if not encoder.has_word_presence or encoder.column_features:
             raise InputError(
-                "the budget adversary needs data of words alone: beside or without them, choose "
-                "adversary=insert, edit or columns"
+                "the budget adversary needs words or a table: for other features, choose "
+                "adversary=scale or box"
             )
         return self
 
@@ -72,24 +72,29 @@ class BudgetThreat(ThreatModel):
         return LengthFactor.for_rows(x)
 
     def adversary(self, encoder: Encoder) -> Adversary:
-        add, remove = zip(*self._trained_sizes(encoder), strict=True)
+        add, remove = zip(*self.trained_sizes(encoder), strict=True)
         return BudgetAdversary(add, remove, self._rules.word_prices(encoder), self.share)
 
-    def declared_attack(self, encoder: Encoder) -> Attack:
+    def declared_attack(self, encoder: Encoder) -> EditWords:
         sizes: dict[int, tuple[int, int]] = {}
         for add, remove in sorted(set(self._sizes)):
             budget = add or remove  # which only names the size, so the next free number will do
             while budget in sizes:
                 budget += 1
             sizes[budget] = (add, remove)
-        return EditWords(sizes, self._rules.word_prices(encoder))
+        return EditWords(sizes, self.feature_prices(encoder))
+
+    def feature_prices(self, encoder: Encoder) -> np.ndarray:
+        """Return the words' prices, and an infinite one for every other feature."""
+        others = np.full(encoder.n_features - len(encoder.vocabulary), np.inf)
+        return np.append(self._rules.word_prices(encoder), others)
 
     def editable_words(self, encoder: Encoder) -> np.ndarray:
         return self._rules.editable_words(encoder)
 
     def abilities(self, encoder: Encoder) -> list[str]:
         lines = [f"may add and remove so many words: {_listed(self._sizes)}"]
-        trained_sizes = self._trained_sizes(encoder)
+        trained_sizes = self.trained_sizes(encoder)
         if trained_sizes != self._sizes:
             lines.append(f"is trained at {_listed(trained_sizes)}, since there are so few words")
         return lines + self._rules.abilities(encoder)
@@ -97,7 +102,7 @@ class BudgetThreat(ThreatModel):
     def warnings(self, encoder: Encoder) -> list[str]:
         return self._rules.warnings(encoder)
 
-    def _trained_sizes(self, encoder: Encoder) -> list[tuple[int, int]]:
+    def trained_sizes(self, encoder: Encoder) -> list[tuple[int, int]]:
         """Shrink the default ladder for a tiny vocabulary, of which it would rewrite too much."""
         if self._sizes != list(zip(WORD_BUDGETS, DEFAULT_REMOVE, strict=True)):
             return self._sizes

@@ -1,19 +1,31 @@
 """How one column of a table may change. docs/attackers.md explains the keys."""
 
 import math
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from advgame.attacks.columns import FeatureRules
-from advgame.data.encoder import Encoder
+from advgame.data.encoder import MAX_DENSE_LEVELS, Encoder
+from advgame.data.move import UNLIMITED, Move
 from advgame.data.number import NumberColumn
 from advgame.errors import InputError, choose
 
 DIRECTIONS = {"both": "either way", "down": "down", "up": "up", "none": "nowhere"}
 SPREAD = "spread"  # the reach of one standard deviation, or of a robust one under a heavy tail
+
+
+@dataclass
+class FeatureRules:
+    """How each feature may change, in the features' units. `RuleAdversary` explains the fields."""
+
+    down: np.ndarray
+    up: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    price: np.ndarray
+    categories: list[range] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,7 @@ class ColumnRule:
     reach: float | str | None = None
     range: list[float | None] | None = None
     price: float = 1.0
+    blank: bool = True
 
     @classmethod
     def parse(cls, pattern: str, given: Any) -> "ColumnRule":
@@ -40,7 +53,7 @@ class ColumnRule:
         keys = {"direction": given} if isinstance(given, str) else given or {}
         if not isinstance(keys, dict):
             raise InputError(f"the rule for {pattern!r} must look like {{direction: down}}")
-        known = {field.name: field for field in fields(cls)}
+        known = {each.name: each for each in fields(cls)}
         for key in keys:
             choose(known, key, f"a key of the rule for {pattern!r}")
         rule = cls(**keys)
@@ -50,6 +63,8 @@ class ColumnRule:
             check_positive(rule.reach, f"the reach of {pattern!r}")
         if rule.range is not None and not _is_range(rule.range):
             raise InputError(f"the range of {pattern!r} must look like [0, 100] or [0, null]")
+        if not isinstance(rule.blank, bool):
+            raise InputError(f"blank must be true or false, in the rule for {pattern!r}")
         return rule
 
     def export(self) -> dict[str, Any]:
@@ -67,8 +82,11 @@ class ColumnRule:
             reach = math.inf if self.reach is None else float(self.reach)
 
         if self.range is not None:
-            low = -math.inf if self.range[0] is None else self.range[0]
-            high = math.inf if self.range[1] is None else self.range[1]
+            # Without a reach, an open end is no further than what scoring makes of a value there.
+            is_unlimited = reach == math.inf
+            open_low = number.low if is_unlimited else -math.inf
+            open_high = number.high if is_unlimited else math.inf
+            low, high = self._ends(open_low, open_high)
         elif self.reach in (None, SPREAD):
             low = number.low
             high = number.high
@@ -82,18 +100,69 @@ class ColumnRule:
             raise InputError(f"the range of {number.name!r} is empty")
         return Limits(reach, low, high)
 
+    def move(self, name: str, number: NumberColumn | None, is_clipped: bool) -> Move:
+        """Return the rule for a number, or without one for a category.
+
+        `is_clipped` says that scoring takes a value beyond the range for the range's end.
+        """
+        if number is None:
+            self.check_fits_category(name)
+            return Move(price=self.price)
+        reach = min(self.limits(number).reach, UNLIMITED)
+        open_ends = (number.low, number.high) if is_clipped else (-UNLIMITED, UNLIMITED)
+        low, high = self._ends(*open_ends)
+        return Move(
+            down=reach if self.direction in ("down", "both") else 0,
+            up=reach if self.direction in ("up", "both") else 0,
+            low=max(low, -UNLIMITED),
+            high=min(high, UNLIMITED),
+            may_blank=self.blank,
+            price=self.price,
+        )
+
+    def check_fits_category(self, name: str) -> None:
+        if self.direction in ("up", "down") or self.range or self.reach not in (None, SPREAD):
+            raise InputError(
+                f"{name!r} is a category, which has no direction, reach or range: if it holds "
+                "numbers, list it in data.numeric"
+            )
+
+    def _ends(self, open_low: float, open_high: float) -> tuple[float, float]:
+        """Return the range, with these values for the ends that it leaves open."""
+        low, high = self.range or (None, None)
+        if low is None:
+            low = open_low if high is None else min(open_low, high)
+        return low, max(open_high, low) if high is None else high
+
     def describe(self, number: NumberColumn | None) -> str:
         """Say how a number may move, or without one how a category may."""
         terms = "to any level"
         if number is not None:
             limits = self.limits(number)
-            terms = f"{DIRECTIONS[self.direction]} within [{limits.low:g}, {limits.high:g}]"
+            terms = DIRECTIONS[self.direction]
+            low, high = self._ends(-math.inf, math.inf)
+            if (low, high) != (-math.inf, math.inf):
+                terms += f" within [{low:g}, {high:g}]"
             if limits.reach < math.inf:
                 terms += f", by up to {limits.reach:g}"
-        return f"{terms}, at the price {self.price:g}"
+            if self.blank:
+                terms += ", or to a gap"
+        return terms if self.price == 1 else f"{terms}, at the price {self.price:g}"
 
 
 DEFAULT_RULE = ColumnRule(reach=SPREAD)
+
+
+def column_moves(
+    encoder: Encoder, rules: dict[str, ColumnRule], is_clipped: bool
+) -> dict[str, Move]:
+    """Return the moves of the columns that `rules` let move."""
+    numbers = {number.name: number for number in encoder.numbers}
+    return {
+        name: rule.move(name, numbers.get(name), is_clipped)
+        for name, rule in rules.items()
+        if rule.moves
+    }
 
 
 def feature_rules(encoder: Encoder, rules: dict[str, ColumnRule]) -> FeatureRules:
@@ -122,10 +191,13 @@ def feature_rules(encoder: Encoder, rules: dict[str, ColumnRule]) -> FeatureRule
                 result.up[features] = limits.reach / number.scale
             result.low[features] = number.feature(limits.low)
             result.high[features] = number.feature(limits.high)
-        elif rule.direction in ("up", "down") or rule.range or rule.reach not in (None, SPREAD):
-            raise InputError(f"{name!r} is a category, which has no direction, reach or range")
-        elif rule.moves:
-            result.categories.append(features)
+        else:
+            rule.check_fits_category(name)
+            if rule.moves and len(features) > MAX_DENSE_LEVELS:
+                # Keeping their sum takes rows × levels. Like words, they need only one sort.
+                result.down[features] = result.up[features] = 1
+            elif rule.moves:
+                result.categories.append(features)
     return result
 
 

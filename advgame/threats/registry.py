@@ -14,11 +14,14 @@ from advgame.threats.budget import BudgetThreat
 from advgame.threats.custom import CustomThreat
 from advgame.threats.rules import EVERY_COLUMN, RulesThreat
 from advgame.threats.scale import ScaleThreat
+from advgame.threats.table_budget import TableBudgetThreat
 from advgame.threats.threat import ThreatModel
 
+BUDGET_TARGET = "advgame.BudgetAdversary"
 THREATS: list[type[ThreatModel]] = [RulesThreat, ScaleThreat, BoxThreat, BallThreat, BudgetThreat]
 # A user's experiment inherits these from the config that it overlays, whatever class it names.
 RULE_KEYS = ("protected", "prices", "columns")
+TABLE_KEYS = ("columns", "change", "both_classes")
 
 
 def parse_threat(config: dict[str, Any], encoder: Encoder, can_add_words: bool) -> ThreatModel:
@@ -40,7 +43,8 @@ def parse_threat(config: dict[str, Any], encoder: Encoder, can_add_words: bool) 
 def threat_of(model: Filter) -> ThreatModel:
     """Return the threat model that a filter was trained for."""
     exported = model.record.threat
-    kinds = {spec.kind: spec for spec in THREATS} | {CustomThreat.kind: CustomThreat}
+    kinds = {spec.kind: spec for spec in THREATS}
+    kinds |= {spec.kind: spec for spec in (TableBudgetThreat, CustomThreat)}
     spec = choose(kinds, exported["kind"], "the model's attacker")
     return spec.restore(exported).with_settings(model.record.settings)
 
@@ -48,10 +52,12 @@ def threat_of(model: Filter) -> ThreatModel:
 def _keys_for(spec: type[ThreatModel], config: dict[str, Any]) -> dict[str, Any]:
     """Leave out the keys that `spec` has only inherited, or that have served to choose it."""
     left_out = [] if spec is CustomThreat else ["_target_"]
-    if spec is BudgetThreat:
-        if config.get("columns"):
-            raise InputError("adversary.columns is for tables: choose adversary=columns")
-        left_out += ["words", "columns"]
+    if spec is TableBudgetThreat:
+        left_out.append("words")
+    elif spec is BudgetThreat:
+        for key in filter(config.get, TABLE_KEYS):
+            raise InputError(f"adversary.{key} is for tables, and the data has words alone")
+        left_out += ["words", *TABLE_KEYS]
     elif not issubclass(spec, RulesThreat):
         if any(config.get(key) for key in RULE_KEYS):
             raise InputError(
@@ -65,4 +71,6 @@ def _spec_for(config: dict[str, Any], encoder: Encoder) -> type[ThreatModel]:
     if "_target_" not in config:
         return RulesThreat if config.get("words") or encoder.column_features else ScaleThreat
     player = import_target(config["_target_"], "adversary")
+    if player is BudgetThreat.player and encoder.column_features:
+        return TableBudgetThreat
     return next((spec for spec in THREATS if spec.player is player), CustomThreat)

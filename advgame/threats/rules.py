@@ -15,12 +15,19 @@ from advgame.attacks.columns import ChangeColumns
 from advgame.attacks.words import AddWords, add_and_remove
 from advgame.data.classes import plain
 from advgame.data.encoder import Encoder
+from advgame.data.move import Move
 from advgame.data.options import listed, shortened
 from advgame.data.text.folding import fold
 from advgame.errors import InputError, choose
 from advgame.players.adversary import Adversary
 from advgame.players.rules import EditAdversary, InsertAdversary, RuleAdversary
-from advgame.threats.column_rule import DEFAULT_RULE, ColumnRule, check_positive, feature_rules
+from advgame.threats.column_rule import (
+    DEFAULT_RULE,
+    ColumnRule,
+    check_positive,
+    column_moves,
+    feature_rules,
+)
 from advgame.threats.threat import ThreatModel
 
 WORD_ADVERSARIES = {"insert": InsertAdversary, "edit": EditAdversary}
@@ -142,8 +149,17 @@ class RulesThreat(ThreatModel):
         return editable
 
     def column_attack(self, encoder: Encoder) -> Attack:
-        rules = self._column_rules(encoder, self.columns or EVERY_COLUMN)
-        return ChangeColumns(encoder, feature_rules(encoder, rules))
+        moves = self.moves(encoder, self.columns or EVERY_COLUMN, is_clipped=bool(encoder.moves))
+        return ChangeColumns(encoder, _at_one_price(moves))
+
+    def guarding(self, encoder: Encoder) -> Encoder:
+        moves = self.moves(encoder, self.columns, is_clipped=True)
+        return replace(encoder, moves=_at_one_price(moves))
+
+    def moves(
+        self, encoder: Encoder, patterns: dict[str, ColumnRule], is_clipped: bool
+    ) -> dict[str, Move]:
+        return column_moves(encoder, self._column_rules(encoder, patterns), is_clipped)
 
     def abilities(self, encoder: Encoder) -> list[str]:
         lines = []
@@ -162,8 +178,8 @@ class RulesThreat(ThreatModel):
     def _column_abilities(self, encoder: Encoder) -> list[str]:
         if self.columns == EVERY_COLUMN:
             return [
-                "may change every column: a number by one spread within its "
-                "training range, and a flag or a category to any value"
+                "may change every column: a number by one spread or to a gap, and a flag or a "
+                "category to any value"
             ]
         numbers = {number.name: number for number in encoder.numbers}
         names_by_terms: dict[str, list[str]] = {}
@@ -203,6 +219,11 @@ class RulesThreat(ThreatModel):
             name: replace(rule, price=rule.price * factors.get(name, 1))
             for name, rule in rules.items()
         }
+
+
+def _at_one_price(moves: dict[str, Move]) -> dict[str, Move]:
+    """A priced attacker pays for its changes, and they use no more of a budget for that."""
+    return {name: replace(move, price=1.0) for name, move in moves.items()}
 
 
 def _matches(pattern: str, plain_names: Collection[str]) -> list[str]:

@@ -13,7 +13,7 @@ from advgame.data.encoder import Encoder
 from advgame.length import LengthFactor
 from advgame.player_spec import Ladders, PlayerSpec
 from advgame.players.adversary import Adversary
-from advgame.threats.column_rule import DEFAULT_RULE, feature_rules
+from advgame.threats.column_rule import DEFAULT_RULE, column_moves
 
 ADVERSARY_REGS = (100.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
 
@@ -34,6 +34,10 @@ class ThreatModel(PlayerSpec, ABC):
     fold_tol: ClassVar[float | None] = None  # for the threshold, if looser than the run's own
 
     share: float = 1.0
+
+    @property
+    def adapts_both_classes(self) -> bool:
+        return False
 
     @abstractmethod
     def adversary(self, encoder: Encoder) -> Adversary:
@@ -58,6 +62,10 @@ class ThreatModel(PlayerSpec, ABC):
     def fitted_to(self, encoder: Encoder) -> Self:
         """Return the threat with whatever the user left open chosen to suit the data."""
         return self
+
+    def guarding(self, encoder: Encoder) -> Encoder:
+        """Return the encoder with the moves that the attacker has in a table's columns."""
+        return encoder
 
     def length_factor(self, x: Any) -> LengthFactor | None:
         """Return the factor that scores get for their rows' lengths, if the game has one."""
@@ -94,4 +102,4 @@ class ThreatModel(PlayerSpec, ABC):
     def column_attack(self, encoder: Encoder) -> Attack:
         """Return the attack on a table's columns, by default each by one spread."""
         rules = dict.fromkeys(encoder.column_features, DEFAULT_RULE)
-        return ChangeColumns(encoder, feature_rules(encoder, rules))
+        return ChangeColumns(encoder, column_moves(encoder, rules, is_clipped=False))

@@ -10,6 +10,7 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 from tqdm import tqdm
 
+from advgame.players.learner import Learner
 from advgame.progress import is_shown, redraw_interval
 
 SAVE_INTERVAL = 30  # seconds
@@ -63,7 +64,7 @@ class Checkpoints(Callback):
 
 
 class GapBar(Callback):
-    """A progress bar with the gap."""
+    """A progress bar with the gap, or for trees the cost."""
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self._bar = tqdm(
@@ -75,7 +76,11 @@ class GapBar(Callback):
         )
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self._bar.set_postfix_str(f"gap {trainer.callback_metrics['gap']:.1e}", refresh=False)
+        figures = trainer.callback_metrics
+        if "gap" in figures:
+            self._bar.set_postfix_str(f"gap {figures['gap']:.1e}", refresh=False)
+        else:
+            self._bar.set_postfix_str(f"cost {figures['learner/cost']:.4f}", refresh=False)
         self._bar.update(trainer.global_step - self._bar.n)
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
@@ -91,8 +96,9 @@ class WeightHistogram(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         due = trainer.should_stop or trainer.current_epoch % HISTOGRAM_INTERVAL == 0
-        if due and isinstance(trainer.logger, TensorBoardLogger):
-            weights = module.learner.action()  # type: ignore[union-attr, operator]
+        learner = module.learner
+        if due and isinstance(trainer.logger, TensorBoardLogger) and isinstance(learner, Learner):
+            weights = learner.action()
             if weights.isfinite().all():
                 writer = trainer.logger.experiment
                 writer.add_histogram("learner/weights", weights.float(), trainer.global_step)

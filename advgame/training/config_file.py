@@ -28,6 +28,8 @@ class StoredConfig:
         """Name the keys that differ from those of `asked`, and may not."""
         stored = asdict(self.config)
         asked = replace(asked, begun_in_format=self.config.begun_in_format)
+        if "_target_" not in asked.learner and self.config.begun_in_format == 1:  # the old default
+            asked = replace(asked, learner=asked.learner | {"_target_": "advgame.LinearLearner"})
         if self.config.learner.get("lower") == "auto" and asked.learner.get("lower") is None:
             asked = replace(asked, learner=asked.learner | {"lower": "auto"})  # the old default
         return [

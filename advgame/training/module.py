@@ -1,4 +1,4 @@
-"""Lets a Lightning `Trainer` drive a solver."""
+"""Lets a Lightning `Trainer` drive a solver, or the stages of trees."""
 
 import warnings
 from collections.abc import Callable
@@ -12,13 +12,12 @@ from advgame.errors import InputError
 from advgame.evaluation.metrics import measure
 from advgame.game.game import Game
 from advgame.linalg.convert import as_matrix
-from advgame.solvers.relaxation import value_function
 from advgame.solvers.result import Result
-from advgame.solvers.run import Run
-from advgame.training import ranks
 from advgame.training.checkpoint import FORMAT, check_intact, saved_state
-
-FINGERPRINT_RTOL = 1e-9
+from advgame.training.courses.choose import course_of
+from advgame.training.courses.course import Course
+from advgame.training.courses.solving import shapes
+from advgame.tree_game.game import TreeGame
 
 # An epoch is one step, and every epoch is logged.
 warnings.filterwarnings("ignore", r"The number of training batches \(1\) is smaller")
@@ -37,11 +36,11 @@ class GameModule(LightningModule):
     With several processes, each keeps a part of the rows, and `result.strategy` covers that part.
     """
 
-    game: Game
+    game: Game | TreeGame
 
     def __init__(
         self,
-        game: Game,
+        game: Game | TreeGame,
         solver: str = "auto",
         tol: float | None = None,
         max_steps: int | None = None,
@@ -50,103 +49,57 @@ class GameModule(LightningModule):
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
+        self.course = course_of(game, solver, tol, max_steps, handover)
+        self.course.set_up()
         # Only the learner is a submodule: DDP would overwrite every rank's adversary with one.
-        self.learner = game.learner
+        self.learner = self.course.learner
         object.__setattr__(self, "game", game)
-        self.run = Run(game, solver, tol, max_steps, handover)
         self.validation = None
         if validation is not None:
             x, y = validation
-            self.validation = (as_matrix(x), y)
+            self.validation = (as_matrix(x) if isinstance(game, Game) else x, y)
         self.result: Result | None = None
-        self._saved_run: dict[str, Any] | None = None
-        self._is_sharded = False
-        self._home_device = game.fixed.y.device
-        self._fingerprint = game.fingerprint()
-        settings = {"game": str(game.kind), "solver": solver, "tol": self.run.tol}
-        for player in (game.learner, game.adversary):
-            settings[player.role] = type(player).__name__
-            settings[f"{player.role}_reg"] = float(player.reg)
-        self.save_hyperparameters(settings, logger=False)
+        self.save_hyperparameters(self.course.settings(), logger=False)
 
     def forward(self, x: Any) -> torch.Tensor:
         """Score rows."""
-        with self.game.evaluating():
-            return self.learner.scores(as_matrix(x).to(self.game.fixed.y.device))
+        return self.course.scores(x)
 
     def train_dataloader(self) -> list[int]:
         return [0]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return _Steps(self.learner.trainable(), self.run)
+        parameters = self.game.learner.trainable() if isinstance(self.game, Game) else []
+        return _Steps(parameters, self.course)
 
     def setup(self, stage: str) -> None:
-        if not self._is_sharded:  # a regulariser may have changed since the last fit
-            self._fingerprint = self.game.fingerprint()
+        self.course.set_up()
 
     def on_train_start(self) -> None:
-        if self.trainer.world_size > 1 and not self._is_sharded:
-            kept = self.game.shard_(self.global_rank, self.trainer.world_size, ranks.all_reduce)
-            self._is_sharded = True
-            if self._saved_run is not None:
-                self._saved_run = ranks.sharded_run(self._saved_run, kept)
-        self.game.move_to_(self.device)
-        self.run.start(self._saved_run)
-        self._saved_run = None
-        self._note_final_actions()
+        self.course.start(self.global_rank, self.trainer.world_size, self.device)
         self.result = None
 
     def training_step(self, batch: int) -> None:
-        if not self.run.ended:
+        if not self.course.ended:
             self.optimizers().step()  # type: ignore[union-attr]
-            self._note_final_actions()
-        if self.run.ended:
+        if self.course.ended:
             self.trainer.should_stop = True
         self.log_dict(self.figures(), on_step=False, on_epoch=True, batch_size=1)
 
     def on_train_end(self) -> None:
-        self.run.stop_at_limit()  # the trainer's limits may have come first
-        if self.run.certificate.converged:
-            self._confirm_after_callbacks()
-        self.result = self.run.result()
-
-    def _confirm_after_callbacks(self) -> None:
-        """A callback may have changed a player's settings, or have averaged its weights."""
-        self.game.check()
-        if not all(map(torch.equal, self._actions(), self._final_actions)):
-            self.run.withdraw("a player's parameters were changed after the last step")
-            return
-        with self.game.evaluating():
-            self.run.confirm()
-
-    def _note_final_actions(self) -> None:
-        self._final_actions = self._actions() if self.run.certificate.converged else []
-
-    def _actions(self) -> list[torch.Tensor]:
-        return [self.game.learner.action(), self.game.adversary.action()]
+        self.course.finish()
+        self.result = self.course.result
 
     def interrupt(self) -> None:
         """Record that the fit was stopped from outside."""
-        self.run.stop("interrupted", "a signal stopped the run")
+        self.course.interrupt()
 
     def teardown(self, stage: str) -> None:
-        self.game.move_to_(self._home_device)
+        self.course.tear_down()
 
     def figures(self) -> dict[str, float]:
         """Return what is logged after a step."""
-        game = self.game
-        certificate = self.run.certificate
-        perturbation_norm = (2 * abs(certificate.effort) / game.adversary.reg) ** 0.5
-        figures = {
-            "gap": certificate.gap,
-            "learner/cost": certificate.learner_cost,
-            "learner/regret": certificate.learner_regret,
-            "adversary/cost": certificate.adversary_cost,
-            "adversary/regret": certificate.adversary_regret,
-            "adversary/perturbation": perturbation_norm,
-            "solver/value_function": value_function(game.kind.regret_weights(game), certificate),
-            "solver/step_size": self.run.solver.step_size,
-        }
+        figures = self.course.figures()
         if self.validation is not None:
             x, y = self.validation
             scores = self(x)
@@ -156,51 +109,29 @@ class GameModule(LightningModule):
         return figures
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        adversary = self.game.adversary.state_dict()
-        run = self.run.state()
-        if self._is_sharded:
-            adversary = ranks.gathered_adversary(self.game.adversary)
-            run = ranks.gathered_run(run)
-        checkpoint["advgame"] = {
-            "format": FORMAT,
-            "fingerprint": self._fingerprint,
-            "adversary": adversary,
-            "run": run,
-        }
+        checkpoint["advgame"] = {"format": FORMAT} | self.course.state()
 
     def can_resume(self, checkpoint: dict[str, Any]) -> bool:
         """Whether a checkpoint comes from a game with these rows, regularisers and parameters."""
-        saved = saved_state(checkpoint)
-        if "fingerprint" not in saved:
-            return False
-        return (
-            torch.allclose(saved["fingerprint"].cpu(), self._fingerprint, FINGERPRINT_RTOL, atol=0)
-            and _shapes(saved["adversary"]) == _shapes(self.game.adversary.state_dict())
-            and _shapes(checkpoint["state_dict"]) == _shapes(self.state_dict())
-        )
+        has_same_learner = shapes(checkpoint["state_dict"]) == shapes(self.state_dict())
+        return self.course.fits(saved_state(checkpoint)) and has_same_learner
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if self._trainer is not None:
             check_intact(self.trainer.ckpt_path)
         if not self.can_resume(checkpoint):
             raise InputError("the checkpoint is from a game with other data or settings")
-        saved = saved_state(checkpoint)
-        self.game.adversary.load_state_dict(saved["adversary"])
-        self._saved_run = saved["run"]
-
-
-def _shapes(state: dict[str, Any]) -> dict[str, torch.Size]:
-    return {name: value.shape for name, value in state.items() if torch.is_tensor(value)}
+        self.course.load_(saved_state(checkpoint))
 
 
 class _Steps(torch.optim.Optimizer):
     """Lightning counts steps, and honours `max_steps`, only through an optimizer."""
 
-    def __init__(self, parameters: list[torch.Tensor], run: Run) -> None:
-        super().__init__(parameters, {})
-        self.run = run
+    def __init__(self, parameters: list[torch.Tensor], course: Course) -> None:
+        super().__init__([{"params": parameters}], {})
+        self.course = course
 
     def step(self, closure: Callable[[], Any] | None = None) -> None:  # type: ignore[override]
         if closure is not None:
             closure()
-        self.run.step()
+        self.course.step()

@@ -45,6 +45,7 @@ class Config:
     tuning: TuningConfig
     target_fpr: float
     data: DataOptions
+    baselines: bool = True
     begun_in_format: int | None = None  # set in a run of an earlier release, which keeps its ways
 
     def __post_init__(self) -> None:

@@ -18,7 +18,6 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from advgame.constructor import check_keys
 from advgame.errors import InputError
-from advgame.solvers.result import Result
 from advgame.training.callbacks import Checkpoints, GapBar, WeightHistogram
 from advgame.training.checkpoint import AtomicCheckpointIO
 from advgame.training.folder import Folder
@@ -74,7 +73,7 @@ class RunTrainer:
         )
         self.hyperparameters: dict[str, Any] = {}
 
-    def fit(self, module: GameModule) -> Result:
+    def fit(self, module: GameModule) -> None:
         """Take the solver's steps until it ends, or until a limit or a signal stops it."""
         options: dict[str, Any] = DEFAULTS | {
             "logger": self.logger,
@@ -92,8 +91,6 @@ class RunTrainer:
                 with _as_rank_zero():
                     Trainer(**options).fit(module, ckpt_path=checkpoint)
         self.hyperparameters = dict(module.hparams)
-        assert module.result is not None
-        return module.result
 
     def close_log(self, scalars: dict[str, float], status: str) -> None:
         """Send the run's settings and its final figures to TensorBoard, from the first process."""

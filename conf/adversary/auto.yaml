@@ -1,4 +1,4 @@
-# The budget adversary for text, unless a priced game is asked for. It follows `columns` in a
-# table, and rescales other sparse features.
+# The budget adversary for text and tables, unless a priced game or the linear learner on a table is
+# asked for. It rescales other sparse features.
 reg: auto
 words: auto

@@ -1,7 +1,7 @@
 """Labelled mail."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -31,7 +31,7 @@ class _Metadata:
 
 
 def read_mail(
-    roots: Sequence[Path], options: DataOptions, notes: Notes, version: int, keep_sources: bool
+    roots: Sequence[Path], options: DataOptions, notes: Notes, version: int, kept: Collection[bool]
 ) -> Dataset:
     """Read messages by the tokeniser of that `version`, and label each."""
     tokeniser = TOKENISERS[version]
@@ -59,7 +59,7 @@ def read_mail(
                 notes.leave_out(str(error), stored.id)
                 continue
             label = label or rules.label(stored, place)
-            source = stored.raw if keep_sources and label.is_positive else None
+            source = stored.raw if label.is_positive in kept else None
             messages.append(_Metadata(stored.id, label, message.date, message.size, source))
             yield message.views
 
@@ -81,9 +81,7 @@ def read_mail(
         dates=np.array([message.date for message in messages], dtype="datetime64[s]"),
         ids=np.array([message.id for message in messages], dtype=object),
         extras={"size": np.array([message.size for message in messages])},
-        sources=np.array([message.source for message in messages], dtype=object)
-        if keep_sources
-        else None,
+        sources=np.array([message.source for message in messages], dtype=object) if kept else None,
     )
 
 

@@ -109,6 +109,7 @@ def _dataset(
         schema=schema,
         records=_records(features, schema, has_fixed_roles),
         labels=classes.labels,
+        cells=frame,
         dates=dates,
         ids=ids.to_numpy(object),
         extras={option: _costs(frame[name], schema) for option, name in cost_columns.items()},

@@ -1,0 +1,1 @@
+"""The simpler filters that ours has to beat."""

@@ -1,0 +1,82 @@
+"""Logistic regression, and what people do to it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.svm import LinearSVC
+
+from advgame.evaluation.problem import Problem
+from advgame.filter.scorers import LinearScorer, Scorer, TfidfScorer
+from advgame.game.game import Game
+from advgame.learners.spec import LEARNER_REGS
+from advgame.player_spec import DEFAULT_REG, Ladders
+from advgame.players.linear import LinearLearner
+from advgame.players.scale import ScaleAdversary
+from advgame.solvers.run import solve
+
+FLOORS = (-1.0, -0.3, -0.1, -0.05, -0.03, -0.02, -0.01)
+CEILINGS = (1.0, 0.5, 0.3, 0.2, 0.1, 0.05)
+TOL = 1e-3  # the bound is loose, and scores have settled long before
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogisticRegression:
+    """The game in which no row moves. `lower` and `upper` bound the weights."""
+
+    learner_reg: float = DEFAULT_REG
+    lower: float | None = None
+    upper: float | None = None
+
+    def settings(self) -> dict[str, Any]:
+        return {"learner_reg": self.learner_reg}
+
+    def ladders(self) -> Ladders:
+        return {"learner_reg": LEARNER_REGS}
+
+    def with_settings(self, settings: dict[str, Any]) -> Self:
+        return replace(self, **{name: settings[name] for name in self.settings()})
+
+    def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
+        learner = LinearLearner(
+            problem.x.shape[1], self.learner_reg, lower=self.lower, upper=self.upper
+        )
+        if start is not None:
+            learner.load_(start.tensors)
+        game = Game(
+            learner,
+            ScaleAdversary(),
+            problem.x,
+            problem.y,
+            learner_costs=problem.learner_costs,
+            movable=np.zeros_like(problem.y),
+        )
+        solve(game, tol=TOL)
+        return LinearScorer.of(learner.action().numpy())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bounded(LogisticRegression):
+    """Tunes a box for the weights, so that no word can do much. That is the idea of Sec-SVM."""
+
+    lower: float = -0.05
+    upper: float = 0.3
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"lower": self.lower, "upper": self.upper}
+
+    def ladders(self) -> Ladders:
+        return {"lower": FLOORS, "upper": CEILINGS} | super().ladders()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TfidfSvm(LogisticRegression):
+    """scikit-learn's usual text classifier, on word presence and with C = 1 / λ."""
+
+    def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
+        tfidf = TfidfTransformer()
+        svm = LinearSVC(C=1 / self.learner_reg, dual=False)
+        svm.fit(tfidf.fit_transform(problem.x), problem.y, problem.learner_costs)
+        tensors = {"weight": svm.coef_[0], "bias": svm.intercept_, "idf": tfidf.idf_}
+        return TfidfScorer(tensors, problem.x.shape[1])

@@ -1,0 +1,57 @@
+"""Adversarial retraining."""
+
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from advgame.evaluation.problem import Method, Problem
+from advgame.filter.scorers import Scorer
+from advgame.player_spec import Ladders
+
+COPIED_SHARE = 1 / 3  # of the positive rows, in each round
+
+
+@dataclass(frozen=True)
+class Retrained:
+    """Again and again, adds copies of positive rows that attack the latest model, and refits."""
+
+    method: Method
+    rounds: int
+    budgets: list[int] | None
+
+    def settings(self) -> dict[str, Any]:
+        return self.method.settings()
+
+    def ladders(self) -> Ladders:
+        return self.method.ladders()
+
+    def with_settings(self, settings: dict[str, Any]) -> Self:
+        return replace(self, method=self.method.with_settings(settings))
+
+    def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
+        attack = problem.attacks.assumed
+        budgets = [budget for budget in problem.attacks.budgets(attack, self.budgets) if budget]
+        rng = np.random.default_rng(0)
+        grown = problem
+        model = self.method.train(problem)  # `start` has been fitted to other copies
+        for budget in islice(cycle(budgets), self.rounds):
+            rows = np.flatnonzero(problem.y & (rng.random(len(problem.y)) < COPIED_SHARE))
+            grown = _with_copies(grown, rows, model.attacked(problem.x[rows], attack, budget))
+            model = self.method.train(grown, model)
+        return model
+
+
+def _with_copies(problem: Problem, rows: np.ndarray, features: Any) -> Problem:
+    """Append the indexed rows again, with other features."""
+    stack = sparse.vstack if sparse.issparse(problem.x) else np.vstack
+    every_row = np.concatenate([np.arange(len(problem.y)), rows])
+    return replace(
+        problem,
+        x=stack([problem.x, features]),
+        y=problem.y[every_row],
+        learner_costs=problem.learner_costs[every_row],
+        adversary_costs=problem.adversary_costs[every_row],
+    )

@@ -1,0 +1,105 @@
+"""From a problem's rows to the game that fits trees to them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from advgame.evaluation.problem import Problem
+from advgame.filter.scorers import LinearScorer
+from advgame.filter.tree_scorer import TreeScorer
+from advgame.game.game import Game
+from advgame.players.adversary import Adversary
+from advgame.players.linear import LinearLearner
+from advgame.players.scale import ScaleAdversary
+from advgame.solvers.run import solve
+from advgame.threats.table_budget import TableBudgetThreat
+from advgame.tree_game.fitting import scorer_of, stages_of
+from advgame.tree_game.game import TreeGame
+from advgame.tree_game.grower import Growth
+from advgame.trees.grid import Grid
+from advgame.trees.reach import moves_by_column
+
+WORDS_REG = 5.0
+WORDS_TOL = 0.01
+# A filter works at few false positives, so the loss should dwell on the legitimate rows.
+MAX_POSITIVE_WEIGHT = 0.15  # of all positive rows, as a share of that of the negative ones
+
+
+def plain_game(problem: Problem, growth: Growth, with_words: bool = True) -> TreeGame:
+    """Return the game in which nothing moves."""
+    n_words = len(problem.encoder.vocabulary)
+    weights = _word_weights(problem, adversary=None) if with_words else np.zeros(n_words)
+    grid = Grid.fit(problem.encoder, problem.x, growth.bins)
+    offsets = problem.x[:, :n_words] @ weights
+    return TreeGame(
+        grid=grid,
+        cells=grid.cells(problem.x),
+        values=grid.numbers(problem.x),
+        y=problem.y,
+        costs=problem.learner_costs,
+        moves={},
+        ladder=[0],
+        adapting_shares=np.zeros(len(problem.y)),
+        offsets=offsets,
+        attacked_offsets=offsets[None],
+        word_weights=weights,
+        growth=growth,
+    )
+
+
+def game_against(threat: TableBudgetThreat, problem: Problem, growth: Growth) -> TreeGame:
+    """Return the game against an attacker. The words' weights come from their own budget game."""
+    encoder = problem.encoder
+    ladder = threat.ladder()
+    game = replace(
+        plain_game(problem, growth, with_words=False),
+        costs=problem.learner_costs if threat.both_classes else _for_few_false_positives(problem),
+        moves=moves_by_column(encoder, encoder.moves),
+        ladder=ladder,
+        adapting_shares=threat.share * (problem.y | threat.both_classes),
+        attacked_offsets=np.zeros((len(ladder), len(problem.y))),
+    )
+    n_words = len(encoder.vocabulary)
+    if threat.add is None or not n_words:
+        return game
+    weights = _word_weights(problem, threat.adversary(encoder))
+    words = problem.x[:, :n_words]
+    attack = threat.word_attack(encoder)
+    linear_part = LinearScorer.of(np.append(weights, 0))
+    attacked_offsets = game.attacked_offsets
+    for size in range(len(ladder)):
+        changes = attack.best_changes(words[problem.y], weights, size)
+        attacked_offsets[size, problem.y] = linear_part(words[problem.y] + changes)
+    return replace(game, offsets=linear_part(words), word_weights=weights)
+
+
+def fit_trees(game: TreeGame, n_stages: int) -> TreeScorer:
+    stages = stages_of(game)
+    for _ in range(n_stages):
+        stages.step()
+    return scorer_of(stages)
+
+
+def _for_few_false_positives(problem: Problem) -> np.ndarray:
+    costs = problem.learner_costs
+    allowed = MAX_POSITIVE_WEIGHT * costs[~problem.y].sum()
+    actual = costs[problem.y].sum()
+    return np.where(problem.y, costs * allowed / actual, costs) if actual > allowed > 0 else costs
+
+
+def _word_weights(problem: Problem, adversary: Adversary | None) -> np.ndarray:
+    n_words = len(problem.encoder.vocabulary)
+    if not n_words:
+        return np.zeros(0)
+    learner = LinearLearner(n_words, WORDS_REG)
+    game = Game(
+        learner,
+        adversary or ScaleAdversary(),
+        problem.x[:, :n_words],
+        problem.y,
+        kind="minimax" if adversary else "nash",
+        learner_costs=problem.learner_costs,
+        movable=problem.y if adversary else np.zeros_like(problem.y),
+    )
+    solve(game, tol=WORDS_TOL)
+    return learner.action().numpy()[:-1]

@@ -1,0 +1,172 @@
+"""What the config's `auto` means for the data: which learner, attacker and game."""
+
+from dataclasses import replace
+from typing import Any
+
+from advgame.constructor import instantiated
+from advgame.data.encoder import Encoder
+from advgame.errors import InputError
+from advgame.game.minimax import MINIMAX
+from advgame.game.nash import NASH
+from advgame.learners.floored import FlooredLinearSpec
+from advgame.learners.linear import LinearSpec
+from advgame.learners.registry import parse_learner
+from advgame.learners.spec import LearnerSpec
+from advgame.learners.trees import TreesSpec
+from advgame.losses import Antagonistic, Logistic
+from advgame.pipeline.recipe import EquilibriumRecipe, Recipe, SolverOptions, TreeRecipe
+from advgame.player_spec import AUTO
+from advgame.solvers.budget import BudgetNewton
+from advgame.solvers.run import SOLVERS
+from advgame.threats.registry import BUDGET_TARGET, parse_threat
+from advgame.threats.table_budget import TableBudgetThreat, parse_ladder
+from advgame.threats.threat import ThreatModel
+from advgame.training.schema import Config
+
+LINEAR_TARGET = "advgame.LinearLearner"
+OPEN_GAMES = ("nash", "minimax")  # what `game: auto` chooses from, with the default first
+
+
+def choose_recipe(config: Config, encoder: Encoder) -> Recipe:
+    """Return the recipe for data with these features, with its open settings at their defaults."""
+    options = SolverOptions(
+        solver=config.solver, tol=config.tol, max_steps=config.max_steps, handover=config.handover
+    )
+    if _wants_trees(config, encoder):
+        return _tree_recipe(config, encoder, options)
+    return _equilibrium_recipe(config, encoder, options)
+
+
+def attack_budgets(config: Config, recipe: Recipe, encoder: Encoder) -> list[int] | None:
+    """Return the sizes that tuning and the report use, unless they are the attack's own."""
+    change = config.adversary.get("change")
+    if change is None or isinstance(recipe, TreeRecipe) or encoder.vocabulary:
+        return config.tuning.budgets
+    return config.tuning.budgets or parse_ladder(change)
+
+
+def _wants_trees(config: Config, encoder: Encoder) -> bool:
+    learner = config.learner
+    if "_target_" in learner:
+        return False
+    if TreesSpec.own_keys & learner.keys():
+        return True
+    settings = {key: value for key, value in learner.items() if key != "loss"}
+    is_untouched = settings == {"reg": AUTO, "lower": None}
+    is_logistic = type(instantiated(learner.get("loss"))) is Logistic
+    is_table = bool(encoder.column_features)
+    return is_table and is_untouched and is_logistic and _what_rules_out_trees(config) is None
+
+
+def _what_rules_out_trees(config: Config) -> str | None:
+    """Name a setting that belongs to a game with an equilibrium."""
+    adversary = config.adversary
+    target = adversary.get("_target_", BUDGET_TARGET)
+    is_set = {
+        "a priced adversary": target != BUDGET_TARGET or _prices_changes(adversary),
+        "adversary.words": adversary.get("words", AUTO) != AUTO,
+        "game": config.game != AUTO and (config.game != MINIMAX or "_target_" not in adversary),
+        "solver": config.solver != AUTO,
+        "tol": config.tol is not None,
+        "data.adversary_cost": config.data.adversary_cost is not None,
+    }
+    return next((name for name, holds in is_set.items() if holds), None)
+
+
+def _tree_recipe(config: Config, encoder: Encoder, options: SolverOptions) -> TreeRecipe:
+    if not encoder.column_features:
+        raise InputError("trees need a table with numbers or categories: choose learner=linear")
+    setting = _what_rules_out_trees(
+        replace(config, game=AUTO) if config.game == MINIMAX else config
+    )
+    if setting is not None:
+        raise InputError(
+            f"trees are boosted against adversary=budget, and {setting} is for a game with an "
+            "equilibrium: leave it out, or choose learner=linear"
+        )
+    adversary = config.adversary | {"_target_": BUDGET_TARGET}
+    ladder_key = "add" if encoder.vocabulary else "change"
+    if adversary.get(ladder_key) is None:
+        adversary[ladder_key] = config.tuning.budgets
+    adversary.pop("words", None)
+    threat = parse_threat(adversary, encoder, can_add_words=True)
+    assert isinstance(threat, TableBudgetThreat)
+    return TreeRecipe(
+        learner=TreesSpec.from_config(config.learner).against(threat, threat.guarding(encoder)),
+        threat=threat,
+        game=str(MINIMAX),
+        open_games=(),
+        options=options,
+        seed=config.seed,
+    )
+
+
+def _equilibrium_recipe(config: Config, encoder: Encoder, options: SolverOptions) -> Recipe:
+    learner = parse_learner({"_target_": LINEAR_TARGET} | config.learner)
+    if config.begun_in_format == 1 and isinstance(learner, LinearSpec):
+        arguments = {key: value for key, value in config.learner.items() if key != "_target_"}
+        learner = FlooredLinearSpec.from_config(arguments)
+    adversary = _adversary_config(config, encoder, learner)
+    threat = parse_threat(adversary, encoder, learner.can_face_added_words)
+    game = _implied_game(config, threat)
+    return EquilibriumRecipe(
+        learner=learner.against(threat),
+        threat=threat,
+        game=OPEN_GAMES[0] if game is None else game,
+        open_games=OPEN_GAMES if game is None else (),
+        options=options,
+        seed=config.seed,
+    )
+
+
+def _adversary_config(config: Config, encoder: Encoder, learner: LearnerSpec) -> dict[str, Any]:
+    """Return the config's `adversary`, with what `auto` means for this run's words."""
+    adversary = config.adversary
+    if encoder.column_features and adversary.get("_target_", BUDGET_TARGET) == BUDGET_TARGET:
+        adversary = _priced_stand_in(adversary)
+    is_automatic = adversary.get("words") == AUTO and "_target_" not in adversary
+    if is_automatic and learner.can_face_added_words and encoder.has_word_presence:
+        if config.begun_in_format == 1:  # there `auto` left the columns beside text alone
+            return adversary | {"words": "insert"}
+        if not (encoder.column_features or _asks_for_a_priced_game(config)):
+            adversary = adversary | {"_target_": BUDGET_TARGET}
+    if adversary.get("_target_") == BUDGET_TARGET and adversary.get("add") is None:
+        return adversary | {"add": config.tuning.budgets}
+    return adversary
+
+
+def _priced_stand_in(adversary: dict[str, Any]) -> dict[str, Any]:
+    """Only trees are trained against a budget of columns. Other learners are measured by it."""
+    for key in filter(adversary.get, ("both_classes", "add", "remove")):
+        raise InputError(f"on a table, adversary.{key} needs learner=trees")
+    budget_keys = ("_target_", "change", "both_classes", "add", "remove")
+    rules = {key: value for key, value in adversary.items() if key not in budget_keys}
+    return {"reg": AUTO, "words": AUTO} | rules
+
+
+def _prices_changes(adversary: dict[str, Any]) -> bool:
+    return (
+        adversary.get("reg", AUTO) != AUTO or bool(adversary.get("loss")) or "explicit" in adversary
+    )
+
+
+def _asks_for_a_priced_game(config: Config) -> bool:
+    if _prices_changes(config.adversary):
+        return True
+    return config.game not in (AUTO, MINIMAX) or config.solver not in (AUTO, BudgetNewton.name)
+
+
+def _implied_game(config: Config, threat: ThreatModel) -> str | None:
+    """Return the game that the user has named, or that their loss or their solver belongs to."""
+    if threat.game is not None:
+        if config.game not in (AUTO, threat.game):
+            raise InputError(f"the {threat.kind} adversary plays only the {threat.game} game")
+        return threat.game
+    if config.game != AUTO:
+        return config.game
+    if threat.loss is not None:
+        return str(MINIMAX if isinstance(threat.loss, Antagonistic) else NASH)
+    kinds = {solver.kind for solver in SOLVERS if solver.name == config.solver}
+    if len(kinds) == 1 and None not in kinds:
+        return str(kinds.pop())
+    return None

@@ -1,0 +1,1 @@
+"""What `GameModule` drives: a solver, or the stages of trees."""

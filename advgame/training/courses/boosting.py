@@ -1,0 +1,101 @@
+"""The stages of trees. No equilibrium is claimed, so the fit ends as "finished"."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import torch
+from torch import nn
+
+from advgame.game.certificate import Certificate
+from advgame.solvers.result import Result
+from advgame.solvers.run import check_step_limit
+from advgame.training.courses.course import Course
+from advgame.tree_game.fitting import scorer_of, stages_of
+from advgame.tree_game.game import TreeGame
+from advgame.tree_game.stages import STAGES
+
+NAME = "boosting"
+
+
+class Boosting(Course):
+    """Takes `max_steps` stages. The trees are no parameters, so its `learner` is empty."""
+
+    def __init__(self, game: TreeGame, max_steps: int | None) -> None:
+        check_step_limit(max_steps)
+        self.learner = nn.Module()
+        self.stages = stages_of(game)
+        self.max_steps = STAGES if max_steps is None else max_steps
+        self._is_interrupted = False
+
+    def run_alone(self) -> None:
+        while not self.ended:
+            self.step()
+        self.finish()
+
+    def settings(self) -> dict[str, Any]:
+        game = self.stages.game
+        return {"learner": "trees", "monotone": game.monotone} | asdict(game.growth)
+
+    def scores(self, x: Any) -> torch.Tensor:
+        return torch.from_numpy(scorer_of(self.stages)(x))
+
+    def start(self, rank: int, n_ranks: int, device: torch.device) -> None:
+        self._is_interrupted = False
+
+    @property
+    def ended(self) -> bool:
+        return self.stages.count >= self.max_steps
+
+    def step(self) -> None:
+        self.stages.step()
+
+    def figures(self) -> dict[str, float]:
+        return {"learner/cost": self.stages.loss()}
+
+    def interrupt(self) -> None:
+        self._is_interrupted = not self.ended
+
+    def finish(self) -> None:
+        cost = self.stages.loss()
+        no_certificate = Certificate(
+            converged=False,
+            gap=math.inf,
+            tol=0.0,
+            local=True,
+            unique=False,
+            pure=True,
+            learner_cost=cost,
+            adversary_cost=-cost,
+            learner_regret=math.inf,
+            adversary_regret=math.inf,
+            effort=0.0,
+        )
+        count = self.stages.count
+        self.result = Result(
+            status="interrupted" if self._is_interrupted else "finished",
+            reason="a signal stopped the run"
+            if self._is_interrupted
+            else f"{count} stages were grown",
+            reached_limit=not self._is_interrupted,
+            certificate=no_certificate,
+            steps={NAME: count},
+            handover=None,
+            strategy=None,
+        )
+
+    def state(self) -> dict[str, Any]:
+        stages = [
+            {name: torch.from_numpy(array) for name, array in arrays.items()}
+            for arrays in self.stages.state()
+        ]
+        return {"game": self.stages.game.fingerprint(), "stages": stages}
+
+    def fits(self, state: dict[str, Any]) -> bool:
+        return state.get("game") == self.stages.game.fingerprint()
+
+    def load_(self, state: dict[str, Any]) -> None:
+        self.stages = stages_of(self.stages.game)
+        self.stages.resume_(
+            [{name: tensor.numpy() for name, tensor in each.items()} for each in state["stages"]]
+        )

@@ -1,0 +1,8 @@
+# See docs/trees.md.
+kind: trees
+depth: 5
+rate: 0.15
+reg: 1.0
+bins: 32
+monotone: auto
+additive: false

@@ -1,0 +1,83 @@
+"""Trees: one row beside LightGBM, and whole runs at ten times the rows and the levels."""
+
+import subprocess
+import sys
+import tempfile
+from argparse import Namespace
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import advgame
+from benchmarks.datasets import table
+from benchmarks.timing import in_turns
+
+N_COLUMNS = 135
+N_CALLS = 1000
+RULES = "adversary.columns={'x?': both}"
+# It prints a run's seconds, and its peak memory above the imports in kB.
+MEASURED_RUN = """
+import resource, sys, time
+from advgame import train
+peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+before, start = peak(), time.perf_counter()
+train(*sys.argv[1:])
+print(time.perf_counter() - start, peak() - before)
+"""
+
+
+def run(options: Namespace) -> None:
+    if options.quick or not find_spec("lightgbm"):
+        print("skipped: it needs lightgbm, and is not quick")
+        return
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        _one_row(folder)
+        _compare(folder, "rows", [_frame(n, 30) for n in (20_000, 200_000)], RULES)
+        rng = np.random.default_rng(0)
+        shops = [
+            _frame(30_000, 4).assign(shop=np.char.mod("m%d", rng.integers(n, size=30_000)))
+            for n in (200, 2000)
+        ]
+        for learner in ("trees", "linear"):
+            _compare(folder, f"levels, {learner}", shops, f"learner={learner}", "tune=false")
+
+
+def _frame(n_rows: int, n_columns: int) -> pd.DataFrame:
+    x, y = table(n_rows, n_columns)
+    return pd.DataFrame(x).add_prefix("x").assign(label=y)
+
+
+def _one_row(folder: Path) -> None:
+    from lightgbm import LGBMClassifier
+
+    frame = _frame(5000, N_COLUMNS)
+    frame.to_parquet(folder / "wide.parquet")
+    settings = (RULES, "tune=false", "baselines=false", f"output_dir={folder}/wide")
+    advgame.train(f"data.path={folder}/wide.parquet", *settings)
+    model = advgame.load(folder / "wide")
+    labels = frame.pop("label")
+    rival = LGBMClassifier(verbose=-1).fit(frame.to_numpy(), labels).booster_
+    rows = frame[:N_CALLS].to_dict("records")
+    names = list(frame.columns)
+    ours, theirs = in_turns(
+        lambda: [model.decision_function(row) for row in rows],
+        lambda: [rival.predict(np.array([[row[name] for name in names]])) for row in rows],
+    )
+    print(f"one dictionary of {N_COLUMNS} columns: advgame {1e6 * ours / N_CALLS:.0f} µs", end=", ")
+    print(f"LightGBM {1e6 * theirs / N_CALLS:.0f} µs, ratio {ours / theirs:.1f}")
+
+
+def _compare(folder: Path, what: str, frames: list[pd.DataFrame], *settings: str) -> None:
+    figures = []
+    for frame in frames:
+        frame.to_parquet(folder / "rows.parquet")
+        paths = (f"data.path={folder}/rows.parquet", f"output_dir={tempfile.mkdtemp(dir=folder)}")
+        command = [sys.executable, "-c", MEASURED_RUN, *paths, "baselines=false", *settings]
+        output = subprocess.run(command, capture_output=True, check=True, text=True).stdout
+        figures.append(list(map(float, output.split())))
+    (small_time, small_memory), (time, memory) = figures
+    print(f"ten times the {what}: {small_time:.0f} s to {time:.0f} s", end=", ")
+    print(f"{small_memory / 1e3:.0f} MB to {memory / 1e3:.0f} MB")
