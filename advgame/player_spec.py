@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass, fields, replace
+from types import UnionType
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
@@ -62,7 +63,7 @@ class PlayerSpec:
     def _check_types(cls, given: dict[str, Any]) -> None:
         """Hold the fields that are numbers or flags to their annotations."""
         for field in fields(cls):
-            allowed = get_args(field.type) or (field.type,)
+            allowed = get_args(field.type) if isinstance(field.type, UnionType) else (field.type,)
             value = given.get(field.name)
             if field.name not in given or allowed[0] not in PLAIN_TYPES or type(value) in allowed:
                 continue

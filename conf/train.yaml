@@ -20,6 +20,7 @@ tuning:
   objective: robust
   budgets: null
 target_fpr: 0.01
+threshold: null
 baselines: true
 
 output_dir: null

@@ -37,9 +37,17 @@ def _isolated(tmp_path, monkeypatch):
     log.setLevel(logging.NOTSET)
 
 
+@pytest.fixture(autouse=True)
+def _few_stages(monkeypatch):
+    """A run fits trees ten times or more. Tests that need all the stages ask for them."""
+    monkeypatch.setattr("advgame.training.courses.boosting.STAGES", 8)
+    monkeypatch.setattr("advgame.evaluation.baselines.trees.STAGES", 4)
+
+
 @pytest.fixture
 def short_baselines(monkeypatch):
-    monkeypatch.setattr("advgame.evaluation.baselines.RETRAINING_ROUNDS", 2)
+    monkeypatch.setattr("advgame.evaluation.baselines.lineup.RETRAINING_ROUNDS", 2)
+    monkeypatch.setattr("advgame.evaluation.baselines.lineup.TREE_RETRAINING_ROUNDS", 1)
 
 
 @pytest.fixture

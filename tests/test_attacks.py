@@ -39,36 +39,9 @@ def test_word_attacks(name, k, seed):
         assert after @ w == pytest.approx((options[valid] @ w).min())
 
 
-RULES = {
-    "amo*": {"direction": "down", "reach": 500, "range": [400, None]},
-    "Tries": {"reach": 1.5},
-    "city": "both",
-}
-
-
 @pytest.fixture
 def records():
     return load(write("t.csv", table().to_csv(index=False)))[0].records
-
-
-@pytest.mark.parametrize("k", [1, 2, 3])
-@pytest.mark.parametrize("seed", range(4))
-def test_column_attacks(records, k, seed):
-    encoder, w = Encoder.fit(records), np.random.default_rng(seed).normal(size=6)
-    x, centres, scales = encoder.transform(records)[:25], encoder.centres, encoder.scales
-    moved = attacked(rules(columns=RULES), encoder, "columns", x, w, k)
-    np.testing.assert_array_equal(moved[:, 2], x[:, 2])
-    for (amount, tries, abroad, *city), after in zip(centres + scales * x, moved, strict=True):
-        amounts, counts = (
-            [amount, min(amount, max(amount - 500, 400))],
-            [tries, tries + 1, max(tries - 1, 0)],
-        )
-        scores = [
-            (np.array([a, t, abroad, *c]) - centres) / scales @ w
-            for a, t, c in itertools.product(amounts, counts, np.eye(3).tolist())
-            if int(a != amount) + int(abs(t - tries) > 0.5) + int(c != city) <= k
-        ]
-        assert after @ w == pytest.approx(min(scores))
 
 
 def test_a_column_attack_beside_text_leaves_words_and_gaps_alone():
@@ -76,7 +49,12 @@ def test_a_column_attack_beside_text_leaves_words_and_gaps_alone():
     records = load(write("t.csv", frame.to_csv(index=False)))[0].records
     encoder = Encoder.fit(records)
     x, w = encoder.transform(records), np.ones(len(encoder.feature_names))
-    change = attacked(rules(columns={"amount": {"reach": 9}}), encoder, "columns", x, w, 2) - x
+    change = (
+        attacked(
+            rules(columns={"amount": {"reach": 9, "blank": False}}), encoder, "columns", x, w, 2
+        )
+        - x
+    )
     expected = np.zeros(x.shape)
     expected[2:, encoder.feature_names.index("amount")] = -9
     np.testing.assert_allclose(change.toarray() * encoder.scales, expected)

@@ -48,9 +48,8 @@ def files(tmp_path_factory):
         is_fraud=lambda t: 1 * (t.pop("label") == "fraud"), browser=lambda t: t.city
     )
     payments.to_csv(root / "payments.csv", index=False)
+    payments.to_csv(root / "later_payments.csv", index=False)
     payments.assign(chargeback=0, notes="none").to_parquet(root / "payments.parquet")
-    sites = np.column_stack([rng.integers(-1, 2, (120, 30)), 2 * y - 1])
-    np.savetxt(root / "websites.arff", sites, fmt="%d", delimiter=",")
     dump_svmlight_file(*mail(200), str(root / "enron1.svmlight.gz"))
     advgame.train(
         f"data.path={root}/mail",
@@ -59,6 +58,9 @@ def files(tmp_path_factory):
         "adversary=insert",
         f"output_dir={root}/run",
     )
+    paths = (f"data.path={root}/payments.csv", f"output_dir={root}/fraud")
+    rules = "adversary.columns={browser: both}"
+    advgame.train(*paths, rules, "tune=false", "baselines=false", "max_steps=3", "target_fpr=0.1")
     return root
 
 
@@ -75,6 +77,7 @@ def test_a_command_succeeds(command, files, cli, monkeypatch):
     _, name, *arguments = shlex.split(command.partition(" > ")[0], comments=True)
     if name == "train":
         shutil.rmtree("run")
+        shutil.rmtree("fraud")
         arguments.append("tune=false")
         if not any(argument.startswith("data.path") for argument in arguments):
             arguments.append("data.path=mail")  # and not the much larger sample

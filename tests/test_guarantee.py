@@ -110,7 +110,7 @@ def test_the_reports_attack_is_exact_or_a_bound(run, prices):
     ]
     attacked = scorer.scores_under(sparse.csr_array(every_row), attack, 2)
     assert (attacked <= np.array(lowest) + 1e-12).all()
-    assert np.allclose(attacked, lowest) == (scorer.rigour(attack) == "exact")
+    assert np.allclose(attacked, lowest) == (scorer.rigour(attack, 1, x=None) == "exact")
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -165,9 +165,9 @@ def test_the_default_ladder_leaves_a_tiny_vocabulary_something_to_learn():
     assert model.predict([message(text(True, rng)) for _ in range(100)]).mean() > 0.9
 
 
-def test_a_model_without_words_has_no_guarantee(cli):
+def test_a_model_without_words_or_rules_has_no_guarantee(cli):
     write("rows.csv", table().to_csv(index=False))
-    advgame.train("data.path=rows.csv", "tune=false", "output_dir=run")
+    advgame.train("data.path=rows.csv", "tune=false", "adversary=scale", "output_dir=run")
     assert "about words" in cli("predict", "run", "rows.csv", "--guarantee")[2]
 
 

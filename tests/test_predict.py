@@ -27,7 +27,9 @@ def models(tmp_path_factory):
         "table": write(root / "t.csv", table().to_csv(index=False)),
     }
     for name, path in sources.items():
-        advgame.train(f"data.path={path}", "tune=false", f"output_dir={root}/{name} run")
+        advgame.train(
+            f"data.path={path}", "tune=false", "learner=linear", f"output_dir={root}/{name} run"
+        )
     return {name: root / f"{name} run" for name in sources} | {"root": root}
 
 
@@ -82,7 +84,9 @@ def test_a_table_is_scored_by_the_names_of_its_columns(cli, models):
 def test_units_do_not_matter(models):
     cents = table().assign(amount=lambda t: (t.amount * 100).round() + 5e6 + 0.5)
     write("cents.csv", cents.to_csv(index=False))
-    scores = advgame.train("data.path=cents.csv", "tune=false").model.decision_function(cents)
+    scores = advgame.train(
+        "data.path=cents.csv", "tune=false", "learner=linear"
+    ).model.decision_function(cents)
     np.testing.assert_allclose(scores, load(models["table"]).decision_function(table()), atol=1e-6)
 
 

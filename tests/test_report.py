@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import advgame
-from advgame.evaluation import baselines
+from advgame.evaluation.baselines.lineup import BASELINES
 
 pytestmark = pytest.mark.usefixtures("short_tuning")
 
@@ -41,7 +41,8 @@ def test_a_tuned_run_and_the_evaluation_of_its_model(cli):
     assert cli("evaluate", "run", "<script>.csv", "--out", "out", "--min-recall", "0.1")[0] == 0
     report, model = json.loads(Path("out/report.json").read_text()), advgame.load("run")
     ours, scores = report["models"]["advgame"], model.decision_function(texts)
-    assert list(report["models"]) == ["advgame", *baselines.TITLES]
+    linear_baselines = [name for name, each in BASELINES.items() if not each.is_trees]
+    assert list(report["models"]) == ["advgame", *linear_baselines]
     assert ours["auc"] == pytest.approx(roc_auc_score(y, scores))
     assert ours["auc_interval"][0] <= ours["auc"] <= ours["auc_interval"][1]
     # Attack by hand, in the text.

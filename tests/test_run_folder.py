@@ -18,7 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import advgame
 from advgame import GameModule, InputError
 
-TABLE = ("data.path=rows.csv", "output_dir=run")
+TABLE = ("data.path=rows.csv", "output_dir=run", "learner=linear")
 ONE_LADDER = ("learner.reg=3", "game=nash", "tuning.budgets=[0]")
 
 
@@ -34,7 +34,7 @@ def scalars(folder):
 
 
 def test_the_tested_network_is_trained_as_the_saved_one_is(rows):
-    model = advgame.train(*TABLE, "learner=mlp", "max_steps=0").model
+    model = advgame.train(*TABLE[:2], "learner=mlp", "max_steps=0").model
     held_out = rows[90:]
     saved_auc = roc_auc_score(held_out.label == "fraud", model.decision_function(held_out))
     assert result()["test"]["auc"] == pytest.approx(saved_auc, abs=0.04)

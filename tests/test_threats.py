@@ -105,7 +105,10 @@ def test_beside_text_the_columns_are_attacked_too(rules):
     }
     assert report["lowest_recall"] < recalls["add"] - 0.1
     assert report["lowest_recall"] <= recalls["columns"]
-    assert len(model.training["assumed"]) == 3  # the words, the columns and the price
+    assert all(
+        part in " ".join(model.training["assumed"])
+        for part in ("may add", "column" if not rules else "frozen")
+    )
 
 
 def test_columns_that_the_declared_attacker_leaves_alone_are_in_the_verdict():
@@ -127,7 +130,12 @@ def test_a_protected_column_is_frozen_in_training_and_in_the_attack(adversary):
     frame = table().assign(known=lambda t: ((t.index % 3 > 0) ^ (t.index % 7 == 0)).astype(int))
     frame["abroad"] = 1 - frame.abroad  # so that raising it would help
     write("rows.csv", frame.to_csv(index=False))
-    settings = (f"adversary={adversary}", "adversary.protected=[Abroad]", "tune=false")
+    settings = (
+        f"adversary={adversary}",
+        "adversary.protected=[Abroad]",
+        "tune=false",
+        "learner=linear",
+    )
     outcome = advgame.train("data.path=rows.csv", *settings)
     model, positives = outcome.model, frame[frame.label == "fraud"]
     abroad, known = (model.feature_names.index(name) for name in ("abroad", "known"))

@@ -21,12 +21,14 @@ MIN_THRESHOLDS = 2
 class Objective:
     """For the `name` "robust", the mean recall at `target_fpr` over the assumed attack's `budgets`.
 
-    0 is always among the budgets. For "auc" it is the AUC on clean rows.
+    0 is always among the budgets. For "auc" it is the AUC on clean rows. A `threshold`
+    is the user's own, and takes the place of the one that aims at `target_fpr`.
     """
 
     name: str
     target_fpr: float
     budgets: list[int] | None
+    threshold: float | None = None
 
     def __post_init__(self) -> None:
         if self.name not in LEAST_GAINS:

@@ -61,7 +61,7 @@ class Scaling(Enum):
     """How a table's numbers become features."""
 
     ROBUST = auto()
-    STANDARD = auto()  # as in format 1, which compressed no tails
+    FORMAT_1 = auto()  # which compressed no tails, and clipped no values
     NONE = auto()  # for trees
 
 
@@ -96,8 +96,10 @@ class TrainingSet:
         return made
 
     def _encoder(self, records: Records) -> Encoder:
-        encoder = Encoder.fit(records, may_compress=self.scaling is not Scaling.STANDARD)
-        return self.threat.guarding(replace(encoder, is_scaled=self.scaling is not Scaling.NONE))
+        if self.scaling is Scaling.FORMAT_1:
+            return Encoder.fit(records, may_compress=False)
+        encoder = replace(Encoder.fit(records), is_scaled=self.scaling is Scaling.ROBUST)
+        return self.threat.guarding(encoder)
 
     @cached_property
     def scaled(self) -> "TrainingSet":

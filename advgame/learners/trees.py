@@ -24,12 +24,21 @@ class TreesSpec(PlayerSpec):
     kind = "trees"
     player = Learner
     tunable: ClassVar[Ladders] = {"monotone": (False, True)}
-    own_keys: ClassVar[set[str]] = {"kind", "depth", "rate", "bins", "monotone", "additive"}
+    own_keys: ClassVar[set[str]] = {
+        "kind",
+        "depth",
+        "rate",
+        "bins",
+        "column_share",
+        "monotone",
+        "additive",
+    }
 
     reg: float = GROWTH.reg
     depth: int = GROWTH.depth
     rate: float = GROWTH.rate
     bins: int = GROWTH.bins
+    column_share: float = GROWTH.column_share
     additive: bool = GROWTH.additive
     monotone: bool = False
 
@@ -37,10 +46,11 @@ class TreesSpec(PlayerSpec):
         for name, low, high in (("depth", 1, MAX_DEPTH), ("bins", 2, MAX_BINS)):
             if not low <= getattr(self, name) <= high:
                 raise InputError(f"learner.{name} must lie between {low} and {high}")
-        if not (0 < self.rate <= 1 and 0 <= self.reg < math.inf):
-            raise InputError(
-                "learner.rate must lie above 0 and at most 1, and learner.reg at 0 or more"
-            )
+        for name in ("rate", "column_share"):
+            if not 0 < getattr(self, name) <= 1:
+                raise InputError(f"learner.{name} must lie above 0 and at most 1")
+        if not 0 <= self.reg < math.inf:
+            raise InputError("learner.reg must be a number, 0 or more")
         if self.loss is not None and type(self.loss) is not Logistic:
             raise InputError("trees have the logistic loss: for another, choose learner=linear")
         if self.additive and self.monotone:

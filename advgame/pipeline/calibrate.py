@@ -44,6 +44,8 @@ def make_filter(
         tol = recipe.threat.fold_tol or recipe.options.tol
         fold_recipe = replace(recipe, options=replace(recipe.options, solver="auto", tol=tol))
     calibration = calibrate(fitted.scorer, fold_recipe, training, objective.target_fpr)
+    if objective.threshold is not None:
+        calibration = replace(calibration, threshold=objective.threshold, warnings=[])
     days = training.data.days
     record = TrainingRecord(
         learner=recipe.learner.export(),

@@ -47,7 +47,7 @@ def attack_budgets(config: Config, recipe: Recipe, encoder: Encoder) -> list[int
 
 def _wants_trees(config: Config, encoder: Encoder) -> bool:
     learner = config.learner
-    if "_target_" in learner:
+    if "_target_" in learner or config.begun_in_format == 1:
         return False
     if TreesSpec.own_keys & learner.keys():
         return True

@@ -46,7 +46,9 @@ class Prepared:
 
 def prepare(config: Config, notes: Notes, n_processes: int = 1) -> Prepared:
     """Read and split the data, and refuse any mistake that would otherwise show after tuning."""
-    objective = Objective(config.tuning.objective, config.target_fpr, config.tuning.budgets)
+    objective = Objective(
+        config.tuning.objective, config.target_fpr, config.tuning.budgets, config.threshold
+    )
     options = config.data
     is_sample = options.path is None
     has_test_files = options.test_path is not None
@@ -66,7 +68,7 @@ def prepare(config: Config, notes: Notes, n_processes: int = 1) -> Prepared:
     features = Encoder.fit(training_rows.records)
     recipe = choose_recipe(config, features)
     objective = replace(objective, budgets=attack_budgets(config, recipe, features))
-    scaling = Scaling.STANDARD if is_of_format_1 else Scaling.ROBUST
+    scaling = Scaling.FORMAT_1 if is_of_format_1 else Scaling.ROBUST
     if isinstance(recipe, TreeRecipe):
         scaling = Scaling.NONE
         if n_processes > 1:

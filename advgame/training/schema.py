@@ -1,5 +1,6 @@
 """The keys that a config may have, and their types."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any, TypeVar, cast
 
@@ -45,12 +46,15 @@ class Config:
     tuning: TuningConfig
     target_fpr: float
     data: DataOptions
+    threshold: float | None = None
     baselines: bool = True
     begun_in_format: int | None = None  # set in a run of an earlier release, which keeps its ways
 
     def __post_init__(self) -> None:
         if self.tune != "auto" and not isinstance(self.tune, bool):
             raise InputError(f"tune must be true, false or auto, not {self.tune!r}")
+        if self.threshold is not None and not math.isfinite(self.threshold):
+            raise InputError(f"threshold must be a finite number, not {self.threshold}")
         if not 0 <= self.seed <= MAX_SEED:
             raise InputError(f"seed must lie between 0 and {MAX_SEED}, not {self.seed}")
 

@@ -12,7 +12,7 @@ from advgame.tree_game.orders import cell_orders, is_large
 from advgame.tree_game.stages import Copies, Stages, State
 from advgame.trees.forest import Forest
 
-NOISE = 0.3
+NOISE = 0.4
 SHARED_DRAWS = 8
 AVERAGED_SHARE = 0.5
 MAX_ROW_STEP = 2.0  # Newton's step for a row that is far on the wrong side would be huge
@@ -60,7 +60,7 @@ class Booster(Stages):
 
     def _grown(self, copies: Copies, rng: np.random.Generator) -> Forest:
         game = self.game
-        constraints = game.constraints
+        constraints = game.constraints.drawn(game.growth.column_share, rng)
         is_used = copies.weights > 0
         ordering = growing = is_used
         if any(is_large(game.grid, column) for column in constraints.columns):

@@ -10,7 +10,7 @@ from advgame.trees.forest import NEVER_RIGHT, Forest
 
 TREES_PER_STAGE = 3
 MAX_LEAVES = 31
-COLUMN_SHARE = 0.5  # of the columns are tried at each node
+MIN_DRAWN_COLUMNS = 8
 MAX_MIN_LEAF_ROWS = 10
 MIN_LEAVES_PER_TABLE = 30  # in a small table, a leaf needs no more than one row in this many
 
@@ -23,6 +23,7 @@ class Growth:
     rate: float = 0.15
     reg: float = 1.0
     bins: int = 32
+    column_share: float = 0.55
     additive: bool = False
 
 
@@ -39,6 +40,13 @@ class Constraints:
     columns: list[int]
     groups: list[set[int]] | None
     directions: dict[int, int]
+
+    def drawn(self, share: float, rng: np.random.Generator) -> "Constraints":
+        """Keep a share of the columns, at random. That makes stages faster, and more varied."""
+        count = max(MIN_DRAWN_COLUMNS, round(share * len(self.columns)))
+        kept = set(rng.permutation(self.columns)[:count].tolist())
+        groups = self.groups and [group & kept for group in self.groups if group & kept]
+        return Constraints(sorted(kept), groups, self.directions)
 
 
 @dataclass(frozen=True)
@@ -68,7 +76,7 @@ def fit_grower(
         max_leaf_nodes=MAX_LEAVES,
         min_samples_leaf=min(MAX_MIN_LEAF_ROWS, max(2, n_table_rows // MIN_LEAVES_PER_TABLE)),
         l2_regularization=growth.reg,
-        max_features=COLUMN_SHARE,
+        max_features=float(growth.column_share),
         categorical_features=None,
         monotonic_cst=[constraints.directions.get(column, 0) for column in places],
         interaction_cst=None

@@ -4,5 +4,6 @@ depth: 5
 rate: 0.15
 reg: 1.0
 bins: 32
+column_share: 0.55
 monotone: auto
 additive: false

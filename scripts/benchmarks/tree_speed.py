@@ -17,11 +17,12 @@ from benchmarks.timing import in_turns
 N_COLUMNS = 135
 N_CALLS = 1000
 RULES = "adversary.columns={'x?': both}"
-# It prints a run's seconds, and its peak memory above the imports in kB.
+# It prints a run's seconds, and its peak memory above the imports in kB. `getrusage` would
+# count the parent's.
 MEASURED_RUN = """
-import resource, sys, time
+import re, sys, time
 from advgame import train
-peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 before, start = peak(), time.perf_counter()
 train(*sys.argv[1:])
 print(time.perf_counter() - start, peak() - before)
@@ -29,8 +30,8 @@ print(time.perf_counter() - start, peak() - before)
 
 
 def run(options: Namespace) -> None:
-    if options.quick or not find_spec("lightgbm"):
-        print("skipped: it needs lightgbm, and is not quick")
+    if options.quick or sys.platform != "linux" or not find_spec("lightgbm"):
+        print("skipped: it needs Linux and lightgbm, and is not quick")
         return
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

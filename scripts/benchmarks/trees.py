@@ -30,6 +30,7 @@ COD_RNA = (
     "adversary.both_classes=true",
     "learner.additive=true",
     "learner.bins=254",
+    "threshold=0",
 )
 
 
@@ -87,9 +88,7 @@ def _beside_rivals(table: Path, rules: dict[str, str]) -> None:
 
 def _both_classes(table: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        model = _train(table, folder, *COD_RNA, "baselines=false", "tune=false").model
-    model.threshold = 0.0  # which makes the fewest errors, where the saved one has few false alarms
-    test = advgame.DataOptions(table / "test.csv.gz")
-    errors = advgame.evaluate(model, test)["models"]["advgame"]["attacks"]["columns"]
+        record = _train(table, folder, *COD_RNA, "baselines=false").record
+    errors = record["robustness"]["models"]["advgame"]["attacks"]["columns"]
     clean, attacked = errors["saved"]["error"]
     print(f"cod-rna: error {clean:.2%} clean, {attacked:.2%} under attack, {errors['rigour']}")

@@ -11,7 +11,7 @@ from advgame.tree_game.game import TreeGame
 from advgame.tree_game.grower import Growth
 from advgame.trees.reach import moves_by_column
 
-GROWTH = Growth(depth=8, rate=0.15, reg=0.1, bins=64)
+GROWTH = Growth(depth=8, rate=0.15, reg=0.1, bins=64, column_share=1.0)
 STAGES = 33
 
 
