@@ -73,7 +73,7 @@ class Role(Enum):
 
 @dataclass(frozen=True)
 class _Column:
-    """`cells` are the filled ones, written out, and `sample` is some of those."""
+    """`cells` are the filled ones, and `sample` is some of those, written out."""
 
     name: str
     cells: pd.Series
@@ -116,20 +116,24 @@ def guess_role(
     name = str(values.name)
     if declared is Declared.NESTED:
         return Role.NESTED
-    texts = column_text(values)
-    filled = texts[~texts.str.lower().isin(GAPS | gaps)]
+    is_typed = pd.api.types.is_numeric_dtype(values)
+    if is_typed and not gaps:
+        filled = values.dropna()
+    else:
+        texts = column_text(values)
+        filled = texts[~texts.str.lower().isin(GAPS | gaps)]
     if filled.empty:
         return Role.EMPTY
-    if re.fullmatch(_DEFAULT_NAME, name) and len(filled) < MAX_STRAY_SHARE * len(texts):
+    if re.fullmatch(_DEFAULT_NAME, name) and len(filled) < MAX_STRAY_SHARE * len(values):
         return Role.STRAY
-    sample = filled.iloc[:: max(1, len(filled) // SAMPLE_CELLS)]
+    sample = column_text(filled.iloc[:: max(1, len(filled) // SAMPLE_CELLS)])
     column = _Column(name, filled, sample, declared)
 
     if plain(name) in ID_NAMES:
         return Role.ID
     if pd.api.types.infer_dtype(values).startswith("timedelta"):
         return Role.NUMBER
-    if pd.api.types.is_numeric_dtype(values) or _holds_numbers(column):
+    if is_typed or _holds_numbers(column):
         return _role_of_numbers(column)
     if (column.is_named_id or name_words(name)[:1] == ["id"]) and column.is_varied:
         return Role.ID
@@ -179,7 +183,8 @@ def _role_of_numbers(column: _Column) -> Role:
         return Role.SERIAL if column.seldom_repeats else Role.CATEGORY
     if column.declared is Declared.NOMINAL:
         return Role.CATEGORY
-    _refuse_several_currencies(column)
+    if column.cells.dtype == "str":
+        _refuse_several_currencies(column)
     return Role.NUMBER
 
 

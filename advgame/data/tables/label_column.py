@@ -16,6 +16,7 @@ FILLER_WORDS = {
     *("found", "reported", "detected", "confirmed"),
 }
 MAX_LABEL_VALUES = 60  # a column with more distinct cells is not taken for the label
+PREVIEW_CELLS = 500  # which rule out most columns at little cost
 
 ValuesByColumn = dict[str, set[str]]
 
@@ -44,6 +45,8 @@ def _columns_with_few_values(frame: pd.DataFrame, options: DataOptions) -> Value
     dropped = ColumnNames(frame.columns).match(listed(options.drop)).values()
     values_by_column = {}
     for name in frame.columns.difference(list(dropped), sort=False):
+        if column_text(frame[name].iloc[:PREVIEW_CELLS]).nunique() > MAX_LABEL_VALUES:
+            continue
         distinct = column_text(frame[name]).unique()
         if len(distinct) <= MAX_LABEL_VALUES:
             values_by_column[name] = set(map(plain, distinct)) - GAPS
