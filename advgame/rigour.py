@@ -5,6 +5,7 @@ from collections.abc import Iterable
 EXACT = "exact"
 BOUND = "a proven bound"  # the true recall is at least this
 HEURISTIC = "a heuristic"  # a better attack may exist
+BOOSTING = "boosting"  # a run whose steps have this name claims no equilibrium
 
 
 def weakest(rigours: Iterable[str]) -> str:

@@ -61,6 +61,20 @@ def test_a_fitted_pipeline_keeps_its_own_threshold_and_classes(rows):
     assert recalls(report) == [(model.predict(frame[::3]) == "fraud").mean(), 0]
 
 
+def test_flags_keep_their_spelling_and_columns_their_names():
+    frame = table()[["amount", "abroad", "label"]].rename(columns={"amount": "net amount"})
+    frame["abroad"] = frame.abroad.map({0: "no", 1: "yes"})
+    path = write("t.csv", frame.to_csv(index=False))
+    report = advgame.evaluate(lambda rows: rows.abroad == "yes", path, threshold=0.5)
+    assert recalls(report)[:2] == [(frame.abroad[::3] == "yes").mean(), 0]
+
+    inputs = frame[["net amount"]].set_axis(["net_amount"], axis=1)
+    model = LogisticRegression().fit(inputs, frame.label == "fraud")
+    assert recalls(advgame.evaluate(model, path))[0] == model.predict(inputs[::3]).mean()
+    with pytest.raises(InputError, match="'net_amount'"):
+        advgame.evaluate(model, write("t.csv", table().to_csv(index=False)))
+
+
 def test_a_model_of_arrays_gets_arrays():
     frame = table()[["amount", "tries", "label"]]
     model = LogisticRegression().fit(frame.to_numpy()[:, :2], frame.label == "fraud")

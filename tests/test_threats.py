@@ -114,7 +114,7 @@ def test_beside_text_the_columns_are_attacked_too(rules):
 def test_columns_that_the_declared_attacker_leaves_alone_are_in_the_verdict():
     train_on(text_and_columns(), "tune=false", "adversary=insert")
     verdict = advgame.evaluate("run", "rows.csv")["verdict"][0]
-    assert "With 1 columns changed, which it was not trained for" in verdict
+    assert "With 1 column changed, which it was not trained for" in verdict
 
 
 def test_a_column_of_codes_does_not_hide_the_attack_on_the_others():

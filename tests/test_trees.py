@@ -134,11 +134,13 @@ def test_a_category_of_many_levels_is_learnt_and_noise_is_not():
 
 
 def test_costs_weigh_the_rows():
-    frame = soft_and_hard().assign(worth=lambda t: np.where((t.label == 1) & (t.hard < 3), 0, 1))
+    frame = (
+        soft_and_hard()
+        .drop(columns="soft")
+        .assign(worth=lambda t: np.where((t.label == 1) & (t.hard < 3), 0, 1))
+    )
     scores = [
-        train(frame, *QUICK, "adversary.change=[0]", key).model.decision_function(
-            {"soft": 2.5, "hard": 2.0}
-        )
+        train(frame, *QUICK, "adversary.change=[0]", key).model.decision_function({"hard": 2.5})
         for key in ("data.drop=worth", "data.learner_cost=worth")
     ]
     assert scores[1] < scores[0]
@@ -172,6 +174,18 @@ def test_text_is_a_linear_part_beside_the_trees():
     assert report["attacks"]["edits_and_columns"]["rigour"] in ("exact", "a proven bound")
 
 
+def test_columns_are_changed_also_where_no_word_is():
+    rng = np.random.default_rng(0)
+    frame = soft_and_hard(200).assign(
+        text=lambda t: [text(rng.random() < 0.5, rng) for _ in t.label]
+    )
+    train(frame, *QUICK, "adversary.add=[0]", "adversary.change=[0,1,2]", "output_dir=run")
+    attacks = advgame.evaluate("run", "t.csv")["models"]["advgame"]["attacks"]
+    recalls = attacks["edits_and_columns"]["saved"]["recall"]
+    assert recalls == attacks["columns"]["saved"]["recall"]
+    assert recalls[2] < recalls[0]
+
+
 def test_scoring_explains_and_guarantees_without_torch_or_scikit_learn():
     model = train(table(), *QUICK, "target_fpr=0.1", "output_dir=run").model
     script = (
@@ -184,6 +198,7 @@ def test_scoring_explains_and_guarantees_without_torch_or_scikit_learn():
     assert list(output) == ["id", "score", "label", "safe_edits", "explanation"]
     assert output.safe_edits.tolist() == model.safe_edits(table()).tolist()
     explained = [sum(part for _, part in parts) for parts in model.explain(table(), count=9)]
+    assert "city=(unseen)" in dict(model.explain(table()[:1].assign(city="Rome"), count=9)[0])
     assert np.ptp(output.score - explained) < 1e-9
 
 
@@ -219,6 +234,8 @@ def test_auto_follows_what_the_user_has_set(setting, kind):
         (["adversary.add=[0,5]"], "no text"),
         (["learner.bins=999"], "learner.bins"),
         (["learner=trees", "learner.lower=0"], "learner.lower"),
+        (["learner=linear", "adversary=budget", "adversary.prices={tries: 2}"], "with prices"),
+        (["data.gaps=-1", "adversary.columns={tries: {blank: false}}"], "can leave a gap"),
         (["trainer.devices=2"], "one process"),
     ],
 )

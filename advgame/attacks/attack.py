@@ -17,7 +17,15 @@ ALL = "all"  # how a user spells that budget, and how a report does
 
 
 def budget_of(size: int | str) -> int:
+    if size != ALL and not str(size).lstrip("-").isdigit():
+        raise InputError(f"an attack's size must be a whole number or {ALL!r}, not {size!r}")
     return MAX_BUDGET if size == ALL else int(size)
+
+
+def counted(budget: int, things: str) -> str:
+    """Return a phrase such as "2 words added" or "1 word added"."""
+    noun, *rest = things.split(" ")
+    return " ".join([str(size_of(budget)), noun.removesuffix("s") if budget == 1 else noun, *rest])
 
 
 def size_of(budget: int) -> int | str:
@@ -48,7 +56,7 @@ class Attack(ABC):
 
     def describe(self, budget: int) -> str:
         """Say what a budget allows, as in "10 words added"."""
-        return f"{size_of(budget)} {self.title}"
+        return counted(budget, self.title)
 
     def word_edits(self, budget: int) -> WordEdits | None:
         """Return the edits that a budget allows, if they are all of whole words."""

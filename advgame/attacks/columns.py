@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from advgame.attacks.attack import COLUMN_BUDGETS, Attack, Combined, size_of
+from advgame.attacks.attack import COLUMN_BUDGETS, Attack, Combined
 from advgame.attacks.selection import affordable_shares
 from advgame.attacks.words import EditWords
 from advgame.data.encoder import RARE, Encoder
 from advgame.data.move import Move
+from advgame.data.views import dense
 
 FROZEN = Move(down=0, up=0, may_blank=False)
 
@@ -91,10 +92,10 @@ class ChangeColumns(Attack):
         first = len(self.encoder.vocabulary)
         features = slice(first, first + len(self._number_moves))
         gap_features = slice(features.stop, features.stop + numbers.gaps.sum())
-        before = _dense(x[:, features])
+        before = dense(x[:, features])
         has_own_gap = numbers.gap_feature != 0
         is_flagged_missing = np.zeros(before.shape)
-        is_flagged_missing[:, numbers.gaps] = _dense(x[:, gap_features])
+        is_flagged_missing[:, numbers.gaps] = dense(x[:, gap_features])
         is_gap = (is_flagged_missing != 0) | (has_own_gap & (before == numbers.gap_feature))
         gap_slopes = np.zeros(before.shape[1])
         gap_slopes[numbers.gaps] = slopes[gap_features]
@@ -145,7 +146,10 @@ class ChangeColumns(Attack):
 
 
 class EditWordsAndColumns(Combined):
-    """A budget counts words, as in `EditWords`. `changes` has the columns that go with each."""
+    """A budget counts words, as in `EditWords`. `changes` has the columns that go with each.
+
+    A budget between two sizes of the ladder gets the columns of the larger.
+    """
 
     counts_words = True
 
@@ -156,13 +160,10 @@ class EditWordsAndColumns(Combined):
 
     def parts_at(self, budget: int) -> list[tuple[Attack, int]]:
         words, columns = self.parts
-        within = (count for size, count in self.changes.items() if size <= budget)
-        return [(words, budget), (columns, self.changes.get(budget, max(within, default=0)))]
+        next_size = min(
+            (size for size in self.changes if size >= budget), default=max(self.changes)
+        )
+        return [(words, budget), (columns, self.changes[next_size])]
 
     def describe(self, budget: int) -> str:
-        (words, _), (_, count) = self.parts_at(budget)
-        return f"{words.describe(budget)}, and {size_of(count)} columns changed"
-
-
-def _dense(matrix: Any) -> np.ndarray:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+        return ", and ".join(part.describe(own) for part, own in self.parts_at(budget))

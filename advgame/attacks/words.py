@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from advgame.attacks.attack import WORD_BUDGETS, Attack, Combined
+from advgame.attacks.attack import MAX_BUDGET, WORD_BUDGETS, Attack, Combined, counted, size_of
 from advgame.attacks.candidates import Candidates, WordEdits, in_parts
 from advgame.attacks.selection import best_entries, entry_ranks
 from advgame.data.views import entry_rows
@@ -81,7 +81,7 @@ class EditWords(Attack):
 
     def describe(self, budget: int) -> str:
         edits = self.word_edits(budget)
-        return f"{edits.add} words added and {edits.remove} removed"
+        return f"{counted(edits.add, 'words added')} and {size_of(edits.remove)} removed"
 
     def word_edits(self, budget: int) -> WordEdits:
         return WordEdits(*self.sizes.get(budget, _by_default(budget)), self.prices)
@@ -101,7 +101,7 @@ class EditWords(Attack):
 
 
 def _by_default(budget: int) -> tuple[int, int]:
-    return budget, budget // ADDED_PER_REMOVED
+    return budget, budget if budget == MAX_BUDGET else budget // ADDED_PER_REMOVED
 
 
 def unit_prices(editable: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from advgame.rigour import BOUND, EXACT, HEURISTIC
+from advgame.rigour import BOOSTING, BOUND, EXACT, HEURISTIC
 
 LINE_WIDTH = 100
 LABEL_WIDTH = 13
@@ -24,10 +24,10 @@ def summarise(record: dict[str, Any], folder: Path) -> str:
         "Settings": ", ".join(settings),
         "Steps": ", ".join(steps),
     }
-    if "boosting" in record["steps"]:
-        facts["Proven"] = "each row's worst case under the attacker, and no equilibrium"
-    else:
+    if BOOSTING not in record["steps"]:
         facts |= _certificate_facts(record["certificate"])
+    elif record["status"] == "finished":
+        facts["Proven"] = "each row's worst case under the attacker, and no equilibrium"
     if record["test"] is not None:
         facts |= _test_facts(record)
         facts["Model"] = str(folder / "model.safetensors")

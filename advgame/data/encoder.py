@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from advgame.data.dataset import Records
-from advgame.data.move import Move
+from advgame.data.move import UNLIMITED, Move
 from advgame.data.number import NumberColumn
 from advgame.data.number_features import NumberFeatures
 from advgame.data.privacy import shared_levels, shared_words, without_copies
@@ -76,6 +76,16 @@ class Encoder:
                 number = replace(number, gap_feature=end + (GAP_MARGIN if rises else -GAP_MARGIN))
             numbers.append(number)
         return replace(self, numbers=numbers)
+
+    def clips_within_reach(self, records: Records) -> bool:
+        """Whether a value lies beyond its range, from whose end an attack would overshoot."""
+        for number in self._scaled_numbers:
+            move = self.moves.get(number.name)
+            if move is not None and max(move.down, move.up) < UNLIMITED:
+                values = records.numbers[number.name]
+                if ((values < move.low) | (values > move.high)).any():
+                    return True
+        return False
 
     @cached_property
     def feature_names(self) -> list[str]:

@@ -116,6 +116,10 @@ class FeatureViews:
         return self.best(np.where(self.is_literal, view_scores, -np.inf))
 
 
+def dense(matrix: Any) -> np.ndarray:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
 def entry_rows(offsets: np.ndarray) -> np.ndarray:
     """Return the row of each entry of a CSR matrix with these row offsets."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))

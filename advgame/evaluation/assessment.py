@@ -118,8 +118,11 @@ def assess(model: Filter, title: str, data: Dataset, sweeps: dict[str, Sweep]) -
     """Measure `model` on `data`, with every attack aimed afresh at it."""
     views = model.encoder.transform_views(data.records)
     scores = model.scorer.score_views(views)
+    has_other_views = views.rows(data.labels).x.shape[0] > data.labels.sum()  # which may score more
+    is_clipped = model.encoder.clips_within_reach(data.records.rows(data.labels))
+    best_rigour = BOUND if has_other_views or is_clipped else EXACT
     attacks = {
-        name: _attacked_scores(model, views, data.labels, scores, sweep)
+        name: _attacked_scores(model, views, data.labels, scores, sweep, best_rigour)
         for name, sweep in sweeps.items()
         if name != RATIONAL or isinstance(model.scorer, LinearScorer)
     }
@@ -165,7 +168,12 @@ def assess_scores(
 
 
 def _attacked_scores(
-    model: Filter, views: FeatureViews, y: np.ndarray, scores: np.ndarray, sweep: Sweep
+    model: Filter,
+    views: FeatureViews,
+    y: np.ndarray,
+    scores: np.ndarray,
+    sweep: Sweep,
+    best_rigour: str,
 ) -> AttackedScores:
     positives = views.rows(y)
     lowered = [
@@ -175,11 +183,8 @@ def _attacked_scores(
     if sweep.raised_scores is not None:
         legitimate = views.rows(~y)
         raised += [sweep.raised_scores(model, legitimate, size) for size in sweep.budgets[1:]]
-    has_other_views = positives.x.shape[0] > len(positives)  # which may score more
     rigours = [
-        weakest([sweep.rigour(model, positives, size), BOUND if has_other_views else EXACT])
-        if size
-        else EXACT
+        weakest([sweep.rigour(model, positives, size), best_rigour]) if size else EXACT
         for size in sweep.budgets
     ]
     return AttackedScores(np.stack(lowered), np.stack(raised), rigours)

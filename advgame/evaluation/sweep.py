@@ -21,8 +21,8 @@ from advgame.threats.registry import threat_of
 from advgame.threats.threat import ThreatModel
 
 PASTE = "paste"
-UNLIMITED = "any"
-PASTED = [0, 200, 1000, UNLIMITED]
+ANY_AMOUNT = "any"
+PASTED = [0, 200, 1000, ANY_AMOUNT]
 RATIONAL = "rational"
 RATIONAL_STRENGTHS = [0, 0.1, 1, 10]  # the price of a change is the trained one divided by these
 RATIONAL_TOL = 1e-6

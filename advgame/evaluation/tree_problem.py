@@ -50,7 +50,7 @@ def plain_game(problem: Problem, growth: Growth, with_words: bool = True) -> Tre
 def game_against(threat: TableBudgetThreat, problem: Problem, growth: Growth) -> TreeGame:
     """Return the game against an attacker. The words' weights come from their own budget game."""
     encoder = problem.encoder
-    ladder = threat.ladder()
+    ladder = threat.change
     game = replace(
         plain_game(problem, growth, with_words=False),
         costs=problem.learner_costs if threat.both_classes else _for_few_false_positives(problem),

@@ -6,7 +6,7 @@ from typing import Any
 from advgame.attacks.attack import AttackSuite, Combined, budget_of
 from advgame.evaluation.assessment import Assessment
 from advgame.evaluation.baselines.lineup import BASELINES, CLEAN, PLAIN_TREES
-from advgame.evaluation.sweep import PASTE, RATIONAL, UNLIMITED
+from advgame.evaluation.sweep import ANY_AMOUNT, PASTE, RATIONAL
 
 OURS = "advgame"
 LEAST_LEAD = 0.005  # in recall. A smaller one would not show in two decimals
@@ -139,7 +139,7 @@ def _contest(comparison: Comparison, attack: str, k: int) -> Contest:
     if k == 0:
         title = "clean data"
     elif attack == PASTE:
-        title = "any amount pasted" if budget == UNLIMITED else f"{budget:,} words pasted"
+        title = "any amount pasted" if budget == ANY_AMOUNT else f"{budget:,} words pasted"
     else:
         title = comparison.suite.named(attack).describe(budget_of(budget))
     ours = Contest(attack=title, recall=recall(OURS), rigour=rigour(OURS))

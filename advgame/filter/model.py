@@ -96,14 +96,21 @@ class Filter:
     def reasons(self, x: Any, count: int = 5) -> list[list[tuple[str, float]]]:
         """Do what `explain` does, for a matrix of features."""
         contributions = self.scorer.contributions(x)
-        names = self.feature_names
         reasons = []
-        for start, end in pairwise(contributions.indptr):
+        for row, (start, end) in enumerate(pairwise(contributions.indptr)):
             features = contributions.indices[start:end]
             values = contributions.data[start:end]
             largest = np.argsort(-np.abs(values), kind="stable")[:count]
-            reasons.append([(names[features[k]], float(values[k])) for k in largest])
+            reasons.append([(self._name(x, row, features[k]), float(values[k])) for k in largest])
         return reasons
+
+    def _name(self, x: Any, row: int, feature: int) -> str:
+        """Trees credit a level that has no feature to the last one of its category."""
+        if not self.encoder.is_scaled:
+            for name in self.encoder.categories:
+                if feature == self.encoder.column_features[name][-1] and x[row, feature] == 0:
+                    return f"{name}=(unseen)"
+        return self.feature_names[feature]
 
     def _views(self, rows: Any) -> FeatureViews:
         return self.encoder.transform_views(read_rows(rows, self.schema).whole_records())

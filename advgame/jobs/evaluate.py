@@ -16,7 +16,7 @@ from advgame.data.read import read
 from advgame.data.split import later_rows
 from advgame.errors import InputError
 from advgame.evaluation.baselines.lineup import BASELINES, fit_baselines, tune_baselines
-from advgame.evaluation.foreign.model import ForeignModel
+from advgame.evaluation.foreign.model import ForeignModel, flag_spellings
 from advgame.evaluation.foreign.report import foreign_report
 from advgame.evaluation.objective import Objective
 from advgame.evaluation.page import write_report
@@ -59,6 +59,10 @@ def evaluate(
     """
     if out is not None and Folder(Path(out)).config.exists() and Path(out, "report.json").exists():
         raise InputError(f"{out} holds the report of a run: give another folder")
+    if not isinstance(data, DataOptions | str | PathLike | list | tuple):
+        raise InputError(
+            f"data must be paths or DataOptions, and not a {type(data).__name__}: save it"
+        )
     options = data if isinstance(data, DataOptions) else DataOptions(data)
     if budgets is not None:
         budgets = list(map(budget_of, budgets))
@@ -89,7 +93,7 @@ def _on_foreign_model(
     rows = read(options, Notes(), keeps_input=True)
     if options.split_date is not None:
         rows = rows.rows(later_rows(rows, options.split_date))
-    foreign = ForeignModel(model, rows.schema)
+    foreign = ForeignModel(model, rows.schema, flag_spellings(rows))
     encoder = Encoder.fit(rows.records)
     threat = parse_threat(adversary | {"_target_": BUDGET_TARGET}, encoder, can_add_words=True)
     if encoder.vocabulary and (adversary.get("protected") or adversary.get("prices")):

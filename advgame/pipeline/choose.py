@@ -19,6 +19,7 @@ from advgame.player_spec import AUTO
 from advgame.solvers.budget import BudgetNewton
 from advgame.solvers.run import SOLVERS
 from advgame.threats.registry import BUDGET_TARGET, parse_threat
+from advgame.threats.rules import RulesThreat
 from advgame.threats.table_budget import TableBudgetThreat, parse_ladder
 from advgame.threats.threat import ThreatModel
 from advgame.training.schema import Config
@@ -37,12 +38,12 @@ def choose_recipe(config: Config, encoder: Encoder) -> Recipe:
     return _equilibrium_recipe(config, encoder, options)
 
 
-def attack_budgets(config: Config, recipe: Recipe, encoder: Encoder) -> list[int] | None:
+def attack_budgets(config: Config, encoder: Encoder) -> list[int] | None:
     """Return the sizes that tuning and the report use, unless they are the attack's own."""
     change = config.adversary.get("change")
-    if change is None or isinstance(recipe, TreeRecipe) or encoder.vocabulary:
+    if change is None or encoder.vocabulary:
         return config.tuning.budgets
-    return config.tuning.budgets or parse_ladder(change)
+    return sorted({*parse_ladder(change), *(config.tuning.budgets or [])})
 
 
 def _wants_trees(config: Config, encoder: Encoder) -> bool:
@@ -108,6 +109,8 @@ def _equilibrium_recipe(config: Config, encoder: Encoder, options: SolverOptions
         learner = FlooredLinearSpec.from_config(arguments)
     adversary = _adversary_config(config, encoder, learner)
     threat = parse_threat(adversary, encoder, learner.can_face_added_words)
+    if isinstance(threat, RulesThreat) and _asks_for_a_ladder(config.adversary):
+        _check_ladder_fits(threat, encoder)
     game = _implied_game(config, threat)
     return EquilibriumRecipe(
         learner=learner.against(threat),
@@ -124,6 +127,8 @@ def _adversary_config(config: Config, encoder: Encoder, learner: LearnerSpec) ->
     adversary = config.adversary
     if encoder.column_features and adversary.get("_target_", BUDGET_TARGET) == BUDGET_TARGET:
         adversary = _priced_stand_in(adversary)
+    elif "change" in adversary and adversary.get("_target_", BUDGET_TARGET) != BUDGET_TARGET:
+        raise InputError("adversary.change is a key of adversary=budget")
     is_automatic = adversary.get("words") == AUTO and "_target_" not in adversary
     if is_automatic and learner.can_face_added_words and encoder.has_word_presence:
         if config.begun_in_format == 1:  # there `auto` left the columns beside text alone
@@ -142,6 +147,18 @@ def _priced_stand_in(adversary: dict[str, Any]) -> dict[str, Any]:
     budget_keys = ("_target_", "change", "both_classes", "add", "remove")
     rules = {key: value for key, value in adversary.items() if key not in budget_keys}
     return {"reg": AUTO, "words": AUTO} | rules
+
+
+def _asks_for_a_ladder(adversary: dict[str, Any]) -> bool:
+    return adversary.get("_target_") == BUDGET_TARGET or adversary.get("change") is not None
+
+
+def _check_ladder_fits(threat: RulesThreat, encoder: Encoder) -> None:
+    """Refuse what the stand-in's attack would measure otherwise than the budget attacker's."""
+    if threat.prices or any(rule.price != 1 for rule in threat.columns.values()):
+        raise InputError("a budget of columns with prices needs learner=trees")
+    if encoder.vocabulary:
+        raise InputError("a budget of columns beside text needs learner=trees")
 
 
 def _prices_changes(adversary: dict[str, Any]) -> bool:

@@ -11,6 +11,7 @@ from advgame.data.read import read
 from advgame.data.sample import SPLIT_DATE
 from advgame.data.split import hold_out
 from advgame.data.tables.columns import quoted_names
+from advgame.data.tables.numbers import is_number
 from advgame.errors import InputError
 from advgame.evaluation.objective import Objective
 from advgame.evaluation.problem import Scaling, TrainingSet
@@ -67,7 +68,7 @@ def prepare(config: Config, notes: Notes, n_processes: int = 1) -> Prepared:
 
     features = Encoder.fit(training_rows.records)
     recipe = choose_recipe(config, features)
-    objective = replace(objective, budgets=attack_budgets(config, recipe, features))
+    objective = replace(objective, budgets=attack_budgets(config, features))
     scaling = Scaling.FORMAT_1 if is_of_format_1 else Scaling.ROBUST
     if isinstance(recipe, TreeRecipe):
         scaling = Scaling.NONE
@@ -93,6 +94,12 @@ def prepare(config: Config, notes: Notes, n_processes: int = 1) -> Prepared:
 
 def _check(recipe: Recipe, final: TrainingSet, objective: Objective) -> None:
     """Set up the attack and the solve once, which refuses whatever is wrong with their settings."""
+    numeric_gaps = [gap for gap in final.data.schema.gaps if is_number(gap)]
+    if numeric_gaps and not all(move.may_blank for move in final.encoder.moves.values()):
+        raise InputError(
+            f"data.gaps has the number {numeric_gaps[0]}, so a change of a value can leave a gap: "
+            "take blank: false out of the rules"
+        )
     attacks = final.problem.attacks
     attacks.budgets(attacks.assumed, objective.budgets)
     course_of(recipe.build(final.problem), **vars(recipe.options))  # which checks the options

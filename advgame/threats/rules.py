@@ -4,7 +4,7 @@ import fnmatch
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import yaml
@@ -45,7 +45,7 @@ class RulesThreat(ThreatModel):
     """
 
     kind = "rules"
-    player = RuleAdversary
+    player: ClassVar[type[Adversary]] = RuleAdversary
     has_exact_response = True
 
     words: str | None = None

@@ -10,7 +10,7 @@ from advgame.data.encoder import Encoder
 from advgame.errors import InputError
 from advgame.player_spec import Ladders
 from advgame.players.adversary import Adversary
-from advgame.players.budget.adversary import MAX_SIZES
+from advgame.players.budget.adversary import MAX_SIZES, BudgetAdversary
 from advgame.threats.budget import BudgetThreat
 from advgame.threats.rules import EVERY_COLUMN, RulesThreat
 
@@ -25,6 +25,7 @@ class TableBudgetThreat(RulesThreat):
     tunable: ClassVar[Ladders] = {}
     has_exact_response = False
     game = "minimax"
+    player = BudgetAdversary
 
     change: list[int] = field(default_factory=lambda: list(COLUMN_BUDGETS))
     add: list[int] | None = None
@@ -58,7 +59,13 @@ class TableBudgetThreat(RulesThreat):
         on_words = self._on_words
         if self.add is None:
             on_words = BudgetThreat.from_config({})
-        return replace(threat, add=on_words.add, remove=on_words.remove)
+        n_sizes = max(len(on_words.add or []), len(self.change))
+        return replace(
+            threat,
+            add=_spread(on_words.add or [], n_sizes),
+            remove=_spread(on_words.remove or [], n_sizes),
+            change=_spread(self.change, n_sizes),
+        )
 
     @property
     def adapts_both_classes(self) -> bool:
@@ -67,16 +74,6 @@ class TableBudgetThreat(RulesThreat):
     @property
     def is_unlimited(self) -> bool:
         return MAX_BUDGET in self.change
-
-    def ladder(self) -> list[int]:
-        """Return the columns at each size. Beside text, they are spread over the words' sizes."""
-        if self.add is None:
-            return self.change
-        last_size = len(self.add) - 1
-        last_change = len(self.change) - 1
-        if last_size == 0:
-            return self.change[-1:]
-        return [self.change[size * last_change // last_size] for size in range(last_size + 1)]
 
     def guarding(self, encoder: Encoder) -> Encoder:
         return replace(encoder, moves=self.moves(encoder, self.columns, is_clipped=True))
@@ -98,14 +95,18 @@ class TableBudgetThreat(RulesThreat):
         on_columns = self.column_attack(encoder)
         if self.add is None or not encoder.vocabulary:  # a small fold may have no words
             return on_columns
-        on_words = self._on_words.declared_attack(encoder)
-        budgets = {size: budget for budget, size in on_words.sizes.items()}
-        sizes = zip(self.add, self.remove or [], self.ladder(), strict=True)
-        changes = {budgets[add, remove]: change for add, remove, change in sizes}
+        words = {0: (0, 0)}
+        changes = {0: 0}
+        sizes = set(zip(self.add, self.remove or [], self.change, strict=True)) - {(0, 0, 0)}
+        for add, remove, change in sorted(sizes):
+            budget = max(add or remove or change, max(changes) + 1)  # which only names the size
+            words[budget] = (add, remove)
+            changes[budget] = change
+        on_words = EditWords(words, self._on_words.feature_prices(encoder))
         return EditWordsAndColumns(on_words, on_columns, changes)
 
     def abilities(self, encoder: Encoder) -> list[str]:
-        sizes = ", ".join(str(size_of(budget)) for budget in self.ladder())
+        sizes = ", ".join(str(size_of(budget)) for budget in self.change)
         lines = [f"may change so many columns: {sizes}", *super().abilities(encoder)]
         if self.add is not None:
             lines += replace(self._on_words, protected=[], prices={}).abilities(encoder)
@@ -115,6 +116,11 @@ class TableBudgetThreat(RulesThreat):
     def _on_words(self) -> BudgetThreat:
         shared = {each.name for each in fields(BudgetThreat)}
         return BudgetThreat(**{name: getattr(self, name) for name in shared})
+
+
+def _spread(sizes: list[int], length: int) -> list[int]:
+    """Repeat some of a ladder's sizes, to make it as long as another."""
+    return [sizes[place * (len(sizes) - 1) // max(1, length - 1)] for place in range(length)]
 
 
 def parse_ladder(given: Any) -> list[int]:

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from advgame.data.encoder import RARE, Encoder
+from advgame.data.views import dense
 from advgame.trees.cuts import choose_cuts
 
 MAX_COMPARISONS = 4_000_000  # at a time, which bounds the memory
@@ -34,7 +34,7 @@ class Grid:
     def fit(cls, encoder: Encoder, x: Any, n_bins: int) -> "Grid":
         """Cut the numbers of the unscaled features `x`, within the ranges of their moves."""
         first_number = len(encoder.vocabulary)
-        values = _dense(x[:, first_number : first_number + len(encoder.numbers)])
+        values = dense(x[:, first_number : first_number + len(encoder.numbers)])
         ranges = encoder.number_features
         by_column = [
             choose_cuts(column, n_bins) for column in values.clip(ranges.low, ranges.high).T
@@ -63,7 +63,7 @@ class Grid:
     def numbers(self, x: Any) -> np.ndarray:
         """Return the rows' numbers."""
         first = self.first_features[0]
-        return _dense(x[:, first : first + self.n_numbers])
+        return dense(x[:, first : first + self.n_numbers])
 
     def cells(self, x: Any) -> np.ndarray:
         """Return the cells of unscaled features, as rows × columns."""
@@ -92,7 +92,3 @@ class Grid:
         is_category = np.arange(self.n_columns) >= self.n_numbers
         features = self.first_features[:-1] + cells * is_category
         return np.minimum(features, self.first_features[1:] - 1)
-
-
-def _dense(matrix: Any) -> np.ndarray:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix

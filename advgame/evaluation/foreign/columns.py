@@ -90,7 +90,8 @@ class ColumnSearch:
             if len(usual) > MAX_CANDIDATES:
                 usual = np.unique(np.quantile(usual, levels, method="nearest")).tolist()
             beyond = FAR * max(1, number.high - number.low)
-            unusual = [number.low - beyond, number.high + beyond]
+            is_flag = name in self.model.spellings
+            unusual = [] if is_flag else [number.low - beyond, number.high + beyond]
             unusual += [np.nan] if self.moves[name].may_blank else []
         accepted = [value for value in unusual if self._accepts(frame, name, value)]
         return np.array(usual + accepted, object if number is None else float)

@@ -1,5 +1,6 @@
 """A user's own classifier or function, and the rows in the form in which it takes them."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,18 +8,21 @@ import numpy as np
 import pandas as pd
 
 from advgame.attacks.disguises import Letter
-from advgame.data.classes import plain
+from advgame.data.classes import class_named, plain
 from advgame.data.dataset import Dataset, Schema
 from advgame.data.tables.columns import ColumnNames
 from advgame.data.tables.frames import column_text
+from advgame.data.tables.numbers import FLAGS
 from advgame.errors import InputError
 
 MESSAGE = "text"  # the column that holds what a message shows
+BOOLEANS = {"true": True, "false": False}
+DEFAULT_NAME = re.compile(r"Column_\d+")  # LightGBM's, for a model of arrays
 MAX_CELLS = 2_000_000  # in one call
 
 
 def frame_of(data: Dataset) -> pd.DataFrame:
-    """Return the rows without their label, much as pandas would have read them."""
+    """Return the rows without their label, much as pandas would read them, but flags as 0 and 1."""
     if data.cells is None:
         if data.sources is None:
             raise InputError("another library's model is evaluated on a table, texts or mail")
@@ -37,6 +41,17 @@ def frame_of(data: Dataset) -> pd.DataFrame:
     return frame
 
 
+def flag_spellings(data: Dataset) -> dict[str, dict[float, Any]]:
+    """Return how each column of yes and no, or of true and false, writes its 0 and its 1."""
+    spellings = {}
+    for name, values in data.records.numbers.items():
+        cells = column_text(data.cells[name])[~np.isnan(values)]
+        if cells.str.lower().isin(FLAGS).all():
+            written = cells.map(lambda cell: BOOLEANS.get(cell.lower(), cell))
+            spellings[name] = dict(zip(values[~np.isnan(values)], written, strict=True))
+    return spellings
+
+
 def text_columns(schema: Schema) -> list[str]:
     return [MESSAGE] if schema.kind == "mail" else schema.text
 
@@ -47,6 +62,7 @@ class ForeignModel:
 
     model: Any
     schema: Schema
+    spellings: dict[str, dict[float, Any]]  # from `flag_spellings`
 
     def __post_init__(self) -> None:
         if not (self._method or callable(self.model)):
@@ -87,23 +103,36 @@ class ForeignModel:
     @property
     def _has_positive_class_first(self) -> bool:
         classes = [plain(name) for name in getattr(self.model, "classes_", [])]
-        return len(classes) == 2 and classes[0] in self.schema.positive
+        if len(classes) != 2 or self.schema.kind == "mail":
+            return bool(classes) and class_named(classes[0]) is True
+        first, second = (FLAGS.get(name, name) for name in classes)
+        positive = {FLAGS.get(name, name) for name in self.schema.positive}
+        if (first in positive) == (second in positive) and (first, second) != ("0", "1"):
+            raise InputError(
+                f"the model's classes are {first!r} and {second!r}, and the data's positive one is "
+                f"{min(positive)!r}: pass a function whose higher scores mean that class"
+            )
+        return first in positive and second not in positive
 
     def _as_taken(self, frame: pd.DataFrame) -> Any:
         names = list(getattr(self.model, "feature_names_in_", []))
         if self.schema.is_text and not names:
             texts = frame[text_columns(self.schema)].itertuples(index=False)
             return list(map("\n".join, texts))
-        if self._method is None:
-            return frame.reset_index(drop=True)
-        columns = ColumnNames(frame.columns)
-        if names and len(columns.match(names)) == len(names):
-            frame = frame[[columns.find(name, "an input") for name in names]].set_axis(
-                names, axis=1
-            )
-        else:  # it was fitted to an array
+        frame = frame.reset_index(drop=True)
+        takes_arrays = self._method is not None and all(map(DEFAULT_NAME.fullmatch, names))
+        if takes_arrays:
             frame = frame[[name for name in frame.columns if name in self.schema.columns]]
-            if not (self.schema.text or self.schema.categories):
-                return frame.to_numpy(float)
-        strings = [name for name in frame.select_dtypes("str") if name not in self.schema.text]
-        return frame.astype(dict.fromkeys(strings, "category"))  # which LightGBM insists on
+            return frame.to_numpy(object if self.schema.text or self.schema.categories else float)
+        frame = frame.assign(**{name: frame[name].map(by) for name, by in self.spellings.items()})
+        if self._method is None:
+            return frame
+        # LightGBM insists on this type, and writes the spaces in a name as underscores.
+        strings = set(frame.select_dtypes("str")) - set(self.schema.text)
+        frame = frame.astype(dict.fromkeys([*strings, *self.schema.categories], "category"))
+        underscored = {name.replace(" ", "_"): name for name in frame.columns}
+        columns = ColumnNames(frame.columns)
+        wanted = [
+            columns.find(underscored.get(name, name), "an input of the model") for name in names
+        ]
+        return frame[wanted].set_axis(names, axis=1)

@@ -8,14 +8,13 @@ import torch
 from torch import nn
 
 from advgame.game.certificate import Certificate
+from advgame.rigour import BOOSTING
 from advgame.solvers.result import Result
 from advgame.solvers.run import check_step_limit
 from advgame.training.courses.course import Course
 from advgame.tree_game.fitting import scorer_of, stages_of
 from advgame.tree_game.game import TreeGame
 from advgame.tree_game.stages import STAGES
-
-NAME = "boosting"
 
 
 class Boosting(Course):
@@ -79,7 +78,7 @@ class Boosting(Course):
             else f"{count} stages were grown",
             reached_limit=not self._is_interrupted,
             certificate=no_certificate,
-            steps={NAME: count},
+            steps={BOOSTING: count},
             handover=None,
             strategy=None,
         )
