@@ -13,6 +13,7 @@ from .game.certificate import Certificate as Certificate
 from .game.game import Game as Game
 from .game.strategy import Strategy as Strategy
 from .jobs.evaluate import evaluate as evaluate
+from .jobs.learn import learn as learn
 from .jobs.reproduce import reproduce as reproduce
 from .jobs.train import train as train
 from .players.adversary import Adversary as Adversary

@@ -17,6 +17,7 @@ SECTIONS = (
     "insertion",
     "budget",
     "scoring",
+    "serving",
     "raw_attacks",
     "trees",
     "tree_speed",

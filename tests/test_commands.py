@@ -19,8 +19,8 @@ import advgame
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# These need the network, or measure speed. test_ranks.py runs two processes.
-NOT_RUN = ("python3 -m venv", "npm ", "tar ", "python scripts/b")
+# These need the network, or measure speed. test_ranks.py and test_serve.py run the others.
+NOT_RUN = ("python3 -m venv", "npm ", "tar ", "python scripts/b", "advgame serve")
 SMALL_STUDY = "size=20 tuning_draws=1 first_draws=2 draws=2 regs=[10] stride=99 timed_sizes=[20]"
 
 

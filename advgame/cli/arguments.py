@@ -1,4 +1,4 @@
-"""The arguments that `predict` and `evaluate` share."""
+"""The arguments that several commands share."""
 
 import argparse
 import pkgutil
@@ -32,6 +32,16 @@ def model_parser(command: str, description: str, paths: str) -> Parser:
     )
     parser.add_argument("--learner", metavar="MODULE.CLASS", help="the model's class, if yours")
     return parser
+
+
+def add_rates(parser: Parser) -> None:
+    """Add the options that choose the operating point."""
+    parser.add_argument(
+        "--fpr", type=float, metavar="R", help="flag at this false-positive rate, not the saved one"
+    )
+    parser.add_argument(
+        "--unsure-fpr", type=float, metavar="R", help="a higher rate; what lies between is unsure"
+    )
 
 
 def data_options(arguments: Sequence[str]) -> DataOptions:

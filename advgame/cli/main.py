@@ -15,6 +15,8 @@ from advgame.terminal import PrintableFormatter, printable
 COMMANDS = {
     "train": "solve a game on your data or the shipped sample, and save the filter",
     "predict": "score mail or a table with a saved filter",
+    "serve": "score mail for spamc, Exim and milters, as spamd does",
+    "learn": "add corrected messages to a run, and solve it again",
     "evaluate": "attack a saved filter, and write a report",
     "reproduce": "run the paper's study",
     "matrix": "solve a zero-sum game from a table of payoffs",
@@ -27,7 +29,7 @@ USAGE = "\n".join(
     ]
 )
 FELL_SHORT = 1  # of a solver's tolerance, or of --min-recall
-FAILURE = 3  # 0 and 1 are the verdicts of `predict --exit-code`
+FAILURE = 3  # 0, 1 and 2 are the verdicts of `predict --exit-code`
 INTERRUPTED = 130
 
 

@@ -10,18 +10,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from advgame.cli.arguments import data_options, learner_class, model_parser
+from advgame.cli.arguments import Parser, add_rates, data_options, learner_class, model_parser
 from advgame.cli.main import FAILURE
+from advgame.cli.passthrough import pass_through
 from advgame.errors import InputError
 from advgame.spreadsheet import write_rows
 
 if TYPE_CHECKING:
-    from advgame.filter.model import Filter
+    from advgame.filter.judge import Judge
     from advgame.filter.stream import Verdict
 
-# bogofilter's exit codes.
-SPAM = 0
-HAM = 1
 MAX_DEFAULT_JOBS = 4
 SPELLINGS = {True: "true", False: "false", None: None}
 
@@ -31,11 +29,38 @@ log = logging.getLogger(__name__)
 @dataclass
 class _Tally:
     rows: int = 0
-    flagged: int = 0
     errors: int = 0
+    last_exit_code: int = FAILURE
 
 
 def run(arguments: Sequence[str]) -> int:
+    parser = _parser()
+    may_be_shortened = (word for word in arguments if word.startswith("--p"))  # as argparse allows
+    if any(may_be_shortened) and not {"-h", "--help"} & set(arguments):
+        return pass_through(lambda: parser.parse_intermixed_args(arguments))
+    args = parser.parse_intermixed_args(arguments)
+    from advgame.filter.file import load  # --help need not wait for SciPy
+    from advgame.filter.judge import Judge
+    from advgame.filter.stream import score_files
+
+    options = data_options(args.paths)
+    judge = Judge.of(load(args.model, learner_class(args.learner)), args.fpr, args.unsure_fpr)
+    gc.freeze()  # or the collector walks the libraries and the model again and again
+    verdicts = score_files(
+        judge.model, options.path, args.explain, options, args.jobs, args.guarantee
+    )
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    tally = _Tally()
+    write_rows(sys.stdout, _table(verdicts, judge, args, tally))
+    if args.exit_code and tally.rows != 1:
+        raise InputError(f"--exit-code judges one message, and there were {tally.rows:,}")
+    if tally.errors:
+        return FAILURE
+    return tally.last_exit_code if args.exit_code else 0
+
+
+def _parser() -> Parser:
     parser = model_parser(
         "predict",
         "Score mail or a table, and write id,score,label as CSV.",
@@ -48,8 +73,14 @@ def run(arguments: Sequence[str]) -> int:
         "--guarantee", action="store_true", help="add what each row provably withstands"
     )
     parser.add_argument(
-        "--exit-code", action="store_true", help="for one message: 0 spam, 1 ham, 3 any failure"
+        "--exit-code",
+        action="store_true",
+        help="for one message: 0 spam, 1 ham, 2 unsure, 3 any failure",
     )
+    parser.add_argument(
+        "--passthrough", action="store_true", help="write the message back, with the verdict in it"
+    )
+    add_rates(parser)
     parser.add_argument(
         "--jobs",
         type=int,
@@ -57,32 +88,16 @@ def run(arguments: Sequence[str]) -> int:
         metavar="N",
         help="processes that read a large folder of mail (default: %(default)s)",
     )
-    args = parser.parse_intermixed_args(arguments)
-    from advgame.filter.file import load  # --help need not wait for SciPy
-    from advgame.filter.stream import score_files
-
-    options = data_options(args.paths)
-    model = load(args.model, learner_class(args.learner))
-    gc.freeze()  # or the collector walks the libraries and the model again and again
-    verdicts = score_files(model, options.path, args.explain, options, args.jobs, args.guarantee)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    tally = _Tally()
-    write_rows(sys.stdout, _table(verdicts, model, args, tally))
-    if args.exit_code and tally.rows != 1:
-        raise InputError(f"--exit-code judges one message, and there were {tally.rows:,}")
-    if tally.errors:
-        return FAILURE
-    if args.exit_code:
-        return SPAM if tally.flagged else HAM
-    return 0
+    return parser
 
 
 def _table(
-    verdicts: Iterable["Verdict"], model: "Filter", args: Namespace, tally: _Tally
+    verdicts: Iterable["Verdict"], judge: "Judge", args: Namespace, tally: _Tally
 ) -> Iterator[list[Any]]:
     """Yield the header and one row for each verdict, and count those in `tally`."""
+    model = judge.model
     negative_class, positive_class = model.classes
+    labels = {"SPAM": positive_class, "HAM": negative_class, "UNSURE": "unsure"}
     has_pasting = args.guarantee and model.encoder.has_word_presence
     header = ["id", "score", "label"]
     if args.guarantee:
@@ -95,14 +110,15 @@ def _table(
         if tally.rows == 0:  # only now, so that input that is refused leaves no output
             yield header
         tally.rows += 1
-        if verdict.flagged is None:
+        if verdict.score is None:
             log.warning("advgame: %s: %s", verdict.id, verdict.problem)
             tally.errors += 1
             label = "error"
             explanation = verdict.problem
         else:
-            tally.flagged += verdict.flagged
-            label = positive_class if verdict.flagged else negative_class
+            outcome = judge.outcome(verdict.score)
+            tally.last_exit_code = outcome.value
+            label = labels[outcome.name]
             explanation = "; ".join(f"{name} ({part:+.3g})" for name, part in verdict.reasons)
         row: list[Any] = [verdict.id, verdict.score, label]
         if args.guarantee:

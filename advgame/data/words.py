@@ -79,6 +79,25 @@ class Words:
         presence = sparse.vstack([block.within(column_of) for block in blocks], format="csr")
         return cls(presence, np.array(vocabulary, dtype=object))
 
+    @classmethod
+    def joined(cls, first: "Words", second: "Words") -> "Words":
+        """Join two blocks of texts. The result has views only if both have."""
+        vocabulary = sorted({*first.vocabulary, *second.vocabulary})
+        column_of = {word: column for column, word in enumerate(vocabulary)}
+        presence = sparse.vstack([first.within(column_of), second.within(column_of)], format="csr")
+        views = None
+        if first.views is not None and second.views is not None:
+            tokens = [
+                np.array([column_of[word] for word in block.vocabulary], np.int32)[its_views.tokens]
+                for block, its_views in ((first, first.views), (second, second.views))
+            ]
+            views = TokenViews(
+                np.concatenate(tokens),
+                _joined_starts(first.views.view_starts, second.views.view_starts),
+                _joined_starts(first.views.row_starts, second.views.row_starts),
+            )
+        return cls(presence, np.array(vocabulary, dtype=object), views)
+
     def rows(self, index: np.ndarray) -> "Words":
         """Keep the rows that a mask or an index array names."""
         views = None if self.views is None else self.views.rows(index)
@@ -139,6 +158,10 @@ class Words:
     def counts(self) -> np.ndarray:
         """Return the number of texts that hold each word."""
         return np.bincount(self.presence.indices, minlength=len(self.vocabulary))
+
+
+def _joined_starts(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.concatenate([first, first[-1] + second[1:]])
 
 
 def _flattened(lists: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:

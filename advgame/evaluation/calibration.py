@@ -1,5 +1,6 @@
 """The threshold of a model that has been fitted to all of its rows. See docs/training.md."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,12 +8,14 @@ import numpy as np
 from advgame.data.views import FeatureViews
 from advgame.evaluation.problem import Method, TrainingSet
 from advgame.evaluation.threshold import TIE_MARGIN, rows_needed, threshold_for
+from advgame.filter.operating_points import RATE_SLACK, OperatingPoints
 from advgame.filter.scorers import Scorer
 from advgame.filter.text_scorer import TextScorer
 from advgame.rounding import digit_exponent, round_up
 
 THRESHOLD_DIGITS = 4  # the threshold's precision. In full it would be a training row's own score
 PASSAGE_SHARE = 0.25  # of the allowed false positives, by forward validation
+RATE_FACTOR = 1.05  # from one stored false-positive rate to the next
 TIE_SHORTFALL = 0.5  # ties are worth a warning if they keep the rate below this share of the target
 
 
@@ -26,6 +29,7 @@ class Calibration:
 
     scorer: Scorer
     threshold: float
+    operating_points: OperatingPoints
     warnings: list[str]
     scores: np.ndarray
     labels: np.ndarray
@@ -97,18 +101,43 @@ def calibrate(
         return round_up(value, digit_exponent(spread, THRESHOLD_DIGITS)) if spread > 0 else value
 
     scores = unseen.whole
+    seen_scores = seen.whole
     if isinstance(model, TextScorer) and all(np.isfinite(rows.passage).any() for rows in both):
         passage_cut = rounded(max(rows.passage_cut(PASSAGE_SHARE * target_fpr) for rows in both))
         threshold = rounded(max(rows.cut_beside(passage_cut, target_fpr) for rows in both))
         model = model.with_handicap(passage_cut - threshold)
         scores = np.maximum(scores, unseen.passage - passage_cut + threshold)
+        seen_scores = np.maximum(seen_scores, seen.passage - passage_cut + threshold)
     else:
         threshold = rounded(max(threshold_for(rows.whole, target_fpr) for rows in both))
     warnings = [
         _too_few_rows(len(unseen_legitimate.whole), target_fpr),
         _ties(seen_legitimate.whole, threshold, target_fpr),
     ]
-    return Calibration(model, threshold, [line for line in warnings if line], scores, labels)
+    points = _operating_points(
+        scores[~labels], seen_scores[~problem.y], target_fpr, threshold, rounded
+    )
+    return Calibration(model, threshold, points, list(filter(None, warnings)), scores, labels)
+
+
+def _operating_points(
+    unseen: np.ndarray,
+    seen: np.ndarray,
+    target_fpr: float,
+    threshold: float,
+    rounded: Callable[[float], float],
+) -> OperatingPoints:
+    """Cut the legitimate scores as for the target, at every rate that they support."""
+    n_rates = int(np.log(len(unseen)) / np.log(RATE_FACTOR)) + 1
+    counts = np.unique((RATE_FACTOR ** np.arange(n_rates)).astype(int))
+    thresholds = {}
+    for rate in (counts / (len(unseen) + 1)).tolist():
+        cut = rounded(max(threshold_for(scores, rate * RATE_SLACK) for scores in (unseen, seen)))
+        thresholds[rate] = max(cut, threshold) if rate < target_fpr else min(cut, threshold)
+    if len(unseen) >= rows_needed(target_fpr):
+        thresholds[target_fpr] = threshold
+    rates = sorted(thresholds)
+    return OperatingPoints(rates, [thresholds[rate] for rate in rates])
 
 
 def _too_few_rows(count: int, target_fpr: float) -> str | None:

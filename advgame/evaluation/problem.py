@@ -21,7 +21,10 @@ from advgame.threats.threat import ThreatModel
 
 @dataclass(frozen=True)
 class Problem:
-    """All that one fit needs. The encoder comes from these rows alone."""
+    """All that one fit needs. The encoder comes from these rows alone.
+
+    The last `n_corrections` rows weigh whatever it takes to get them right as they are.
+    """
 
     encoder: Encoder
     x: Any
@@ -29,6 +32,11 @@ class Problem:
     learner_costs: np.ndarray
     adversary_costs: np.ndarray
     attacks: AttackSuite
+    n_corrections: int = 0
+
+    @property
+    def is_ordinary(self) -> np.ndarray:
+        return np.arange(len(self.y)) < len(self.y) - self.n_corrections
 
     def weighted_like(self, other: "Problem") -> "Problem":
         """Return the problem with each class weighing as much in all as it does in `other`.
@@ -38,9 +46,9 @@ class Problem:
         """
         costs = self.learner_costs.copy()
         for label in (True, False):
-            own_weight = costs[self.y == label].sum()
-            if own_weight > 0:
-                costs[self.y == label] *= other.learner_costs[other.y == label].sum() / own_weight
+            own_rows, other_rows = (each.is_ordinary & (each.y == label) for each in (self, other))
+            if costs[own_rows].sum() > 0:
+                costs[own_rows] *= other.learner_costs[other_rows].sum() / costs[own_rows].sum()
         return replace(self, learner_costs=costs)
 
 
@@ -74,6 +82,9 @@ class TrainingSet:
     threat: ThreatModel
     seed: int = 0
     scaling: Scaling = Scaling.ROBUST
+    n_corrections: int = (
+        0  # the last rows. They were picked for being wrong, so they never validate
+    )
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -90,7 +101,11 @@ class TrainingSet:
 
     @cached_property
     def folds(self) -> list[Fold]:
-        made = [self._fold(split.train, split.test) for split in folds(self.data, self.seed)]
+        ordinary, corrections = np.split(
+            np.arange(len(self.data)), [len(self.data) - self.n_corrections]
+        )
+        splits = folds(self.data.rows(ordinary) if self.n_corrections else self.data, self.seed)
+        made = [self._fold(np.append(split.train, corrections), split.test) for split in splits]
         if not any(len(fold.negatives) for fold in made):
             raise InputError("there are too few distinct training rows to choose a threshold")
         return made
@@ -125,6 +140,7 @@ class TrainingSet:
             learner_costs=self.costs.learner_factors(data),
             adversary_costs=self.costs.adversary_factors(data),
             attacks=self.threat.attacks(encoder),
+            n_corrections=self.n_corrections,
         )
 
 

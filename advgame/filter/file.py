@@ -19,6 +19,7 @@ from advgame.errors import InputError, check_format
 from advgame.files import strict_json, write_bytes
 from advgame.filter.migration import Description, upgraded
 from advgame.filter.model import Filter
+from advgame.filter.operating_points import OperatingPoints
 from advgame.filter.record import TrainingRecord
 from advgame.filter.scorers import (
     CustomScorer,
@@ -58,6 +59,7 @@ def save(model: Filter, path: str | PathLike) -> None:
         "scorer": {"kind": model.scorer.kind, "details": model.scorer.details},
         "threshold": model.threshold,
         "certificate": strict_json(model.certificate),
+        "operating_points": asdict(model.operating_points),
         "training": asdict(model.record),
     }
     text = json.dumps(description)
@@ -129,6 +131,7 @@ def _assemble(description: Description, tensors: Tensors) -> Filter:
         threshold=description["threshold"],
         certificate=description["certificate"],
         record=TrainingRecord(**description["training"]),
+        operating_points=OperatingPoints(**description["operating_points"]),
     )
 
 

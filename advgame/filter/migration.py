@@ -34,7 +34,7 @@ def upgraded(description: Description, version: int) -> Description:
     """Return a description of format `version` in the present format."""
     if version == 1:
         description = _from_format_1(description)
-    return {"moves": {}, "is_scaled": True} | description
+    return {"moves": {}, "is_scaled": True, "operating_points": {}} | description
 
 
 def _from_format_1(description: Description) -> Description:

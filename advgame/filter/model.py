@@ -1,6 +1,6 @@
 """A trained filter."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +10,7 @@ from advgame.data.dataset import Records, Schema
 from advgame.data.encoder import Encoder
 from advgame.data.views import FeatureViews
 from advgame.filter import guarantee
+from advgame.filter.operating_points import OperatingPoints
 from advgame.filter.record import TrainingRecord
 from advgame.filter.rows import read_rows
 from advgame.filter.scorers import Scorer
@@ -31,6 +32,7 @@ class Filter:
     Attributes:
         certificate: The fields of the fit's `Certificate`.
         record: The game's settings, the attacker that it assumed, and `target_fpr`.
+        operating_points: What `at_fpr` chooses from.
     """
 
     schema: Schema
@@ -39,6 +41,7 @@ class Filter:
     threshold: float
     certificate: dict[str, Any]
     record: TrainingRecord
+    operating_points: OperatingPoints = field(default_factory=OperatingPoints)
 
     @property
     def training(self) -> dict[str, Any]:
@@ -56,6 +59,13 @@ class Filter:
         if self.schema.kind == "mail":
             return "ham", "spam"
         return "/".join(self.schema.negative), "/".join(self.schema.positive)
+
+    def at_fpr(self, fpr: float) -> "Filter":
+        """Return the filter with the threshold for another false-positive rate."""
+        if fpr == self.record.target_fpr and not self.operating_points.rates:
+            return self
+        threshold = self.operating_points.threshold(fpr)
+        return replace(self, threshold=threshold, record=replace(self.record, target_fpr=fpr))
 
     def decision_function(self, rows: Any) -> np.ndarray:
         """Return one score a row."""

@@ -10,6 +10,8 @@ import torch
 from omegaconf import DictConfig
 
 from advgame.data.options import Notes
+from advgame.data.stored_texts import write_texts
+from advgame.errors import InputError
 from advgame.evaluation.page import write_report
 from advgame.files import write_json
 from advgame.filter.file import save
@@ -88,6 +90,11 @@ def _resume(
 ) -> tuple[Folder, Prepared]:
     has_typed_settings = any(not o.lstrip("+").startswith(RESUME_KEYS) for o in overrides)
     folder, stored = folders.reopen(asked, has_typed_settings)
+    if folder.corrections.exists():
+        raise InputError(
+            f"{folder.path} has corrections, which resuming would leave out of its model: use "
+            "advgame learn, or start a new run"
+        )
     prepared = prepare(stored.resumed_as(asked), notes, processes.count)
     if stored.format < config_file.FORMAT and processes.is_first:
         upgrade_run(folder, stored.config, prepared, notes)
@@ -128,6 +135,8 @@ def _run(prepared: Prepared, folder: Folder, processes: Processes, notes: Notes)
         findings=findings,
     )
     if processes.is_first:
+        if model is not None and model.schema.is_text:
+            write_texts(folder.messages, prepared.final.data)
         _write(record, folder)
         trainer.close_log(record.scalars(), record.result.status)
     return record

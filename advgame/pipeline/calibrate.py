@@ -65,5 +65,6 @@ def make_filter(
         threshold=calibration.threshold,
         certificate=asdict(fitted.result.certificate),
         record=record,
+        operating_points=calibration.operating_points,
     )
     return Calibrated(model, calibration)

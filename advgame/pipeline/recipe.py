@@ -138,6 +138,7 @@ class EquilibriumRecipe(Recipe):
             kind=self.game,
             learner_costs=problem.learner_costs,
             adversary_costs=problem.adversary_costs,
+            movable=problem.y & problem.is_ordinary if problem.n_corrections else None,
         )
 
     def fit(

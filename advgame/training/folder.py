@@ -46,6 +46,22 @@ class Folder:
     def tuning(self) -> Path:
         return self.path / "tuning.json"
 
+    @property
+    def messages(self) -> Path:
+        return self.path / "messages.npz"
+
+    @property
+    def corrections(self) -> Path:
+        return self.path / "corrections.npz"
+
+    @property
+    def previous_model(self) -> Path:
+        return self.path / f"previous-{NAME}"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "learn.lock"
+
     def baseline(self, name: str) -> Path:
         return self.path / "baselines" / f"{name}.safetensors"
 

@@ -1,0 +1,43 @@
+"""`advgame learn`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from advgame.cli.arguments import Parser, learner_class
+from advgame.cli.main import FELL_SHORT
+from advgame.data.options import shortened
+from advgame.terminal import show
+
+
+def run(arguments: Sequence[str]) -> int:
+    parser = Parser("advgame learn", description="Add corrected messages, and solve again.")
+    parser.add_argument("run", metavar="RUN", help="the folder of a run")
+    for label in ("spam", "ham"):
+        parser.add_argument(
+            f"--{label}",
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="PATH",
+            help=f"files or folders of {label}, or - for one message on standard input",
+        )
+    parser.add_argument("--learner", metavar="MODULE.CLASS", help="the model's class, if yours")
+    args = parser.parse_args(arguments)
+    from advgame.jobs.learn import learn  # --help need not wait for torch
+
+    sys.path.append(str(Path.cwd()))  # for the classes that the run's config names
+    learnt = learn(args.run, args.spam, args.ham, learner_class(args.learner))
+    if learnt.shortfall is not None:
+        show(f"The corrections are stored, but the model is unchanged: {learnt.shortfall}")
+        return FELL_SHORT
+    show(f"Replaced the model. Corrections so far: {learnt.n_corrections:,}")
+    before, after = learnt.recalls
+    show(f"It flags {after:.1%} of the run's own spam, where the one before flagged {before:.1%}")
+    if learnt.stubborn:
+        show(
+            f"Still wrong: {shortened(learnt.stubborn)}. The model may hold only words that two "
+            "messages share, and too few of those tell these apart"
+        )
+        return FELL_SHORT
+    return 0

@@ -1,0 +1,66 @@
+"""`advgame serve`."""
+
+import os
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+
+from advgame.cli.arguments import Parser, add_rates
+from advgame.errors import InputError
+from advgame.serving.client import Limits
+from advgame.serving.listening import tcp_socket, unix_socket
+from advgame.serving.live_model import LiveModel
+from advgame.serving.server import Server
+
+SPAMD_PORT = 783
+LOOPBACK = "127.0.0.1"
+SOCKET_MODE = "660"
+DEFAULT_WORKERS = min(max(os.cpu_count() or 1, 2), 4)
+
+
+def run(arguments: Sequence[str]) -> int:
+    args = _parser().parse_args(arguments)
+    for name in ("workers", "timeout", "max_size", "max_connections"):
+        if not 0 < getattr(args, name) < float("inf"):
+            raise InputError(f"--{name.replace('_', '-')} must be a number above 0")
+    if args.socket is not None and args.host is not None:
+        raise InputError("--host goes with --port, and not with --socket")
+    limits = Limits(args.max_size, args.timeout, args.max_connections)
+    server = Server(LiveModel(args.model, args.fpr, args.unsure_fpr), limits, args.workers)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: server.stopping.set())
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a new model is picked up without it
+    listening = (
+        tcp_socket(args.host or LOOPBACK, args.port)
+        if args.socket is None
+        else unix_socket(args.socket, args.socket_mode)
+    )
+    with listening as listener:
+        server.run(listener)
+    return 0
+
+
+def _parser() -> Parser:
+    parser = Parser("advgame serve", description="Answer spamc, Exim and milters as spamd does.")
+    parser.add_argument("model", metavar="MODEL", help="a model file, or the folder of a run")
+    address = parser.add_mutually_exclusive_group()
+    address.add_argument("--socket", type=Path, metavar="PATH", help="listen on a Unix socket")
+    address.add_argument("--port", type=int, default=SPAMD_PORT, metavar="N", help="default: 783")
+    parser.add_argument("--host", help=f"default: {LOOPBACK}. The protocol has no passwords")
+    add_rates(parser)
+    defaults = Limits()
+    for option, kind, default, meaning in (
+        ("--socket-mode", octal_mode, SOCKET_MODE, "the socket's permissions"),
+        ("--workers", int, DEFAULT_WORKERS, "processes that score ordinary messages"),
+        ("--timeout", float, defaults.timeout, "seconds to receive and score a message"),
+        ("--max-size", int, defaults.max_size, "bytes in a message"),
+        ("--max-connections", int, defaults.max_connections, "clients at once"),
+    ):
+        help_text = f"{meaning} (default: %(default)s)"
+        parser.add_argument(option, type=kind, default=default, metavar="N", help=help_text)
+    return parser
+
+
+def octal_mode(text: str) -> int:
+    """Read permissions such as 660. argparse names this function in its error."""
+    return int(text, 8) & 0o777

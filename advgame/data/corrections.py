@@ -1,0 +1,108 @@
+"""Messages whose label a user has given since training. Their "learner_cost" is their weight."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from advgame.data.dataset import Dataset, Records, Schema, undated
+from advgame.data.mail.stores import StoredMessage, read_message_bytes, stored_messages
+from advgame.data.options import Notes
+from advgame.data.sources import find_sources, format_of
+from advgame.data.tokenisers import TOKENISERS
+from advgame.data.words import Words
+from advgame.errors import InputError
+
+WEIGHT = "learner_cost"
+
+
+def read_corrections(
+    spam: Sequence[str], ham: Sequence[str], model: Schema, notes: Notes
+) -> Dataset:
+    """Read every message under these paths. The path `-` is one message on standard input."""
+    tokeniser = TOKENISERS[model.tokeniser]
+    ids = []
+    labels = []
+    messages = []
+    for paths, label in ((spam, True), (ham, False)):
+        for stored in _messages(paths, notes):
+            try:
+                if not stored.raw.strip() and not stored.problem:
+                    raise InputError("it is empty")
+                messages.append(stored.parse(tokeniser))
+            except InputError as error:
+                notes.leave_out(str(error), stored.id)
+                continue
+            ids.append(stored.id)
+            labels.append(label)
+    notes.sum_up()
+    if not messages:
+        raise InputError(f"{', '.join([*spam, *ham])} holds no message that can be read")
+    data = Dataset(
+        schema=model,
+        records=Records(tokeniser.index(message.views for message in messages)),
+        labels=np.array(labels),
+        dates=undated(len(ids)),
+        ids=np.array(ids, object),
+        extras={"size": np.array([each.size for each in messages]), WEIGHT: np.ones(len(ids))},
+    )
+    first_rows = _first_of_same(data.records.words)
+    for row in np.flatnonzero(data.labels != data.labels[first_rows]):
+        raise InputError(
+            f"{ids[first_rows[row]]} and {ids[row]} are one message, as spam and as ham"
+        )
+    return data.rows(np.unique(first_rows))
+
+
+def overridden(earlier: Dataset, corrections: Dataset) -> Dataset:
+    """Return the `earlier` rows that are not corrected, followed by the `corrections`.
+
+    A correction that repeats an earlier row's label keeps that row's weight, if it is higher.
+    """
+    n_earlier = len(earlier)
+    words = Words.joined(earlier.records.words, corrections.records.words)
+    labels = np.append(earlier.labels, corrections.labels)
+    extras = {
+        name: np.append(
+            earlier.extras.get(name, np.ones(n_earlier)),
+            corrections.extras.get(name, np.ones(len(corrections))),
+        )
+        for name in earlier.extras.keys() | {WEIGHT}
+    }
+    same = _first_of_same(words)
+    repeats = np.where(labels[same] == labels, extras[WEIGHT][same], 0)
+    extras[WEIGHT][n_earlier:] = np.maximum(extras[WEIGHT], repeats)[n_earlier:]
+    joined = replace(
+        earlier,
+        records=Records(words),
+        labels=labels,
+        dates=np.append(earlier.dates, corrections.dates),
+        ids=np.append(earlier.ids, corrections.ids),
+        extras=extras,
+    )
+    is_kept = ~np.isin(same, same[n_earlier:])
+    is_kept[n_earlier:] = True
+    return joined.rows(is_kept)
+
+
+def _first_of_same(words: Words) -> np.ndarray:
+    """Return for each row the first with the same words, senders and links, whatever its route."""
+    presence = words.presence.sorted_indices()
+    first_rows: dict[bytes, int] = {}
+    columns_by_row = np.split(presence.indices, presence.indptr[1:-1])
+    return np.array(
+        [first_rows.setdefault(own.tobytes(), row) for row, own in enumerate(columns_by_row)]
+    )
+
+
+def _messages(names: Sequence[str], notes: Notes) -> Iterator[StoredMessage]:
+    for name in names:
+        if name == "-":
+            yield StoredMessage(id=name, file=Path(name), raw=read_message_bytes(sys.stdin.buffer))
+            continue
+        for path in find_sources([name], notes):
+            if path.suffix not in ("", ".txt") and format_of(path).kind != "mail":
+                raise InputError(f"{path} is no mail: corrections are messages")
+            yield from stored_messages(path, notes)

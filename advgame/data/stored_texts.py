@@ -1,0 +1,67 @@
+"""Labelled messages as a run keeps them: their words in order, in a private NumPy archive."""
+
+import io
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from advgame.data.dataset import Dataset, Records, Schema
+from advgame.data.views import TokenViews
+from advgame.data.words import Words
+from advgame.errors import InputError, check_format
+from advgame.files import write_bytes
+
+FORMAT = 1
+EXTRA_PREFIX = "extra_"
+VIEW_ARRAYS = ("tokens", "view_starts", "row_starts")
+
+
+def write_texts(path: Path, data: Dataset) -> None:
+    """Store all that training sees of `data`, which holds words alone."""
+    words = data.records.words
+    arrays: dict[str, Any] = {
+        "format": np.array(FORMAT),
+        "vocabulary": np.frombuffer("\n".join(words.vocabulary).encode(), np.uint8),
+        "columns": words.presence.indices,
+        "offsets": words.presence.indptr,
+        "labels": data.labels,
+        "dates": data.dates,
+    }
+    arrays |= {EXTRA_PREFIX + name: values for name, values in data.extras.items()}
+    if words.views is not None:
+        arrays |= {name: getattr(words.views, name) for name in VIEW_ARRAYS}
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    write_bytes(path, content.getbuffer(), private=True)
+
+
+def read_texts(path: Path, schema: Schema) -> Dataset:
+    """Read what `write_texts` has stored."""
+    try:
+        with np.load(path) as archive:
+            arrays = dict(archive)
+        version = int(arrays["format"])
+    except (zipfile.BadZipFile, EOFError, KeyError, ValueError) as error:
+        raise InputError(f"{path} is damaged") from error
+    check_format(str(path), version, FORMAT)
+    text = arrays["vocabulary"].tobytes().decode()
+    vocabulary = np.array(text.split("\n") if text else [], object)
+    labels = arrays["labels"]
+    entries = (np.ones(len(arrays["columns"])), arrays["columns"], arrays["offsets"])
+    presence = sparse.csr_array(entries, shape=(len(labels), len(vocabulary)))
+    views = TokenViews(*map(arrays.__getitem__, VIEW_ARRAYS)) if "tokens" in arrays else None
+    return Dataset(
+        schema=schema,
+        records=Records(Words(presence, vocabulary, views)),
+        labels=labels,
+        dates=arrays["dates"],
+        ids=np.array([f"{path}#{row + 1}" for row in range(len(labels))], object),
+        extras={
+            name.removeprefix(EXTRA_PREFIX): values
+            for name, values in arrays.items()
+            if name.startswith(EXTRA_PREFIX)
+        },
+    )

@@ -1,0 +1,41 @@
+"""Spam, ham or unsure: a filter at the rates that the user has chosen."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from advgame.errors import InputError
+from advgame.filter.model import Filter
+
+
+class Outcome(Enum):
+    """The values are bogofilter's exit codes."""
+
+    SPAM = 0
+    HAM = 1
+    UNSURE = 2
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A score above `unsure_threshold` that is not flagged is unsure."""
+
+    model: Filter
+    unsure_threshold: float
+
+    @classmethod
+    def of(cls, model: Filter, fpr: float | None, unsure_fpr: float | None) -> "Judge":
+        """Without an `fpr` the saved threshold holds. Without an `unsure_fpr` none is unsure."""
+        if fpr is not None:
+            model = model.at_fpr(fpr)
+        if unsure_fpr is None:
+            return cls(model, model.threshold)
+        if not unsure_fpr > model.record.target_fpr:
+            raise InputError(
+                f"--unsure-fpr must be above the rate for flagging, {model.record.target_fpr:g}"
+            )
+        return cls(model, model.at_fpr(unsure_fpr).threshold)
+
+    def outcome(self, score: float) -> Outcome:
+        if score > self.model.threshold:
+            return Outcome.SPAM
+        return Outcome.UNSURE if score > self.unsure_threshold else Outcome.HAM

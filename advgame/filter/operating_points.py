@@ -1,0 +1,31 @@
+"""The thresholds for other false-positive rates than the one that a filter was trained for."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+
+from advgame.errors import InputError
+
+RATE_SLACK = 1 + 1e-9  # 0.01 is not quite 1 / 100
+
+
+@dataclass(frozen=True)
+class OperatingPoints:
+    """`thresholds[k]` aims at `rates[k]`. The rates rise from the lowest that the data supports."""
+
+    rates: list[float] = field(default_factory=list)
+    thresholds: list[float] = field(default_factory=list)
+
+    def threshold(self, fpr: float) -> float:
+        """Return the threshold of the highest rate that is not above `fpr`."""
+        if not 0 < fpr < 1:
+            raise InputError(f"a false-positive rate must lie between 0 and 1, not {fpr}")
+        if not self.rates:
+            raise InputError("the model holds no thresholds for other rates: train it again")
+        place = bisect_right(self.rates, fpr * RATE_SLACK) - 1
+        if place < 0:
+            raise InputError(
+                f"the model's data cannot support a false-positive rate of {fpr:g}: it had "
+                f"{round(1 / self.rates[0]) - 1:,} legitimate rows to validate on, so the lowest "
+                f"is 1 in {round(1 / self.rates[0]):,}"
+            )
+        return self.thresholds[place]

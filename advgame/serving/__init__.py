@@ -1,0 +1,1 @@
+"""A filter in front of real mail: verdicts in headers, and the spamd protocol."""

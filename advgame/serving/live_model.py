@@ -1,0 +1,46 @@
+"""A model file that may be replaced while it is in use."""
+
+import logging
+import threading
+from pathlib import Path
+
+from advgame.errors import InputError
+from advgame.filter.file import load, locate
+from advgame.filter.judge import Judge
+
+log = logging.getLogger(__name__)
+
+
+class LiveModel:
+    """The latest version of the file that has loaded, and that supports the rates."""
+
+    def __init__(self, path: str, fpr: float | None, unsure_fpr: float | None) -> None:
+        self.file: Path = locate(path)
+        self._rates = (fpr, unsure_fpr)
+        self._lock = threading.Lock()
+        self._seen = self._signature()
+        self._judge = self._loaded()
+
+    def current(self) -> Judge:
+        with self._lock:
+            signature = self._signature()
+            if signature != self._seen:
+                self._seen = signature
+                try:
+                    self._judge = self._loaded()
+                    log.info("Loaded the new %s", self.file)
+                except (InputError, OSError) as error:
+                    log.warning("Keeping the old model: %s", error)
+            return self._judge
+
+    def _loaded(self) -> Judge:
+        model = load(self.file)
+        model.schema.check_takes("mail")
+        return Judge.of(model, *self._rates)
+
+    def _signature(self) -> tuple[int, ...] | None:
+        try:
+            status = self.file.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

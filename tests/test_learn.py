@@ -1,0 +1,102 @@
+"""`advgame learn`."""
+
+import shutil
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import mail_folders, message, table, write
+
+import advgame
+from advgame import InputError
+from advgame.data.stored_texts import read_texts
+
+NEWSLETTER = message("cheap offer word1 word2 word3 word4 word5")
+PITCH = message("report review budget viagra word8 word9")
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    root = tmp_path_factory.mktemp("learn")
+    settings = ("tune=false", "baselines=false", "target_fpr=0.05", f"output_dir={root}/run")
+    advgame.train(f"data.path={mail_folders(root / 'mail', n=120)}", *settings)
+    (root / "mail").rename(root / "moved")
+    return root
+
+
+@pytest.fixture
+def old(trained):
+    shutil.copytree(trained / "run", "run")
+    write("newsletter.eml", NEWSLETTER)
+    write("pitch.eml", PITCH)
+    return advgame.load("run")
+
+
+def stored_corrections(model):
+    return read_texts(Path("run/corrections.npz"), model.schema)
+
+
+def test_corrections_change_the_verdicts_and_add_up(old, cli, trained):
+    assert old.predict([NEWSLETTER, PITCH]).tolist() == [True, False]
+    before = Path("run/model.safetensors").read_bytes()
+    assert cli("learn", "run", "--ham", "newsletter.eml")[0] == 0
+    assert Path("run/previous-model.safetensors").read_bytes() == before
+    assert cli("learn", "run", "--spam", "pitch.eml")[0] == 0
+    new = advgame.load("run")
+    assert new.predict([NEWSLETTER, PITCH]).tolist() == [False, True]
+    assert new.record.settings == old.record.settings
+    assert new.certificate["converged"] and new.threshold != old.threshold
+    spam = [path.read_bytes() for path in trained.glob("moved/Spam/*")]
+    assert new.predict(spam).mean() > 0.7
+    for name in ("messages.npz", "corrections.npz"):
+        assert stat.S_IMODE(Path("run", name).stat().st_mode) == 0o600
+    with pytest.raises(InputError, match="has corrections"):
+        advgame.train("resume=true", "output_dir=run")
+
+
+def test_a_correction_overrides_an_earlier_label_of_the_same_message(old, trained):
+    raw = (trained / "moved/Spam/001.msg").read_bytes()
+    delivered = write("a.eml", b"Received: by x\nX-Spam-Flag: YES\n" + raw)
+    model = advgame.learn("run", ham=[delivered]).model
+    assert model.record.rows.startswith("59 positive and 61 negative")
+    assert not model.predict(raw)[0]
+    model = advgame.learn("run", spam=[write("b.eml", raw)]).model
+    assert model.record.rows.startswith("60 positive and 60 negative")
+    assert model.predict(raw)[0]
+    assert stored_corrections(model).labels.tolist() == [True]
+
+
+def test_two_calls_at_once_lose_nothing(old):
+    with ThreadPoolExecutor() as calls:
+        futures = [
+            calls.submit(advgame.learn, "run", ham=["newsletter.eml"]),
+            calls.submit(advgame.learn, "run", spam=["pitch.eml"]),
+        ]
+    assert sorted(future.result().n_corrections for future in futures) == [1, 2]
+    assert advgame.load("run").predict([NEWSLETTER, PITCH]).tolist() == [False, True]
+
+
+def test_a_message_that_cannot_be_learnt_is_named_and_its_words_stay_private(old, cli):
+    write("odd.eml", b"Subject: hunter2\n\nzzyzx")
+    code, out, _ = cli("learn", "run", "--spam", "odd.eml")
+    assert (code, "Still wrong: odd.eml" in out) == (1, True)
+    assert "hunter2" not in advgame.load("run").feature_names
+
+
+def test_bad_input_changes_nothing(old):
+    write("t.csv", table().to_csv())
+    for spam, ham, cause in [
+        ([], [], "one or more paths"),
+        (["pitch.eml"], ["pitch.eml"], "as spam and as ham"),
+        (["t.csv"], [], "no mail"),
+        ([write("empty.eml", "")], [], "no message"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            advgame.learn("run", spam, ham)
+    assert not Path("run/corrections.npz").exists()
+    write("run/messages.npz", Path("run/messages.npz").read_bytes()[:-99])
+    with pytest.raises(InputError, match=r"messages\.npz is damaged"):
+        advgame.learn("run", ["pitch.eml"])
+    np.testing.assert_array_equal(advgame.load("run").scorer.slopes, old.scorer.slopes)
