@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -22,6 +22,7 @@ from advgame.files import PRIVATE_MODE, write_bytes
 from advgame.filter.file import load, locate, save
 from advgame.filter.model import Filter
 from advgame.filter.scorers import LinearScorer, Scorer
+from advgame.filter.text_scorer import TextScorer
 from advgame.pipeline.calibrate import make_filter, with_steps_taken
 from advgame.pipeline.choose import choose_recipe
 from advgame.pipeline.recipe import Fitted, Recipe
@@ -32,7 +33,9 @@ from advgame.training.schema import Config
 # A correction whose verdict is wrong weighs this many times more in the next solve.
 WEIGHT_FACTOR = 3.0
 MAX_WEIGHT = WEIGHT_FACTOR**7
-ROUGH_TOL = 0.02  # while the weights are sought
+# While the weights are sought. The margin allows for the threshold, which is chosen afterwards.
+ROUGH_TOL = 0.05
+ROUGH_MARGIN = 0.2
 
 
 @dataclass(frozen=True)
@@ -91,17 +94,14 @@ def _solve_again(folder: Folder, old: Filter, corrections: Dataset) -> Learnt:
     config = read_config(folder.config).config
     data = overridden(read_texts(folder.messages, old.schema), corrections)
     game = _CorrectedGame(data, len(corrections), config, old)
-    model = old
-    while True:
-        while game.weigh_up_(model):
-            model = game.rough_filter(model)
-        fitted = game.fit(game.recipe, model)
-        if not fitted.result.succeeded:
-            return Learnt(old, len(corrections), [], shortfall=fitted.result.reason)
-        recipe = with_steps_taken(game.recipe, fitted.result)
-        model = make_filter(fitted, recipe, game.training, game.objective).filter
-        if not game.could_mend(model).any():
-            break
+    fitted = game.fit(game.recipe, start=game.roughly_mended(old, ROUGH_MARGIN))
+    if fitted.result.succeeded:
+        model = game.calibrated(fitted)
+    while fitted.result.succeeded and game.weigh_up_(model, margin=0):  # the threshold has moved
+        fitted = game.fit(game.recipe, start=model)
+        model = game.with_scorer(model, fitted)
+    if not fitted.result.succeeded:
+        return Learnt(old, len(corrections), [], shortfall=fitted.result.reason)
 
     write_texts(
         folder.corrections, replace(corrections, extras=corrections.extras | {WEIGHT: game.weights})
@@ -111,7 +111,7 @@ def _solve_again(folder: Folder, old: Filter, corrections: Dataset) -> Learnt:
     save(model, folder.model)
     spam = data.records.rows(data.labels & game.training.problem.is_ordinary)
     recalls = tuple(float((each.score(spam) > each.threshold).mean()) for each in (old, model))
-    stubborn = game.corrections.ids[game.is_wrong(model)].tolist()
+    stubborn = game.corrections.ids[game.is_wrong(model, margin=0)].tolist()
     return Learnt(model, len(corrections), stubborn, recalls)
 
 
@@ -130,32 +130,44 @@ class _CorrectedGame:
             data, config.costs, recipe.threat, config.seed, n_corrections=n_corrections
         )
 
-    def is_wrong(self, model: Filter) -> np.ndarray:
-        return (model.score(self.corrections.records) > model.threshold) != self.corrections.labels
+    def is_wrong(self, model: Filter, margin: float) -> np.ndarray:
+        lead = model.score(self.corrections.records) - model.threshold
+        return np.where(self.corrections.labels, lead <= margin, lead > -margin)
 
-    def could_mend(self, model: Filter) -> np.ndarray:
-        """Return the corrections that are wrong, and that more weight might still put right."""
+    def weigh_up_(self, model: Filter, margin: float) -> bool:
+        """Raise the weights that might still put a correction right, and say if there are any."""
         has_known_words = self.training.encoder.transform(self.corrections.records).sum(axis=1) > 0
-        return self.is_wrong(model) & (self.weights < MAX_WEIGHT) & has_known_words
-
-    def weigh_up_(self, model: Filter) -> bool:
-        """Give more weight to those corrections, and return whether there are any."""
-        is_raised = self.could_mend(model)
+        is_raised = self.is_wrong(model, margin) & (self.weights < MAX_WEIGHT) & has_known_words
         self.weights[is_raised] *= WEIGHT_FACTOR
-        if is_raised.any():
-            self.training = replace(self.training)  # which forgets the old costs
         return bool(is_raised.any())
 
-    def fit(self, recipe: Recipe, earlier: Filter) -> Fitted:
-        return recipe.fit(self.training.problem, _carried_over(earlier, self.training.encoder))
+    def fit(self, recipe: Recipe, start: Filter) -> Fitted:
+        training = self.training
+        problem = replace(
+            training.problem, learner_costs=training.costs.learner_factors(training.data)
+        )
+        return recipe.fit(problem, _carried_over(start, training.encoder))
 
-    def rough_filter(self, earlier: Filter) -> Filter:
-        """Solve roughly, and keep the threshold and the passages' handicap as they are."""
-        options = replace(self.recipe.options, solver="auto", tol=ROUGH_TOL)
-        scorer = self.fit(replace(self.recipe, options=options), earlier).scorer
-        if "handicap" in scorer.details:
-            scorer.details["handicap"] = earlier.scorer.details["handicap"]
-        return replace(earlier, encoder=self.training.encoder, scorer=scorer)
+    def roughly_mended(self, model: Filter, margin: float) -> Filter:
+        """Find the weights by rough solves, at the model's threshold."""
+        rough = replace(
+            self.recipe, options=replace(self.recipe.options, solver="auto", tol=ROUGH_TOL)
+        )
+        while self.weigh_up_(model, margin):
+            model = self.with_scorer(model, self.fit(rough, start=model))
+        return model
+
+    def with_scorer(self, model: Filter, fitted: Fitted) -> Filter:
+        """Keep a model's threshold and its passages' handicap, for a fit that is close to it."""
+        scorer = fitted.scorer
+        if isinstance(scorer, TextScorer):
+            scorer = scorer.with_handicap(model.scorer.details["handicap"])
+        certificate = asdict(fitted.result.certificate)
+        return replace(model, encoder=self.training.encoder, scorer=scorer, certificate=certificate)
+
+    def calibrated(self, fitted: Fitted) -> Filter:
+        recipe = with_steps_taken(self.recipe, fitted.result)
+        return make_filter(fitted, recipe, self.training, self.objective).filter
 
 
 def _carried_over(model: Filter, encoder: Encoder) -> Scorer | None:
