@@ -63,9 +63,17 @@ def test_a_correction_overrides_an_earlier_label_of_the_same_message(old, traine
     assert model.record.rows.startswith("59 positive and 61 negative")
     assert not model.predict(raw)[0]
     model = advgame.learn("run", spam=[write("b.eml", raw)]).model
-    assert model.record.rows.startswith("60 positive and 60 negative")
+    assert model.record.rows.startswith("61 positive and 60 negative")  # the row, and its copy
     assert model.predict(raw)[0]
     assert stored_corrections(model).labels.tolist() == [True]
+
+
+def test_messages_that_the_run_knows_leave_it_as_it_was(old, trained):
+    with pytest.raises(InputError, match="distinct rows"):
+        advgame.learn("run", spam=[trained / "moved/easy-ham-1"])
+    model = advgame.learn("run", ham=[trained / "moved/easy-ham-1"]).model
+    assert model.operating_points.rates == old.operating_points.rates
+    np.testing.assert_allclose(model.scorer.slopes, old.scorer.slopes, atol=0.1)
 
 
 def test_two_calls_at_once_lose_nothing(old):
@@ -83,6 +91,7 @@ def test_a_message_that_cannot_be_learnt_is_named_and_its_words_stay_private(old
     code, out, _ = cli("learn", "run", "--spam", "odd.eml")
     assert (code, "Still wrong: odd.eml" in out) == (1, True)
     assert "hunter2" not in advgame.load("run").feature_names
+    assert cli("learn", "run", "--ham", "newsletter.eml")[0] == 0
 
 
 def test_bad_input_changes_nothing(old):

@@ -56,35 +56,51 @@ def read_corrections(
     return data.rows(np.unique(first_rows))
 
 
-def overridden(earlier: Dataset, corrections: Dataset) -> Dataset:
-    """Return the `earlier` rows that are not corrected, followed by the `corrections`.
+def with_newer(stored: Dataset, newer: Dataset) -> Dataset:
+    """Return the `stored` corrections that the `newer` ones do not replace, and then those.
 
-    A correction that repeats an earlier row's label keeps that row's weight, if it is higher.
+    A correction that is given again keeps its weight.
     """
-    n_earlier = len(earlier)
-    words = Words.joined(earlier.records.words, corrections.records.words)
-    labels = np.append(earlier.labels, corrections.labels)
+    joined = _joined(stored, newer)
+    same = _first_of_same(joined.records.words)
+    weights = joined.extras[WEIGHT]
+    weights[:] = np.where(joined.labels[same] == joined.labels, weights[same], weights)
+    is_newer = np.arange(len(joined)) >= len(stored)
+    return joined.rows(is_newer | ~np.isin(same, same[is_newer]))
+
+
+def corrected(training: Dataset, corrections: Dataset) -> Dataset:
+    """Return the `training` rows that no correction contradicts, and then the `corrections`.
+
+    A correction that only confirms a training row weighs nothing, until its weight is raised.
+    """
+    joined = _joined(training, corrections)
+    is_correction = np.arange(len(joined)) >= len(training)
+    messages = 2 * _first_of_same(joined.records.words)
+    with_own_label = messages + joined.labels
+    confirms = is_correction & np.isin(with_own_label, with_own_label[~is_correction])
+    weights = joined.extras[WEIGHT]
+    weights[confirms & (weights == 1)] = 0
+    is_contradicted = np.isin(messages + ~joined.labels, with_own_label[is_correction])
+    return joined.rows(~is_contradicted)
+
+
+def _joined(earlier: Dataset, corrections: Dataset) -> Dataset:
     extras = {
         name: np.append(
-            earlier.extras.get(name, np.ones(n_earlier)),
+            earlier.extras.get(name, np.ones(len(earlier))),
             corrections.extras.get(name, np.ones(len(corrections))),
         )
         for name in earlier.extras.keys() | {WEIGHT}
     }
-    same = _first_of_same(words)
-    repeats = np.where(labels[same] == labels, extras[WEIGHT][same], 0)
-    extras[WEIGHT][n_earlier:] = np.maximum(extras[WEIGHT], repeats)[n_earlier:]
-    joined = replace(
+    return replace(
         earlier,
-        records=Records(words),
-        labels=labels,
+        records=Records(Words.joined(earlier.records.words, corrections.records.words)),
+        labels=np.append(earlier.labels, corrections.labels),
         dates=np.append(earlier.dates, corrections.dates),
         ids=np.append(earlier.ids, corrections.ids),
         extras=extras,
     )
-    is_kept = ~np.isin(same, same[n_earlier:])
-    is_kept[n_earlier:] = True
-    return joined.rows(is_kept)
 
 
 def _first_of_same(words: Words) -> np.ndarray:

@@ -92,7 +92,7 @@ class TrainingSet:
 
     @cached_property
     def problem(self) -> Problem:
-        return self._problem(self.data, self.encoder)
+        return self._problem(self.data, self.encoder, self.n_corrections)
 
     @cached_property
     def views(self) -> FeatureViews:
@@ -105,7 +105,11 @@ class TrainingSet:
             np.arange(len(self.data)), [len(self.data) - self.n_corrections]
         )
         splits = folds(self.data.rows(ordinary) if self.n_corrections else self.data, self.seed)
-        made = [self._fold(np.append(split.train, corrections), split.test) for split in splits]
+        groups = self.data.records.groups
+        made = []
+        for split in splits:
+            is_validated = np.isin(groups[corrections], groups[split.test])  # as a training row
+            made.append(self._fold(np.append(split.train, corrections[~is_validated]), split.test))
         if not any(len(fold.negatives) for fold in made):
             raise InputError("there are too few distinct training rows to choose a threshold")
         return made
@@ -129,10 +133,12 @@ class TrainingSet:
             encoder = self.encoder
         views = encoder.transform_views(self.data.records.rows(test))
         y = self.data.labels[test]
-        problem = self._problem(training_rows, encoder)
+        problem = self._problem(
+            training_rows, encoder, (train >= len(self.data) - self.n_corrections).sum()
+        )
         return Fold(problem, positives=views.rows(y), negatives=views.rows(~y))
 
-    def _problem(self, data: Dataset, encoder: Encoder) -> Problem:
+    def _problem(self, data: Dataset, encoder: Encoder, n_corrections: int) -> Problem:
         return Problem(
             encoder=encoder,
             x=encoder.transform(data.records),
@@ -140,7 +146,7 @@ class TrainingSet:
             learner_costs=self.costs.learner_factors(data),
             adversary_costs=self.costs.adversary_factors(data),
             attacks=self.threat.attacks(encoder),
-            n_corrections=self.n_corrections,
+            n_corrections=n_corrections,
         )
 
 

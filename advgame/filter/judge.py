@@ -29,11 +29,13 @@ class Judge:
             model = model.at_fpr(fpr)
         if unsure_fpr is None:
             return cls(model, model.threshold)
-        if not unsure_fpr > model.record.target_fpr:
+        unsure_threshold = model.at_fpr(unsure_fpr).threshold
+        if not unsure_fpr > model.record.target_fpr or unsure_threshold > model.threshold:
             raise InputError(
-                f"--unsure-fpr must be above the rate for flagging, {model.record.target_fpr:g}"
+                "--unsure-fpr must be above the rate for flagging, which is "
+                f"{model.record.target_fpr:g} unless the threshold is one of your own"
             )
-        return cls(model, model.at_fpr(unsure_fpr).threshold)
+        return cls(model, unsure_threshold)
 
     def outcome(self, score: float) -> Outcome:
         if score > self.model.threshold:

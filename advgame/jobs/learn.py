@@ -10,10 +10,11 @@ import numpy as np
 import torch
 from filelock import FileLock
 
-from advgame.data.corrections import WEIGHT, overridden, read_corrections
+from advgame.data.corrections import WEIGHT, corrected, read_corrections, with_newer
 from advgame.data.dataset import Dataset
 from advgame.data.encoder import Encoder
 from advgame.data.options import Notes
+from advgame.data.split import check_distinct_rows
 from advgame.data.stored_texts import read_texts, write_texts
 from advgame.errors import InputError
 from advgame.evaluation.objective import Objective
@@ -42,7 +43,7 @@ ROUGH_MARGIN = 0.2
 class Learnt:
     """The new filter, and the number of the run's corrections.
 
-    `stubborn` names those that it still gets wrong. If the solve fell short, `shortfall` says why,
+    `stubborn` names those of this call that it still gets wrong. If the solve fell short, `shortfall` says why,
     and the filter is the old one. `recalls` are the old filter's and the new one's, on the spam
     that the run was first trained on.
     """
@@ -83,17 +84,19 @@ def learn(
     corrections = read_corrections(list(map(str, spam)), list(map(str, ham)), schema, notes)
     notes.say(f"Read {corrections.describe()}")
     with FileLock(folder.lock, mode=PRIVATE_MODE), torch.random.fork_rng(devices=[]):
+        n_new = len(corrections)
         if folder.corrections.exists():
-            corrections = overridden(read_texts(folder.corrections, schema), corrections)
-        write_texts(folder.corrections, corrections)  # now, so that no failure loses them
-        return _solve_again(folder, load(folder.model, learner), corrections)
+            corrections = with_newer(read_texts(folder.corrections, schema), corrections)
+        return _solve_again(folder, load(folder.model, learner), corrections, n_new)
 
 
-def _solve_again(folder: Folder, old: Filter, corrections: Dataset) -> Learnt:
-    """Raise the weights of the corrections that come out wrong, until none does."""
+def _solve_again(folder: Folder, old: Filter, corrections: Dataset, n_new: int) -> Learnt:
+    """Weigh up the corrections that come out wrong. The last `n_new` are this call's."""
     config = read_config(folder.config).config
-    data = overridden(read_texts(folder.messages, old.schema), corrections)
+    data = corrected(read_texts(folder.messages, old.schema), corrections)
     game = _CorrectedGame(data, len(corrections), config, old)
+    game.check()
+    write_texts(folder.corrections, corrections)  # now, so that no failure of the solve loses them
     fitted = game.fit(game.recipe, start=game.roughly_mended(old, ROUGH_MARGIN))
     if fitted.result.succeeded:
         model = game.calibrated(fitted)
@@ -111,7 +114,7 @@ def _solve_again(folder: Folder, old: Filter, corrections: Dataset) -> Learnt:
     save(model, folder.model)
     spam = data.records.rows(data.labels & game.training.problem.is_ordinary)
     recalls = tuple(float((each.score(spam) > each.threshold).mean()) for each in (old, model))
-    stubborn = game.corrections.ids[game.is_wrong(model, margin=0)].tolist()
+    stubborn = corrections.ids[-n_new:][game.is_wrong(model, margin=0)[-n_new:]].tolist()
     return Learnt(model, len(corrections), stubborn, recalls)
 
 
@@ -130,6 +133,10 @@ class _CorrectedGame:
             data, config.costs, recipe.threat, config.seed, n_corrections=n_corrections
         )
 
+    def check(self) -> None:
+        """Refuse corrections that would leave the run unable to learn from any later ones."""
+        check_distinct_rows(self.training.data.rows(self.training.problem.is_ordinary))
+
     def is_wrong(self, model: Filter, margin: float) -> np.ndarray:
         lead = model.score(self.corrections.records) - model.threshold
         return np.where(self.corrections.labels, lead <= margin, lead > -margin)
@@ -138,7 +145,7 @@ class _CorrectedGame:
         """Raise the weights that might still put a correction right, and say if there are any."""
         has_known_words = self.training.encoder.transform(self.corrections.records).sum(axis=1) > 0
         is_raised = self.is_wrong(model, margin) & (self.weights < MAX_WEIGHT) & has_known_words
-        self.weights[is_raised] *= WEIGHT_FACTOR
+        self.weights[is_raised] = WEIGHT_FACTOR * self.weights[is_raised].clip(min=1)
         return bool(is_raised.any())
 
     def fit(self, recipe: Recipe, start: Filter) -> Fitted:

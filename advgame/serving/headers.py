@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 
 _VERDICT_NAME = rb"X-Spam-(?:Flag|Status)[ \t]*:"
-_FORGED = re.compile(rb"^%b.*(?:\n[ \t].*)*\n?" % _VERDICT_NAME, re.IGNORECASE | re.MULTILINE)
-# Some readers take a carriage return by itself for the end of a line.
-_FORGED_WITHIN_LINE = re.compile(
-    rb"\r%b[^\r\n]*(?:\r[ \t][^\r\n]*)*" % _VERDICT_NAME, re.IGNORECASE
+_REST_OF_LINE = rb"[^\r\n]*+(?:\r?\n|\Z)"
+_FORGED = re.compile(
+    rb"^%b%b(?:[ \t]%b)*+(?![ \t])" % (_VERDICT_NAME, _REST_OF_LINE, _REST_OF_LINE),
+    re.IGNORECASE | re.MULTILINE,
 )
+# Readers disagree on where a line with a lone carriage return ends. Cutting one out could lose
+# other headers, so it is renamed.
+_STILL_FORGED = re.compile(rb"(?<![^\r\n])(?=%b)" % _VERDICT_NAME, re.IGNORECASE)
 _BLANK_LINE = re.compile(rb"^\r?\n", re.MULTILINE)
 # An mbox's postmark has to stay first. An indented line would continue a header of ours.
 _BEFORE_HEADERS = re.compile(rb"(?:From (?![ \t]*:).*\n)?(?:[ \t].*\n)*")
@@ -24,7 +27,7 @@ def split_headers(raw: bytes) -> tuple[bytes, bytes]:
 def stamped(raw: bytes, headers: Sequence[str]) -> bytes:
     """Return the message with `headers` at the top, and without any verdict that it came with."""
     head, body = split_headers(raw)
-    head = _FORGED_WITHIN_LINE.sub(b"", _FORGED.sub(b"", head))
+    head = _STILL_FORGED.sub(b"Forged-", _FORGED.sub(b"", head))
     before_headers = _BEFORE_HEADERS.match(head)
     assert before_headers is not None
     top = before_headers.end()

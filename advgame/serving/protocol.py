@@ -35,7 +35,8 @@ class Refusal(Exception):
         self.code = code
 
     def reply(self) -> bytes:
-        return f"SPAMD/1.5 {self.code} {self.code.name}: {self}\r\n\r\n".encode()
+        """Return one line. After a blank one, spamc would take a refused TELL for a success."""
+        return f"SPAMD/1.5 {self.code} {self.code.name}: {self}\r\n".encode()
 
 
 @dataclass

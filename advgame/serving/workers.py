@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import queue
 import signal
+import threading
 import time
 from multiprocessing.connection import Connection
 
@@ -53,16 +54,20 @@ class _Worker:
     def rule(self, raw: bytes, judge: Judge, explain: bool, deadline: float) -> Ruling:
         if not self._process.is_alive():
             self._restart()
+        watchdog = threading.Timer(deadline - time.monotonic(), self._process.kill)
+        watchdog.start()  # sending to a worker that hangs would hang too
         try:
             self._pipe.send((None if judge is self._judge else judge, raw, explain))
             self._judge = judge
-            if not self._pipe.poll(max(0, deadline - time.monotonic())):
-                self._restart()
-                raise Refusal("scoring took too long")
             result: Ruling | str = self._pipe.recv()
         except (EOFError, OSError) as error:
+            watchdog.cancel()
             self._restart()
-            raise Refusal("a worker has died") from error
+            is_late = time.monotonic() >= deadline
+            raise Refusal("scoring took too long" if is_late else "a worker has died") from error
+        finally:
+            watchdog.cancel()
+            watchdog.join()
         if isinstance(result, str):
             raise Refusal(result)
         return result
