@@ -43,9 +43,10 @@ ROUGH_MARGIN = 0.2
 class Learnt:
     """The new filter, and the number of the run's corrections.
 
-    `stubborn` names those of this call that it still gets wrong. If the solve fell short, `shortfall` says why,
-    and the filter is the old one. `recalls` are the old filter's and the new one's, on the spam
-    that the run was first trained on.
+    Attributes:
+        stubborn: This call's messages that it still gets wrong.
+        recalls: The old filter's and the new one's, on the spam that the run was first trained on.
+        shortfall: Why the solve fell short, if it did. The filter is then the old one.
     """
 
     model: Filter
