@@ -109,6 +109,14 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(additive):
         advgame.train("resume=true", "output_dir=run")
 
 
+def test_the_order_of_the_columns_changes_no_score():
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 20)).round(1)).add_prefix("x")
+    frame = table().join(noise)
+    settings = (*QUICK, "adversary.columns={'x1*': both, city: both}", "max_steps=4")
+    models = [train(rows, *settings).model for rows in (frame, frame.iloc[:, ::-1])]
+    np.testing.assert_allclose(*(model.decision_function(frame) for model in models))
+
+
 def test_against_an_unlimited_attacker_tuning_finds_monotone_trees():
     rng = np.random.default_rng(0)
     flags = rng.random((800, 4)) < 0.5

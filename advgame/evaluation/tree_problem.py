@@ -17,7 +17,7 @@ from advgame.tree_game.fitting import scorer_of, stages_of
 from advgame.tree_game.game import TreeGame
 from advgame.tree_game.grower import Growth
 from advgame.trees.grid import Grid
-from advgame.trees.reach import moves_by_column
+from advgame.trees.reach import columns_by_name, moves_by_column
 
 WORDS_REG = 5.0
 WORDS_TOL = 0.01
@@ -33,6 +33,7 @@ def plain_game(problem: Problem, growth: Growth, with_words: bool = True) -> Tre
     offsets = problem.x[:, :n_words] @ weights
     return TreeGame(
         grid=grid,
+        columns=columns_by_name(problem.encoder),
         cells=grid.cells(problem.x),
         values=grid.numbers(problem.x),
         y=problem.y,

@@ -17,6 +17,7 @@ class TreeGame:
     """The learner lowers the logistic loss, as a mean over the sizes of the attack.
 
     Attributes:
+        columns: All of the `grid`, in the order in which they are drawn from.
         cells, values: The rows' cells in the `grid`, and their numbers.
         costs: The learner's cost factor for each row.
         moves: The attacker's, by column.
@@ -29,6 +30,7 @@ class TreeGame:
     """
 
     grid: Grid
+    columns: list[int]
     cells: np.ndarray
     values: np.ndarray
     y: np.ndarray
@@ -47,7 +49,7 @@ class TreeGame:
     @cached_property
     def constraints(self) -> Constraints:
         """A path tests any frozen or monotone columns, and at most one of the others."""
-        columns = [column for column in range(self.grid.n_columns) if column not in self.unused]
+        columns = [column for column in self.columns if column not in self.unused]
         directions = {
             column: move.direction
             for column, move in self.moves.items()

@@ -46,7 +46,7 @@ class Constraints:
         count = max(MIN_DRAWN_COLUMNS, round(share * len(self.columns)))
         kept = set(rng.permutation(self.columns)[:count].tolist())
         groups = self.groups and [group & kept for group in self.groups if group & kept]
-        return Constraints(sorted(kept), groups, self.directions)
+        return Constraints([c for c in self.columns if c in kept], groups, self.directions)
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def fit_grower(
         monotonic_cst=[constraints.directions.get(column, 0) for column in places],
         interaction_cst=None
         if groups is None
-        else [{places[c] for c in group} for group in groups],
+        else [sorted(places[c] for c in group) for group in groups],
         early_stopping=False,
         random_state=seed,
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from advgame.data.classes import plain
 from advgame.data.encoder import Encoder
 from advgame.data.move import Move
 from advgame.trees.grid import Grid
@@ -30,10 +31,17 @@ class Reach:
 
 
 def moves_by_column(encoder: Encoder, moves: dict[str, Move]) -> dict[int, Move]:
-    """Key moves by the places of their columns in a `Grid`."""
+    """Key moves by the places of their columns in a `Grid`, in the order of `columns_by_name`."""
+    names = list(encoder.column_features)
     return {
-        place: moves[name] for place, name in enumerate(encoder.column_features) if name in moves
+        place: moves[names[place]] for place in columns_by_name(encoder) if names[place] in moves
     }
+
+
+def columns_by_name(encoder: Encoder) -> list[int]:
+    """Random draws go by this order of the places, so that a file's own order changes no tree."""
+    names = [(plain(name), name) for name in encoder.column_features]
+    return sorted(range(len(names)), key=names.__getitem__)
 
 
 def reaches(grid: Grid, values: np.ndarray, moves: dict[int, Move]) -> list[Reach]:
