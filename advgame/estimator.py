@@ -57,7 +57,7 @@ class GameClassifier(LinearClassifier):
     """A linear classifier at the certified equilibrium of its game against an adversary.
 
     Args:
-        game: "nash" or "minimax".
+        game: "nash", "minimax" or "stackelberg". In the last, the optimum is a local one.
         adversary: The change a that a row x of the class that adapts may undergo.
             "scale": |a| ≤ `radius` × |x|. "insert": 0 ≤ a ≤ 1 − x. "edit": −x ≤ a ≤ 1 − x.
             "box": `lower` ≤ a ≤ `upper`, each a number or one per feature.

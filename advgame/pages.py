@@ -13,8 +13,18 @@ from matplotlib.figure import Figure
 from advgame.files import write_bytes
 
 # Okabe and Ito's colours, with markers for those who cannot tell them apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000", "#56b4e9", "#888888")
-MARKERS = "osD^vPX*"
+COLOURS = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#000000",
+    "#56b4e9",
+    "#888888",
+    "#8c510a",
+)
+MARKERS = "osD^vPX*h"
 
 
 def chart(

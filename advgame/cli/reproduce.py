@@ -16,9 +16,9 @@ def _job(config: DictConfig, overrides: list[str]) -> None:
     from advgame.jobs.reproduce import run_study  # --help need not wait for torch
 
     results = run_study(config)
-    print(f"{'':19}{'Test AUC':<19}Against logistic regression")
+    print(f"{'':32}{'Test AUC':<19}Against logistic regression")
     for method, auc in results["auc"].items():
         mean = f"{auc['mean']:.4f} ± {auc['error']:.4f}"
         difference = f"{auc['difference']:+.4f} ± {auc['difference_error']:.4f}"
-        print(f"{method:<19}{mean}    {difference}")
+        print(f"{method:<32}{mean}    {difference}")
     print(f"\nPage: {results['folder']}/study.html")

@@ -111,6 +111,11 @@ def _certificate_facts(certificate: dict[str, Any]) -> dict[str, str]:
         f"learner {certificate['learner_regret']:.1e}, "
         f"adversary {certificate['adversary_regret']:.1e}"
     )
+    if certificate["local"] and certificate["reply_certified"]:
+        return {
+            "Leader": f"a local optimum, with an estimated {gap}",
+            "Follower": f"certified to regret at most {certificate['adversary_regret']:.1e}",
+        }
     if certificate["local"]:
         return {"Estimates": f"{gap}; local, and no certificate", "Regrets": regrets}
     unique = "proven unique" if certificate["unique"] else "uniqueness not proven"

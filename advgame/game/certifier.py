@@ -63,11 +63,15 @@ class Certifier:
         gap = self.game.kind.gap(measurement)
         is_finite = all(map(math.isfinite, vars(measurement).values()))
         relative_gap = gap.relative if is_finite else math.inf
+        is_local = not self.is_exact or self.game.kind.has_leader
+        allowed_regret = self.tol * max(1.0, abs(measurement.adversary_cost))
+        is_best_reply = is_finite and measurement.adversary_regret <= allowed_regret
         return Certificate(
-            converged=self.is_exact and relative_gap <= self.tol,
+            converged=not is_local and relative_gap <= self.tol,
+            reply_certified=self.is_exact and (is_best_reply or relative_gap <= self.tol),
             gap=relative_gap,
             tol=self.tol,
-            local=not self.is_exact,
+            local=is_local,
             unique=self.is_unique,
             lower=gap.lower,
             upper=gap.upper,
@@ -84,7 +88,8 @@ class Certifier:
     ) -> BestResponses:
         """Find both best responses afresh."""
         actual = self._actual_costs(mixture)
-        learner_response = self.game.learner.best_response(actual.faced, tol_fraction * self.tol)
+        game = self.game
+        learner_response = game.kind.learner_response(game, actual.faced, tol_fraction * self.tol)
         adversary_response = self.adversary_response(tol_fraction)
         measurement = Measurement(
             learner_cost=actual.learner_cost,
@@ -163,6 +168,7 @@ def withdrawn(certificate: Certificate) -> Certificate:
     return replace(
         certificate,
         converged=False,
+        reply_certified=False,
         gap=math.inf,
         unique=False,
         learner_regret=math.inf,

@@ -37,11 +37,12 @@ class Game(nn.Module):
     that game's `adversary` is a copy.
 
     Args:
+        learner, adversary: A `Learner` and an `Adversary`.
         x: Dense rows of any shape, or a sparse matrix, from NumPy, SciPy or torch. The game runs
             on their device.
         y: Labels: ±1, 0 and 1, or booleans. Class numbers, if the learner's loss is `CrossEntropy`.
-        kind: "nash" or "minimax". By default it is "nash", unless the adversary's loss is
-            `Antagonistic`.
+        kind: "nash", "minimax", or "stackelberg", in which the learner moves first. By default it
+            is "nash", unless the adversary's loss is `Antagonistic`.
         learner_costs, adversary_costs: The cost factors c+ and c−, one a row. By default 1.
         movable: A mask of the rows that the adversary may change. By default the positive ones,
             or all if there are several classes.

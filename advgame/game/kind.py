@@ -1,6 +1,7 @@
 """What sets one kind of game apart from another."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -12,6 +13,7 @@ from advgame.losses import AdversaryLoss
 from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
+from advgame.players.player import Response
 
 if TYPE_CHECKING:
     from advgame.game.game import Game
@@ -35,6 +37,7 @@ class GameKind(str):
     """
 
     default_tol: ClassVar[float]  # where both players have oracles
+    has_leader: ClassVar[bool] = False  # whether the learner moves first
 
     @property
     def number(self) -> float:
@@ -48,6 +51,10 @@ class GameKind(str):
     def gap(self, measurement: Measurement) -> Gap:
         """Turn the players' costs and regrets into the figure that is held against `tol`."""
         raise NotImplementedError
+
+    def learner_response(self, game: "Game", faced: Sequence[Batch], tol: float) -> Response:
+        """Return the learner's best action, given the rows as the adversary has left them."""
+        return game.learner.best_response(faced, tol)
 
     def cost_scales(self, movable: Batch) -> Tensor:
         """Return the factor on each movable row's part of the adversary's cost."""

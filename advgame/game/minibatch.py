@@ -44,6 +44,10 @@ class MinibatchGame:
         if movable not in ("auto", "all", "positive"):
             raise InputError(f"movable must be auto, all or positive, not {movable!r}")
         self.kind = choose_kind(kind, adversary)
+        if self.kind.has_leader:
+            raise InputError(
+                f"the {self.kind} game needs all rows at once, and takes no minibatches"
+            )
         check_players(learner, adversary, self.kind, allow_zero_reg=True)
         self.learner = learner
         self.adversary = adversary.self_or_copy()

@@ -12,11 +12,12 @@ from advgame.errors import InputError
 from advgame.game.kind import GameKind
 from advgame.game.minimax import MINIMAX
 from advgame.game.nash import NASH
+from advgame.game.stackelberg import STACKELBERG
 from advgame.losses import Antagonistic
 from advgame.players.adversary import Adversary
 from advgame.players.learner import Learner
 
-KINDS: list[GameKind] = [NASH, MINIMAX]
+KINDS: list[GameKind] = [NASH, MINIMAX, STACKELBERG]
 
 
 def choose_kind(name: str, adversary: Adversary) -> GameKind:
@@ -27,7 +28,7 @@ def choose_kind(name: str, adversary: Adversary) -> GameKind:
     for kind in KINDS:
         if kind == name:
             return kind
-    raise InputError(f"the game must be {' or '.join(KINDS)}, not {name!r}")
+    raise InputError(f"the game must be one of {', '.join(KINDS)}, not {name!r}")
 
 
 def check_players(

@@ -19,12 +19,14 @@ from advgame.solvers.progress import Progress
 from advgame.solvers.relaxation import Relaxation
 from advgame.solvers.result import Result, Status
 from advgame.solvers.solver import Solver
+from advgame.solvers.stackelberg import LeaderDescent
 
 # The fastest first.
 SOLVERS: list[type[Solver]] = [
     NashNewton,
     BudgetNewton,
     MinimaxNewton,
+    LeaderDescent,
     Gradient,
     Relaxation,
     Danskin,
@@ -45,11 +47,12 @@ def solve(
     """Move both players of `game` to an equilibrium, starting from their present actions.
 
     Args:
-        solver: "relaxation" (Algorithm 1), "danskin" (Algorithm 2), "newton", "gradient", or
-            "auto" for the fastest that applies.
+        game: The `Game`, whose players are changed in place.
+        solver: "relaxation" (Algorithm 1), "danskin" (Algorithm 2), "newton", "gradient", "lbfgs"
+            (the Stackelberg game), or "auto" for the fastest that applies.
         tol: The largest relative gap that counts as an equilibrium. By default 1e-6 in the Nash
-            game, 1e-4 in the minimax game, and 1e-3 where the regrets are local estimates.
-        max_steps: By default 2,000, or 100 where the regrets are local estimates.
+            and Stackelberg games, 1e-4 in the minimax game, and 1e-3 for players without oracles.
+        max_steps: By default 2,000, or 100 for players without oracles.
         handover: Go on with the fastest solver if the chosen solver stalls or crawls.
     """
     return Run(game, solver, tol, max_steps, handover).to_the_end()
@@ -61,9 +64,11 @@ def choose_solver(game: Game, name: str) -> type[Solver]:
     if not named:
         names = ", ".join(dict.fromkeys(solver.name for solver in SOLVERS))
         raise InputError(f"the solver must be auto, {names}, not {name!r}")
-    for_this_kind = [solver for solver in named if solver.kind in (None, game.kind)]
+    kinds = [game.kind] if game.kind.has_leader else [game.kind, None]
+    for_this_kind = [solver for solver in named if solver.kind in kinds]
     if not for_this_kind:
-        raise InputError(f"the {name} solver is for the {named[0].kind} game, not {game.kind}")
+        its_games = " or ".join(dict.fromkeys(solver.kind or "nash or minimax" for solver in named))
+        raise InputError(f"the {name} solver is for the {its_games} game, not {game.kind}")
     for solver in for_this_kind:
         unmet_need = solver.unmet_need(game)
         if unmet_need is None:
@@ -168,6 +173,9 @@ class Run:
         """End the run at a step limit, which is the usual end where there is no certificate."""
         reason = f"the limit of {sum(self.steps.values())} steps was reached"
         self.stop("finished" if self.certificate.local else "max_iter", reason, reached_limit=True)
+        if self.certificate.local and self.certificate.is_claim:
+            with self.game.evaluating():
+                self.confirm()
 
     def result(self) -> Result:
         """Return the outcome of a run that has ended."""
@@ -193,14 +201,18 @@ class Run:
         self.ending = Ending("stalled", reason, reached_limit=False)
 
     def confirm(self) -> None:
-        """End as converged only if the players' public methods bear the solver out."""
+        """End with a proof only if the players' public methods bear the solver out."""
         mixture = self.solver.mixed_action()
         objection = self.solver.certifier.audit(self.certificate, mixture)
-        if objection is None:
+        if objection is not None:
+            self.withdraw(objection)
+        elif self.certificate.converged:
             self.game.set_mixture_(mixture)
             self.stop("converged", "the certificate holds")
         else:
-            self.withdraw(objection)
+            self.stop(
+                "finished", "the follower's reply is certified; the leader's optimum is local"
+            )
 
     def _reset(self) -> None:
         self.steps = {self.first_solver: 0}  # in the order in which the solvers ran
@@ -216,7 +228,7 @@ class Run:
 
     def _judge(self) -> None:
         certificate = self.certificate
-        if certificate.converged:
+        if certificate.gap <= self.tol and certificate.is_claim:
             self.confirm()
         elif certificate.gap <= self.tol:
             self.stop("finished", "local searches find no better action for either player")

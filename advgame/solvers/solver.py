@@ -21,7 +21,9 @@ class Solver(ABC):
     """
 
     name: ClassVar[str]
-    kind: ClassVar[GameKind | None]  # the one kind of game that it solves, or None for any
+    kind: ClassVar[
+        GameKind | None
+    ]  # the one kind of game that it solves, or None for any without a leader
     patience: ClassVar[int]  # it crawls if this many steps fail to halve the gap
 
     certificate: Certificate

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from advgame.pages import chart, style
-from advgame.study.methods import METHODS
+from advgame.study.methods import METHODS, STACKELBERG
 
 ONE_PANEL = (6.4, 3.6)  # inches
 SEVERAL_PANELS = (10, 3.6)
 MIN_SECONDS = 1e-4  # a fit may be too fast for the clock, and a log axis has no 0
-STRENGTH_LABELS = {"Invar-SVM": "K", "Minimax": "λ−", "Nash": "λ−"}
+STRENGTH_LABELS = {"Invar-SVM": "K", "Minimax": "λ−", "Nash": "λ−", STACKELBERG: "λ−"}
 BASELINES = ("LogReg", "SVM")
 
 
@@ -103,8 +103,8 @@ def _strength_figure(summaries: dict[str, Any], tuned: dict[str, Any]) -> Figure
             axes.axhline(summaries[baseline]["mean"][0], **line_style)
         chosen = strengths.index(tuned[method]["strength"])
         axes.plot(chosen, summary["mean"][chosen], "kx", markersize=11, zorder=20, label="tuned")
-        axes.set_xticks(ticks, map(str, strengths), fontsize=8)
-        axes.set(xlabel=x_label, title=method)
+        axes.set_xticks(ticks, map(str, strengths), fontsize=8, rotation=45)
+        axes.set(xlabel=x_label, title=method.replace(" (", "\n("))
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("Test AUC")
     # The last entry is the panel's own method, which its title names already.

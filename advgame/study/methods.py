@@ -1,4 +1,4 @@
-"""The methods that the paper compares."""
+"""The methods that the paper compares, and the Stackelberg game."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ class Method:
     make: Callable[[float, Any], Any]
     strengths: tuple[Any, ...] = (None,)
     with_costs: bool = False
+    is_in_paper: bool = True
 
     def fit(
         self, x: Any, y: np.ndarray, reg: float, strength: Any = None, sizes: Any = None
@@ -51,6 +52,10 @@ def _nash(reg: float, strength: float) -> GameClassifier:
     return GameClassifier("nash", "scale", learner_reg=reg, adversary_reg=strength)
 
 
+def _stackelberg(reg: float, strength: float) -> GameClassifier:
+    return GameClassifier("stackelberg", "scale", learner_reg=reg, adversary_reg=strength)
+
+
 SVM_MAX_ITER = 20_000
 INVAR_SVM_GAP = 0.01
 # Each range runs from the weakest adversary to the strongest.
@@ -59,6 +64,7 @@ MINIMAX_ADVERSARY_REGS = (0.5, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001)
 INVAR_SVM_STRENGTHS = (1, 5, 10, 20, 40, 80, 160)
 
 REFERENCE = "LogReg"  # differences are taken from this method
+STACKELBERG = "Stackelberg (not in the paper)"
 METHODS = {
     "Nash": Method(_nash, strengths=NASH_ADVERSARY_REGS),
     REFERENCE: Method(_logistic),
@@ -68,4 +74,5 @@ METHODS = {
     "Nash with costs": Method(_nash, strengths=NASH_ADVERSARY_REGS, with_costs=True),
     "LogReg with costs": Method(_logistic, with_costs=True),
     "SVM with costs": Method(_svm, with_costs=True),
+    STACKELBERG: Method(_stackelberg, strengths=NASH_ADVERSARY_REGS, is_in_paper=False),
 }

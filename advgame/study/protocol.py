@@ -181,6 +181,7 @@ class Study:
     def _run(self, stage: str, tasks: list[Task]) -> Outcomes:
         """Run tasks, each of which is one draw, and sort their outcomes by method."""
         by_method: Outcomes = {}
+        tasks = [part for task in tasks for part in _by_origin(task)]
         for task, outcomes in zip(tasks, self._runner.run(stage, tasks), strict=True):
             this_draw: dict[str, list[Outcome]] = {}
             for setting, outcome in zip(task.settings, outcomes, strict=True):
@@ -188,3 +189,11 @@ class Study:
             for method, method_outcomes in this_draw.items():
                 by_method.setdefault(method, []).append(method_outcomes)
         return by_method
+
+
+def _by_origin(task: Task) -> list[Task]:
+    """Set the paper's methods apart from ours. A stored study may have results for those alone."""
+    in_paper = [setting for setting in task.settings if METHODS[setting.method].is_in_paper]
+    others = [setting for setting in task.settings if setting not in in_paper]
+    parts = [replace(task, settings=in_paper), replace(task, name=f"{task.name}+", settings=others)]
+    return [part for part in parts if part.settings]

@@ -86,7 +86,7 @@ class Solving(Course):
 
     def finish(self) -> None:
         self.run.stop_at_limit()
-        if self.run.certificate.converged:
+        if self.run.certificate.is_claim:
             self._confirm_after_callbacks()
         self.result = self.run.result()
 
@@ -124,7 +124,7 @@ class Solving(Course):
             self.run.confirm()
 
     def _note_final_actions(self) -> None:
-        self._final_actions = self._actions() if self.run.certificate.converged else []
+        self._final_actions = self._actions() if self.run.certificate.is_claim else []
 
     def _actions(self) -> list[torch.Tensor]:
         return [self.game.learner.action(), self.game.adversary.action()]
