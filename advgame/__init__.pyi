@@ -13,6 +13,7 @@ from .game.certificate import Certificate as Certificate
 from .game.game import Game as Game
 from .game.strategy import Strategy as Strategy
 from .jobs.evaluate import evaluate as evaluate
+from .jobs.fit import fit as fit
 from .jobs.learn import learn as learn
 from .jobs.reproduce import reproduce as reproduce
 from .jobs.train import train as train
@@ -33,5 +34,6 @@ from .players.scale import ScaleAdversary as ScaleAdversary
 from .solvers.result import Result as Result
 from .solvers.run import solve as solve
 from .study.invar_svm import InvarSVM as InvarSVM
+from .training.digits import DigitsDataModule as DigitsDataModule
 from .training.minibatch import MinibatchModule as MinibatchModule
 from .training.module import GameModule as GameModule

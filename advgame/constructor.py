@@ -1,10 +1,11 @@
-"""Builds a player of a user's class, as a config names it."""
+"""Builds what a config names with `_target_`: a player of a user's class, and its arguments."""
 
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from hydra.errors import InstantiationException
 from hydra.utils import get_object, instantiate
 
 from advgame.errors import InputError
@@ -13,14 +14,22 @@ from advgame.players.player import Player
 P = TypeVar("P", bound=Player)
 
 BASE_ATTRIBUTES = ("reg", "loss", "lower", "upper", "share")
+GIVEN_IN_PYTHON = "(given in Python)"  # what a run's config says of the arguments of `fit`
 
 
 @dataclass(frozen=True)
 class Constructor:
-    """A class by its `path`, and its `arguments`. Configs among those are built each time."""
+    """A class or a function, or its path, and its `arguments`, which are built each time."""
 
-    path: str
+    target: Any
     arguments: dict[str, Any]
+
+    @property
+    def path(self) -> str:
+        return self.target if isinstance(self.target, str) else self.target.__qualname__
+
+    def imported(self, group: str) -> Any:
+        return import_target(self.target, group)
 
     def build(self, base: type[P], n_features: int, **attributes: Any) -> P:
         """Return an instance, which must be a `base`.
@@ -28,10 +37,11 @@ class Constructor:
         The constructor is given `n_features` and the base classes' attributes only if it names
         them. The rest of those are set afterwards, so a user's class need not pass them on.
         """
-        target = import_target(self.path, base.role)
+        target = self.imported(base.role)
         signature = inspect.signature(target)
         arguments = {
-            name: instantiated(value) for name, value in self.arguments.items()
+            name: instantiated(value, f"{base.role}.{name}")
+            for name, value in self.arguments.items()
         } | attributes
         set_afterwards = {
             name: arguments.pop(name)
@@ -49,22 +59,37 @@ class Constructor:
         if not isinstance(player, base):
             raise InputError(f"{self.path} is no subclass of advgame.{base.__name__}")
         for name, value in set_afterwards.items():
-            setattr(player, name, value)
+            if value is not None:
+                setattr(player, name, value)
         return player
 
 
-def import_target(path: str, group: str) -> Any:
+def import_target(target: Any, group: str) -> Any:
     """Return what the `_target_` of a config group names."""
+    if callable(target):
+        return target
+    if target == GIVEN_IN_PYTHON:
+        raise InputError(f"this run's {group} was given in Python: pass it to advgame.fit again")
     try:
-        return get_object(path)
+        return get_object(target)
     except (ImportError, ValueError) as error:
-        raise InputError(f"{group}._target_: cannot import {path}: {error.__cause__}") from error
+        raise InputError(f"{group}._target_: cannot import {target}: {error.__cause__}") from error
 
 
-def instantiated(value: Any) -> Any:
-    """Instantiate a config that has a `_target_`, and return any other value as it is."""
-    is_config = isinstance(value, dict) and "_target_" in value
-    return instantiate(value, _convert_="all") if is_config else value
+def is_config(value: Any) -> bool:
+    """Whether a value has a `_target_`, or holds one at any depth."""
+    if isinstance(value, dict):
+        return "_target_" in value or any(map(is_config, value.values()))
+    return isinstance(value, list) and any(map(is_config, value))
+
+
+def instantiated(value: Any, key: str = "loss") -> Any:
+    """Build every `_target_` in a value, and return any other value as it is. `key` is its own."""
+    try:
+        return instantiate(value, _convert_="all") if is_config(value) else value
+    except InstantiationException as error:
+        cause = str(error).partition("full_key")[0].partition(", set env var")[0]
+        raise InputError(f"{key}: {cause}") from error
 
 
 def check_keys(keys: Iterable[str], target: Callable, group: str) -> None:

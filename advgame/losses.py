@@ -9,6 +9,17 @@ from torch.nn import functional
 from advgame.inheritance import is_unmodified
 from advgame.margin_loss import ClosedFormLoss, MarginLoss, differentiated
 
+__all__ = [
+    "Antagonistic",
+    "ConvexLoss",
+    "CrossEntropy",
+    "Logistic",
+    "Loss",
+    "SmoothHinge",
+    "SquaredHinge",
+    "Targeted",
+]
+
 
 class Loss(nn.Module):
     """Maps scores and labels y = ±1 to one loss a row.

@@ -110,6 +110,10 @@ class PlayerSpec:
         plain = {key: value for key, value in exported.items() if key not in ("kind", "loss")}
         return cls(**plain, loss=stored_loss(exported))
 
+    def attributes(self) -> dict[str, Any]:
+        """Return what a class of the user's is given. It keeps its own loss unless there is one."""
+        return {"reg": self.reg} | ({} if self.loss is None else {"loss": self.new_loss()})
+
     def new_loss(self) -> Loss | None:
         """Return a copy of the loss for one player to own."""
         return copy.deepcopy(self.loss)

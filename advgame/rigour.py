@@ -6,6 +6,7 @@ EXACT = "exact"
 BOUND = "a proven bound"  # the true recall is at least this
 HEURISTIC = "a heuristic"  # a better attack may exist
 BOOSTING = "boosting"  # a run whose steps have this name claims no equilibrium
+MINIBATCHES = "minibatches"  # nor does this
 
 
 def weakest(rigours: Iterable[str]) -> str:

@@ -5,6 +5,9 @@ defaults:
   - loss@learner.loss: logistic
   - loss@adversary.loss: null  # the game's own: logistic in Nash, antagonistic in minimax
   - costs: uniform
+  - optimizer: adam
+  - scheduler: null
+  - datamodule: null
   - data
   - runtime
   - _self_
@@ -14,6 +17,10 @@ solver: auto
 tol: null
 max_steps: null
 handover: true
+
+batch_size: auto
+num_workers: 0
+attack_steps: 7
 
 tune: auto
 tuning:

@@ -58,8 +58,10 @@ def test_validation_figures_do_not_come_from_the_test_rows():
         figures.append(scalars(name))
     assert figures[0]["test/auc"] != figures[1]["test/auc"]
     for name in ("auc", "recall", "fpr"):
+        assert figures[0][f"folds/{name}"] == figures[1][f"folds/{name}"]
+    for name in ("auc", "recall", "recall_add_10"):
         assert figures[0][f"validation/{name}"] == figures[1][f"validation/{name}"]
-    assert 0 < figures[0]["validation/fpr"] <= 0.01
+    assert 0 < figures[0]["folds/fpr"] <= 0.01
 
 
 def sample(share_of_later_rows):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from advgame.attacks.candidates import WordEdits
+from advgame.attacks.candidates import WordEdits, whole_edits_along
 from advgame.errors import InputError, choose
 
 WORD_BUDGETS = (0, 10, 20, 50)
@@ -54,6 +54,13 @@ class Attack(ABC):
     def best_changes(self, x: Any, slopes: np.ndarray, budget: int) -> sparse.csr_array:
         """Return the allowed changes to the rows `x` that lower x·`slopes` the most, exactly."""
 
+    def changes_along(self, x: Any, gradients: np.ndarray, budget: int) -> sparse.csr_array:
+        """Do the same for slopes of shape (rows, features) or (1, features). Words stay whole."""
+        edits = self.word_edits(budget)
+        if edits is not None:
+            return whole_edits_along(sparse.csr_array(x), gradients, edits)
+        return self.best_changes(x, gradients.mean(axis=0), budget)
+
     def describe(self, budget: int) -> str:
         """Say what a budget allows, as in "10 words added"."""
         return counted(budget, self.title)
@@ -90,6 +97,11 @@ class Combined(Attack):
 
     def best_changes(self, x: Any, slopes: np.ndarray, budget: int) -> sparse.csr_array:
         first, *others = (part.best_changes(x, slopes, own) for part, own in self.parts_at(budget))
+        return sum(others, first)
+
+    def changes_along(self, x: Any, gradients: np.ndarray, budget: int) -> sparse.csr_array:
+        parts = self.parts_at(budget)
+        first, *others = (part.changes_along(x, gradients, own) for part, own in parts)
         return sum(others, first)
 
     @property

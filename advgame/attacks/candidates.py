@@ -54,10 +54,28 @@ class Candidates:
         return cls(columns, np.where(exists, -weights[columns], 0), exists, sign=1)
 
     @classmethod
+    def to_add_along(
+        cls, x: sparse.csr_array, gradients: np.ndarray, edits: WordEdits
+    ) -> "Candidates":
+        """Do what `to_add` does, with weights of its own for each row."""
+        count = edits.most_words(edits.add)
+        losses = gradients / edits.prices.astype(gradients.dtype)
+        losses[entry_rows(x.indptr), x.indices] = np.inf  # the words that a row has
+        unsorted = np.argpartition(losses, count - 1, axis=1)[:, :count]
+        order = np.take_along_axis(losses, unsorted, axis=1).argsort(axis=1)
+        columns = np.take_along_axis(unsorted, order, axis=1)
+        exists = np.take_along_axis(losses, columns, axis=1) < 0
+        drops = -np.take_along_axis(gradients, columns, axis=1)
+        return cls(columns, np.where(exists, drops, 0), exists, sign=1)
+
+    @classmethod
     def to_remove(cls, x: sparse.csr_array, weights: np.ndarray, edits: WordEdits) -> "Candidates":
+        """`weights` has one value for each feature, or a line of them for each row."""
+        weights = np.broadcast_to(weights, x.shape)
         count = min(edits.most_words(edits.remove), np.diff(x.indptr).max(initial=0))
-        rates = np.where(np.isfinite(edits.prices), weights / edits.prices, -np.inf)[x.indices]
         rows = entry_rows(x.indptr)
+        prices = edits.prices[x.indices]
+        rates = np.where(np.isfinite(prices), weights[rows, x.indices] / prices, -np.inf)
         ranks = entry_ranks(x.indptr)
         best_first = np.lexsort((-rates, rows))
         is_kept = (ranks < count) & np.isfinite(rates[best_first])
@@ -65,7 +83,8 @@ class Candidates:
         exists = np.zeros(columns.shape, bool)
         columns[rows[is_kept], ranks[is_kept]] = x.indices[best_first[is_kept]]
         exists[rows[is_kept], ranks[is_kept]] = True
-        return cls(columns, np.where(exists, weights[columns], 0), exists, sign=-1)
+        drops = np.take_along_axis(weights, columns, axis=1)
+        return cls(columns, np.where(exists, drops, 0), exists, sign=-1)
 
     def running_drops(self) -> np.ndarray:
         """Return the drop from exactly 0, 1, 2, ... edits, or −∞ if a row has fewer."""
@@ -89,6 +108,20 @@ class Candidates:
         return sparse.csr_array(
             (self.sign * shares[rows, ranks], places), (len(shares), n_features)
         )
+
+
+def whole_edits_along(
+    x: sparse.csr_array, gradients: np.ndarray, edits: WordEdits
+) -> sparse.csr_array:
+    """Return the whole edits that lower each row's product with its gradient the most."""
+    if len(gradients) == 1 or edits.add == 0:
+        additions = Candidates.to_add(x, gradients[0], edits)
+    else:
+        additions = Candidates.to_add_along(x, gradients, edits)
+    removals = Candidates.to_remove(x, gradients, edits)
+    added = additions.changes(additions.within(edits.add, edits.prices) // 1, x.shape[1])
+    removed = removals.changes(removals.within(edits.remove, edits.prices) // 1, x.shape[1])
+    return added + removed
 
 
 def in_parts(x: sparse.csr_array, edits: WordEdits) -> Iterator[sparse.csr_array]:

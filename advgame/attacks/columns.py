@@ -67,6 +67,9 @@ class ChangeColumns(Attack):
             changes = changes + sparse.csr_array(switch * shares[:, [place]])
         return changes
 
+    def changes_along(self, x: Any, gradients: np.ndarray, budget: int) -> sparse.csr_array:
+        return self.best_changes(x, gradients, budget)
+
     def gains(self, x: Any, slopes: np.ndarray) -> np.ndarray:
         """Return the most that each column's change takes off x·`slopes`, for rows × columns."""
         return self._options(x, slopes).gains
@@ -80,10 +83,12 @@ class ChangeColumns(Attack):
         return [self.moves[name] for name in self.encoder.categories if name in self.moves]
 
     def _options(self, x: Any, slopes: np.ndarray) -> _Options:
+        slopes = np.atleast_2d(slopes)  # a network has a line of them for each row
         steps, gap_steps, number_gains = self._number_options(x, slopes)
         categories = [name for name in self.encoder.categories if name in self.moves]
         switches = [self._best_level(x, slopes, name) for name in categories]
-        gains = np.column_stack([number_gains, *(-(switch @ slopes) for switch in switches)])
+        level_gains = [-(switch * slopes).sum(axis=1) for switch in switches]
+        gains = np.column_stack([number_gains, *level_gains])
         return _Options(steps, gap_steps, switches, gains)
 
     def _number_options(self, x: Any, slopes: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -97,13 +102,14 @@ class ChangeColumns(Attack):
         is_flagged_missing = np.zeros(before.shape)
         is_flagged_missing[:, numbers.gaps] = dense(x[:, gap_features])
         is_gap = (is_flagged_missing != 0) | (has_own_gap & (before == numbers.gap_feature))
-        gap_slopes = np.zeros(before.shape[1])
-        gap_slopes[numbers.gaps] = slopes[gap_features]
+        number_slopes = slopes[:, features]
+        gap_slopes = np.zeros(number_slopes.shape)
+        gap_slopes[:, numbers.gaps] = slopes[:, gap_features]
 
         def field(name: str) -> np.ndarray:
             return np.array([getattr(move, name) for move in self._number_moves], float)
 
-        should_rise = slopes[features] < 0
+        should_rise = number_slopes < 0
         values = numbers.values(before)
         highest = np.maximum(values, np.minimum(values + field("up"), field("high")))
         lowest = np.minimum(values, np.maximum(values - field("down"), field("low")))
@@ -114,7 +120,7 @@ class ChangeColumns(Attack):
         stays = np.where(is_gap, ~may_blank, moved == values)
         steps = np.where(stays, 0, steps)
         gap_steps = np.where(stays, 0, -is_flagged_missing)
-        gains = -steps * slopes[features] - gap_steps * gap_slopes
+        gains = -steps * number_slopes - gap_steps * gap_slopes
 
         # A saved model's gap is suspicious, so a fold's model is not blamed for the gap at 0.
         is_guarded = np.array(
@@ -122,7 +128,7 @@ class ChangeColumns(Attack):
         )
         awaits_own_gap = is_guarded.astype(bool) & ~numbers.gaps & ~has_own_gap
         blanking_steps = numbers.gap_feature - before
-        blanking_gains = -blanking_steps * slopes[features] - gap_slopes
+        blanking_gains = -blanking_steps * number_slopes - gap_slopes
         blanks = may_blank & ~awaits_own_gap & ~is_gap & (blanking_gains > gains)
         return (
             np.where(blanks, blanking_steps, steps),
@@ -137,11 +143,12 @@ class ChangeColumns(Attack):
         present = sparse.csr_array(
             (block.data, block.indices + levels.start, block.indptr), x.shape
         )
-        best = levels.start + np.argmin(slopes[levels])
-        if slopes[best] > 0 and RARE not in self.encoder.categories[name]:
-            return -present  # an unseen level has no feature
-        n_rows = x.shape[0]
-        wanted = (np.ones(n_rows), np.full(n_rows, best), np.arange(n_rows + 1))
+        level_slopes = slopes[:, levels.start : levels.stop]
+        best = levels.start + level_slopes.argmin(axis=1)
+        # An unseen level has no feature, unless it counts as rare.
+        takes_a_feature = (level_slopes.min(axis=1) <= 0) | (RARE in self.encoder.categories[name])
+        ones = np.ones(x.shape[0], int)
+        wanted = (1.0 * ones * takes_a_feature, ones * best, np.arange(x.shape[0] + 1))
         return sparse.csr_array(wanted, x.shape) - present
 
 

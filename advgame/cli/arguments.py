@@ -30,8 +30,14 @@ def model_parser(command: str, description: str, paths: str) -> Parser:
     parser.add_argument(
         "paths", metavar="PATH", nargs="+", help=f"{paths}; data.KEY=VALUE works as in training"
     )
-    parser.add_argument("--learner", metavar="MODULE.CLASS", help="the model's class, if yours")
+    add_learner(parser)
     return parser
+
+
+def add_learner(parser: Parser) -> None:
+    """Add the option that supplies the code of a model of the user's own class."""
+    meaning = "the model's class, if it is yours, or the run's config.yaml"
+    parser.add_argument("--learner", metavar="MODULE.CLASS", help=meaning)
 
 
 def add_rates(parser: Parser) -> None:
@@ -63,10 +69,12 @@ def data_options(arguments: Sequence[str]) -> DataOptions:
 
 
 def learner_class(name: str | None) -> Any:
-    """Import the class that the user has named, also from the current folder."""
+    """Import the class that the user has named, also from the current folder. Pass a config on."""
     if name is None:
         return None
     sys.path.append(str(Path.cwd()))
+    if name.endswith((".yaml", ".yml")):
+        return name
     try:
         return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:

@@ -1,9 +1,11 @@
 """Runs a function as a Hydra application, with `--multirun`, `--config-dir` and `--help`."""
 
+import argparse
 import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NoReturn
 from unittest.mock import patch
 
 import hydra
@@ -52,7 +54,11 @@ def launch(
     application = hydra.main(str(CONF), name, version_base="1.3")(task_with_typed_argv)
     hydra_argv = [f"advgame {name}", *(translate(argument, sweep) for argument in arguments)]
     try:
-        with patch("sys.argv", hydra_argv), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
+        with (
+            patch("sys.argv", hydra_argv),
+            patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
+            patch.object(argparse.ArgumentParser, "error", _refuse_flag),  # which would exit with 2
+        ):
             application()
         if failures:
             raise failures[0]
@@ -61,6 +67,10 @@ def launch(
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(_one_line(error)) from error
     return 0
+
+
+def _refuse_flag(parser: argparse.ArgumentParser, message: str) -> NoReturn:
+    raise InputError(f"{message}. Settings are written as key=value (see {parser.prog} --help)")
 
 
 def _one_line(error: Exception) -> str:

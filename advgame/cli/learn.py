@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from advgame.cli.arguments import Parser, learner_class
+from advgame.cli.arguments import Parser, add_learner, learner_class
 from advgame.cli.main import FELL_SHORT
 from advgame.data.options import shortened
 from advgame.terminal import show
@@ -22,7 +22,7 @@ def run(arguments: Sequence[str]) -> int:
             metavar="PATH",
             help=f"files or folders of {label}, or - for one message on standard input",
         )
-    parser.add_argument("--learner", metavar="MODULE.CLASS", help="the model's class, if yours")
+    add_learner(parser)
     args = parser.parse_args(arguments)
     from advgame.jobs.learn import learn  # --help need not wait for torch
 

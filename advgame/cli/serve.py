@@ -5,7 +5,7 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from advgame.cli.arguments import Parser, add_rates
+from advgame.cli.arguments import Parser, add_learner, add_rates, learner_class
 from advgame.errors import InputError
 from advgame.serving.client import Limits
 from advgame.serving.listening import tcp_socket, unix_socket
@@ -26,7 +26,8 @@ def run(arguments: Sequence[str]) -> int:
     if args.socket is not None and args.host is not None:
         raise InputError("--host goes with --port, and not with --socket")
     limits = Limits(args.max_size, args.timeout, args.max_connections)
-    server = Server(LiveModel(args.model, args.fpr, args.unsure_fpr), limits, args.workers)
+    model = LiveModel(args.model, args.fpr, args.unsure_fpr, learner_class(args.learner))
+    server = Server(model, limits, args.workers)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stopping.set())
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a new model is picked up without it
@@ -48,6 +49,7 @@ def _parser() -> Parser:
     address.add_argument("--port", type=int, default=SPAMD_PORT, metavar="N", help="default: 783")
     parser.add_argument("--host", help=f"default: {LOOPBACK}. The protocol has no passwords")
     add_rates(parser)
+    add_learner(parser)
     defaults = Limits()
     for option, kind, default, meaning in (
         ("--socket-mode", octal_mode, SOCKET_MODE, "the socket's permissions"),

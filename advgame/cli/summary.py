@@ -4,7 +4,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from advgame.rigour import BOOSTING, BOUND, EXACT, HEURISTIC
+from advgame.rigour import BOOSTING, BOUND, EXACT, HEURISTIC, MINIBATCHES
 
 LINE_WIDTH = 100
 LABEL_WIDTH = 13
@@ -24,11 +24,15 @@ def summarise(record: dict[str, Any], folder: Path) -> str:
         "Settings": ", ".join(settings),
         "Steps": ", ".join(steps),
     }
-    if BOOSTING not in record["steps"]:
+    if MINIBATCHES in record["steps"]:
+        facts["Proven"] = "nothing: the adversary's moves come from a local search"
+    elif BOOSTING not in record["steps"]:
         facts |= _certificate_facts(record["certificate"])
     elif record["status"] == "finished":
         facts["Proven"] = "each row's worst case under the attacker, and no equilibrium"
-    if record["test"] is not None:
+    if "certificate" not in record:
+        facts |= _accuracy_facts(record, folder)
+    elif record["test"] is not None:
         facts |= _test_facts(record)
         facts["Model"] = str(folder / "model.safetensors")
     if "robustness" in record:
@@ -89,6 +93,19 @@ def _disguise_lines(disguises: dict[str, Any]) -> list[str]:
 
 def _table_line(title: str, figures: Any) -> str:
     return title.ljust(TITLE_WIDTH) + "".join(figure.rjust(FIGURE_WIDTH) for figure in figures)
+
+
+def _accuracy_facts(record: dict[str, Any], folder: Path) -> dict[str, str]:
+    """Describe a run on a datamodule."""
+    facts = {
+        stage.title(): f"accuracy {figures['accuracy']:.1%} clean, and "
+        f"{figures['robust_accuracy']:.1%} under attack ({HEURISTIC})"
+        for stage in ("validation", "test")
+        if (figures := record[stage]) is not None
+    }
+    if record["status"] == "finished":
+        facts["Weights"] = str(folder / "learner.safetensors")
+    return facts
 
 
 def _test_facts(record: dict[str, Any]) -> dict[str, str]:

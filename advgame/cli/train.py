@@ -16,8 +16,9 @@ def run(arguments: Sequence[str]) -> int:
 
 def _job(config: DictConfig, overrides: list[str]) -> None:
     from advgame.jobs.train import run_job  # --help and mistyped keys need not wait for torch
+    from advgame.pipeline.given import Given
 
-    outcome = run_job(config, overrides)
+    outcome = run_job(config, overrides, Given())
     if outcome.is_first_process:
         show(summarise(outcome.record, outcome.folder))
     if not outcome.result.succeeded:

@@ -47,8 +47,8 @@ def read(
     if model is not None:
         model.check_takes(kind)
         tokeniser = model.tokeniser
-        if kind == model.kind and options.positive is None and options.negative is None:
-            options = _with_classes_of(model, options)
+        if kind == model.kind:
+            options = with_classes_of(model, options)
 
     if not paths:
         data = load_sample()
@@ -61,16 +61,22 @@ def read(
     else:
         data = read_svmlight(paths, options, notes, model)
 
+    return summed_up(data, notes, origin="" if paths else ", from the shipped sample")
+
+
+def summed_up(data: Dataset, notes: Notes, origin: str = "") -> Dataset:
+    """Say what has been read, and refuse it unless it has both classes."""
     notes.sum_up()
-    origin = "" if paths else ", from the shipped sample"
     notes.say(f"Read {data.describe()}{origin}")
     if data.labels.all() or not data.labels.any():
         raise InputError("the data holds only one class, and a classifier needs two")
     return data
 
 
-def _with_classes_of(model: Schema, options: DataOptions) -> DataOptions:
+def with_classes_of(model: Schema, options: DataOptions) -> DataOptions:
     """List the classes as training did. One that took all other labels there does so again."""
+    if options.positive is not None or options.negative is not None:
+        return options
     positive = None if model.unseen_label is True else model.positive
     negative = None if model.unseen_label is False else model.negative
     return replace(options, positive=positive, negative=negative)

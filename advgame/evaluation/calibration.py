@@ -84,7 +84,8 @@ def calibrate(
     unseen_parts = []
     fold_labels = []
     for fold in training.folds:
-        fold_model = method.train(fold.problem.weighted_like(problem))
+        is_held_out = fold.problem is problem
+        fold_model = model if is_held_out else method.train(fold.problem.weighted_like(problem))
         for rows, label in ((fold.negatives, False), (fold.positives, True)):
             if len(rows):
                 unseen_parts.append(_Scores.of(fold_model, rows))

@@ -75,16 +75,29 @@ class Scaling(Enum):
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Rows to train on, as one `problem` and as `folds`. Each is encoded when first needed."""
+    """Rows to train on, as one `problem` and as `folds`. Each is encoded when first needed.
+
+    Attributes:
+        n_corrections: The last rows. They were picked for being wrong, so they never validate.
+        validation: Rows that are kept from training. They then make the only fold.
+    """
 
     data: Dataset
     costs: Costs
     threat: ThreatModel
     seed: int = 0
     scaling: Scaling = Scaling.ROBUST
-    n_corrections: int = (
-        0  # the last rows. They were picked for being wrong, so they never validate
-    )
+    n_corrections: int = 0
+    validation: Dataset | None = None
+
+    def holding_out(self) -> "TrainingSet":
+        """Return the set without the rows of its last fold, which then validate it."""
+        labels = self.data.labels
+        splits = [s for s in folds(self.data, self.seed) if len(np.unique(labels[s.test])) == 2]
+        if not splits:
+            raise InputError("there are too few distinct training rows to validate a network on")
+        train, test = splits[-1]
+        return replace(self, data=self.data.rows(train), validation=self.data.rows(test))
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -101,6 +114,10 @@ class TrainingSet:
 
     @cached_property
     def folds(self) -> list[Fold]:
+        if self.validation is not None:
+            views = self.encoder.transform_views(self.validation.records)
+            y = self.validation.labels
+            return [Fold(self.problem, positives=views.rows(y), negatives=views.rows(~y))]
         ordinary, corrections = np.split(
             np.arange(len(self.data)), [len(self.data) - self.n_corrections]
         )

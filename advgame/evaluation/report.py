@@ -12,6 +12,7 @@ from advgame.evaluation.examples import Example, Strongest, attacked_examples, s
 from advgame.evaluation.per_message import PerMessage, per_message
 from advgame.evaluation.sweep import attack_sweeps
 from advgame.evaluation.verdict import OURS, AttackSummary, Comparison, Contest, contests, verdict
+from advgame.files import strict_json
 from advgame.filter.model import Filter
 from advgame.filter.text_scorer import TextScorer
 from advgame.rigour import EXACT
@@ -104,7 +105,7 @@ def build_report(
         attack=assumed.name,
         attacks=attacks,
         models=models,
-        certificate=model.certificate,
+        certificate=strict_json(model.certificate),
         learner=model.scorer.kind,
         attacker=model.record.assumed,
         strongest=strongest_features(model, data),

@@ -63,7 +63,7 @@ def game_against(threat: TableBudgetThreat, problem: Problem, growth: Growth) ->
     n_words = len(encoder.vocabulary)
     if threat.add is None or not n_words:
         return game
-    weights = _word_weights(problem, threat.adversary(encoder))
+    weights = _word_weights(problem, threat.word_adversary(encoder))
     words = problem.x[:, :n_words]
     attack = threat.word_attack(encoder)
     linear_part = LinearScorer.of(np.append(weights, 0))

@@ -19,12 +19,11 @@ from advgame.errors import InputError, check_format
 from advgame.files import strict_json, write_bytes
 from advgame.filter.migration import Description, upgraded
 from advgame.filter.model import Filter
+from advgame.filter.network_scorers import CustomScorer, MLPScorer
 from advgame.filter.operating_points import OperatingPoints
 from advgame.filter.record import TrainingRecord
 from advgame.filter.scorers import (
-    CustomScorer,
     LinearScorer,
-    MLPScorer,
     Scorer,
     Tensors,
     TfidfScorer,
@@ -42,7 +41,7 @@ SCORERS: dict[str, type[Scorer]] = {
 
 
 def save(model: Filter, path: str | PathLike) -> None:
-    """Write a filter atomically. A file that is replaced keeps its permissions."""
+    """Write the filter `model` to `path`, atomically. A replaced file keeps its permissions."""
     encoder = model.encoder
     tensors = {
         SCORER_PREFIX + name: np.array(tensor, order="C")
@@ -68,10 +67,13 @@ def save(model: Filter, path: str | PathLike) -> None:
 
 
 def load(path: str | PathLike, learner: Any = None) -> Filter:
-    """Read a filter from a model file, or from the run's folder that holds it.
+    """Read a filter.
 
-    A model file runs no code. If it was trained with a `Learner` subclass of yours, pass that
-    class, or an instance of it, as `learner`.
+    Args:
+        path: A model file, or the run's folder that holds it.
+        learner: A model file runs no code. So if it was trained with a class of yours, pass that
+            class, an instance of it, a function that makes one, or the path of the run's
+            `config.yaml`. A `ModuleLearner` of torch's own layers needs none of these.
     """
     file = locate(path)
     file.open("rb").close()  # so that a missing file is reported as one
@@ -81,9 +83,9 @@ def load(path: str | PathLike, learner: Any = None) -> Filter:
         raise
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{file} is damaged, or is not a model file: {error}") from error
-    if learner is not None and isinstance(model.scorer, CustomScorer):
+    if isinstance(model.scorer, CustomScorer):
         model.scorer.attach_(learner)
-    model.scorer(np.zeros((1, model.scorer.n_features)))  # fails now if the class is missing
+    model.scorer(np.zeros((1, model.scorer.n_features)))  # fails now if the class does not fit
     return model
 
 

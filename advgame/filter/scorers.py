@@ -1,7 +1,6 @@
 """The trained learners, as functions of the feature matrix."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -14,7 +13,6 @@ from advgame.attacks.candidates import Candidates, in_parts
 from advgame.attacks.columns import ChangeColumns
 from advgame.attacks.words import AddWords
 from advgame.data.views import FeatureViews
-from advgame.errors import InputError
 from advgame.rigour import BOUND, EXACT, HEURISTIC
 
 Tensors = dict[str, np.ndarray]
@@ -168,34 +166,3 @@ class TfidfScorer(Scorer):
     @cached_property
     def slopes(self) -> np.ndarray:
         return self.tensors["weight"] * self.tensors["idf"]
-
-
-class MLPScorer(Scorer):
-    """One hidden layer of tanh units. The tensors have the names of `MLPLearner`'s layers."""
-
-    kind = "mlp"
-
-    def __call__(self, x: Any) -> np.ndarray:
-        hidden = np.tanh(x @ self.tensors["net.0.weight"].T + self.tensors["net.0.bias"])
-        return hidden @ self.tensors["net.2.weight"][0] + self.tensors["net.2.bias"][0]
-
-
-@dataclass
-class CustomScorer(Scorer):
-    """A user's `Learner`. `details` has its "class" by name, and its constructor's "arguments"."""
-
-    kind = "custom"
-    function: Callable[[Any], np.ndarray] | None = None
-
-    def attach_(self, learner: Any) -> None:
-        """Score with the user's class, or an instance of it, which a model file cannot hold."""
-        # `restore` is a static method of `Learner`, which this module must not import.
-        self.function = learner.restore(learner, self.details["arguments"], self.tensors)
-
-    def __call__(self, x: Any) -> np.ndarray:
-        if self.function is None:
-            raise InputError(
-                f"the model was trained with your class {self.details['class']}, and a model file "
-                "runs no code: pass the class as `learner` or --learner"
-            )
-        return self.function(x)

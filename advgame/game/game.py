@@ -13,10 +13,12 @@ from advgame.game.certifier import Certifier
 from advgame.game.rows import check_classes, divide, make_batch, movable_rows
 from advgame.game.setup import check_players, choose_kind, evaluation_mode
 from advgame.game.strategy import MixedAction, Strategy
+from advgame.linalg.convert import as_matrix
 from advgame.linalg.operator import Reduce
 from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
+from advgame.players.margins import check_gradients_reach
 from advgame.players.player import Response
 
 LOCAL_TOL = 1e-3  # the default tolerance where the regrets are local estimates
@@ -71,9 +73,12 @@ class Game(nn.Module):
         self._share = adversary.share
         self.fixed, moving = divide(rows, movable_rows(rows, movable, learner), self._share)
         moving = replace(moving, cost_scales=self.kind.cost_scales(moving))
-        self.adversary = adversary.self_or_copy()
+        self.adversary = adversary.facing(learner)
         self.movable = self.adversary.bind_(moving, learner)
         self._held: _HeldMixture | None = None
+        if len(moving) and learner.oracle() is None and self.adversary.needs_gradients:
+            with self.evaluating():
+                check_gradients_reach(learner, as_matrix(moving.x))
 
     @property
     def is_exact(self) -> bool:
@@ -113,7 +118,8 @@ class Game(nn.Module):
     def strategy(self) -> Strategy:
         """Return the adversary's present action as a strategy."""
         _, moved = self.faced()
-        return Strategy(moved.ids, torch.ones_like(moved.y), moved.x)
+        chances = torch.full_like(moved.y, 1 / self.adversary.moves_per_row)
+        return Strategy(moved.ids, chances, moved.x)
 
     @torch.no_grad()
     def costs(self) -> tuple[float, float]:

@@ -77,7 +77,7 @@ class Leader:
         return best
 
     def _scales(self) -> Tensor:
-        """Return a unit for each weight, so that a column of large values does not slow the rest."""
+        """Return a unit for each weight, so that a column of large values slows no other."""
         learner = self.follower.learner
         squares = []
         n_rows = 0.0

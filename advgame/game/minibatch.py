@@ -1,6 +1,7 @@
 """A game that is played on one batch at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +12,12 @@ from advgame.errors import InputError
 from advgame.game.rows import divide, make_batch, movable_rows
 from advgame.game.setup import check_players, choose_kind, evaluation_mode
 from advgame.linalg.convert import as_matrix, stacked
+from advgame.linalg.matrix import Matrix
 from advgame.linalg.search import halvings
 from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
+from advgame.players.margins import check_gradients_reach
 
 TOTAL_TRAVEL = 2.5  # of all a search's steps, as a multiple of the box's radius, as in PGD
 LEAST_REG = 1e-20  # stands in for λ− = 0, so that every step has the full trusted length
@@ -50,9 +53,18 @@ class MinibatchGame:
             )
         check_players(learner, adversary, self.kind, allow_zero_reg=True)
         self.learner = learner
-        self.adversary = adversary.self_or_copy()
+        self.adversary = adversary.facing(None)
         self.steps = steps
         self.movable = movable
+        self._has_seen_gradients = False
+
+    def prepare_(self, x: Matrix) -> None:
+        """Give lazy layers their shapes from some rows, and refuse a learner that fails there."""
+        parameter = next(self.learner.parameters())
+        x = x.like(x.values.to(parameter.dtype))
+        with evaluation_mode(self.learner):
+            check_gradients_reach(self.learner, x)
+        self._has_seen_gradients = True
 
     def rows(self, batch: Sequence[Any]) -> Batch:
         """Check a batch (x, y), which may go on with the cost factors c+ and c−."""
@@ -61,8 +73,11 @@ class MinibatchGame:
         x, y, *cost_factors = batch
         learner_costs = cost_factors[0] if len(cost_factors) > 0 else None
         adversary_costs = cost_factors[1] if len(cost_factors) > 1 else None
-        dtype = next(self.learner.parameters()).dtype
-        return make_batch(x, y, learner_costs, adversary_costs, self.learner, self.kind, dtype)
+        parameter = next(self.learner.parameters())
+        x = as_matrix(x, parameter.dtype).to(parameter.device)  # Lightning moves no SciPy matrix
+        return make_batch(
+            x, y, learner_costs, adversary_costs, self.learner, self.kind, parameter.dtype
+        )
 
     def attack(self, rows: Batch, seed: int) -> AttackedBatch:
         """Let the adversary search for its action on the movable rows."""
@@ -70,8 +85,9 @@ class MinibatchGame:
         moves = movable_rows(rows, masks[self.movable], self.learner)
         fixed, movable = divide(rows, moves, self.adversary.share)
         if len(movable):
+            self._check_gradients_once(movable)
             movable = self.adversary.bind_(movable, learner=None)
-            if self.adversary.reg == 0:
+            if self.adversary.reg == 0 or not self.adversary.is_differentiable:
                 self.adversary.randomise_(torch.Generator(rows.y.device).manual_seed(seed))
             self._search(movable)
         return AttackedBatch(fixed, movable)
@@ -132,17 +148,34 @@ class MinibatchGame:
             after = adversary.cost(self.learner, attacked.movable).item()
         return max(0.0, before - after) / (len(attacked.fixed) + len(attacked.movable))
 
+    def _check_gradients_once(self, rows: Batch) -> None:
+        if not self._has_seen_gradients:
+            with self._undisturbed(rows):
+                check_gradients_reach(self.learner, as_matrix(rows.x))
+            self._has_seen_gradients = True
+
     def _search(self, rows: Batch) -> None:
         adversary = self.adversary
+        with self._undisturbed(rows):
+            if adversary.is_differentiable:
+                self._descend(rows)
+            else:
+                adversary.play_(adversary.best_response(self.learner, rows, tol=0).action)
+
+    def _descend(self, rows: Batch) -> None:
+        adversary = self.adversary
+        for steps_left in range(self.steps, 0, -1):
+            _, gradient = adversary.differentiate(lambda: adversary.cost(self.learner, rows))
+            # The sizes fall linearly, and add up to TOTAL_TRAVEL.
+            size = 2 * TOTAL_TRAVEL * steps_left / (self.steps * (self.steps + 1))
+            step = adversary.clip_step(gradient.nan_to_num() / max(adversary.reg, LEAST_REG), size)
+            adversary.play_(adversary.action() - step)
+            adversary.project_()
+
+    @contextmanager
+    def _undisturbed(self, rows: Batch) -> Iterator[None]:
+        """Let the adversary probe the learner, and leave no trace on its training."""
         devices = [rows.y.device] if rows.y.is_cuda else []
-        with evaluation_mode(self.learner, adversary), torch.random.fork_rng(devices):
-            for steps_left in range(self.steps, 0, -1):
-                _, gradient = adversary.differentiate(lambda: adversary.cost(self.learner, rows))
-                # The sizes fall linearly, and add up to TOTAL_TRAVEL.
-                size = 2 * TOTAL_TRAVEL * steps_left / (self.steps * (self.steps + 1))
-                step = adversary.clip_step(
-                    gradient.nan_to_num() / max(adversary.reg, LEAST_REG), size
-                )
-                adversary.play_(adversary.action() - step)
-                adversary.project_()
+        with evaluation_mode(self.learner, self.adversary), torch.random.fork_rng(devices):
+            yield
         torch.clear_autocast_cache()  # or the learner would train on casts that have no gradient

@@ -38,6 +38,6 @@ def leader_of(game: "Game") -> Leader:
     if not isinstance(follower, PathOracle):
         raise InputError(
             "the stackelberg game needs the adversary's exact reply, and so a linear learner, "
-            "convex losses and a priced adversary in a box: for other players choose nash or minimax"
+            "convex losses and a priced adversary in a box: for others choose nash or minimax"
         )
     return Leader(game.fixed, follower)

@@ -9,8 +9,9 @@ import numpy as np
 
 from advgame.attacks.attack import budget_of
 from advgame.data.costs import Costs
-from advgame.data.dataset import Dataset
+from advgame.data.dataset import Dataset, Schema
 from advgame.data.encoder import Encoder
+from advgame.data.given import GivenRows
 from advgame.data.options import DataOptions, Notes
 from advgame.data.read import read
 from advgame.data.split import later_rows
@@ -38,6 +39,7 @@ def evaluate(
     train: Any = None,
     learner: Any = None,
     *,
+    labels: Any = None,
     adversary: dict[str, Any] | None = None,
     threshold: float | None = None,
     target_fpr: float | None = None,
@@ -47,23 +49,28 @@ def evaluate(
     Args:
         model: A model file, the folder of a run, or a `Filter`. Or your own model: a fitted
             classifier, or a function from rows to scores. docs/robustness.md explains those.
-        data: One or more paths of labelled data, or `DataOptions`.
+        data: One or more paths of labelled data, or `DataOptions`. With `labels`, the rows
+            themselves, as for `fit`.
         out: The folder for `report.html` and `report.json`.
         budgets: The sizes of the attacks. By default those that the model was tuned for.
         train: The paths of the training data. Without them, the baselines are those that a tuned
             run has left beside the model.
         learner: As for `load`.
+        labels: As for `fit`.
         adversary: For your own model: keys of `adversary=budget`, such as "columns" and "change".
         threshold: For your own model: the score above which it flags a row.
         target_fpr: For your own model: the rate at which to compare recalls. By default 0.01.
     """
     if out is not None and Folder(Path(out)).config.exists() and Path(out, "report.json").exists():
         raise InputError(f"{out} holds the report of a run: give another folder")
-    if not isinstance(data, DataOptions | str | PathLike | list | tuple):
+    if labels is not None:
+        options: DataOptions | GivenRows = GivenRows(data, labels)
+    elif isinstance(data, DataOptions | str | PathLike | list | tuple):
+        options = data if isinstance(data, DataOptions) else DataOptions(data)
+    else:
         raise InputError(
-            f"data must be paths or DataOptions, and not a {type(data).__name__}: save it"
+            f"data must be paths or DataOptions, and not a {type(data).__name__}: give labels too"
         )
-    options = data if isinstance(data, DataOptions) else DataOptions(data)
     if budgets is not None:
         budgets = list(map(budget_of, budgets))
     if isinstance(model, str | PathLike | Filter):
@@ -79,9 +86,16 @@ def evaluate(
     return report.export()
 
 
+def _tested_rows(data: DataOptions | GivenRows, notes: Notes, model: Schema | None) -> Dataset:
+    if isinstance(data, GivenRows):
+        return data.read(DataOptions(), notes, model)
+    rows = read(data, notes, model, keeps_input=model is None)
+    return rows if data.split_date is None else rows.rows(later_rows(rows, data.split_date))
+
+
 def _on_foreign_model(
     model: Any,
-    options: DataOptions,
+    options: DataOptions | GivenRows,
     budgets: list[int] | None,
     adversary: dict[str, Any],
     threshold: float | None,
@@ -90,9 +104,7 @@ def _on_foreign_model(
     objective = Objective(
         "robust", DEFAULT_TARGET_FPR if target_fpr is None else target_fpr, budgets
     )
-    rows = read(options, Notes(), keeps_input=True)
-    if options.split_date is not None:
-        rows = rows.rows(later_rows(rows, options.split_date))
+    rows = _tested_rows(options, Notes(), model=None)
     foreign = ForeignModel(model, rows.schema, flag_spellings(rows))
     encoder = Encoder.fit(rows.records)
     threat = parse_threat(adversary | {"_target_": BUDGET_TARGET}, encoder, can_add_words=True)
@@ -103,21 +115,20 @@ def _on_foreign_model(
 
 def _on_filter(
     model: str | PathLike | Filter,
-    options: DataOptions,
+    options: DataOptions | GivenRows,
     budgets: list[int] | None,
     train: Any,
     learner: Any,
 ) -> Report:
     loaded = model if isinstance(model, Filter) else load(model, learner)
     notes = Notes()
-    rows = read(options, notes, loaded.schema)
-    if options.split_date is not None:
-        rows = rows.rows(later_rows(rows, options.split_date))
+    rows = _tested_rows(options, notes, loaded.schema)
     if budgets is None:
         budgets = loaded.record.tuning["budgets"]
     rivals = {}
     if train is not None:
-        rivals = _fitted_baselines(loaded, replace(options, path=train), budgets)
+        shared = options if isinstance(options, DataOptions) else DataOptions()
+        rivals = _fitted_baselines(loaded, replace(shared, path=train), budgets)
     elif not isinstance(model, Filter):
         rivals = _stored_baselines(loaded, Folder(locate(model).parent))
     caveats = _overlap_warnings(loaded, rows)

@@ -26,6 +26,7 @@ from advgame.filter.scorers import LinearScorer, Scorer
 from advgame.filter.text_scorer import TextScorer
 from advgame.pipeline.calibrate import make_filter, with_steps_taken
 from advgame.pipeline.choose import choose_recipe
+from advgame.pipeline.minibatch_recipe import MinibatchRecipe
 from advgame.pipeline.recipe import Fitted, Recipe
 from advgame.training.config_file import read_config
 from advgame.training.folder import Folder
@@ -126,6 +127,8 @@ class _CorrectedGame:
         self.corrections = data.rows(np.arange(len(data) - n_corrections, len(data)))
         self.weights = data.extras[WEIGHT][-n_corrections:]  # a view, so that changes reach `data`
         recipe = choose_recipe(config, old.encoder)
+        if isinstance(recipe, MinibatchRecipe):
+            raise InputError("learn solves a game again: for a run on minibatches, train again")
         self.recipe = recipe.with_settings(old.record.settings)
         self.objective = Objective(
             config.tuning.objective, old.record.target_fpr, config.tuning.budgets, config.threshold

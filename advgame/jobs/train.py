@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,31 +16,37 @@ from advgame.evaluation.page import write_report
 from advgame.files import write_json
 from advgame.filter.file import save
 from advgame.filter.model import Filter
-from advgame.game.game import Game
+from advgame.jobs.datamodule import NetworkRun
 from advgame.jobs.upgrade import upgrade_run
 from advgame.pipeline.calibrate import make_filter, with_steps_taken
+from advgame.pipeline.drive import drive
+from advgame.pipeline.given import Given
+from advgame.pipeline.minibatch_recipe import MinibatchRecipe
 from advgame.pipeline.prepare import Prepared, prepare
-from advgame.pipeline.recipe import SolverOptions
 from advgame.pipeline.record import RunRecord
 from advgame.pipeline.report import examine
 from advgame.pipeline.tune import Tuning, stored_tuning, tune
 from advgame.solvers.result import Result
 from advgame.training import config_file
 from advgame.training import folder as folders
-from advgame.training.courses.course import Course
+from advgame.training.config_file import StoredConfig
 from advgame.training.folder import Folder
-from advgame.training.module import GameModule
 from advgame.training.overrides import configure
+from advgame.training.processes import Processes
 from advgame.training.schema import RESUME_KEYS, Config, validate
-from advgame.training.trainer import Processes, RunTrainer
-from advgame.tree_game.game import TreeGame
+from advgame.training.trainer import RunTrainer
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A run's folder, how its solve ended, the content of its `result.json`, and its filter.
+    """How a run has ended.
 
-    A run that fell short has no filter. Of several processes, only the first has one.
+    Attributes:
+        folder: Where its files are.
+        result: That of the saved model's fit.
+        record: The content of `result.json`.
+        model: The filter. A run on a datamodule has none, nor has one that fell short. Of several
+            processes, only the first has one.
     """
 
     folder: Path
@@ -51,24 +57,49 @@ class Outcome:
 
 
 def train(*overrides: str) -> Outcome:
-    """Do what `advgame train` does with the same arguments."""
-    return run_job(configure("train", overrides), overrides)
+    """Do what `advgame train` does.
+
+    Args:
+        *overrides: Its arguments, such as "data.path=mail/".
+    """
+    return run_job(configure("train", overrides), overrides, Given())
 
 
-def run_job(composed: DictConfig, overrides: Sequence[str]) -> Outcome:
+def run_job(composed: DictConfig, overrides: Sequence[str], given: Given) -> Outcome:
     """Train as `composed` says. `overrides` are the arguments that it was composed from."""
-    config = validate(composed, Config)
+    config = given.marked_in(validate(composed, Config))
     processes = Processes.of(config.trainer)
     if not processes.is_first:
         logging.getLogger("advgame").setLevel(logging.WARNING)
+    stored = None
+    if config.resume:
+        folder, stored = _reopen(config, overrides)
+        config = stored.resumed_as(config)
+        processes = Processes.of(config.trainer)
+    elif processes.is_first:
+        folders.check_vacant(config)
+
     notes = Notes()
     with torch.random.fork_rng(devices=[]):  # every fit seeds the generator
-        if config.resume:
-            folder, prepared = _resume(config, overrides, processes, notes)
-        else:
-            folder, prepared = _begin(config, processes, notes)
+        plan = _plan(config, notes, processes, given)  # a mistake leaves no folder
+        if stored is None:
+            on_minibatches = isinstance(plan, NetworkRun) or isinstance(
+                plan.recipe, MinibatchRecipe
+            )
+            folder = (
+                folders.begin(config, on_minibatches)
+                if processes.is_first
+                else folders.join(config)
+            )
+        elif stored.format < config_file.FORMAT and processes.is_first:
+            assert isinstance(plan, Prepared)
+            upgrade_run(folder, stored.config, plan, notes)
+        trainer = RunTrainer(processes, folder, config.seed)
         try:
-            record = _run(prepared, folder, processes, notes)
+            if isinstance(plan, NetworkRun):
+                result, content = plan.train(trainer, folder)
+                return Outcome(folder.path, result, content, None, processes.is_first)
+            record = _run(plan, trainer, notes)
         except KeyboardInterrupt:
             if processes.is_first and not folder.model.exists():
                 content = {"status": "interrupted", "reason": "a signal stopped the run"}
@@ -77,17 +108,7 @@ def run_job(composed: DictConfig, overrides: Sequence[str]) -> Outcome:
     return Outcome(folder.path, record.result, record.export(), record.model, processes.is_first)
 
 
-def _begin(config: Config, processes: Processes, notes: Notes) -> tuple[Folder, Prepared]:
-    if not processes.is_first:
-        return folders.join(config), prepare(config, notes, processes.count)
-    folders.check_vacant(config)
-    prepared = prepare(config, notes, processes.count)  # a mistake leaves no folder
-    return folders.begin(config), prepared
-
-
-def _resume(
-    asked: Config, overrides: Sequence[str], processes: Processes, notes: Notes
-) -> tuple[Folder, Prepared]:
+def _reopen(asked: Config, overrides: Sequence[str]) -> tuple[Folder, StoredConfig]:
     has_typed_settings = any(not o.lstrip("+").startswith(RESUME_KEYS) for o in overrides)
     folder, stored = folders.reopen(asked, has_typed_settings)
     if folder.corrections.exists():
@@ -95,32 +116,33 @@ def _resume(
             f"{folder.path} has corrections, which resuming would leave out of its model: use "
             "advgame learn, or start a new run"
         )
-    prepared = prepare(stored.resumed_as(asked), notes, processes.count)
-    if stored.format < config_file.FORMAT and processes.is_first:
-        upgrade_run(folder, stored.config, prepared, notes)
-    return folder, prepared
+    return folder, stored
 
 
-def _run(prepared: Prepared, folder: Folder, processes: Processes, notes: Notes) -> RunRecord:
-    if processes.is_first:
+def _plan(
+    config: Config, notes: Notes, processes: Processes, given: Given
+) -> Prepared | NetworkRun:
+    if config.datamodule is None:
+        return prepare(config, notes, processes, given)
+    processes.check_suits(uses_minibatches=True)
+    return NetworkRun.from_config(config)
+
+
+def _run(prepared: Prepared, trainer: RunTrainer, notes: Notes) -> RunRecord:
+    folder = trainer.folder
+    is_first = trainer.processes.is_first
+    if is_first:
         folder.write_notes(notes)
-    tuning = _tuning(prepared, folder, store=processes.is_first)
+    tuning = _tuning(prepared, folder, store=is_first)
     recipe = prepared.recipe
     if tuning is not None:
         recipe = recipe.with_settings(tuning.game.settings)
     notes.say(f"The attacker {'; '.join(recipe.describe(prepared.final.encoder))}")
 
-    trainer = RunTrainer(processes, folder)
-
-    def solve_under_lightning(game: Game | TreeGame, options: SolverOptions) -> Course:
-        module = GameModule(game, **asdict(options))
-        trainer.fit(module)
-        return module.course
-
-    fitted = recipe.fit(prepared.final.problem, driver=solve_under_lightning)
+    fitted = drive(recipe, prepared, trainer)
     model = None
     findings = None
-    if processes.is_first and fitted.result.succeeded:
+    if is_first and fitted.result.succeeded:
         recipe = with_steps_taken(recipe, fitted.result)
         saved = make_filter(fitted, recipe, prepared.final, prepared.objective)
         for warning in saved.calibration.warnings:
@@ -134,11 +156,11 @@ def _run(prepared: Prepared, folder: Folder, processes: Processes, notes: Notes)
         model=model,
         findings=findings,
     )
-    if processes.is_first:
+    if is_first:
         if model is not None and model.schema.is_text:
             write_texts(folder.messages, prepared.final.data)
         _write(record, folder)
-        trainer.close_log(record.scalars(), record.result.status)
+        trainer.close_log(recipe.settings(), record.scalars(), record.result.status)
     return record
 
 

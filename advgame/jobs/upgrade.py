@@ -7,6 +7,7 @@ from pathlib import Path
 from advgame.data.options import Notes
 from advgame.files import PRIVATE_MODE
 from advgame.pipeline.prepare import Prepared
+from advgame.pipeline.recipe import FullBatchRecipe
 from advgame.pipeline.tune import Tuning
 from advgame.training.checkpoint import AtomicCheckpointIO
 from advgame.training.config_file import write_config
@@ -52,4 +53,5 @@ def _checkpoint_fits(folder: Folder, prepared: Prepared, tuning: Tuning | None) 
     recipe = prepared.recipe
     if tuning is not None:
         recipe = recipe.with_settings(tuning.game.settings)
+    assert isinstance(recipe, FullBatchRecipe)  # format 1 had no other
     return GameModule(recipe.build(prepared.final.problem)).can_resume(checkpoint)

@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from advgame.constructor import Constructor
+from advgame.constructor import Constructor, is_config
 from advgame.data.encoder import Encoder
-from advgame.filter.scorers import CustomScorer, Scorer
+from advgame.filter.network_scorers import CustomScorer
+from advgame.filter.scorers import Scorer
+from advgame.inheritance import is_unmodified
+from advgame.learners.layers import described
 from advgame.learners.spec import LearnerSpec, tensors_of
 from advgame.player_spec import AUTO, CUSTOM
 from advgame.players.learner import Learner
+from advgame.players.linear import LinearLearner
+from advgame.players.network import ModuleLearner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,26 +28,30 @@ class CustomSpec(LearnerSpec):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         arguments = dict(config)
-        path = arguments.pop("_target_")
+        target = arguments.pop("_target_")
         common = {key: arguments.pop(key) for key in ("reg", "loss") if key in arguments}
         if arguments.get("lower") == AUTO:
             arguments["lower"] = None
-        return super().from_config(common | {"constructor": Constructor(path, arguments)})
+        return super().from_config(common | {"constructor": Constructor(target, arguments)})
+
+    @property
+    def is_network(self) -> bool:
+        target = self.constructor.imported(Learner.role)
+        return not (isinstance(target, type) and issubclass(target, LinearLearner))
 
     def build(self, encoder: Encoder, start: Scorer | None = None) -> Learner:
-        attributes: dict[str, Any] = {"reg": self.reg}
-        if self.loss is not None:
-            attributes["loss"] = self.new_loss()
-        return self.constructor.build(Learner, encoder.n_features, **attributes)
+        return self.constructor.build(Learner, encoder.n_features, **self.attributes())
 
     def scorer(self, learner: Learner, encoder: Encoder) -> Scorer:
-        arguments = {
-            name: value
-            for name, value in self.constructor.arguments.items()
-            if not isinstance(value, dict)  # a config could run code
+        given = self.constructor.arguments
+        plain = {name: value for name, value in given.items() if not is_config(value)}
+        is_plain_wrapper = is_unmodified(learner, ModuleLearner)
+        details = {
+            "class": self.constructor.path,
+            "arguments": plain | {"reg": self.reg, "n_features": encoder.n_features},
+            "has_nested_arguments": len(plain) < len(given),  # left out: a config could run code
+            "layers": described(learner.get_submodule("net")) if is_plain_wrapper else None,
         }
-        arguments |= {"reg": self.reg, "n_features": encoder.n_features}
-        details = {"class": self.constructor.path, "arguments": arguments}
         scorer = CustomScorer(tensors_of(learner), encoder.n_features, details)
         scorer.attach_(learner)
         return scorer

@@ -39,7 +39,7 @@ class LinearSpec(LearnerSpec):
         return learner
 
     def scorer(self, learner: Learner, encoder: Encoder) -> Scorer:
-        return LinearScorer.of(learner.action().numpy(force=True))
+        return LinearScorer.of(learner.action().double().numpy(force=True))
 
     def bounds(self, encoder: Encoder) -> tuple[np.ndarray | None, np.ndarray | None]:
         """Return `lower` and `upper` in the features' units."""

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from advgame.data.encoder import Encoder
 from advgame.errors import InputError
-from advgame.filter.scorers import MLPScorer, Scorer
+from advgame.filter.network_scorers import MLPScorer
+from advgame.filter.scorers import Scorer
 from advgame.learners.spec import LearnerSpec, tensors_of
 from advgame.players.learner import Learner
 from advgame.players.mlp import MLPLearner
@@ -18,6 +19,10 @@ class MLPSpec(LearnerSpec):
     player = MLPLearner
 
     hidden: int = 8
+
+    @property
+    def is_network(self) -> bool:
+        return True
 
     def __post_init__(self) -> None:
         if self.hidden < 1:

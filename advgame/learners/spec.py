@@ -31,6 +31,11 @@ class LearnerSpec(PlayerSpec, ABC):
             config = config | {"lower": None}
         return super().from_config(config)
 
+    @property
+    def is_network(self) -> bool:
+        """Whether whole edits against it are searched for, on minibatches."""
+        return False
+
     def against(self, threat: ThreatModel) -> Self:
         """Return the learner with the defaults and open settings that suit this attacker."""
         return self
@@ -45,5 +50,8 @@ class LearnerSpec(PlayerSpec, ABC):
 
 
 def tensors_of(learner: Learner) -> Tensors:
-    """Return a copy of a learner's state."""
-    return {name: tensor.numpy(force=True).copy() for name, tensor in learner.state_dict().items()}
+    """Return a copy of a learner's state, in the float64 in which filters score."""
+    return {
+        name: (tensor.double() if tensor.is_floating_point() else tensor).numpy(force=True).copy()
+        for name, tensor in learner.state_dict().items()
+    }

@@ -1,6 +1,7 @@
 """Stage 4: the threshold that makes a filter of a fit."""
 
 from dataclasses import asdict, dataclass, replace
+from typing import TypeVar
 
 from advgame.evaluation.calibration import Calibration, calibrate
 from advgame.evaluation.objective import Objective
@@ -9,6 +10,8 @@ from advgame.filter.model import Filter
 from advgame.filter.record import TrainingRecord
 from advgame.pipeline.recipe import Fitted, Recipe
 from advgame.solvers.result import Result
+
+R = TypeVar("R", bound=Recipe)
 
 
 @dataclass(frozen=True)
@@ -35,14 +38,20 @@ def with_steps_taken(recipe: Recipe, result: Result) -> Recipe:
     return replace(recipe, options=replace(recipe.options, max_steps=limit))
 
 
+def for_folds(recipe: R, is_certified: bool) -> R:
+    """Return the recipe of the models that stand in for the saved one on unseen rows."""
+    if not is_certified:
+        return recipe
+    tol = recipe.threat.fold_tol or recipe.options.tol
+    # Any solver finds that equilibrium, so take the fastest.
+    return replace(recipe, options=replace(recipe.options, solver="auto", tol=tol))
+
+
 def make_filter(
     fitted: Fitted, recipe: Recipe, training: TrainingSet, objective: Objective
 ) -> Calibrated:
     """Calibrate what `recipe` has fitted to `training`."""
-    fold_recipe = recipe
-    if fitted.result.certificate.converged:  # any solver finds that equilibrium: take the fastest
-        tol = recipe.threat.fold_tol or recipe.options.tol
-        fold_recipe = replace(recipe, options=replace(recipe.options, solver="auto", tol=tol))
+    fold_recipe = for_folds(recipe, fitted.result.certificate.converged)
     calibration = calibrate(fitted.scorer, fold_recipe, training, objective.target_fpr)
     if objective.threshold is not None:
         calibration = replace(calibration, threshold=objective.threshold, warnings=[])

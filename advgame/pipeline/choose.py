@@ -14,6 +14,7 @@ from advgame.learners.registry import parse_learner
 from advgame.learners.spec import LearnerSpec
 from advgame.learners.trees import TreesSpec
 from advgame.losses import Antagonistic, Logistic
+from advgame.pipeline.minibatch_recipe import MinibatchRecipe
 from advgame.pipeline.recipe import EquilibriumRecipe, Recipe, SolverOptions, TreeRecipe
 from advgame.player_spec import AUTO
 from advgame.solvers.budget import BudgetNewton
@@ -22,7 +23,9 @@ from advgame.threats.registry import BUDGET_TARGET, parse_threat
 from advgame.threats.rules import RulesThreat
 from advgame.threats.table_budget import TableBudgetThreat, parse_ladder
 from advgame.threats.threat import ThreatModel
+from advgame.training.batching import Batching
 from advgame.training.schema import Config
+from advgame.training.trainer import SHARED_OPTIONS
 
 LINEAR_TARGET = "advgame.LinearLearner"
 OPEN_GAMES = ("nash", "minimax")  # what `game: auto` chooses from, with the default first
@@ -70,6 +73,7 @@ def _what_rules_out_trees(config: Config) -> str | None:
         "solver": config.solver != AUTO,
         "tol": config.tol is not None,
         "data.adversary_cost": config.data.adversary_cost is not None,
+        str(config.minibatch_setting): config.minibatch_setting is not None,
     }
     return next((name for name, holds in is_set.items() if holds), None)
 
@@ -85,12 +89,7 @@ def _tree_recipe(config: Config, encoder: Encoder, options: SolverOptions) -> Tr
             f"trees are boosted against adversary=budget, and {setting} is for a game with an "
             "equilibrium: leave it out, or choose learner=linear"
         )
-    adversary = config.adversary | {"_target_": BUDGET_TARGET}
-    ladder_key = "add" if encoder.vocabulary else "change"
-    if adversary.get(ladder_key) is None:
-        adversary[ladder_key] = config.tuning.budgets
-    adversary.pop("words", None)
-    threat = parse_threat(adversary, encoder, can_add_words=True)
+    threat = _budget_threat(config, encoder)
     assert isinstance(threat, TableBudgetThreat)
     return TreeRecipe(
         learner=TreesSpec.from_config(config.learner).against(threat, threat.guarding(encoder)),
@@ -102,24 +101,58 @@ def _tree_recipe(config: Config, encoder: Encoder, options: SolverOptions) -> Tr
     )
 
 
+def _budget_threat(config: Config, encoder: Encoder) -> ThreatModel:
+    adversary = config.adversary | {"_target_": BUDGET_TARGET}
+    ladder_key = "add" if encoder.vocabulary else "change"
+    if adversary.get(ladder_key) is None:
+        adversary[ladder_key] = config.tuning.budgets
+    adversary.pop("words", None)
+    return parse_threat(adversary, encoder, can_add_words=True)
+
+
+def _faces_a_search(config: Config, encoder: Encoder, learner: LearnerSpec) -> bool:
+    """Whether the attacker is the budget one, whose edits are searched for."""
+    if config.begun_in_format == 1 or not (learner.is_network or config.minibatch_setting):
+        return False
+    adversary = config.adversary
+    if "_target_" in adversary:
+        return adversary["_target_"] == BUDGET_TARGET
+    is_priced = _asks_for_a_priced_game(config) or config.data.adversary_cost is not None
+    has_whole_edits = encoder.has_word_presence or bool(encoder.column_features)
+    return (
+        adversary.get("words") == AUTO and has_whole_edits and not is_priced and config.tol is None
+    )
+
+
 def _equilibrium_recipe(config: Config, encoder: Encoder, options: SolverOptions) -> Recipe:
     learner = parse_learner({"_target_": LINEAR_TARGET} | config.learner)
     if config.begun_in_format == 1 and isinstance(learner, LinearSpec):
         arguments = {key: value for key, value in config.learner.items() if key != "_target_"}
         learner = FlooredLinearSpec.from_config(arguments)
-    adversary = _adversary_config(config, encoder, learner)
-    threat = parse_threat(adversary, encoder, learner.can_face_added_words)
-    if isinstance(threat, RulesThreat) and _asks_for_a_ladder(config.adversary):
-        _check_ladder_fits(threat, encoder)
+    faces_a_search = _faces_a_search(config, encoder, learner)
+    if faces_a_search:
+        threat = _budget_threat(config, encoder)
+        if threat.adapts_both_classes:
+            raise InputError("on a table, adversary.both_classes needs learner=trees")
+    else:
+        adversary = _adversary_config(config, encoder, learner)
+        threat = parse_threat(adversary, encoder, learner.can_face_added_words)
+        if isinstance(threat, RulesThreat) and _asks_for_a_ladder(config.adversary):
+            _check_ladder_fits(threat, encoder)
     game = _implied_game(config, threat)
-    return EquilibriumRecipe(
-        learner=learner.against(threat),
-        threat=threat,
-        game=OPEN_GAMES[0] if game is None else game,
-        open_games=OPEN_GAMES if game is None else (),
-        options=options,
-        seed=config.seed,
-    )
+    common: dict[str, Any] = {
+        "learner": learner.against(threat),
+        "threat": threat,
+        "game": OPEN_GAMES[0] if game is None else game,
+        "open_games": OPEN_GAMES if game is None else (),
+        "options": options,
+        "seed": config.seed,
+    }
+    if config.minibatch_setting or (faces_a_search and config.batch_size == AUTO):
+        shared = {key: config.trainer[key] for key in SHARED_OPTIONS if key in config.trainer}
+        batching = Batching.from_config(config)
+        return MinibatchRecipe(**common, batching=batching, trainer_options=shared)
+    return EquilibriumRecipe(**common)
 
 
 def _adversary_config(config: Config, encoder: Encoder, learner: LearnerSpec) -> dict[str, Any]:
@@ -141,7 +174,7 @@ def _adversary_config(config: Config, encoder: Encoder, learner: LearnerSpec) ->
 
 
 def _priced_stand_in(adversary: dict[str, Any]) -> dict[str, Any]:
-    """Only trees are trained against a budget of columns. Other learners are measured by it."""
+    """The linear learner has no exact game against a budget of columns, and is measured by it."""
     for key in filter(adversary.get, ("both_classes", "add", "remove")):
         raise InputError(f"on a table, adversary.{key} needs learner=trees")
     budget_keys = ("_target_", "change", "both_classes", "add", "remove")

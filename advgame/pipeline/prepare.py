@@ -17,9 +17,11 @@ from advgame.evaluation.objective import Objective
 from advgame.evaluation.problem import Scaling, TrainingSet
 from advgame.files import checksum
 from advgame.pipeline.choose import attack_budgets, choose_recipe
+from advgame.pipeline.given import Given
+from advgame.pipeline.minibatch_recipe import MinibatchRecipe
 from advgame.pipeline.recipe import Recipe, TreeRecipe
 from advgame.player_spec import AUTO
-from advgame.training.courses.choose import course_of
+from advgame.training.processes import Processes
 from advgame.training.schema import Config
 
 
@@ -30,7 +32,8 @@ class Prepared:
     Attributes:
         training: The rows without the `test` rows. Tuning sees only these, and so does the model
             that is tested.
-        final: The rows of the model that is saved: all of a user's `data.path`.
+        final: The rows of the model that is saved: all of a user's `data.path`, unless it is
+            trained on minibatches.
         recipe: With its open settings at their defaults.
         digest: A hash of the data and of the settings, to tell whether a run is still the same.
     """
@@ -45,18 +48,21 @@ class Prepared:
     digest: str
 
 
-def prepare(config: Config, notes: Notes, n_processes: int = 1) -> Prepared:
+def prepare(config: Config, notes: Notes, processes: Processes, given: Given) -> Prepared:
     """Read and split the data, and refuse any mistake that would otherwise show after tuning."""
     objective = Objective(
         config.tuning.objective, config.target_fpr, config.tuning.budgets, config.threshold
     )
     options = config.data
-    is_sample = options.path is None
+    is_sample = options.path is None and given.rows is None
     has_test_files = options.test_path is not None
     if is_sample and options.split_date is None and not has_test_files:
         options = replace(options, split_date=SPLIT_DATE)
     is_of_format_1 = config.begun_in_format == 1
-    data = read(options, notes, tokeniser=1 if is_of_format_1 else LATEST_TOKENISER)
+    if given.rows is None:
+        data = read(options, notes, tokeniser=1 if is_of_format_1 else LATEST_TOKENISER)
+    else:
+        data = given.rows.read(options, notes)
     if has_test_files:
         training_rows = data
         test_rows = read_test_files(data, options, notes)
@@ -67,15 +73,20 @@ def prepare(config: Config, notes: Notes, n_processes: int = 1) -> Prepared:
     _warn_of_leaks(training_rows, notes)
 
     features = Encoder.fit(training_rows.records)
-    recipe = choose_recipe(config, features)
+    recipe = choose_recipe(given.with_players(config, features.n_features), features)
+    processes.check_suits(uses_minibatches=isinstance(recipe, MinibatchRecipe))
     objective = replace(objective, budgets=attack_budgets(config, features))
     scaling = Scaling.FORMAT_1 if is_of_format_1 else Scaling.ROBUST
     if isinstance(recipe, TreeRecipe):
         scaling = Scaling.NONE
-        if n_processes > 1:
+        if processes.count > 1:
             raise InputError("trees grow in one process: give trainer.devices=1, or learner=linear")
     training = TrainingSet(training_rows, config.costs, recipe.threat, config.seed, scaling)
-    final = training if is_sample or has_test_files else replace(training, data=data)
+    if isinstance(recipe, MinibatchRecipe):  # a second fit would be another network
+        training = training.holding_out()
+        final = training
+    else:
+        final = training if is_sample or has_test_files else replace(training, data=data)
     _check(recipe, final, objective)
     for warning in recipe.threat.warnings(final.encoder):
         notes.say(warning)
@@ -102,7 +113,7 @@ def _check(recipe: Recipe, final: TrainingSet, objective: Objective) -> None:
         )
     attacks = final.problem.attacks
     attacks.budgets(attacks.assumed, objective.budgets)
-    course_of(recipe.build(final.problem), **vars(recipe.options))  # which checks the options
+    recipe.check(final.problem)
 
 
 def _warn_of_leaks(rows: Dataset, notes: Notes) -> None:

@@ -1,22 +1,19 @@
 """Stage 3: the learner, the attacker, the game and the solver. One `fit` serves every model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
-
-import torch
 
 from advgame.data.encoder import Encoder
 from advgame.evaluation.problem import Problem
 from advgame.evaluation.tree_problem import game_against
 from advgame.filter.scorers import Scorer
-from advgame.filter.text_scorer import TextScorer
 from advgame.game.game import Game
 from advgame.learners.spec import LearnerSpec
 from advgame.learners.trees import TreesSpec
+from advgame.pipeline.players import Players, saved_form
 from advgame.player_spec import Ladders, PlayerSpec
-from advgame.players.budget.adversary import BudgetAdversary
+from advgame.players.learner import Learner
 from advgame.solvers.result import Result
 from advgame.threats.table_budget import TableBudgetThreat
 from advgame.threats.threat import ThreatModel
@@ -35,17 +32,6 @@ class SolverOptions:
     tol: float | None = None
     max_steps: int | None = None
     handover: bool = True
-
-
-Driver = Callable[[Game | TreeGame, SolverOptions], Course]
-"""Takes a fit's steps: in a plain loop, or under Lightning with a checkpoint and a log."""
-
-
-def solve_in_a_loop(game: Game | TreeGame, options: SolverOptions) -> Course:
-    """The `Driver` of the models that leave no files."""
-    course = course_of(game, **asdict(options))
-    course.run_alone()
-    return course
 
 
 @dataclass(frozen=True)
@@ -99,13 +85,11 @@ class Recipe(ABC):
         return True
 
     @abstractmethod
-    def build(self, problem: Problem, start: Scorer | None = None) -> Game | TreeGame:
-        """Return the game on a problem's rows."""
+    def check(self, problem: Problem) -> None:
+        """Set up a fit, which refuses whatever is wrong with the settings."""
 
     @abstractmethod
-    def fit(
-        self, problem: Problem, start: Scorer | None = None, driver: Driver = solve_in_a_loop
-    ) -> Fitted:
+    def fit(self, problem: Problem, start: Scorer | None = None) -> Fitted:
         """Play the game on a problem's rows. The result depends on no fit that came before."""
 
     def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
@@ -113,7 +97,31 @@ class Recipe(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EquilibriumRecipe(Recipe):
+class FullBatchRecipe(Recipe):
+    """Takes each step on all rows."""
+
+    @abstractmethod
+    def build(self, problem: Problem, start: Scorer | None = None) -> Game | TreeGame:
+        """Return the game on a problem's rows."""
+
+    @abstractmethod
+    def scorer(self, course: Course, problem: Problem) -> Scorer:
+        """Return the model as far as the course of that game has come."""
+
+    def course(self, problem: Problem, start: Scorer | None = None) -> Course:
+        return course_of(self.build(problem, start), **asdict(self.options))
+
+    def check(self, problem: Problem) -> None:
+        self.course(problem)
+
+    def fit(self, problem: Problem, start: Scorer | None = None) -> Fitted:
+        course = self.course(problem, start)
+        course.run_alone()
+        return Fitted(self.scorer(course, problem), course.result)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EquilibriumRecipe(FullBatchRecipe):
     """Solves for the equilibrium between a `Learner` and an `Adversary`."""
 
     learner: LearnerSpec
@@ -123,17 +131,11 @@ class EquilibriumRecipe(Recipe):
         return self.learner.is_tuned_by_default and bool(self.ladders())
 
     def build(self, problem: Problem, start: Scorer | None = None) -> Game:
-        adversary = self.threat.adversary(problem.encoder)
-        x = problem.x
-        length = self.threat.length_factor(x)
-        if length is not None:
-            assert isinstance(adversary, BudgetAdversary)
-            adversary.length = length
-            x = length.scaled(x)
+        players = Players.of(self.learner, self.threat, problem, self.seed, start)
         return Game(
-            self.learner.build(problem.encoder, start),
-            adversary,
-            x,
+            players.learner,
+            players.adversary,
+            players.inputs(problem.x),
             problem.y,
             kind=self.game,
             learner_costs=problem.learner_costs,
@@ -141,19 +143,13 @@ class EquilibriumRecipe(Recipe):
             movable=problem.y & problem.is_ordinary if problem.n_corrections else None,
         )
 
-    def fit(
-        self, problem: Problem, start: Scorer | None = None, driver: Driver = solve_in_a_loop
-    ) -> Fitted:
-        torch.default_generator.manual_seed(self.seed)  # a network draws its first weights
-        game = self.build(problem, start)
-        result = driver(game, self.options).result
-        scorer = self.learner.scorer(game.learner, problem.encoder)
-        length = self.threat.length_factor(problem.x)
-        return Fitted(scorer if length is None else TextScorer.dividing(scorer, length), result)
+    def scorer(self, course: Course, problem: Problem) -> Scorer:
+        assert isinstance(course.learner, Learner)
+        return saved_form(course.learner, self.learner, self.threat, problem)
 
 
 @dataclass(frozen=True, kw_only=True)
-class TreeRecipe(Recipe):
+class TreeRecipe(FullBatchRecipe):
     """Boosts trees against the best responses of the budget attacker."""
 
     learner: TreesSpec
@@ -163,9 +159,6 @@ class TreeRecipe(Recipe):
         game = game_against(self.threat, problem, self.learner.growth)
         return replace(game, monotone=self.learner.monotone, seed=self.seed)
 
-    def fit(
-        self, problem: Problem, start: Scorer | None = None, driver: Driver = solve_in_a_loop
-    ) -> Fitted:
-        course = driver(self.build(problem), self.options)
+    def scorer(self, course: Course, problem: Problem) -> Scorer:
         assert isinstance(course, Boosting)
-        return Fitted(scorer_of(course.stages), course.result)
+        return scorer_of(course.stages)

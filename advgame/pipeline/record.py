@@ -51,7 +51,7 @@ class RunRecord:
         scalars = {f"test/{name}": value for name, value in asdict(findings.test).items()}
         if findings.validation is not None:
             for name, value in asdict(findings.validation).items():
-                scalars[f"validation/{name}"] = value
+                scalars[f"folds/{name}"] = value
         if findings.report is not None:
             attack = findings.report.attack
             budgets = findings.report.attacks[attack].budgets

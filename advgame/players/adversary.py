@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol
 
 import torch
 from torch import Tensor
@@ -32,6 +32,8 @@ class Adversary(Player):
     role = "adversary"
     default_tol: ClassVar[float | None] = None  # in place of that of the kind of game
     can_shard: ClassVar[bool] = False  # whether processes can share its rows
+    is_differentiable: ClassVar[bool] = True  # if not, only `best_response` can move it
+    moves_per_row = 1  # among which it mixes evenly. `bind_` lists a row once for each
     reach = 0.1  # about how far a parameter moves in one minibatch search
 
     def __init__(
@@ -96,8 +98,13 @@ class Adversary(Player):
         """Whether a solver may move the parameters as it likes, and take gradients in them."""
         return True
 
-    def self_or_copy(self) -> Self:
-        """Return the module that plays in a new game."""
+    @property
+    def needs_gradients(self) -> bool:
+        """Whether it follows the learner's gradients. A search of a user's own may not."""
+        return type(self).best_response is Adversary.best_response or not self.is_differentiable
+
+    def facing(self, learner: Learner | None) -> "Adversary":
+        """Return the module that plays in a new game. `learner` is as for `bind_`."""
         return self
 
     def bind_(self, batch: Batch, learner: Learner | None) -> Batch:

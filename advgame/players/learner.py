@@ -1,8 +1,6 @@
 """The learner: any module that scores rows."""
 
-import copy
-import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,6 @@ import torch
 from torch import Tensor
 
 from advgame.errors import InputError
-from advgame.linalg.convert import as_matrix
 from advgame.linalg.operator import Rows
 from advgame.losses import Logistic, Loss
 from advgame.players.batch import Batch
@@ -113,28 +110,3 @@ class Learner(Player):
     def load_(self, tensors: dict[str, np.ndarray]) -> None:
         """Take the parameters of a saved learner."""
         self.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
-
-    @staticmethod
-    def restore(
-        learner: "Learner | type[Learner]",
-        arguments: dict[str, Any],
-        tensors: dict[str, np.ndarray],
-    ) -> Callable[[Any], np.ndarray]:
-        """Return a saved learner as a function of a matrix. A class gets the arguments it names."""
-        if isinstance(learner, type):
-            accepted = inspect.signature(learner).parameters
-            arguments = {name: value for name, value in arguments.items() if name in accepted}
-            with torch.random.fork_rng(devices=[]):  # layers draw their first weights
-                learner = learner(**arguments)
-        restored = copy.deepcopy(learner).to("cpu", torch.float64).eval()
-        try:
-            restored.load_(tensors)
-        except RuntimeError as error:
-            name = type(restored).__name__
-            raise InputError(f"the model does not fit {name}: {error}") from error
-
-        @torch.no_grad()
-        def score(x: Any) -> np.ndarray:
-            return restored.scores(as_matrix(x)).numpy()
-
-        return score

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -91,7 +91,7 @@ class PerturbationAdversary(Adversary):
     def explicit(self) -> bool:
         return isinstance(self.binding, StoredBinding)
 
-    def self_or_copy(self) -> Self:
+    def facing(self, learner: Learner | None) -> Adversary:
         if not self._has_a_game:
             self._has_a_game = True
             return self

@@ -20,6 +20,7 @@ from advgame.players.learner import Learner
 from advgame.players.perturbation import PerturbationAdversary
 
 MAX_STORED = 100_000  # movable rows × movable columns up to which every entry is stored
+MAX_STORED_UNASKED = 1_000_000  # the same, where there is no other way
 
 
 @dataclass(frozen=True)
@@ -89,19 +90,25 @@ class RuleAdversary(PerturbationAdversary):
 
     def _needs_entries(self, batch: Batch, learner: Learner | None) -> bool:
         x = as_matrix(batch.x)
-        if learner is None or isinstance(x, DenseMatrix) or not self._keeps_oracle():
+        if learner is None or isinstance(x, DenseMatrix) or self.wants_explicit:
             return True
+        n_entries = int(batch.count()) * len(self.filled_columns(x))
+        if self._can_be_implicit(batch, learner):
+            return self.wants_explicit is None and n_entries <= MAX_STORED
+        if n_entries > MAX_STORED_UNASKED:
+            raise InputError(
+                f"against this learner {type(self).__name__} would store {n_entries:,} entries, "
+                f"above the limit of {MAX_STORED_UNASKED:,}: choose the budget adversary, train on "
+                "minibatches, or allow it with explicit=true"
+            )
+        return True
+
+    def _can_be_implicit(self, batch: Batch, learner: Learner) -> bool:
         loss = batch.kind.adversary_loss(learner, self).loss
-        if learner.oracle() is None or loss.oracle() is None:
-            return True
+        if not self._keeps_oracle() or learner.oracle() is None or loss.oracle() is None:
+            return False
         n_positive = batch.total((batch.y > 0).to(batch.y)).item()
-        if (
-            0 < n_positive < batch.count()
-        ):  # the two classes' zeros would move in opposite directions
-            return True
-        if self.wants_explicit is not None:
-            return self.wants_explicit
-        return batch.count() * len(self.filled_columns(x)) <= MAX_STORED
+        return n_positive in (0, batch.count())  # two classes' zeros would move in opposite ways
 
     def _new_binding(self, batch: Batch, explicit: bool) -> Binding:
         x = as_matrix(batch.x)

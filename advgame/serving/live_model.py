@@ -3,6 +3,7 @@
 import logging
 import threading
 from pathlib import Path
+from typing import Any
 
 from advgame.errors import InputError
 from advgame.filter.file import load, locate
@@ -14,8 +15,11 @@ log = logging.getLogger(__name__)
 class LiveModel:
     """The latest version of the file that has loaded, and that supports the rates."""
 
-    def __init__(self, path: str, fpr: float | None, unsure_fpr: float | None) -> None:
+    def __init__(
+        self, path: str, fpr: float | None, unsure_fpr: float | None, learner: Any
+    ) -> None:
         self.file: Path = locate(path)
+        self._learner = learner
         self._rates = (fpr, unsure_fpr)
         self._lock = threading.Lock()
         self._seen = self._signature()
@@ -34,7 +38,7 @@ class LiveModel:
             return self._judge
 
     def _loaded(self) -> Judge:
-        model = load(self.file)
+        model = load(self.file, self._learner)
         model.schema.check_takes("mail")
         return Judge.of(model, *self._rates)
 

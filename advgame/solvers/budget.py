@@ -1,6 +1,6 @@
 """The solver of the budget game."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import torch
 from torch import Tensor
@@ -8,11 +8,9 @@ from torch import Tensor
 from advgame.game.certificate import Measurement
 from advgame.game.game import Game
 from advgame.game.minimax import MINIMAX
-from advgame.game.strategy import Strategy
 from advgame.linalg.search import value_search
 from advgame.linalg.system import Gram, NewtonSystem, Term
 from advgame.margin_loss import MarginLoss
-from advgame.players.budget.adversary import BudgetAdversary
 from advgame.players.budget.oracle import MIN_SMOOTHING, BudgetOracle, Reply
 from advgame.players.exact.linear import LearnerCost
 from advgame.solvers.solver import Solver, SolverState
@@ -101,11 +99,6 @@ class BudgetNewton(Solver):
 
     def state(self) -> SolverState:
         return asdict(self.memory)
-
-    def strategy(self) -> Strategy:
-        strategy = super().strategy()
-        assert isinstance(self.game.adversary, BudgetAdversary)
-        return replace(strategy, weights=strategy.weights / len(self.game.adversary.sizes()))
 
     def step(self) -> bool:
         if self.memory.is_settled:

@@ -158,6 +158,9 @@ class Run:
         """Take one step, hand over, or end."""
         with self.game.evaluating():
             if not self.solver.step():
+                if not self.game.adversary.is_differentiable:  # whole edits put kinks everywhere
+                    self.stop("finished", "no step lowers the learner's cost under the edits found")
+                    return
                 self._hand_over_or_stall("stalled: its line search found no step")
                 return
             self.steps[self.solver.name] += 1

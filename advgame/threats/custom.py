@@ -40,10 +40,7 @@ class CustomThreat(ThreatModel):
         return cls(constructor=Constructor(exported["class"], {}), share=exported.get("share", 1.0))
 
     def adversary(self, encoder: Encoder) -> Adversary:
-        attributes: dict[str, Any] = {"reg": self.reg}
-        if self.loss is not None:
-            attributes["loss"] = self.new_loss()
-        return self.constructor.build(Adversary, encoder.n_features, **attributes)
+        return self.constructor.build(Adversary, encoder.n_features, **self.attributes())
 
     def declared_attack(self, encoder: Encoder) -> None:
         return None

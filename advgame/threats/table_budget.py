@@ -11,6 +11,7 @@ from advgame.errors import InputError
 from advgame.player_spec import Ladders
 from advgame.players.adversary import Adversary
 from advgame.players.budget.adversary import MAX_SIZES, BudgetAdversary
+from advgame.players.budget.search import SearchingAdversary
 from advgame.threats.budget import BudgetThreat
 from advgame.threats.rules import EVERY_COLUMN, RulesThreat
 
@@ -79,7 +80,13 @@ class TableBudgetThreat(RulesThreat):
         return replace(encoder, moves=self.moves(encoder, self.columns, is_clipped=True))
 
     def adversary(self, encoder: Encoder) -> Adversary:
-        """Return the player against the linear part, on the words alone."""
+        """Return the player against a network."""
+        attack = self.declared_attack(encoder)
+        budgets = self.change if isinstance(attack, ChangeColumns) else attack.default_budgets
+        return SearchingAdversary(attack, budgets, self.share)
+
+    def word_adversary(self, encoder: Encoder) -> Adversary:
+        """Return the player against the linear part beside trees, on the words alone."""
         return self._on_words.adversary(encoder)
 
     def word_attack(self, encoder: Encoder) -> EditWords:

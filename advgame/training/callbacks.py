@@ -1,27 +1,33 @@
 """What a run from the command line adds to Lightning's loop."""
 
+import _thread
 import signal
 import threading
 import time
 from pathlib import Path
 from typing import Any
 
+import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 from tqdm import tqdm
 
 from advgame.players.learner import Learner
 from advgame.progress import is_shown, redraw_interval
+from advgame.training.minibatch import SEED_RANGE
+from advgame.training.module import GameModule
 
 SAVE_INTERVAL = 30  # seconds
+GRACE = 3  # seconds from a signal, for the epoch to end
 HISTOGRAM_INTERVAL = 5  # epochs
 
 
 class Checkpoints(Callback):
-    """Keeps one checkpoint current, and lets Ctrl-C or SIGTERM stop only between steps.
+    """Keeps one checkpoint current, and lets Ctrl-C or SIGTERM stop between two epochs.
 
-    A signal inside a step would find one player moved and the other not. A second signal stops
-    at once, and leaves the last checkpoint.
+    Inside a solver's step one player has moved and the other not, and an epoch of minibatches
+    cannot be resumed halfway. So after `GRACE`, or a second signal, the fit is dropped, and the
+    last checkpoint stays.
     """
 
     def __init__(self, path: Path) -> None:
@@ -29,25 +35,26 @@ class Checkpoints(Callback):
         self.interrupted = False
         self._handlers: dict[signal.Signals, Any] = {}
         self._next_save = 0.0
+        self._deadline = threading.Timer(GRACE, _thread.interrupt_main)
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         if threading.current_thread() is threading.main_thread():
             signals = (signal.SIGINT, signal.SIGTERM)
             self._handlers = {number: signal.signal(number, self._on_signal) for number in signals}
 
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
-        self.interrupted = trainer.strategy.reduce_boolean_decision(self.interrupted, all=False)
-        trainer.should_stop |= self.interrupted
-
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if trainer.strategy.reduce_boolean_decision(self.interrupted, all=False):
+            self.interrupted = True
+            trainer.should_stop = True
         if trainer.strategy.reduce_boolean_decision(time.monotonic() >= self._next_save, all=False):
             trainer.save_checkpoint(self.path, weights_only=False)
             self._next_save = time.monotonic() + SAVE_INTERVAL
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self._deadline.cancel()
         trainer.save_checkpoint(self.path, weights_only=False)
-        if self.interrupted:
-            module.interrupt()  # type: ignore[operator]
+        if self.interrupted and isinstance(module, GameModule):
+            module.interrupt()
         self._restore_handlers()
 
     def on_exception(self, *_: Any) -> None:
@@ -57,14 +64,28 @@ class Checkpoints(Callback):
         if self.interrupted:
             raise KeyboardInterrupt
         self.interrupted = True
+        self._deadline.start()
 
     def _restore_handlers(self) -> None:
+        self._deadline.cancel()
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
 
+class EpochSeeds(Callback):
+    """Seeds dropout and the like afresh in each epoch, so that a resumed fit draws the same."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+
+    def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
+        torch.manual_seed(
+            hash((self.seed, trainer.global_rank, trainer.current_epoch)) % SEED_RANGE
+        )
+
+
 class GapBar(Callback):
-    """A progress bar with the gap, or for trees the cost."""
+    """A progress bar with the gap, or for trees and minibatches the cost."""
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self._bar = tqdm(

@@ -23,6 +23,7 @@ class StoredConfig:
 
     config: Config
     format: int
+    on_minibatches: bool
 
     def differences(self, asked: Config) -> list[str]:
         """Name the keys that differ from those of `asked`, and may not."""
@@ -39,14 +40,23 @@ class StoredConfig:
         ]
 
     def resumed_as(self, asked: Config) -> Config:
-        """Return the run's settings, with the `RESUME_KEYS` that `asked` has."""
+        """Return the run's settings, with the `RESUME_KEYS` that `asked` has.
+
+        A solver goes on to its certificate, whatever limit has stopped it. On minibatches the
+        limits are part of the recipe, so they stay unless others are given.
+        """
         free = {key: getattr(asked, key) for key in RESUME_KEYS if getattr(asked, key) is not None}
+        kept = self.config.trainer
+        if not self.on_minibatches:
+            kept = {key: value for key, value in kept.items() if key in ("callbacks", "logger")}
+        free["trainer"] = kept | asked.trainer
         return replace(self.config, **free)
 
 
-def write_config(path: Path, config: Config) -> None:
+def write_config(path: Path, config: Config, on_minibatches: bool = False) -> None:
     """Store a run's settings in the present format."""
-    content = {"format": FORMAT, "checksum": checksum(config.fixed_settings())} | asdict(config)
+    header = {"format": FORMAT, "checksum": checksum(config.fixed_settings())}
+    content = header | {"on_minibatches": on_minibatches} | asdict(config)
     text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, explicit_end=True)
     write_bytes(path, text.encode())
 
@@ -69,6 +79,7 @@ def read_config(path: Path) -> StoredConfig:
     if version == 1:
         settings = _from_format_1(settings)
     stored_checksum = settings.pop("checksum", None)
+    on_minibatches = bool(settings.pop("on_minibatches", False))
     try:
         config = validate(OmegaConf.create(_uninterpolated(settings)), Config)
     except InputError as error:
@@ -76,7 +87,7 @@ def read_config(path: Path) -> StoredConfig:
     has_checksum = version > 1 or stored_checksum is not None
     if has_checksum and stored_checksum != checksum(config.fixed_settings()):
         raise InputError(f"{path} is damaged, or has been edited: its checksum does not match")
-    return StoredConfig(config, version)
+    return StoredConfig(config, version, on_minibatches)
 
 
 def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:

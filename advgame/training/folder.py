@@ -43,6 +43,10 @@ class Folder:
         return self.path / NAME
 
     @property
+    def weights(self) -> Path:
+        return self.path / "learner.safetensors"
+
+    @property
     def tuning(self) -> Path:
         return self.path / "tuning.json"
 
@@ -86,11 +90,11 @@ def check_vacant(config: Config) -> None:
         )
 
 
-def begin(config: Config) -> Folder:
+def begin(config: Config, on_minibatches: bool) -> Folder:
     """Claim a folder for a new run, and store its config there."""
     check_vacant(config)
     folder = _dated_folder() if config.output_dir is None else _named(config.output_dir)
-    write_config(folder.config, replace(config, output_dir=str(folder.path)))
+    write_config(folder.config, replace(config, output_dir=str(folder.path)), on_minibatches)
     os.environ[FOLDER_VARIABLE] = str(folder.path)
     return folder
 

@@ -12,8 +12,11 @@ from advgame.errors import InputError
 from advgame.game.minibatch import MinibatchGame
 from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
+from advgame.players.budget.search import SearchingAdversary
 from advgame.players.learner import Learner
 from advgame.players.perturbation import PerturbationAdversary
+from advgame.rigour import MINIBATCHES
+from advgame.solvers.result import Result
 from advgame.training.checkpoint import FORMAT, check_intact, saved_state
 
 SEED_RANGE = 2**62  # what torch's generators take
@@ -26,7 +29,8 @@ class MinibatchModule(LightningModule):
     estimates of both regrets.
 
     Args:
-        kind: As for `Game`.
+        learner, adversary: The players. Only here may a `reg` be 0.
+        kind: "nash" or "minimax", as for `Game`.
         optimizer: Makes an optimizer from the learner's parameters.
         scheduler: Makes a scheduler, or Lightning's dictionary for one, from the optimizer.
         steps: The adversary's steps for each batch.
@@ -54,6 +58,7 @@ class MinibatchModule(LightningModule):
         self.make_scheduler = scheduler
         self.n_rows = n_rows
         self.seed = torch.initial_seed() % SEED_RANGE
+        self._last_cost = 0.0
 
     def forward(self, x: Tensor) -> Tensor:
         return self.learner(x)
@@ -64,6 +69,13 @@ class MinibatchModule(LightningModule):
             moved = self.game.moved(self.game.attack(self._rows((x, y)), self.seed))
         return moved.ids, moved.x.operand
 
+    def result(self, is_interrupted: bool = False) -> Result:
+        """Return how the last fit has ended."""
+        n_steps = self.trainer.global_step
+        cost = self._last_cost if self.learner.action().isfinite().all() else math.nan
+        reason = f"{self.trainer.current_epoch} epochs were trained"
+        return Result.of_plain_fit(MINIBATCHES, n_steps, cost, reason, is_interrupted)
+
     def configure_optimizers(self) -> Any:
         optimizer = self.make_optimizer(self.learner.trainable())
         if self.make_scheduler is None:
@@ -71,6 +83,7 @@ class MinibatchModule(LightningModule):
         return {"optimizer": optimizer, "lr_scheduler": self.make_scheduler(optimizer)}
 
     def on_train_start(self) -> None:
+        self.learner.project_()
         if self.n_rows is None and self.learner.reg:
             try:
                 self.n_rows = len(self.trainer.train_dataloader.dataset)  # type: ignore[union-attr]
@@ -81,6 +94,7 @@ class MinibatchModule(LightningModule):
         seed = hash((self.seed, self.global_rank, self.current_epoch, index)) % SEED_RANGE
         rows = self.game.faced(self.game.attack(self._rows(batch), seed))
         cost = self.game.mean_cost(rows, self._n_training_rows)
+        self._last_cost = cost.item()
         self.log("learner/cost", cost, batch_size=len(rows))
         return cost
 
@@ -96,7 +110,7 @@ class MinibatchModule(LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         adversary = self.game.adversary
-        is_made_per_batch = isinstance(adversary, PerturbationAdversary)
+        is_made_per_batch = isinstance(adversary, PerturbationAdversary | SearchingAdversary)
         lasting = {} if is_made_per_batch else adversary.state_dict()
         checkpoint["advgame"] = {"format": FORMAT, "seed": self.seed, "adversary": lasting}
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from lightning import LightningModule
+from lightning.pytorch.accelerators import MPSAccelerator
 
 from advgame.errors import InputError
 from advgame.evaluation.metrics import measure
@@ -31,9 +32,13 @@ class GameModule(LightningModule):
     """Solves `game` under `Trainer.fit`, with the same steps and arguments as `solve`.
 
     One epoch is one step on all the game's rows, so `fit` needs no data loader. It stops by
-    itself, and `result` then says how. `validation` is a pair (x, y) to measure after each step.
+    itself, and `result` then says how.
 
     With several processes, each keeps a part of the rows, and `result.strategy` covers that part.
+
+    Args:
+        game, solver, tol, max_steps, handover: As for `solve`.
+        validation: A pair (x, y) to measure after each step.
     """
 
     game: Game | TreeGame
@@ -73,6 +78,12 @@ class GameModule(LightningModule):
         return _Steps(parameters, self.course)
 
     def setup(self, stage: str) -> None:
+        if isinstance(self.trainer.accelerator, MPSAccelerator):
+            raise InputError("a solver needs float64, which MPS lacks: give accelerator='cpu'")
+        if self.trainer.precision in ("16-true", "bf16-true"):
+            raise InputError(
+                f"a solver needs float64: leave out precision={self.trainer.precision}"
+            )
         self.course.set_up()
 
     def on_train_start(self) -> None:
@@ -128,7 +139,7 @@ class _Steps(torch.optim.Optimizer):
     """Lightning counts steps, and honours `max_steps`, only through an optimizer."""
 
     def __init__(self, parameters: list[torch.Tensor], course: Course) -> None:
-        super().__init__([{"params": parameters}], {})
+        super().__init__([{"params": parameters}], {"lr": 1.0})  # for callbacks that look for one
         self.course = course
 
     def step(self, closure: Callable[[], Any] | None = None) -> None:  # type: ignore[override]

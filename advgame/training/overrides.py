@@ -17,11 +17,15 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 # The other keys of `data` take names and paths.
 TYPED_DATA_KEYS = ("data.day_first", "data.first_index", "data.test_share")
 MAPPING_KEYS = ("adversary.columns", "adversary.prices")
+# Their keys are their classes' arguments.
 GROUPS_WITH_ANY_KEYS = (
     "learner.",
     "adversary.",
     "trainer.",
-)  # their keys are their classes' arguments
+    "optimizer.",
+    "scheduler.",
+    "datamodule.",
+)
 
 
 def configure(name: str, overrides: Sequence[str]) -> DictConfig:

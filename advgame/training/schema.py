@@ -1,7 +1,7 @@
 """The keys that a config may have, and their types."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar, cast
 
 from omegaconf import DictConfig, OmegaConf
@@ -14,6 +14,8 @@ from advgame.errors import InputError
 T = TypeVar("T")
 
 MAX_SEED = 2**63 - 1
+DEFAULT_OPTIMIZER = {"_target_": "torch.optim.Adam"}
+ALL_ROWS = "all"  # as a batch size
 RESUME_KEYS = ("resume", "output_dir", "max_steps", "trainer")  # these may change on resuming
 
 
@@ -48,6 +50,12 @@ class Config:
     data: DataOptions
     threshold: float | None = None
     baselines: bool = True
+    batch_size: Any = "auto"
+    num_workers: int = 0
+    attack_steps: int = 7
+    optimizer: dict[str, Any] = field(default_factory=DEFAULT_OPTIMIZER.copy)
+    scheduler: dict[str, Any] | None = None
+    datamodule: dict[str, Any] | None = None
     begun_in_format: int | None = None  # set in a run of an earlier release, which keeps its ways
 
     def __post_init__(self) -> None:
@@ -57,6 +65,27 @@ class Config:
             raise InputError(f"threshold must be a finite number, not {self.threshold}")
         if not 0 <= self.seed <= MAX_SEED:
             raise InputError(f"seed must lie between 0 and {MAX_SEED}, not {self.seed}")
+        is_count = type(self.batch_size) is int and self.batch_size > 0
+        if not is_count and self.batch_size not in ("auto", ALL_ROWS):
+            raise InputError(
+                f"batch_size must be auto, all or a number above 0, not {self.batch_size!r}"
+            )
+        if self.num_workers < 0:
+            raise InputError(f"num_workers must be 0 or more, not {self.num_workers}")
+        if self.batch_size == ALL_ROWS and self.minibatch_setting is not None:
+            raise InputError(f"{self.minibatch_setting} is for minibatches, and batch_size is all")
+
+    @property
+    def minibatch_setting(self) -> str | None:
+        """Name a setting that asks for minibatches, if there is one."""
+        is_set = {
+            "datamodule": self.datamodule is not None,
+            "batch_size": isinstance(self.batch_size, int),
+            "optimizer": self.optimizer != DEFAULT_OPTIMIZER,
+            "scheduler": self.scheduler is not None,
+            "num_workers": self.num_workers > 0,
+        }
+        return next((name for name, holds in is_set.items() if holds), None)
 
     def fixed_settings(self) -> dict[str, Any]:
         """Return the settings that make a run the one it is. Paths are not among them."""

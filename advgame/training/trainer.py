@@ -1,137 +1,122 @@
-"""A solve under Lightning, with a run's checkpoint, progress bar and TensorBoard log."""
+"""A fit under Lightning, with a run's checkpoint, progress bar and TensorBoard log."""
 
 import logging
-import os
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
-from unittest.mock import patch
 
-from lightning import Trainer
+from lightning import Callback, LightningModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.plugins.environments import LightningEnvironment
-from lightning.pytorch.utilities import rank_zero_only
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from advgame.constructor import check_keys
 from advgame.errors import InputError
-from advgame.training.callbacks import Checkpoints, GapBar, WeightHistogram
-from advgame.training.checkpoint import AtomicCheckpointIO
+from advgame.training.callbacks import Checkpoints, EpochSeeds, GapBar, WeightHistogram
 from advgame.training.folder import Folder
-from advgame.training.module import GameModule
+from advgame.training.processes import Processes, as_rank_zero, quiet, trainer_arguments
 
-DEFAULTS: dict[str, Any] = {
-    "max_epochs": -1,
-    "logger": False,
-    "enable_checkpointing": False,
-    "enable_progress_bar": False,
-    "enable_model_summary": False,
-}
-RANK_VARIABLES = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
-
-
-@dataclass(frozen=True)
-class Processes:
-    """The `trainer.*` `options` of a run, and the number of processes that they ask for."""
-
-    options: dict[str, Any]
-    count: int
-
-    @classmethod
-    def of(cls, options: dict[str, Any]) -> "Processes":
-        """Refuse options that Lightning would, before any work is done."""
-        check_keys(options, Trainer, "trainer")
-        if options.get("strategy", "auto") not in ("auto", "ddp"):
-            raise InputError("trainer.strategy must be auto or ddp")
-        with _as_rank_zero():
-            trainer = _trial_trainer({"plugins": [LightningEnvironment()]} | options)
-        count = trainer.num_devices * trainer.num_nodes
-        if count > 1:
-            _trial_trainer(options)  # which holds them against the cluster's own settings
-        return cls(options, count)
-
-    @property
-    def is_first(self) -> bool:
-        """Whether this process is rank 0, which alone writes files. No `Trainer` need exist yet.
-
-        A run on one device is on its own, even as one of a cluster's many tasks.
-        """
-        return self.count == 1 or all(os.environ.get(name, "0") == "0" for name in RANK_VARIABLES)
+# What a fit that leaves no files takes over from the run's `trainer.*`.
+SHARED_OPTIONS = ("gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches")
 
 
 class RunTrainer:
     """Fits the module of a run, going on from its folder's checkpoint if there is one."""
 
-    def __init__(self, processes: Processes, folder: Folder) -> None:
+    trainer: Trainer
+
+    def __init__(self, processes: Processes, folder: Folder, seed: int) -> None:
         self.processes = processes
         self.folder = folder
-        self.logger = TensorBoardLogger(
-            folder.tensorboard, name="", version="", default_hp_metric=False
+        self.seed = seed
+        self.checkpoints = Checkpoints(folder.checkpoint)
+
+    @property
+    def has_users_callbacks(self) -> bool:
+        return bool(self.processes.options.get("callbacks"))
+
+    def fit(
+        self,
+        module: LightningModule,
+        callbacks: Sequence[Callback] = (),
+        limits: dict[str, Any] | None = None,
+        **data: Any,
+    ) -> None:
+        """Take steps until the module ends, or a limit or a signal stops it.
+
+        `callbacks` come before the user's, and `data` is for `Trainer.fit`.
+        """
+        options = {"default_root_dir": self.folder.path} | self.processes.options | (limits or {})
+        plugins = []
+        if self.processes.count == 1:
+            options["strategy"] = "auto"
+            plugins.append(LightningEnvironment())  # and no cluster's
+        ours = [*callbacks, EpochSeeds(self.seed), self.checkpoints, GapBar(), WeightHistogram()]
+        logger = TensorBoardLogger(
+            self.folder.tensorboard, name="", version="", default_hp_metric=False
         )
-        self.hyperparameters: dict[str, Any] = {}
-
-    def fit(self, module: GameModule) -> None:
-        """Take the solver's steps until it ends, or until a limit or a signal stops it."""
-        options: dict[str, Any] = DEFAULTS | {
-            "logger": self.logger,
-            "callbacks": [Checkpoints(self.folder.checkpoint), GapBar(), WeightHistogram()],
-            "plugins": [AtomicCheckpointIO()],
-            "default_root_dir": self.folder.path,
-        }
         checkpoint = self.folder.checkpoint if self.folder.checkpoint.exists() else None
-        with _quiet(), logging_redirect_tqdm([logging.getLogger("advgame")]), _as_input_error():
-            if self.processes.count > 1:
-                Trainer(**options | self.processes.options).fit(module, ckpt_path=checkpoint)
-            else:
-                options["plugins"].append(LightningEnvironment())  # and no cluster's
-                options |= self.processes.options | {"strategy": "auto"}
-                with _as_rank_zero():
-                    Trainer(**options).fit(module, ckpt_path=checkpoint)
-        self.hyperparameters = dict(module.hparams)
+        with self._running():
+            self.trainer = Trainer(**trainer_arguments(options, ours, [logger], plugins))
+            self.trainer.fit(module, ckpt_path=checkpoint, **data)
 
-    def close_log(self, scalars: dict[str, float], status: str) -> None:
-        """Send the run's settings and its final figures to TensorBoard, from the first process."""
-        with _as_rank_zero():
-            self.logger.log_hyperparams(self.hyperparameters, scalars)
-            self.logger.finalize(status)
+    def measure(self, stage: str, datamodule: Any) -> dict[str, float]:
+        """Return the fitted module's figures on a data module's "test" or "validation" rows."""
+        run = self.trainer.test if stage == "test" else self.trainer.validate
+        with self._running():
+            by_loader = run(self.trainer.lightning_module, datamodule=datamodule, verbose=False)
+        figures = by_loader[0] if by_loader else {}
+        return {tag.split("/")[1]: value for tag, value in figures.items() if tag.startswith(stage)}
 
+    def close_log(self, settings: dict[str, Any], scalars: dict[str, float], status: str) -> None:
+        """Send the run's settings and its final figures to the loggers, from the first process."""
+        with as_rank_zero():
+            for logger in self.trainer.loggers:
+                if isinstance(logger, TensorBoardLogger):
+                    logger.log_hyperparams(settings, scalars, self.trainer.global_step)
+                else:
+                    logger.log_hyperparams(settings)
+                    logger.log_metrics(scalars, self.trainer.global_step)
+                logger.finalize("success" if status in ("converged", "finished") else "failed")
 
-def _trial_trainer(options: dict[str, Any]) -> Trainer:
-    try:
-        with _quiet():
-            return Trainer(**(DEFAULTS | options))
-    except (MisconfigurationException, RuntimeError, TypeError, ValueError) as error:
-        raise InputError(f"trainer: {error}") from error
-
-
-@contextmanager
-def _as_input_error() -> Iterator[None]:
-    """Some options clash only with a checkpoint, such as fewer epochs than it has run."""
-    try:
-        yield
-    except MisconfigurationException as error:
-        raise InputError(f"trainer: {error}") from error
-
-
-def _as_rank_zero() -> Any:
-    """Lightning takes its rank from the environment as it is imported, and logs only on rank 0."""
-    return patch.object(rank_zero_only, "rank", 0)
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Hide Lightning's adverts and hints, which speak of choices that are not the user's."""
-    loggers = [logging.getLogger(f"lightning.{part}") for part in ("pytorch", "fabric")]
-    levels = [logger.level for logger in loggers]
-    try:
-        for logger in loggers:
-            logger.setLevel(logging.ERROR)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module=r"lightning\.")
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        own_rank = as_rank_zero() if self.processes.count == 1 else nullcontext()
+        with own_rank, logging_redirect_tqdm([logging.getLogger("advgame")]), _under_lightning():
             yield
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)
+
+
+def fit_without_files(
+    module: LightningModule, options: dict[str, Any], seed: int, **data: Any
+) -> Trainer:
+    """Fit on the CPU, with no log and no callbacks of the user's."""
+    options = options | {"accelerator": "cpu", "devices": 1}
+    with as_rank_zero(), _under_lightning():
+        trainer = Trainer(
+            **trainer_arguments(options, [EpochSeeds(seed)], [], [LightningEnvironment()])
+        )
+        trainer.fit(module, **data)
+    return trainer
+
+
+@contextmanager
+def _under_lightning() -> Iterator[None]:
+    """Turn Lightning's ways to fail into ours."""
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
+    try:
+        with quiet():
+            yield
+    except MisconfigurationException as error:  # such as fewer epochs than a checkpoint has run
+        raise InputError(f"trainer: {error}") from error
+    except RuntimeError as error:
+        if str(error).startswith("Early stopping conditioned on metric"):
+            raise InputError(f"trainer.callbacks: {error}") from error
+        raise
+    except SystemExit as error:  # which Lightning makes of a signal, after it has deafened Ctrl-C
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, on_ctrl_c)
+        if isinstance(error.__context__, KeyboardInterrupt) or error.code is None:
+            raise KeyboardInterrupt from error
+        raise

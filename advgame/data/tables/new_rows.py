@@ -61,14 +61,15 @@ def _look_ahead_(
 
 def frame_batch(rows: Any, model: Schema) -> Batch:
     """Read a data frame, or rows without names such as those of an array."""
-    chunk = _chunk_of(rows, model)
+    chunk = chunk_of(rows, model)
     match = match_columns(chunk, model, DataOptions(), Notes())
     decimal = _evidence(chunk, model, match).mark(model.decimal, has_semicolons=False)
     records, problems = scorable_records(chunk, replace(model, decimal=decimal), match)
     return Batch.numbered(records, problems)
 
 
-def _chunk_of(rows: Any, model: Schema) -> Chunk:
+def chunk_of(rows: Any, model: Schema) -> Chunk:
+    """Return the cells of a data frame, or of rows without names."""
     if not isinstance(rows, pd.DataFrame | np.ndarray):
         rows = np.array(rows, object).tolist()  # any sequence, with its values' own types
     frame = pd.DataFrame(rows)

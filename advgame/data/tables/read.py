@@ -1,6 +1,6 @@
 """Labelled tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,10 +42,26 @@ def read_tables(
     tables_by_sheet: dict[str | None, Chunk] = {}  # no other answer changes the cells
     label_is_last = all(format_of(path) is FileFormat.ARFF for path in paths)
 
-    def attempt(options: DataOptions, notes: Notes) -> Dataset:
+    def table_of(options: DataOptions, notes: Notes) -> Chunk:
         if options.sheet not in tables_by_sheet:
             tables_by_sheet[options.sheet] = joined_table(paths, options, notes, model)
-        table = tables_by_sheet[options.sheet]
+        return tables_by_sheet[options.sheet]
+
+    return read_table(table_of, options, notes, model, tokeniser, label_is_last)
+
+
+def read_table(
+    table_of: Callable[[DataOptions, Notes], Chunk],
+    options: DataOptions,
+    notes: Notes,
+    model: Schema | None,
+    tokeniser: int,
+    label_is_last: bool = False,
+) -> Dataset:
+    """Find the labels and the columns' roles in the cells that `table_of` gives."""
+
+    def attempt(options: DataOptions, notes: Notes) -> Dataset:
+        table = table_of(options, notes)
         label = _label_column(table, options, model, label_is_last)
         table = _without_unlabelled_rows(table, label, notes)
         if model is not None:

@@ -2,13 +2,13 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from advgame.attacks.attack import WORD_BUDGETS
-from advgame.attacks.words import ADDED_PER_REMOVED, DEFAULT_REMOVE
+from advgame.attacks.words import ADDED_PER_REMOVED, DEFAULT_REMOVE, EditWords
 from advgame.errors import InputError
 from advgame.inheritance import is_unmodified
 from advgame.length import LengthFactor
@@ -19,6 +19,7 @@ from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.budget.ladder import LadderRows
 from advgame.players.budget.oracle import MIN_SMOOTHING, BudgetOracle, Reply
+from advgame.players.budget.search import SearchingAdversary
 from advgame.players.learner import Learner
 
 MAX_SIZES = 20
@@ -28,16 +29,22 @@ PARAMETERS = {"levels", "answered_weights", "smoothing"}
 class BudgetAdversary(Adversary):
     """Adds up to `add[s]` words to a row and removes up to `remove[s]`, for each size s alike.
 
-    It pays nothing, and wants the learner's loss to be large. An edit uses `price` of the budget,
-    which is a number or one per feature, and an infinite price protects a word. If only `add` is
-    given, a fifth of each size is removed. A fractional edit is a mixture of whole ones.
-
-    Rows are word presence. With a `length`, each has been multiplied by that factor, and the
-    adversary gives it the factor of its length after all the edits.
+    It pays nothing, and wants the learner's loss to be large. Rows are word presence. Against a
+    linear learner in a `Game` its reply is exact, and a fractional edit is a mixture of whole ones.
+    Against a network, and in minibatches, it makes the whole edits that gradients propose and a
+    forward pass confirms. That is a heuristic, and `game.adversary` is then another module.
 
     The parameters describe the edits without an n × m matrix: a word is edited by
     clip((gain / price − level) / `smoothing`, 0, 1), with the gains that `answered_weights` give
     and two `levels` a row. Edits that would exceed a budget are scaled down to it.
+
+    Args:
+        add, remove: The ladder of sizes. If only `add` is given, a fifth of each size is removed.
+        price: The part of the budget that an edit uses: a number, or one per feature. Infinity
+            protects a word.
+        share: The part of each movable row's weight that adapts.
+        length: If each row has been multiplied by this factor, the adversary gives it the factor of
+            its length after all the edits.
     """
 
     default_tol = 1e-3
@@ -107,18 +114,19 @@ class BudgetAdversary(Adversary):
     def explicit(self) -> bool:
         return False
 
-    def self_or_copy(self) -> Self:
+    def facing(self, learner: Learner | None) -> Adversary:
+        if learner is None or learner.oracle() is None:
+            return _SearchingWords(self)
         return copy.deepcopy(self) if self._has_a_game else self
 
     def bind_(self, batch: Batch, learner: Learner | None) -> Batch:
-        if learner is None or learner.oracle() is None:
-            raise InputError("the budget adversary needs the linear learner, with a convex loss")
         if (batch.y < 0).any():
             raise InputError("the budget adversary moves only positive rows")
         x = as_matrix(batch.x)
         self._sizes = self.sizes()
         self._prices = self._checked_prices(batch.y.new_zeros(x.shape[1]))
         self._length = self.length
+        self.moves_per_row = len(self._sizes)
         rows = self._ladder_rows(x)
         self.levels = nn.Parameter(batch.y.new_zeros(rows.shape[0], 2))
         self.answered_weights = nn.Parameter(batch.y.new_zeros(x.shape[1]))
@@ -152,17 +160,39 @@ class BudgetAdversary(Adversary):
         return prices
 
     def _ladder_rows(self, x: Matrix) -> LadderRows:
-        words = x.like((x.values != 0).to(x.values))
+        words = self._word_presence(x)
         n_words = words.row_squares
-        if not torch.allclose(x.values, words.values * x.by_row(self._factors(n_words))):
-            raise InputError(
-                "the budget adversary takes word presence, of 0 and 1: binarise the data"
-            )
         sources = torch.arange(len(n_words), device=n_words.device)
         sources = sources.repeat_interleave(len(self._sizes))
         add, remove = self._sizes.to(n_words).repeat(len(n_words), 1).T.contiguous()
         n_after_edits = (n_words[sources] - remove).clamp(min=0) + add
         return LadderRows(words, sources, self._factors(n_after_edits), add, remove)
 
+    def _word_presence(self, x: Matrix) -> Matrix:
+        words = x.like((x.values != 0).to(x.values))
+        if not torch.allclose(x.values, words.values * x.by_row(self._factors(words.row_squares))):
+            raise InputError(
+                "the budget adversary takes word presence, of 0 and 1: binarise the data"
+            )
+        return words
+
     def _factors(self, n_words: Tensor) -> Tensor:
         return torch.ones_like(n_words) if self.length is None else self.length(n_words)
+
+
+class _SearchingWords(SearchingAdversary):
+    """Plays for a `BudgetAdversary` that has no exact reply. Budgets are places in its ladder."""
+
+    def __init__(self, described: BudgetAdversary) -> None:
+        sizes = described.sizes().long().tolist()
+        self._sizes = {place: (add, remove) for place, (add, remove) in enumerate(sizes, 1)}
+        budgets = [place if any(size) else 0 for place, size in self._sizes.items()]
+        super().__init__(None, budgets, described.share, described.length)
+        self._check_words = described._word_presence
+        self._checked_prices = described._checked_prices
+
+    def bind_(self, batch: Batch, learner: Learner | None) -> Batch:
+        self._check_words(as_matrix(batch.x))
+        prices = self._checked_prices(torch.zeros(batch.x.shape[1], dtype=torch.float64))
+        self.attack = EditWords(self._sizes, prices.numpy())
+        return super().bind_(batch, learner)

@@ -1,13 +1,11 @@
 """The stages of trees. No equilibrium is claimed, so the fit ends as "finished"."""
 
-import math
 from dataclasses import asdict
 from typing import Any
 
 import torch
 from torch import nn
 
-from advgame.game.certificate import Certificate
 from advgame.rigour import BOOSTING
 from advgame.solvers.result import Result
 from advgame.solvers.run import check_step_limit
@@ -56,31 +54,9 @@ class Boosting(Course):
         self._is_interrupted = not self.ended
 
     def finish(self) -> None:
-        cost = self.stages.loss()
-        no_certificate = Certificate(
-            converged=False,
-            gap=math.inf,
-            tol=0.0,
-            local=True,
-            unique=False,
-            pure=True,
-            learner_cost=cost,
-            adversary_cost=-cost,
-            learner_regret=math.inf,
-            adversary_regret=math.inf,
-            effort=0.0,
-        )
         count = self.stages.count
-        self.result = Result(
-            status="interrupted" if self._is_interrupted else "finished",
-            reason="a signal stopped the run"
-            if self._is_interrupted
-            else f"{count} stages were grown",
-            reached_limit=not self._is_interrupted,
-            certificate=no_certificate,
-            steps={BOOSTING: count},
-            handover=None,
-            strategy=None,
+        self.result = Result.of_plain_fit(
+            BOOSTING, count, self.stages.loss(), f"{count} stages were grown", self._is_interrupted
         )
 
     def state(self) -> dict[str, Any]:

@@ -1,0 +1,158 @@
+"""Labelled rows that are given in Python, and not in files."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from advgame.data.dataset import LATEST_TOKENISER, Dataset, Records, Schema, undated
+from advgame.data.options import DataOptions, Notes
+from advgame.data.read import summed_up, with_classes_of
+from advgame.data.tables.chunks import Chunk
+from advgame.data.tables.frames import plain_values, typed_column
+from advgame.data.tables.labels import Classes, choose_classes
+from advgame.data.tables.new_rows import chunk_of
+from advgame.data.tables.read import MISSING_LABELS, read_table
+from advgame.data.tables.source import Declared
+from advgame.data.tokenisers import TOKENISERS
+from advgame.data.words import Words
+from advgame.errors import InputError
+
+LABEL = "label"
+TEXT = "text"
+
+
+@dataclass(frozen=True)
+class GivenRows:
+    """The first two arguments of `advgame.fit`."""
+
+    rows: Any
+    labels: Any
+
+    def read(self, options: DataOptions, notes: Notes, model: Schema | None = None) -> Dataset:
+        """Do what `data.read` does for files. It keeps the messages, or a table's cells."""
+        options.check()
+        if isinstance(self.rows, str | bytes) or not np.iterable(self.rows):
+            raise InputError(f"rows must be several rows, and not a {type(self.rows).__name__}")
+        if model is not None and (model.positive or model.negative) and model.kind != "mail":
+            options = with_classes_of(model, options)
+        if sparse.issparse(self.rows):
+            return summed_up(self._matrix(options, notes, model), notes)
+        rows: Any = self.rows
+        if isinstance(rows, Mapping):
+            rows = pd.DataFrame(rows)
+        elif getattr(rows, "ndim", 1) == 1:
+            rows = list(rows)
+        if len(rows) == 0:
+            raise InputError("there are no rows")
+        if isinstance(rows, list) and any(isinstance(row, bytes) for row in rows):
+            return summed_up(self._messages(rows, options, notes, model), notes)
+        return summed_up(self._table(rows, options, notes, model), notes)
+
+    def _table(
+        self, rows: Any, options: DataOptions, notes: Notes, model: Schema | None
+    ) -> Dataset:
+        if isinstance(rows, list) and any(isinstance(row, str) for row in rows):
+            name = model.text[0] if model is not None and model.text else TEXT
+            _check_all_are(rows, str, "texts")
+            rows = pd.DataFrame({name: rows})
+            options = replace(options, text=name)
+        elif isinstance(rows, list) and isinstance(rows[0], Mapping):
+            rows = pd.DataFrame(rows)
+        if model is not None:
+            model.check_takes("table")
+        table = _cells(rows, model)
+        label = self.labels
+        if not isinstance(label, str):
+            label = LABEL
+            if LABEL in map(str.lower, table.cells.columns):
+                raise InputError("the rows have a column called label: drop it, or pass its name")
+            table.cells[LABEL] = self._label_column(len(table.cells)).array
+        tokeniser = LATEST_TOKENISER if model is None else model.tokeniser
+        return read_table(lambda *_: table, replace(options, label=label), notes, model, tokeniser)
+
+    def _messages(
+        self, rows: list[Any], options: DataOptions, notes: Notes, model: Schema | None
+    ) -> Dataset:
+        _check_all_are(rows, bytes, "raw messages")
+        if model is not None:
+            model.check_takes("mail")
+        classes = self._classes(len(rows), options, notes)
+        schema = Schema("mail", tokeniser=LATEST_TOKENISER if model is None else model.tokeniser)
+        tokeniser = TOKENISERS[schema.tokeniser]
+        dates = []
+
+        def rows_views() -> Iterator[list[list[str]]]:
+            for place, raw in enumerate(rows):
+                try:
+                    message = tokeniser.parse_message(raw)
+                except InputError as error:
+                    raise InputError(f"row {place}: {error}") from error
+                dates.append(message.date)
+                yield message.views
+
+        return Dataset(
+            schema=schema,
+            records=Records(tokeniser.index(rows_views())),
+            labels=classes.labels,
+            dates=np.array(dates, "datetime64[s]"),
+            ids=_ids(len(rows)),
+            extras={"size": np.array(list(map(len, rows)))},
+            sources=np.array(rows, object),
+        )
+
+    def _matrix(self, options: DataOptions, notes: Notes, model: Schema | None) -> Dataset:
+        if model is not None:
+            model.check_takes("svmlight")
+        matrix = sparse.csr_array(self.rows, dtype=float)
+        if not np.isfinite(matrix.data).all():
+            raise InputError("the matrix holds NaN or infinity")
+        n_rows = matrix.shape[0]
+        classes = self._classes(n_rows, options, notes)
+        return Dataset(
+            schema=classes.stored_in(Schema("svmlight")),
+            records=Records(Words.numbered(matrix, 0 if model is None else model.first_index)),
+            labels=classes.labels,
+            dates=undated(n_rows),
+            ids=_ids(n_rows),
+        )
+
+    def _classes(self, n_rows: int, options: DataOptions, notes: Notes) -> Classes:
+        values = plain_values(self._label_column(n_rows))
+        for place in np.flatnonzero(np.isin(values, list(MISSING_LABELS))):
+            raise InputError(f"row {place} has no label")
+        return choose_classes(values, LABEL, options, notes)
+
+    def _label_column(self, n_rows: int) -> pd.Series:
+        labels = np.asarray(self.labels, object)
+        if labels.shape != (n_rows,):
+            raise InputError(
+                f"labels must have one value for each of {n_rows:,} rows, or name a column of a "
+                f"data frame, and they have the shape {labels.shape}"
+            )
+        return typed_column([None if pd.isna(label) else label for label in labels.tolist()])
+
+
+def _cells(rows: Any, model: Schema | None) -> Chunk:
+    table = chunk_of(rows, model or Schema("table"))
+    ids = pd.Index(_ids(len(table.cells)), dtype="str")
+    dtypes = rows.dtypes.items() if isinstance(rows, pd.DataFrame) else ()
+    return replace(
+        table,
+        cells=table.cells.set_axis(ids),
+        problems=table.problems.set_axis(ids),
+        declared={str(name): Declared.NOMINAL for name, dtype in dtypes if dtype == "category"},
+    )
+
+
+def _ids(n_rows: int) -> np.ndarray:
+    return np.array([f"row {place}" for place in range(n_rows)], object)
+
+
+def _check_all_are(rows: list[Any], kind: type, others: str) -> None:
+    for place, row in enumerate(rows):
+        if not isinstance(row, kind):
+            raise InputError(f"row {place}: it is a {type(row).__name__}, among {others}")

@@ -1,0 +1,64 @@
+"""Networks as scorers. An attack on them is a search, and so a heuristic."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from advgame.attacks.attack import Attack
+from advgame.attacks.search import Network, searched_rows
+from advgame.filter.scorers import Scorer
+
+SEARCH_ROUNDS = 4  # more than in training
+
+
+class NetworkScorer(Scorer):
+    @abstractmethod
+    def gradients(self, x: np.ndarray) -> np.ndarray:
+        """Return the gradient of each row's score."""
+
+    def attacked(self, x: Any, attack: Attack, budget: int) -> Any:
+        return searched_rows(self, x, attack, budget, self.slopes, SEARCH_ROUNDS)
+
+
+class MLPScorer(NetworkScorer):
+    """One hidden layer of tanh units. The tensors have the names of `MLPLearner`'s layers."""
+
+    kind = "mlp"
+
+    def __call__(self, x: Any) -> np.ndarray:
+        return self._hidden(x) @ self.tensors["net.2.weight"][0] + self.tensors["net.2.bias"][0]
+
+    def gradients(self, x: np.ndarray) -> np.ndarray:
+        unit_slopes = (1 - self._hidden(x) ** 2) * self.tensors["net.2.weight"][0]
+        return unit_slopes @ self.tensors["net.0.weight"]
+
+    def _hidden(self, x: Any) -> np.ndarray:
+        return np.tanh(x @ self.tensors["net.0.weight"].T + self.tensors["net.0.bias"])
+
+
+@dataclass
+class CustomScorer(NetworkScorer):
+    """A user's `Learner`, which scores only after `attach_`.
+
+    `details` has its "class" by name, its constructor's plain "arguments", and if it is built of
+    torch's own layers alone, those as "layers".
+    """
+
+    kind = "custom"
+    network: Network | None = None
+
+    def attach_(self, learner: Any) -> None:
+        """Rebuild the learner. `learner` is as for `load`."""
+        from advgame.learners.restore import restored  # only this scorer needs torch
+
+        self.network = restored(learner, self.details, self.tensors)
+
+    def __call__(self, x: Any) -> np.ndarray:
+        assert self.network is not None
+        return self.network(x)
+
+    def gradients(self, x: np.ndarray) -> np.ndarray:
+        assert self.network is not None
+        return self.network.gradients(x)

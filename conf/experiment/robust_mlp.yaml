@@ -1,0 +1,13 @@
+# @package _global_
+# A small network on minibatches, against whole edits that a search finds, with a report.
+defaults:
+  - override /learner: mlp
+  - override /adversary: budget
+  - override /scheduler: cosine
+
+learner:
+  reg: 3.0
+optimizer:
+  lr: 0.003
+tune: true
+baselines: false
