@@ -6,7 +6,7 @@ defaults:
   - loss@adversary.loss: null  # the game's own: logistic in Nash, antagonistic in minimax
   - costs: uniform
   - optimizer: adam
-  - scheduler: null
+  - scheduler: null  # half a cosine, from the optimizer's rate down to 0
   - datamodule: null
   - data
   - runtime

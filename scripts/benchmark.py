@@ -16,6 +16,7 @@ SECTIONS = (
     "size",
     "insertion",
     "budget",
+    "games",
     "scoring",
     "serving",
     "raw_attacks",

@@ -79,7 +79,9 @@ def test_a_command_succeeds(command, files, cli, monkeypatch):
         shutil.rmtree("run")
         shutil.rmtree("fraud")
         arguments.append("tune=false")
-        if not any(argument.startswith("data.path") for argument in arguments):
+        if re.search("digits|mlp", command) and "max_epochs" not in command:
+            arguments.append("max_steps=2")
+        if not re.search("data.path|digits", command):
             arguments.append("data.path=mail")  # and not the much larger sample
     if name == "reproduce":
         design = "short" if "quick=true" in arguments else "full"

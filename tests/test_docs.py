@@ -30,7 +30,8 @@ def test_the_examples_run(page, monkeypatch, cli):
     assert "assert" in code
     exec(compile(code, page.name, "exec"), vars(module))
     for command in blocks(page, "sh"):
-        code, _, err = cli(*shlex.split(command)[1:], f"data.path={mail_folders()}")  # for speed
+        small_data = [] if "digits" in command else [f"data.path={mail_folders()}"]
+        code, _, err = cli(*shlex.split(command)[1:], *small_data)
         assert code == 0, err
 
 

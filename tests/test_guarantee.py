@@ -17,8 +17,10 @@ from advgame.data.options import Notes
 from advgame.filter.passages import LENGTHS
 from advgame.filter.text_scorer import TextScorer
 from advgame.length import LengthFactor
+from advgame.pipeline.given import Given
 from advgame.pipeline.prepare import prepare
 from advgame.training.overrides import configure
+from advgame.training.processes import Processes
 from advgame.training.schema import Config, validate
 
 WORDS = ["a", "b", "c", "abc", "free", "cop", "lunch", "нет"]
@@ -182,7 +184,7 @@ def test_a_model_without_words_or_rules_has_no_guarantee(cli):
 )
 def test_auto_follows_what_the_user_has_set(overrides, kind):
     config = validate(configure("train", [f"data.path={mail_folders()}", *overrides]), Config)
-    threat = prepare(config, Notes()).recipe.threat
+    threat = prepare(config, Notes(), Processes({}, 1), Given()).recipe.threat
     assert threat.kind == kind
     if kind == "budget":
         assert (threat.add, threat.remove) == ([0, 5], [0, 1])

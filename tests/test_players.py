@@ -80,9 +80,8 @@ def test_an_adversary_needs_only_forward(kind, solver, form):
 
 def test_an_operation_that_would_make_sparse_data_dense_is_refused():
     x, y = mail()
-    game = Game(Wrapped(nn.Sigmoid(), nn.Linear(25, 1)), ScaleAdversary(), FORMS["sparse"](x), y)
     with pytest.raises(InputError, match="dense"):
-        solve(game)
+        Game(Wrapped(nn.Sigmoid(), nn.Linear(25, 1)), ScaleAdversary(), FORMS["sparse"](x), y)
 
 
 def test_newton_refuses_a_network():

@@ -22,7 +22,7 @@ def exported():
 
 
 def undocumented(member):
-    """Return the arguments that neither a section nor backticks name, or else the lack of a text."""
+    """Return the arguments that neither a section nor backticks name, or the lack of a text."""
     text = member.__doc__
     if not text or text.startswith(f"{member.__name__}("):  # a dataclass writes that by itself
         return ["the docstring"]

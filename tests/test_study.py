@@ -49,8 +49,8 @@ def test_invar_svm_against_cvxpy(k, signed):
 @pytest.mark.draws
 def test_a_tiny_study_goes_on_where_it_was_interrupted(cli, monkeypatch):
     arguments = (f"data.path={mail_folders(n=120)}", *TINY)
-    n_tuning_tasks = 8 * 5  # methods × folds
-    n_later_tasks = 3 * 2  # stages × draws
+    n_tuning_tasks = 9 * 5  # methods × folds
+    n_later_tasks = 3 * 2 * 2  # stages × draws × the paper's methods and ours
     calls = []
 
     def trial_interrupted_once(*trial_arguments):
@@ -65,6 +65,7 @@ def test_a_tiny_study_goes_on_where_it_was_interrupted(cli, monkeypatch):
     assert len(calls) == n_tuning_tasks + n_later_tasks + 1  # only the interrupted one is rerun
     results = json.loads(Path("study/study.json").read_text())
     assert results["auc"]["Nash"]["mean"] > 0.9
+    assert results["auc"]["Stackelberg (not in the paper)"]["mean"] > 0.9
     difference = results["auc"]["Nash"]["mean"] - results["auc"]["LogReg"]["mean"]
     assert results["auc"]["Nash"]["difference"] == pytest.approx(difference)
     assert np.diff(results["storage"]["methods"]["SVM with costs"]["mean"]).min() >= 0

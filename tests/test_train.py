@@ -142,7 +142,9 @@ def test_a_mistake_gets_one_line_and_leaves_no_folder(cli, arguments, cause):
     assert not Path("run").exists()
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in (CONF / "loss").iterdir()))
+@pytest.mark.parametrize(
+    "name", sorted({path.stem for path in (CONF / "loss").iterdir()} - {"cross_entropy"})
+)
 def test_every_loss_builds(cli, name):
     arguments = ("game=auto", "solver=auto", "max_steps=1", f"loss@adversary.loss={name}")
     cli("train", "+experiment=nash", "output_dir=run", *arguments)

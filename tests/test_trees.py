@@ -48,6 +48,9 @@ def test_the_saved_file_scores_as_the_grower_does(monotone, monkeypatch):
     monkeypatch.setattr(booster, "as_forest", as_forest)
     monkeypatch.setattr(booster, "AVERAGED_SHARE", 0)
     settings = ("adversary.columns={amount: down, city: both}", f"learner.monotone={monotone}")
+    monkeypatch.setattr(
+        "advgame.training.validation.Validation.on_train_epoch_end", lambda *_: None
+    )
     train(frame, *QUICK, *settings, "max_steps=6", "output_dir=run")
     model = advgame.load("run")
     fresh = frame.assign(tries=frame.tries.mask(frame.index % 5 == 0), city=frame.city[::-1].array)

@@ -18,7 +18,26 @@ _LIST_ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|[^,]+)\s*(?:,|$)""")
 
 @dataclass
 class DataOptions:
-    """The `data.*` keys, which docs/data.md explains. `Any` is one name or a list of names."""
+    """How to read labelled data: the `data.*` keys. `Any` is one name or a list of names.
+
+    Args:
+        path: Files, folders or patterns.
+        test_path: The same for test rows, in place of a split.
+        label: The column of labels.
+        labels: For mail, a file that labels the messages.
+        positive, negative: The labels or folders of each class. The positive one adapts.
+        text, numeric, categorical, date, id: The columns of each role, where the guess is wrong.
+        drop: Columns or folders to leave out.
+        learner_cost, adversary_cost: Columns with each row's cost factors.
+        gaps: Further spellings of a missing value.
+        decimal: The decimal mark, "." or ",".
+        day_first: Whether dates start with the day.
+        encoding: That of text files which are not Unicode.
+        sheet: The sheet of a workbook.
+        first_index: Whether an svmlight file counts its columns from 0 or from 1.
+        split_date: Rows from this day on are the test rows.
+        test_share: Otherwise, the share of the rows that are.
+    """
 
     path: Any = None
     test_path: Any = None

@@ -44,10 +44,14 @@ class Sweep:
 
 
 def attack(model: Filter, rows: Any, name: str, k: int | str) -> Any:
-    """Return the features of `rows` after an attack on `model`, for `model.scorer` to score.
+    """Return the features of rows after an attack, for `model.scorer` to score.
 
-    `name` is "add", "remove" or "both" for k words, "columns" for k columns or "all", or another
-    of the attacks in the model's report.
+    Args:
+        model: The `Filter` that the attack is aimed at.
+        rows: As for `Filter`.
+        name: "add", "remove" or "both" for words, "columns", or another of the attacks in the
+            model's report.
+        k: The number of edits, or "all".
     """
     return _attacked(threat_of(model), name, model, model.features(rows), budget_of(k))
 

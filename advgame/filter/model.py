@@ -30,6 +30,10 @@ class Filter:
     A row that cannot be read is an error. `advgame.score_rows` scores the others all the same.
 
     Attributes:
+        schema: Where the inputs come from, and how they are read.
+        encoder: Turns them into features.
+        scorer: The trained learner, as a function of those.
+        threshold: A row that scores higher is flagged.
         certificate: The fields of the fit's `Certificate`.
         record: The game's settings, the attacker that it assumed, and `target_fpr`.
         operating_points: What `at_fpr` chooses from.

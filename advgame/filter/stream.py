@@ -43,10 +43,15 @@ def score_files(
     jobs: int = 1,
     guarantee: bool = False,
 ) -> Iterator[Verdict]:
-    """Yield a verdict for each message or row, in order. The path `-` is one message on stdin.
+    """Yield a verdict for each message or row, in order.
 
-    A large folder or mbox is read by up to `jobs` processes. `guarantee` fills in `safe_edits`
-    and `safe_pasting`.
+    Args:
+        model: A `Filter`.
+        paths: Files or folders. The path `-` is one message on stdin.
+        explain: Fill in each verdict's `reasons`.
+        options: How to read tables, where they differ from the training files.
+        jobs: A large folder or mbox is read by up to so many processes.
+        guarantee: Fill in `safe_edits` and `safe_pasting`.
     """
     options = options or DataOptions()
     options.check()
@@ -68,7 +73,9 @@ def score_rows(
 ) -> list[Verdict]:
     """Return a verdict for each row, with its place as its id. A bad row spoils no other.
 
-    `rows` are as for `Filter`, and the other arguments as for `score_files`.
+    Args:
+        model, explain, guarantee: As for `score_files`.
+        rows: As for `Filter`.
     """
     return list(_score_batch(model, read_rows(rows, model.schema), explain, guarantee))
 

@@ -13,6 +13,11 @@ class Strategy:
     """Weighted moves: with probability `weights[k]`, row `ids[k]` becomes `rows[k]`.
 
     A row that does not mix has one move, of weight 1. `rows.export()` gives a NumPy or SciPy array.
+
+    Attributes:
+        ids: For each move, its row's place in the data.
+        weights: Each move's probability.
+        rows: The rows after the moves.
     """
 
     ids: Tensor

@@ -126,7 +126,7 @@ class _CorrectedGame:
     def __init__(self, data: Dataset, n_corrections: int, config: Config, old: Filter) -> None:
         self.corrections = data.rows(np.arange(len(data) - n_corrections, len(data)))
         self.weights = data.extras[WEIGHT][-n_corrections:]  # a view, so that changes reach `data`
-        recipe = choose_recipe(config, old.encoder)
+        recipe = choose_recipe(config, old.encoder, len(data))
         if isinstance(recipe, MinibatchRecipe):
             raise InputError("learn solves a game again: for a run on minibatches, train again")
         self.recipe = recipe.with_settings(old.record.settings)

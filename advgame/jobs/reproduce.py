@@ -55,7 +55,11 @@ class StudyConfig:
 
 
 def reproduce(*overrides: str) -> dict[str, Any]:
-    """Do what `advgame reproduce` does, and return the content of `study.json`."""
+    """Do what `advgame reproduce` does, and return the content of `study.json`.
+
+    Args:
+        *overrides: Its arguments, such as "quick=true".
+    """
     return run_study(configure("reproduce", overrides))
 
 

@@ -213,11 +213,12 @@ class _Product(torch.autograd.Function):
         grad = grads[0].contiguous()
         values_grad = None
         dense_grad = None
-        if ctx.needs_input_grad[0]:
-            sampled = torch.sparse.sampled_addmm(ctx.layout.csr(values), grad, dense.T, beta=0)
-            values_grad = sampled.values().view_as(values)
-        if ctx.needs_input_grad[1]:
-            dense_grad = (ctx.layout.transposed_csr(values) @ grad)[:-SPARE_COLUMNS]
+        with torch.autocast(grad.device.type, enabled=False):
+            if ctx.needs_input_grad[0]:
+                sampled = torch.sparse.sampled_addmm(ctx.layout.csr(values), grad, dense.T, beta=0)
+                values_grad = sampled.values().view_as(values)
+            if ctx.needs_input_grad[1]:
+                dense_grad = (ctx.layout.transposed_csr(values) @ grad)[:-SPARE_COLUMNS]
         return values_grad, dense_grad, None
 
 

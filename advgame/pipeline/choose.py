@@ -31,14 +31,14 @@ LINEAR_TARGET = "advgame.LinearLearner"
 OPEN_GAMES = ("nash", "minimax")  # what `game: auto` chooses from, with the default first
 
 
-def choose_recipe(config: Config, encoder: Encoder) -> Recipe:
+def choose_recipe(config: Config, encoder: Encoder, n_rows: int) -> Recipe:
     """Return the recipe for data with these features, with its open settings at their defaults."""
     options = SolverOptions(
         solver=config.solver, tol=config.tol, max_steps=config.max_steps, handover=config.handover
     )
     if _wants_trees(config, encoder):
         return _tree_recipe(config, encoder, options)
-    return _equilibrium_recipe(config, encoder, options)
+    return _equilibrium_recipe(config, encoder, n_rows, options)
 
 
 def attack_budgets(config: Config, encoder: Encoder) -> list[int] | None:
@@ -124,7 +124,9 @@ def _faces_a_search(config: Config, encoder: Encoder, learner: LearnerSpec) -> b
     )
 
 
-def _equilibrium_recipe(config: Config, encoder: Encoder, options: SolverOptions) -> Recipe:
+def _equilibrium_recipe(
+    config: Config, encoder: Encoder, n_rows: int, options: SolverOptions
+) -> Recipe:
     learner = parse_learner({"_target_": LINEAR_TARGET} | config.learner)
     if config.begun_in_format == 1 and isinstance(learner, LinearSpec):
         arguments = {key: value for key, value in config.learner.items() if key != "_target_"}
@@ -150,7 +152,7 @@ def _equilibrium_recipe(config: Config, encoder: Encoder, options: SolverOptions
     }
     if config.minibatch_setting or (faces_a_search and config.batch_size == AUTO):
         shared = {key: config.trainer[key] for key in SHARED_OPTIONS if key in config.trainer}
-        batching = Batching.from_config(config)
+        batching = Batching.from_config(config, n_rows)
         return MinibatchRecipe(**common, batching=batching, trainer_options=shared)
     return EquilibriumRecipe(**common)
 

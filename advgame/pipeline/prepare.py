@@ -73,7 +73,8 @@ def prepare(config: Config, notes: Notes, processes: Processes, given: Given) ->
     _warn_of_leaks(training_rows, notes)
 
     features = Encoder.fit(training_rows.records)
-    recipe = choose_recipe(given.with_players(config, features.n_features), features)
+    with_players = given.with_players(config, features.n_features)
+    recipe = choose_recipe(with_players, features, len(training_rows))
     processes.check_suits(uses_minibatches=isinstance(recipe, MinibatchRecipe))
     objective = replace(objective, budgets=attack_budgets(config, features))
     scaling = Scaling.FORMAT_1 if is_of_format_1 else Scaling.ROBUST

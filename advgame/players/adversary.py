@@ -24,9 +24,15 @@ class AdversaryOracle(Protocol):
 class Adversary(Player):
     """The player who adapts. A subclass defines `forward(x)`, which returns the perturbed rows.
 
-    An adversary is handed the movable rows only. Without a `loss` it takes the game's default.
-    `penalty` may return one value a row, if each row has parameters of its own. `share` is the
-    part of each movable row's weight that adapts; the learner meets the rest unchanged.
+    An adversary is handed the movable rows only. `penalty` may return one value a row, if each row
+    has parameters of its own.
+
+    Args:
+        reg: λ−, the weight of its penalty. A smaller value gives a stronger adversary.
+        loss: What it pays for a row's score. By default the game's own.
+        lower, upper: Bounds on its parameters: a number, or one per feature.
+        share: The part of each movable row's weight that adapts. The learner meets the rest
+            unchanged.
     """
 
     role = "adversary"

@@ -12,6 +12,10 @@ class BallAdversary(PerturbationAdversary):
     """Moves each row by at most `radius` in the L2 norm. In sparse data, zeros stay zero.
 
     It has a projection of its own, so it has no oracle, and its games get no certificate.
+
+    Args:
+        reg, loss: As for `Adversary`.
+        radius: The largest length of a change.
     """
 
     def __init__(self, reg: float = 1.0, loss: Loss | None = None, radius: float = 1.0) -> None:

@@ -12,6 +12,10 @@ class BoxAdversary(PerturbationAdversary):
 
     A side left at None is 0. Zeros move too, so on sparse data the perturbation takes movable
     rows × movable columns of memory.
+
+    Args:
+        reg, loss, share: As for `Adversary`.
+        lower, upper: The least change of a feature, 0 or below, and the largest.
     """
 
     def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:

@@ -18,8 +18,12 @@ from advgame.players.player import Player, Response
 class Learner(Player):
     """The player who classifies. A subclass defines `forward(x)`, with one score a row.
 
-    `lower` and `upper` bound every parameter but the biases. The methods that take `batches`
-    see the rows as the adversary has left them.
+    The methods that take `batches` see the rows as the adversary has left them.
+
+    Args:
+        reg: λ+, the weight of its penalty.
+        loss: What it pays for a row's score. By default `Logistic`.
+        lower, upper: Bounds on every parameter but the biases: a number, or one per feature.
     """
 
     role = "learner"

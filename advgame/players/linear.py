@@ -20,6 +20,11 @@ class LinearLearner(Learner):
 
     The bias is the weight of a constant feature that the adversary cannot touch. It is
     regularised like the others, which keeps the cost strongly convex, but it is never bounded.
+
+    Args:
+        n_features: The number of columns.
+        reg, loss, lower, upper: As for `Learner`.
+        intercept: Whether to use the bias.
     """
 
     def __init__(

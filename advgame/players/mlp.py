@@ -9,7 +9,13 @@ from advgame.players.network import ModuleLearner
 
 
 class MLPLearner(ModuleLearner):
-    """One hidden layer of `hidden` tanh units, which keep the cost smooth for line searches."""
+    """One hidden layer of `hidden` tanh units, which keep the cost smooth for line searches.
+
+    Args:
+        n_features: The number of columns.
+        hidden: The number of units.
+        reg, loss, lower, upper: As for `Learner`.
+    """
 
     def __init__(
         self,

@@ -9,7 +9,12 @@ from advgame.players.learner import Learner
 
 
 class ModuleLearner(Learner):
-    """Wraps a module that returns a score for each row, or with `CrossEntropy` a logit a class."""
+    """Wraps a module that returns a score for each row, or with `CrossEntropy` a logit a class.
+
+    Args:
+        net: Any `nn.Module`.
+        reg, loss, lower, upper: As for `Learner`.
+    """
 
     def __init__(
         self,

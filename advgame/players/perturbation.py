@@ -29,6 +29,10 @@ class PerturbationAdversary(Adversary):
 
     The constructor's arguments describe the adversary. What depends on a game's rows is the
     `binding`, and the parameter `perturbation`. A second game plays with a copy.
+
+    Args:
+        reg, loss, share: As for `Adversary`.
+        lower, upper: Further bounds on a, beside those of `limits`.
     """
 
     binding: Binding

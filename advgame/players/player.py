@@ -19,9 +19,12 @@ FEASIBLE_ATOL = 1e-12
 
 
 class Response(NamedTuple):
-    """A best response: an action, its cost, and a bound on how far that is above the least cost.
+    """A best response.
 
-    A search that is only local has no such bound, and reports an `error` of 0.
+    Attributes:
+        action: The player's parameters, as one vector.
+        cost: What it pays there.
+        error: A bound on how far that is above the least cost. A local search gives 0.
     """
 
     action: Tensor

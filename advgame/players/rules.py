@@ -35,14 +35,17 @@ class _Rules:
 
 
 class RuleAdversary(PerturbationAdversary):
-    """Lowers a feature by at most `down`, and raises it by at most `up`, within `low` and `high`.
+    """Moves each feature by its own rule.
 
-    Each of these is a number or one per feature, and so is `price`: the penalty is ½ Σ price a²,
-    and an infinite price freezes a feature. Each of `categories` lists indicator columns, which
-    move freely as long as they keep their sum.
-
-    On large sparse data the perturbation is not stored entry by entry, and only the newton solver
-    can work with it. `explicit` overrides that choice.
+    Args:
+        reg, loss, share: As for `Adversary`.
+        down, up: The most that a feature may fall and rise. These and the next three are each a
+            number, or one per feature.
+        low, high: The range that it must stay in.
+        price: The penalty is ½ Σ price a². An infinite price freezes a feature.
+        categories: Lists of indicator columns, which move freely as long as they keep their sum.
+        explicit: Whether to store the perturbation entry by entry. By default that is not done on
+            large sparse data, where only the newton solver can then work with it.
     """
 
     def __init__(
@@ -151,7 +154,12 @@ class RuleAdversary(PerturbationAdversary):
 
 
 class InsertAdversary(RuleAdversary):
-    """Adds any word: 0 ≤ a ≤ 1 − x, for features between 0 and 1."""
+    """Adds any word: 0 ≤ a ≤ 1 − x, for features between 0 and 1.
+
+    Args:
+        reg, loss, share: As for `Adversary`.
+        price, explicit: As for `RuleAdversary`.
+    """
 
     deletes = False
 
@@ -178,7 +186,12 @@ class InsertAdversary(RuleAdversary):
 
 
 class EditAdversary(InsertAdversary):
-    """Adds and deletes any word: −x ≤ a ≤ 1 − x, for features between 0 and 1."""
+    """Adds and deletes any word: −x ≤ a ≤ 1 − x, for features between 0 and 1.
+
+    Args:
+        reg, loss, share: As for `Adversary`.
+        price, explicit: As for `RuleAdversary`.
+    """
 
     deletes = True
 

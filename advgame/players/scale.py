@@ -16,7 +16,10 @@ from advgame.players.perturbation import PerturbationAdversary
 class ScaleAdversary(PerturbationAdversary):
     """The paper's adversary: |a| ≤ `radius` × |x|. It rescales features, and cannot add any.
 
-    For centred features, `origin` holds what each one is where the raw value is 0.
+    Args:
+        reg, loss, share: As for `Adversary`.
+        radius: The largest change, as a share of the value.
+        origin: For centred features, what each one is where the raw value is 0.
     """
 
     def __init__(

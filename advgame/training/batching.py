@@ -1,6 +1,6 @@
 """The config's settings for minibatches: their size, the optimizer and the scheduler."""
 
-import inspect
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.optim import Optimizer
-from torch.optim.lr_scheduler import ReduceLROnPlateau
+from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
 from advgame.constructor import import_target, instantiated
 from advgame.errors import InputError
@@ -19,9 +19,10 @@ from advgame.training.schema import Config
 
 DEFAULT_BATCH_SIZE = 128
 DEFAULT_EPOCHS = 20
+MIN_DEFAULT_STEPS = 300  # few rows get more epochs
 PLATEAU_MONITOR = "validation/robust_loss"
 LIGHTNINGS_SCHEDULER_KEYS = ("interval", "frequency", "monitor")
-LIMITS = ("max_epochs", "max_steps", "max_time")
+LIMITS = ("max_epochs", "max_steps")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +37,8 @@ class Batching:
     limits: dict[str, Any]
 
     @classmethod
-    def from_config(cls, config: Config) -> "Batching":
+    def from_config(cls, config: Config, n_rows: int | None = None) -> "Batching":
+        """`n_rows` is about the number of training rows, if that is known."""
         for key, is_set in (("solver", config.solver != "auto"), ("tol", config.tol is not None)):
             if is_set:
                 raise InputError(
@@ -46,23 +48,25 @@ class Batching:
         limits |= {
             key: config.trainer[key] for key in LIMITS if config.trainer.get(key) is not None
         }
+        batch_size = DEFAULT_BATCH_SIZE if config.batch_size == "auto" else config.batch_size
+        epochs = DEFAULT_EPOCHS
+        if n_rows is not None:
+            epochs = max(epochs, MIN_DEFAULT_STEPS // math.ceil(n_rows / batch_size))
         batching = cls(
-            batch_size=DEFAULT_BATCH_SIZE if config.batch_size == "auto" else config.batch_size,
+            batch_size=batch_size,
             num_workers=config.num_workers,
             attack_steps=config.attack_steps,
             optimizer=config.optimizer,
             scheduler=config.scheduler,
-            limits={"max_epochs": -1 if limits else DEFAULT_EPOCHS} | limits,
+            limits={"max_epochs": -1 if limits else epochs} | limits,
         )
         optimizer = batching.make_optimizer([torch.zeros(1, 1, requires_grad=True)])
-        if batching.scheduler is not None:
-            batching.make_scheduler(optimizer)  # so that a mistake shows before any work
+        batching.make_scheduler(optimizer)  # so that a mistake shows before any work
         return batching
 
     def module(self, learner: Learner, adversary: Adversary, game: str) -> MinibatchModule:
-        scheduler = None if self.scheduler is None else self.make_scheduler
         return MinibatchModule(
-            learner, adversary, game, self.make_optimizer, scheduler, self.attack_steps
+            learner, adversary, game, self.make_optimizer, self.make_scheduler, self.attack_steps
         )
 
     def make_optimizer(self, parameters: Iterable[Tensor]) -> Optimizer:
@@ -70,26 +74,29 @@ class Batching:
 
     def make_scheduler(self, optimizer: Optimizer) -> dict[str, Any]:
         """Return Lightning's description of the scheduler."""
-        config = dict(self.scheduler or {})
+        if self.scheduler is None:
+            return self._cosine(optimizer)
+        config = dict(self.scheduler)
         described = {key: config.pop(key) for key in LIGHTNINGS_SCHEDULER_KEYS if key in config}
         if described.get("interval", "epoch") not in ("epoch", "step"):
             raise InputError("scheduler.interval must be epoch or step")
-        target = _target(config, "scheduler")
-        if "T_max" in inspect.signature(target).parameters and "T_max" not in config:
-            config["T_max"] = self._length(described)
         scheduler = _built(config, "scheduler", optimizer)
         if isinstance(scheduler, ReduceLROnPlateau):
             described.setdefault("monitor", PLATEAU_MONITOR)
         return described | {"scheduler": scheduler}
 
-    def _length(self, described: dict[str, Any]) -> int:
-        """Return the number of a scheduler's steps. Under a limit on steps, it counts those."""
-        if self.limits["max_epochs"] > 0 and described.get("interval") != "step":
-            return self.limits["max_epochs"]
-        if self.limits.get("max_steps", -1) > 0 and described.get("interval") != "epoch":
-            described["interval"] = "step"
-            return self.limits["max_steps"]
-        raise InputError("the length of the fit is not known beforehand: give scheduler.T_max")
+    def _cosine(self, optimizer: Optimizer) -> dict[str, Any]:
+        """Lower the rate to 0 at the end of the fit, if there is one.
+
+        Torch's own class would store that end, and rise again in a run that is resumed for longer.
+        """
+        interval = "epoch" if self.limits["max_epochs"] > 0 else "step"
+        length = self.limits.get(f"max_{interval}s", -1)
+
+        def factor(count: int) -> float:
+            return (1 + math.cos(math.pi * count / length)) / 2 if length > 0 else 1.0
+
+        return {"scheduler": LambdaLR(optimizer, factor), "interval": interval}
 
 
 def _target(config: dict[str, Any], group: str) -> Any:

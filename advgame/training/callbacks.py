@@ -20,6 +20,7 @@ from advgame.training.module import GameModule
 SAVE_INTERVAL = 30  # seconds
 GRACE = 3  # seconds from a signal, for the epoch to end
 HISTOGRAM_INTERVAL = 5  # epochs
+MAX_HISTOGRAM_VALUE = 1e19  # TensorBoard has no bins beyond it
 
 
 class Checkpoints(Callback):
@@ -120,6 +121,6 @@ class WeightHistogram(Callback):
         learner = module.learner
         if due and isinstance(trainer.logger, TensorBoardLogger) and isinstance(learner, Learner):
             weights = learner.action()
-            if weights.isfinite().all():
+            if weights.abs().max() < MAX_HISTOGRAM_VALUE:  # and is no NaN
                 writer = trainer.logger.experiment
                 writer.add_histogram("learner/weights", weights.float(), trainer.global_step)

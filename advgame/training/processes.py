@@ -29,6 +29,7 @@ _LEAVES_NO_MODEL = "a run needs its checkpoint and all of its steps"
 ALLOWED_ALWAYS = {
     "barebones": ((False,), _LEAVES_NO_MODEL),
     "fast_dev_run": ((False,), f"{_LEAVES_NO_MODEL}: give trainer.max_steps=1 instead"),
+    "overfit_batches": ((0,), "it would validate on training rows: give limit_train_batches"),
     "strategy": (("auto", "ddp"), "it must be auto or ddp"),
     "model_registry": ((), "a run's files hold its training rows, and stay in its folder"),
 }
@@ -40,7 +41,6 @@ ALLOWED_ON_ALL_ROWS = {
     "gradient_clip_algorithm": ((), _IS_FOR_MINIBATCHES),
     "accumulate_grad_batches": ((1,), _IS_FOR_MINIBATCHES),
     "limit_train_batches": ((1,), _IS_FOR_MINIBATCHES),
-    "overfit_batches": ((0,), _IS_FOR_MINIBATCHES),
     "val_check_interval": ((1,), _IS_FOR_MINIBATCHES),
     "min_epochs": ((0, 1), _STOPS_BY_ITSELF),
     "min_steps": ((0,), _STOPS_BY_ITSELF),

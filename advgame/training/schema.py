@@ -14,7 +14,7 @@ from advgame.errors import InputError
 T = TypeVar("T")
 
 MAX_SEED = 2**63 - 1
-DEFAULT_OPTIMIZER = {"_target_": "torch.optim.Adam"}
+DEFAULT_OPTIMIZER = {"_target_": "torch.optim.Adam", "lr": 0.01}
 ALL_ROWS = "all"  # as a batch size
 RESUME_KEYS = ("resume", "output_dir", "max_steps", "trainer")  # these may change on resuming
 

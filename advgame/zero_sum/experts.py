@@ -17,6 +17,12 @@ class Experts:
 
     For losses in [0, 1] and ε ≤ ½, its total loss is at most (1 + ε) L* + ln(n) / ε, where L* is
     the best expert's. The weights are kept as logarithms, so none ever underflows for good.
+
+    Args:
+        n: The number of experts.
+        epsilon: The rate ε.
+        prior: Their first weights. By default all are equal.
+        device: The torch device.
     """
 
     def __init__(self, n: int, epsilon: float = 0.5, prior: Any = None, device: Any = None) -> None:

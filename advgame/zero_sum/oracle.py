@@ -62,6 +62,12 @@ def solve_oracle(
     `oracle(x)` returns a hashable move that maximises x·payoffs, and its payoffs, which lie in
     `payoff_range`. `row` is the distribution of the best round, and `column` weighs `moves`.
     It takes at most ln(n) (2 × range / epsilon)² rounds.
+
+    Args:
+        oracle: The column player's best response.
+        n_rows: The number of the row player's moves.
+        epsilon: The gap at which to stop.
+        max_rounds: An earlier limit on the rounds.
     """
     check_accuracy(epsilon, max_rounds)
     low, high = payoff_range

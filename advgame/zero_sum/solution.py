@@ -22,6 +22,7 @@ class Solution:
     R and C are the payoffs when the row or the column player responds best to a strategy.
 
     Attributes:
+        row, column: Each player's probabilities.
         converged: The bounds are within epsilon.
         gaps: upper − lower after each round.
         moves: For an oracle, the columns that `column` mixes.

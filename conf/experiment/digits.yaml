@@ -3,12 +3,9 @@
 defaults:
   - override /datamodule: digits
   - override /loss@learner.loss: cross_entropy
-  - override /scheduler: cosine
 
 game: minimax
 batch_size: 64
-optimizer:
-  lr: 0.01
 learner:
   _target_: advgame.ModuleLearner
   reg: 0

@@ -3,11 +3,8 @@
 defaults:
   - override /learner: mlp
   - override /adversary: budget
-  - override /scheduler: cosine
 
 learner:
   reg: 3.0
-optimizer:
-  lr: 0.003
 tune: true
 baselines: false

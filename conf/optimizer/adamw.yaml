@@ -1,1 +1,2 @@
 _target_: torch.optim.AdamW
+lr: 0.01
