@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from advgame.errors import InputError
 from advgame.inheritance import is_unmodified
 from advgame.margin_loss import ClosedFormLoss, MarginLoss, differentiated
 
@@ -108,11 +109,20 @@ class CrossEntropy(Loss):
     multiclass = True
 
     def forward(self, scores: Tensor, y: Tensor) -> Tensor:
-        return functional.cross_entropy(scores, y.long(), reduction="none")
+        return functional.cross_entropy(scores, _classes(y, scores), reduction="none")
 
     def opposed(self, scores: Tensor, y: Tensor) -> Tensor:
-        others = scores.scatter(1, y.long()[:, None], -torch.inf)
+        others = scores.scatter(1, _classes(y, scores)[:, None], -torch.inf)
         return scores.logsumexp(1) - others.logsumexp(1)
+
+
+def _classes(y: Tensor, logits: Tensor) -> Tensor:
+    if (y >= logits.shape[1]).any():
+        raise InputError(
+            f"there is a label {int(y.max())}, and the learner returns {logits.shape[1]} logits: "
+            "classes are numbered from 0"
+        )
+    return y.long()
 
 
 class Targeted(CrossEntropy):

@@ -19,10 +19,10 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_the_examples_run(page, monkeypatch, cli):
-    """A block that starts with a file's name is that file."""
+    """A block that has a file's name is that file."""
     for block in blocks(page, "python") + blocks(page, "yaml"):
-        if named := re.match(r"# (\S+\.(?:py|yaml))\n", block):
-            write(named[1], block[named.end() :])
+        if named := re.search(r"^# (\S+\.(?:py|yaml))$", block, re.MULTILINE):
+            write(named[1], block)
     monkeypatch.syspath_prepend(Path.cwd())
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)

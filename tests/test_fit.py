@@ -67,17 +67,17 @@ def test_a_filter_of_texts_saves_evaluates_and_learns(cli):
 
 
 class Net(nn.Module):
-    def __init__(self, n_features):
+    def __init__(self, n_features, bias=True):
         super().__init__()
-        self.layer = nn.Linear(n_features, 2)
+        self.layer = nn.Linear(n_features, 2, bias)
 
     def forward(self, x):
-        return torch.tanh(self.layer(x)).diff()
+        return torch.tanh(self.layer(x.to_dense().flatten(1))).diff()
 
 
 @pytest.mark.parametrize("is_torchs", [True, False])
 def test_a_users_network_saves_and_is_attacked(is_torchs):
-    lazy = nn.Sequential(nn.LazyLinear(4), nn.BatchNorm1d(4), nn.ReLU(), nn.Linear(4, 1))
+    lazy = nn.Sequential(nn.LazyLinear(4), nn.LazyBatchNorm1d(), nn.ReLU(), nn.Linear(4, 1))
     model = fit(TEXTS, Y, *NETWORK, learner=lazy if is_torchs else Net)
     assert isinstance(lazy[0], nn.LazyLinear)
     advgame.save(model, "net.safetensors")
@@ -86,6 +86,20 @@ def test_a_users_network_saves_and_is_attacked(is_torchs):
     edits = advgame.evaluate(loaded, TEXTS, labels=Y)["models"]["advgame"]["attacks"]["edits"]
     assert edits["rigour"] == "a heuristic"
     assert edits["matched"]["recall"][0] > 0.7 > edits["matched"]["recall"][-1]
+
+
+def test_settings_reach_a_users_player():
+    model = fit(TEXTS, Y, "learner.bias=false", "max_steps=1", learner=Net)
+    assert list(model.scorer.tensors) == ["net.layer.weight"]
+    hinged = advgame.LinearLearner(1, loss=advgame.losses.SquaredHinge())
+    assert fit(TEXTS, Y, learner=hinged).record.learner["loss"] == "squared_hinge"
+    model = fit(TEXTS, Y, "loss@learner.loss=logistic", learner=hinged)
+    assert model.record.learner["loss"] == "logistic"
+
+
+def test_a_layer_that_needs_dense_rows_is_told_how_to_get_them():
+    with pytest.raises(InputError, match="to_dense"):
+        fit(TEXTS, Y, learner=nn.Sequential(nn.Flatten(), nn.LazyLinear(1)))
 
 
 def test_two_logits_score_as_their_difference():

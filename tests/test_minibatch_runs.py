@@ -136,6 +136,10 @@ def test_a_model_file_can_name_only_layers():
     advgame.save(model, "bad.safetensors")
     with pytest.raises(InputError, match="no layer called"):
         advgame.load("bad.safetensors")
+    model.scorer.details["layers"] = {"name": "Linear", "arguments": {"device": "cpu"}}
+    advgame.save(model, "bad.safetensors")
+    with pytest.raises(InputError, match="device"):
+        advgame.load("bad.safetensors")
 
 
 def test_the_digits_report_clean_and_attacked_accuracy(cli):
@@ -152,6 +156,7 @@ class Rows(LightningDataModule):
         self.ids = ids
 
     def train_dataloader(self):
+        assert self.trainer.world_size == 1
         x, y = map(torch.tensor, mail())
         return DataLoader(TensorDataset(x.long() if self.ids else x, y), 30)
 
@@ -252,3 +257,24 @@ def test_training_against_the_search_withstands_it_better():
             Trainer(**QUIET).validate(judge, loader, verbose=False)[0]["validation/robust_loss"]
         )
     assert losses[1] < losses[0] / 2
+
+
+def test_resuming_refuses_changed_data_and_keeps_the_model(cli):
+    before = train(*QUICK, "output_dir=run").model.threshold
+    for file in Path("mail").glob("*/*"):
+        file.write_text(file.read_text().replace("cheap", "zcheap"))
+    code, _, err = cli("train", "resume=true", "output_dir=run", "trainer.max_epochs=4")
+    assert code == 3 and "other data" in err
+    assert advgame.load("run").threshold == before
+
+
+def test_resuming_keeps_the_limits_unless_it_is_given_others():
+    train("learner=mlp", "trainer.max_steps=2", "baselines=false", "output_dir=run")
+    for limit, n_steps in (((), 2), (("max_steps=5",), 5)):
+        resumed = advgame.train("resume=true", "output_dir=run", *limit)
+        assert resumed.result.steps == {"minibatches": n_steps}
+
+
+def test_a_label_without_a_logit_is_refused():
+    with pytest.raises(InputError, match="numbered from 0"):
+        advgame.losses.CrossEntropy()(torch.zeros(1, 3), torch.tensor([3]))

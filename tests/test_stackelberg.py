@@ -160,7 +160,9 @@ def test_a_callback_that_moves_the_leader_ends_the_proof():
 def test_the_command_says_what_is_proven(cli):
     code, out, _ = cli("train", f"data.path={mail_folders()}", "game=stackelberg", "tune=false")
     assert code == 0
-    assert "a local optimum" in out and "Follower     certified" in out
+    assert "Leader       a local optimum" in out and "Follower     certified" in out
+    _, out, _ = cli("train", "data.path=mail", "game=stackelberg", "tune=false", "max_steps=0")
+    assert "short of a local optimum" in out
 
 
 def test_what_has_no_exact_reply_is_refused():

@@ -34,6 +34,7 @@ NEVER_WORK = [
     *("barebones=true", "fast_dev_run=true", "max_epochs=0", "max_steps=0", "precision=bf16-true"),
     *("strategy=fsdp", "model_registry=somewhere", "callbacks=[3]", "logger=wandb"),
     "overfit_batches=2",
+    "max_time=00:00:00:00",
     "callbacks={_target_:no.Such}",
     f"callbacks={{_target_:{CALLBACKS}.EarlyStopping,monitor:val_loss}}",
 ]
@@ -64,7 +65,7 @@ def test_what_works(cli, mode):
 @pytest.mark.parametrize(
     ("mode", "option"),
     [("all rows", option) for option in FOR_MINIBATCHES + NEVER_WORK]
-    + [("minibatches", "precision=bf16-true")],
+    + [("minibatches", "precision=bf16-true"), ("minibatches", "val_check_interval=1000")],
 )
 def test_what_is_refused(cli, mode, option):
     code, _, err = run(cli, mode, [option])

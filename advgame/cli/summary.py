@@ -129,8 +129,9 @@ def _certificate_facts(certificate: dict[str, Any]) -> dict[str, str]:
         f"adversary {certificate['adversary_regret']:.1e}"
     )
     if certificate["local"] and certificate["reply_certified"]:
+        article = "a" if certificate["gap"] <= certificate["tol"] else "short of a"
         return {
-            "Leader": f"a local optimum, with an estimated {gap}",
+            "Leader": f"{article} local optimum, with an estimated {gap}",
             "Follower": f"certified to regret at most {certificate['adversary_regret']:.1e}",
         }
     if certificate["local"]:

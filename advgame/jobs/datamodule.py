@@ -11,7 +11,8 @@ from lightning import LightningDataModule
 from advgame.constructor import Constructor, import_target, instantiated
 from advgame.data.options import DataOptions
 from advgame.errors import InputError
-from advgame.files import write_bytes, write_json
+from advgame.files import checksum, write_bytes, write_json
+from advgame.jobs.evaluate import DEFAULT_TARGET_FPR
 from advgame.linalg.convert import as_matrix
 from advgame.player_spec import AUTO, DEFAULT_REG
 from advgame.players.adversary import Adversary
@@ -22,7 +23,7 @@ from advgame.training.batching import Batching
 from advgame.training.folder import Folder
 from advgame.training.minibatch import MinibatchModule
 from advgame.training.schema import Config
-from advgame.training.trainer import RunTrainer
+from advgame.training.trainer import RunTrainer, idle_trainer
 
 WEIGHTS_FORMAT = 1
 WORD_TARGETS = {"insert": "advgame.InsertAdversary", "edit": "advgame.EditAdversary"}
@@ -44,6 +45,7 @@ class NetworkRun:
         torch.manual_seed(config.seed)
         batching = Batching.from_config(config)
         data = _datamodule(config)
+        data.trainer = idle_trainer()  # which it may ask for its rank
         data.prepare_data()
         data.setup("fit")
         batch = next(iter(data.train_dataloader()), None)
@@ -65,6 +67,8 @@ class NetworkRun:
         limits = self.batching.limits
         if not self._has("val_dataloader"):
             limits = limits | {"limit_val_batches": 0}
+        state = self.module.learner.state_dict()
+        trainer.checkpoints.expect_(checksum({name: list(t.shape) for name, t in state.items()}))
         trainer.fit(self.module, limits=limits, datamodule=self.data)
         result = self.module.result(trainer.checkpoints.interrupted)
         settings = {
@@ -105,6 +109,8 @@ def _refuse_settings_of_filters(config: Config) -> None:
     is_set = {
         "data.*": config.data != DataOptions(),
         "tune": config.tune is True,
+        "target_fpr": config.target_fpr != DEFAULT_TARGET_FPR,
+        "tuning.budgets": config.tuning.budgets is not None,
         "threshold": config.threshold is not None,
         "costs": {config.costs.learner, config.costs.adversary} != {"uniform"},
     }
@@ -122,7 +128,8 @@ def _datamodule(config: Config) -> LightningDataModule:
         if getattr(config, key) != unset:
             if key not in parameters:
                 raise InputError(f"{settings['_target_']} has no argument {key}: leave it out")
-            settings.setdefault(key, getattr(config, key))
+            if settings.setdefault(key, getattr(config, key)) != getattr(config, key):
+                raise InputError(f"{key} and datamodule.{key} differ: give one of them")
     data = instantiated(settings, "datamodule")
     if not isinstance(data, LightningDataModule):
         raise InputError(f"{settings['_target_']} is no lightning.LightningDataModule")

@@ -34,7 +34,8 @@ def fit(
     for override in overrides:
         if not isinstance(override, str):
             raise TypeError("settings are strings: pass players as learner= and adversary=")
-    given = Given(GivenRows(rows, labels), learner, adversary)
+    is_loss_typed = any("learner.loss" in override for override in overrides)
+    given = Given(GivenRows(rows, labels), learner, adversary, is_loss_typed)
     with TemporaryDirectory() as folder:
         if not any(override.lstrip("+").startswith("output_dir=") for override in overrides):
             overrides = ("baselines=false", f"output_dir={folder}", *overrides)

@@ -28,6 +28,8 @@ def built(layers: Layers) -> nn.Module:
     layer_class = getattr(nn, layers["name"], None)
     if not (isinstance(layer_class, type) and issubclass(layer_class, nn.Module)):
         raise InputError(f"torch.nn has no layer called {layers['name']!r}")
+    if not set(NOT_STORED).isdisjoint(layers["arguments"]):
+        raise InputError("a model file may not name a layer's device or number type")
     with torch.device("meta"):
         module = layer_class(
             **{name: _tupled(value) for name, value in layers["arguments"].items()}

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 import yaml
 from torch import nn
+from torch.nn.parameter import UninitializedBuffer, is_lazy
 
 from advgame.constructor import Constructor
 from advgame.errors import InputError
@@ -37,7 +38,7 @@ def restored(given: Any, details: dict[str, Any], tensors: Tensors) -> Margins:
             with torch.random.fork_rng(devices=[]):  # layers draw their first weights
                 learner = as_learner(_instance(given, details)).to("cpu", torch.float64)
             learner.load_(tensors)
-    except RuntimeError as error:
+    except (RuntimeError, TypeError) as error:
         raise InputError(f"the model does not fit {name}: {error}") from error
     return Margins(learner.double().eval())
 
@@ -49,9 +50,15 @@ def as_learner(module: Any) -> Learner:
     return module if isinstance(module, Learner) else ModuleLearner(module)
 
 
+def copied(module: nn.Module) -> nn.Module:
+    """Return a deep copy. Torch cannot copy a lazy layer's buffers, so they are made afresh."""
+    fresh = {id(buffer): UninitializedBuffer() for buffer in module.buffers() if is_lazy(buffer)}
+    return copy.deepcopy(module, fresh)
+
+
 def _instance(given: Any, details: dict[str, Any]) -> Any:
     if isinstance(given, nn.Module):
-        return copy.deepcopy(given)
+        return copied(given)
     if isinstance(given, str | PathLike):
         return _from_config(Path(given), details["arguments"]["n_features"])
     signature = inspect.signature(given)

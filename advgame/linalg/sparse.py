@@ -140,6 +140,10 @@ class SparseMatrix(Matrix):
     def __len__(self) -> int:
         return self.layout.n_rows
 
+    def to_dense(self) -> Tensor:
+        """Return a plain tensor, for a layer that needs one."""
+        return self + self.values.new_zeros(self.shape)
+
     def __matmul__(self, other: Tensor) -> Tensor:
         if other.ndim == 1:
             return (self @ other[:, None])[:, 0]
@@ -158,13 +162,13 @@ class SparseMatrix(Matrix):
             elif factor.shape in ((self.shape[1],), (1, self.shape[1])):
                 factor = self.by_column(factor.view(-1))
             else:
-                raise _unsupported(f"A product with a tensor of shape {tuple(factor.shape)}")
+                raise unsupported(f"A product with a tensor of shape {tuple(factor.shape)}")
         return self.like(self.values * factor)
 
     def __add__(self, other: Tensor) -> Tensor:
         """Add a full n × m tensor. Its memory is spent already, so the sum is dense too."""
         if not isinstance(other, Tensor) or other.shape != self.shape:
-            raise _unsupported("Adding to every entry")
+            raise unsupported("Adding to every entry")
         indices = (self.layout.rows[:, None], self.layout.columns)
         padded = functional.pad(other, (0, 1))  # the spare column
         return padded.index_put(indices, self.values, accumulate=True)[:, :-1]
@@ -193,7 +197,7 @@ class SparseMatrix(Matrix):
             return args[1] * args[0]
         if func is Tensor.add:
             return args[1] + args[0]
-        raise _unsupported(f"`{getattr(func, '__name__', func)}`")
+        raise unsupported(f"`{getattr(func, '__name__', func)}`")
 
 
 class _Product(torch.autograd.Function):
@@ -236,8 +240,8 @@ def _with_spare_zeros(v: Tensor) -> Tensor:
     return functional.pad(v, (0, SPARE_COLUMNS))
 
 
-def _unsupported(operation: str) -> InputError:
+def unsupported(operation: str) -> InputError:
     return InputError(
         f"{operation} would make sparse data dense: start `forward` with nn.Linear or `x @ w`, "
-        "or pass dense data"
+        "or with `x.to_dense()`, or pass dense data"
     )

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import torch
 
+from advgame.errors import InputError
 from advgame.evaluation.curves import Curves
 from advgame.evaluation.problem import Problem
 from advgame.filter.scorers import Scorer
@@ -32,6 +33,7 @@ def _on_minibatches(recipe: MinibatchRecipe, prepared: Prepared, trainer: RunTra
         lambda _: recipe.scorer(module, fold.problem),
         every_epoch=trainer.has_users_callbacks,
     )
+    trainer.checkpoints.expect_(prepared.digest)
     trainer.fit(module, [validation], recipe.batching.limits, datamodule=data)
     result = module.result(trainer.checkpoints.interrupted)
     return Fitted(recipe.scorer(module, fold.problem), result)
@@ -51,6 +53,8 @@ def _on_all_rows(recipe: FullBatchRecipe, prepared: Prepared, trainer: RunTraine
         callbacks.append(Validation(curves, stand_in.model_after, trainer.has_users_callbacks))
     module = GameModule(game, **asdict(recipe.options))
     trainer.fit(module, callbacks)
+    if module.result is None:
+        raise InputError("trainer: its limits leave no step to take")
     return Fitted(recipe.scorer(module.course, problem), module.course.result)
 
 

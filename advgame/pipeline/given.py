@@ -1,6 +1,5 @@
 """What `advgame.fit` is given in place of settings: rows, and players of the user's."""
 
-import copy
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,19 +8,17 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from advgame.constructor import GIVEN_IN_PYTHON, instantiated
+from advgame.constructor import GIVEN_IN_PYTHON
 from advgame.data.given import GivenRows
 from advgame.errors import InputError
 from advgame.inheritance import is_unmodified
-from advgame.learners.restore import as_learner
-from advgame.losses import Logistic
+from advgame.learners.restore import as_learner, copied
 from advgame.player_spec import AUTO
 from advgame.players.adversary import Adversary
 from advgame.players.ball import BallAdversary
 from advgame.players.box import BoxAdversary
 from advgame.players.budget.adversary import BudgetAdversary
 from advgame.players.linear import LinearLearner
-from advgame.players.mlp import MLPLearner
 from advgame.players.player import Player
 from advgame.players.rules import EditAdversary, InsertAdversary
 from advgame.players.scale import ScaleAdversary
@@ -35,6 +32,7 @@ class Given:
     rows: GivenRows | None = None
     learner: Any = None
     adversary: Any = None
+    is_loss_typed: bool = False  # the learner's, which otherwise has a default in the config
 
     def marked_in(self, config: Config) -> Config:
         """Return the config to store, which no command can take for a whole description."""
@@ -53,10 +51,10 @@ class Given:
     def with_players(self, config: Config, n_features: int) -> Config:
         """Return the config that names the players. A setting that the user has typed wins."""
         if self.learner is not None:
-            described = _described(_factory(self.learner, as_learner), n_features)
             typed = _typed(config.learner)
-            if type(instantiated(typed["loss"])) is Logistic:  # the default
+            if not self.is_loss_typed:
                 del typed["loss"]
+            described = _described(_factory(self.learner, as_learner), n_features)
             config = replace(config, learner=described | typed)
         if self.adversary is not None:
             described = _described(_factory(self.adversary, _as_adversary), n_features)
@@ -80,17 +78,19 @@ def _factory(given: Any, as_player: Callable[[Any], Player]) -> Callable[[int], 
     if not callable(given):
         as_player(given)  # which refuses it
 
-    def make(n_features: int) -> Player:
+    def make(n_features: int, **settings: Any) -> Player:
+        arguments = {name: value for name, value in settings.items() if value is not None}
         if isinstance(given, nn.Module):
-            return as_player(copy.deepcopy(given))
-        takes_width = "n_features" in inspect.signature(given).parameters
-        arguments = {"n_features": n_features} if takes_width else {}
+            for name in arguments:
+                raise InputError(f"a setting cannot change {name} in an instance: pass its class")
+            return as_player(copied(given))
+        signature = inspect.signature(given)
+        if "n_features" in signature.parameters:
+            arguments["n_features"] = n_features
         try:
-            inspect.signature(given).bind(**arguments)
+            signature.bind(**arguments)
         except TypeError as error:
-            raise InputError(
-                f"{make.__qualname__} may need only n_features, but: {error}"
-            ) from error
+            raise InputError(f"{make.__qualname__}: {error}") from error
         return as_player(given(**arguments))
 
     named = given if hasattr(given, "__qualname__") else type(given)
@@ -116,8 +116,6 @@ def _shipped(player: Any) -> dict[str, Any] | None:
     bounds = {"lower": player.lower, "upper": player.upper}
     if type(player) is LinearLearner:
         return target | bounds | {"intercept": bool(player.constant)}
-    if type(player) is MLPLearner:
-        return target | bounds | {"hidden": player.get_submodule("net.0").out_features}
     if type(player) is BoxAdversary:
         return target | bounds | {"share": player.share}
     if type(player) in (ScaleAdversary, BallAdversary):

@@ -11,6 +11,7 @@ from advgame.errors import InputError
 from advgame.length import LengthFactor
 from advgame.linalg.convert import as_matrix
 from advgame.linalg.matrix import DenseMatrix, Matrix
+from advgame.linalg.sparse import SparseMatrix, unsupported
 from advgame.players.learner import Learner
 
 NO_GRADIENT = (
@@ -73,6 +74,10 @@ def check_gradients_reach(learner: Learner, x: Matrix) -> None:
         inputs = x.values.detach().clone().requires_grad_()
         try:
             total = learner.scores(x.like(inputs)).sum()
+        except AttributeError as error:
+            if not isinstance(error.obj, SparseMatrix):
+                raise
+            raise unsupported(f"`{error.name}`") from error
         except RuntimeError as error:
             if any(isinstance(m, nn.Embedding | nn.EmbeddingBag) for m in learner.modules()):
                 raise refusal from error

@@ -52,6 +52,11 @@ class Batching:
         epochs = DEFAULT_EPOCHS
         if n_rows is not None:
             epochs = max(epochs, MIN_DEFAULT_STEPS // math.ceil(n_rows / batch_size))
+        interval = config.trainer.get("val_check_interval")
+        if n_rows is not None and isinstance(interval, int) and interval > n_rows / batch_size:
+            raise InputError(
+                f"trainer.val_check_interval={interval} is more than an epoch's batches"
+            )
         batching = cls(
             batch_size=batch_size,
             num_workers=config.num_workers,

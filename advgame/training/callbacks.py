@@ -12,12 +12,15 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 from tqdm import tqdm
 
+from advgame.errors import InputError
 from advgame.players.learner import Learner
 from advgame.progress import is_shown, redraw_interval
+from advgame.training.checkpoint import AtomicCheckpointIO
 from advgame.training.minibatch import SEED_RANGE
 from advgame.training.module import GameModule
 
 SAVE_INTERVAL = 30  # seconds
+DIGEST = "advgame_digest"
 GRACE = 3  # seconds from a signal, for the epoch to end
 HISTOGRAM_INTERVAL = 5  # epochs
 MAX_HISTOGRAM_VALUE = 1e19  # TensorBoard has no bins beyond it
@@ -33,10 +36,26 @@ class Checkpoints(Callback):
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.digest: str | None = None  # of the data, for a module that cannot tell by itself
         self.interrupted = False
         self._handlers: dict[signal.Signals, Any] = {}
         self._next_save = 0.0
         self._deadline = threading.Timer(GRACE, _thread.interrupt_main)
+
+    def expect_(self, digest: str) -> None:
+        """Mark checkpoints with `digest`, and refuse one that is there with another."""
+        self.digest = digest
+        if (
+            self.path.exists()
+            and AtomicCheckpointIO().load_checkpoint(self.path).get(DIGEST) != digest
+        ):
+            raise InputError(f"{self.path} is from a run with other data or settings")
+
+    def on_save_checkpoint(
+        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        if self.digest is not None:
+            checkpoint[DIGEST] = self.digest
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         if threading.current_thread() is threading.main_thread():
@@ -101,7 +120,7 @@ class GapBar(Callback):
         figures = trainer.callback_metrics
         if "gap" in figures:
             self._bar.set_postfix_str(f"gap {figures['gap']:.1e}", refresh=False)
-        else:
+        elif "learner/cost" in figures:
             self._bar.set_postfix_str(f"cost {figures['learner/cost']:.4f}", refresh=False)
         self._bar.update(trainer.global_step - self._bar.n)
 

@@ -49,6 +49,10 @@ class StoredConfig:
         kept = self.config.trainer
         if not self.on_minibatches:
             kept = {key: value for key, value in kept.items() if key in ("callbacks", "logger")}
+        elif asked.max_steps is not None:
+            kept = {
+                key: value for key, value in kept.items() if key not in ("max_steps", "max_epochs")
+            }
         free["trainer"] = kept | asked.trainer
         return replace(self.config, **free)
 

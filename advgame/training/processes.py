@@ -12,7 +12,7 @@ from unittest.mock import patch
 from lightning import Callback, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.accelerators import MPSAccelerator
-from lightning.pytorch.callbacks import Checkpoint, ProgressBar
+from lightning.pytorch.callbacks import Checkpoint, ProgressBar, Timer
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities import rank_zero_only
@@ -68,7 +68,10 @@ class Processes:
             trainer = _trial_trainer(options, [LightningEnvironment()])
         if isinstance(trainer.accelerator, MPSAccelerator):
             raise InputError("trainer.accelerator: MPS has no float64 and no sparse rows: give cpu")
-        _check_monitors(trainer.callbacks)  # type: ignore[attr-defined]
+        callbacks = trainer.callbacks  # type: ignore[attr-defined]
+        _check_monitors(callbacks)
+        if any(isinstance(each, Timer) and each.time_remaining() == 0 for each in callbacks):
+            raise InputError("trainer.max_time=0 would train nothing")
         count = trainer.num_devices * trainer.num_nodes
         if count > 1:
             _trial_trainer(options, [])  # which holds them against the cluster's own settings

@@ -3,6 +3,7 @@
 import logging
 import signal
 import threading
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -101,6 +102,14 @@ def fit_without_files(
     return trainer
 
 
+def idle_trainer() -> Trainer:
+    """Return a trainer of one process, for code that only asks it questions."""
+    with quiet():
+        return Trainer(
+            **trainer_arguments({"accelerator": "cpu"}, [], [], [LightningEnvironment()])
+        )
+
+
 @contextmanager
 def _under_lightning() -> Iterator[None]:
     """Turn Lightning's ways to fail into ours."""
@@ -110,9 +119,10 @@ def _under_lightning() -> Iterator[None]:
             yield
     except MisconfigurationException as error:  # such as fewer epochs than a checkpoint has run
         raise InputError(f"trainer: {error}") from error
-    except RuntimeError as error:
-        if str(error).startswith("Early stopping conditioned on metric"):
-            raise InputError(f"trainer.callbacks: {error}") from error
+    except (RuntimeError, ValueError) as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if frame.f_globals["__name__"].startswith("lightning."):  # which refuses a setting
+            raise InputError(f"trainer: {error}") from error
         raise
     except SystemExit as error:  # which Lightning makes of a signal, after it has deafened Ctrl-C
         if threading.current_thread() is threading.main_thread():

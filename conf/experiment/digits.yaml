@@ -5,7 +5,6 @@ defaults:
   - override /loss@learner.loss: cross_entropy
 
 game: minimax
-batch_size: 64
 learner:
   _target_: advgame.ModuleLearner
   reg: 0
