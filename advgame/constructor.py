@@ -64,6 +64,14 @@ class Constructor:
         return player
 
 
+def with_constructor(config: dict[str, Any]) -> dict[str, Any]:
+    """Return a player's `reg` and `loss`, and the rest of its config as its "constructor"."""
+    arguments = dict(config)
+    target = arguments.pop("_target_")
+    common = {key: arguments.pop(key) for key in ("reg", "loss") if key in arguments}
+    return common | {"constructor": Constructor(target, arguments)}
+
+
 def import_target(target: Any, group: str) -> Any:
     """Return what the `_target_` of a config group names."""
     if callable(target):

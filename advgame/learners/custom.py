@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from advgame.constructor import Constructor, is_config
+from advgame.constructor import Constructor, is_config, with_constructor
 from advgame.data.encoder import Encoder
 from advgame.filter.network_scorers import CustomScorer
 from advgame.filter.scorers import Scorer
@@ -27,12 +27,9 @@ class CustomSpec(LearnerSpec):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        arguments = dict(config)
-        target = arguments.pop("_target_")
-        common = {key: arguments.pop(key) for key in ("reg", "loss") if key in arguments}
-        if arguments.get("lower") == AUTO:
-            arguments["lower"] = None
-        return super().from_config(common | {"constructor": Constructor(target, arguments)})
+        if config.get("lower") == AUTO:
+            config = config | {"lower": None}
+        return super().from_config(with_constructor(config))
 
     @property
     def is_network(self) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from advgame.constructor import Constructor
+from advgame.constructor import Constructor, with_constructor
 from advgame.data.encoder import Encoder
 from advgame.player_spec import CUSTOM
 from advgame.players.adversary import Adversary
@@ -21,13 +21,7 @@ class CustomThreat(ThreatModel):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        arguments = dict(config)
-        path = arguments.pop("_target_")
-        common = {key: arguments.pop(key) for key in ("reg", "loss") if key in arguments}
-        share = arguments.get("share", 1.0)
-        return super().from_config(
-            common | {"share": share, "constructor": Constructor(path, arguments)}
-        )
+        return super().from_config(with_constructor(config) | {"share": config.get("share", 1.0)})
 
     def export(self) -> dict[str, Any]:
         exported = super().export()
