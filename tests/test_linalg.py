@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from advgame.linalg.box import Box
 from advgame.linalg.convert import as_matrix
+from advgame.linalg.kernels import CompressedRows
 from advgame.linalg.krylov import conjugate_gradients, gmres
 
 
@@ -75,23 +76,13 @@ def test_the_suboptimality_bound_is_exact_for_the_regulariser_alone(seed):
     assert bound == pytest.approx(cost(u) - least)
 
 
-def test_column_sums_in_blocks_equal_scipy(monkeypatch):
-    monkeypatch.setattr("advgame.linalg.sparse.CHUNKS_PER_BLOCK", 7)
+@pytest.mark.parametrize("takes_the_way_of_gpus", [False, True])
+def test_compressed_rows_multiply_as_scipy_does(takes_the_way_of_gpus, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "is_cpu", not takes_the_way_of_gpus, raising=False)
     rng = np.random.default_rng(0)
-    x = sparse.random_array((40, 30), density=0.3, rng=rng)
-    u = rng.normal(size=40)
+    x = sparse.random_array((40, 30), density=0.3, rng=rng).tocsr()
+    u, v = rng.normal(size=40), rng.normal(size=30)
+    rows = CompressedRows(*map(torch.tensor, (x.indptr, x.indices, x.data)), 30)
+    np.testing.assert_allclose(rows.matvec(torch.tensor(v)), x @ v)
     np.testing.assert_allclose(as_matrix(x).rmatvec(torch.tensor(u)), u @ x)
     np.testing.assert_allclose(as_matrix(x).gram_diagonal(torch.tensor(u)), u @ (x * x))
-
-
-@pytest.mark.parametrize("threads", [2, 4])
-def test_threads_share_a_transposed_product(threads):
-    rng = np.random.default_rng(0)
-    x = sparse.random_array((50, 20), density=0.4, rng=rng).tocsr()
-    u = rng.normal(size=50)
-    torch.set_num_threads(threads)
-    try:
-        product = as_matrix(x).rmatvec(torch.tensor(u))
-    finally:
-        torch.set_num_threads(1)
-    np.testing.assert_allclose(product, x.T @ u)

@@ -14,12 +14,14 @@ MAX_SIZE_WITHOUT_RESTART = 1000  # up to here a whole basis is cheap, and a rest
 STAGNATION = 0.7  # a cycle that leaves this share of the residual is the last
 
 
-def conjugate_gradients(product: Product, b: Tensor, rtol: float, limit: int) -> Tensor:
-    """Solve a symmetric positive definite system."""
+def conjugate_gradients(
+    product: Product, b: Tensor, rtol: float, limit: int, precondition: Product = torch.clone
+) -> Tensor:
+    """Solve a symmetric positive definite system. Norms are those of the preconditioner."""
     x = torch.zeros_like(b)
     residual = b.clone()
-    direction = b.clone()
-    squared_norm = float(b @ b)  # of the residual
+    direction = precondition(b)
+    squared_norm = float(b @ direction)  # of the residual
     target = rtol**2 * squared_norm
     for _ in range(limit):
         if squared_norm <= target:
@@ -32,8 +34,9 @@ def conjugate_gradients(product: Product, b: Tensor, rtol: float, limit: int) ->
         x.add_(direction, alpha=step_size)
         residual.sub_(image, alpha=step_size)
         previous_squared_norm = squared_norm
-        squared_norm = float(residual @ residual)
-        direction = torch.add(residual, direction, alpha=squared_norm / previous_squared_norm)
+        preconditioned = precondition(residual)
+        squared_norm = float(residual @ preconditioned)
+        direction = preconditioned.add_(direction, alpha=squared_norm / previous_squared_norm)
     return x
 
 

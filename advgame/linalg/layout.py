@@ -7,12 +7,12 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from advgame.linalg.kernels import CompressedRows
+
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", UserWarning)
 
 # Wide chunks are faster, but pad short rows with too many zeros.
 NARROW_CHUNK = 4
-THREAD_COUNTS = (1, 2, 4)  # each divides `NARROW_CHUNK`, and so the number of entries
-MIN_ENTRIES_PER_COLUMN = 2
 WIDE_CHUNK = 16
 LONG_ROW = 64  # the mean number of entries from which chunks are wide
 # Torch and cuSPARSE refuse more stored entries than a matrix has cells, which full rows with their
@@ -69,15 +69,6 @@ class Layout:
         """The row of each chunk."""
         return torch.repeat_interleave(self.offsets.diff(), output_size=len(self.columns))
 
-    @cached_property
-    def columns_by_thread(self) -> Tensor:
-        """`columns` in the shape (threads, entries / threads).
-
-        Torch runs `gather` and `scatter_add_` in parallel only over the rows of their index.
-        """
-        n_threads = self._useful_threads()
-        return self.columns.long().view(n_threads, self.columns.numel() // n_threads)
-
     def select(self, rows: Tensor) -> tuple["Layout", Tensor]:
         """Return the layout of the indexed rows, and the index of their chunks."""
         starts = self.offsets[rows]
@@ -95,20 +86,17 @@ class Layout:
         shape = (self.n_rows, self.n_columns + SPARE_COLUMNS)
         return _csr(self._entry_offsets, self.columns.view(-1), entries.reshape(-1), shape)
 
+    def compressed(self, entries: Tensor) -> CompressedRows:
+        """View entries for products with vectors, with one spare column."""
+        columns = self.columns.view(-1)
+        return CompressedRows(self._entry_offsets, columns, entries.reshape(-1), self.n_columns + 1)
+
     def transposed_csr(self, entries: Tensor) -> Tensor:
         """Copy entries into the CSR tensor of the transpose, spare columns included."""
         index = self._column_index
         values = entries.reshape(-1).index_select(0, index.order)
         shape = (self.n_columns + SPARE_COLUMNS, self.n_rows)
         return _csr(index.offsets, index.rows, values, shape)
-
-    def _useful_threads(self) -> int:
-        """Return the number of threads to share a transposed product between."""
-        # Each thread fills its own vector of column sums, which only many entries pay for.
-        few_entries = self.columns.numel() <= MIN_ENTRIES_PER_COLUMN * self.n_columns
-        if few_entries or not self.columns.is_cpu:
-            return 1
-        return max(count for count in THREAD_COUNTS if count <= torch.get_num_threads())
 
     @cached_property
     def _entry_offsets(self) -> Tensor:

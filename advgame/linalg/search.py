@@ -110,15 +110,17 @@ def value_search(
     direction: Tensor,
     box: Box,
     noise: float,
+    bend: Callable[[Tensor], Tensor] = lambda step: step,
 ) -> tuple[FunctionSampleT, float] | None:
     """Shorten `direction`, by cubic interpolation, until the value falls enough.
 
-    A rise of up to `noise` passes too, if the slope has not turned far uphill. Return the new
-    point and the step size, or None if no size passes.
+    A rise of up to `noise` passes too, if the slope has not turned far uphill. `bend` may
+    change each step before it is tried. Return the new point and the step size, or None if no size
+    passes.
     """
     step_size = 1.0
     for _ in range(MAX_TRIALS):
-        step = box.step(start.position, step_size * direction)
+        step = box.step(start.position, bend(step_size * direction))
         start_slope = float(step @ start.gradient)
         if not start_slope < 0:  # a bound can turn a long step uphill
             step_size *= FALLBACK_SHARE

@@ -11,11 +11,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from advgame.errors import InputError
+from advgame.linalg.kernels import CompressedRows
 from advgame.linalg.layout import SPARE_COLUMNS, Layout
 from advgame.linalg.matrix import Matrix
-
-# In blocks of this size, products stay in the CPU's cache and need no large allocation.
-CHUNKS_PER_BLOCK = 65_536
 
 
 class SparseMatrix(Matrix):
@@ -54,41 +52,14 @@ class SparseMatrix(Matrix):
         return v.index_select(0, self.layout.rows)[:, None]
 
     def by_column(self, v: Tensor) -> Tensor:
-        columns = self.layout.columns_by_thread
-        copies = _with_spare_zeros(v).expand(len(columns), -1)
-        return copies.gather(1, columns).view_as(self.values)
+        columns = self.layout.columns
+        return _with_spare_zeros(v).index_select(0, columns.view(-1)).view_as(columns)
 
     def matvec(self, v: Tensor) -> Tensor:
         return torch.mv(self._csr, _with_spare_zeros(v))
 
     def rmatvec(self, u: Tensor) -> Tensor:
-        return self._column_sums(u, squared=False)
-
-    def gram_diagonal(self, u: Tensor) -> Tensor:
-        return self._column_sums(u, squared=True)
-
-    def _column_sums(self, u: Tensor, squared: bool) -> Tensor:
-        """Return Σᵢ uᵢ Aᵢⱼ for each column j, or with `squared`, Σᵢ uᵢ Aᵢⱼ²."""
-        n_threads = len(self.layout.columns_by_thread)
-        thread_sums = u.new_zeros(n_threads, self.layout.n_columns + 1)
-
-        def accumulate(columns: Tensor, values: Tensor, factors: Tensor) -> None:
-            terms = values * factors
-            if squared:
-                terms.mul_(values)
-            shape = (n_threads, terms.numel() // n_threads)
-            thread_sums.scatter_add_(1, columns.view(shape), terms.view(shape))
-
-        columns = self.layout.columns_by_thread.view_as(self.values)
-        factors = self.by_row(u)
-        if len(factors) <= CHUNKS_PER_BLOCK or not u.is_cpu:
-            accumulate(columns, self.values, factors)
-        else:
-            for start in range(0, len(factors), CHUNKS_PER_BLOCK):
-                block = slice(start, start + CHUNKS_PER_BLOCK)
-                accumulate(columns[block], self.values[block], factors[block])
-        sums = sum(thread_sums[1:], thread_sums[0])
-        return sums[:-1]  # without the spare column
+        return self._compressed.rmatvec(u)[: self.layout.n_columns]
 
     def select(self, rows: Tensor, *entries: Tensor) -> tuple[Self, *tuple[Tensor, ...]]:
         layout, chunks = self.layout.select(rows)
@@ -123,8 +94,12 @@ class SparseMatrix(Matrix):
     def _csr(self) -> Tensor:
         return self.layout.csr(self.values.detach())
 
+    @cached_property
+    def _compressed(self) -> CompressedRows:
+        return self.layout.compressed(self.values)
+
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out the cached CSR tensor, which torch cannot copy."""
+        """Leave out the cached views, of which torch cannot copy the CSR tensor."""
         return {"layout": self.layout, "values": self.values}
 
     # What follows lets a user's `forward` treat the matrix as a tensor.

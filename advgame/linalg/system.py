@@ -1,6 +1,8 @@
 """Newton's linear system: a diagonal, plus sums over rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import torch
@@ -8,7 +10,7 @@ from torch import Tensor
 
 from advgame.linalg.box import Box
 from advgame.linalg.implicit import add_up
-from advgame.linalg.krylov import conjugate_gradients, gmres
+from advgame.linalg.krylov import Product, conjugate_gradients, gmres
 from advgame.linalg.operator import Operator, Reduce
 
 MAX_PRODUCTS = 500
@@ -83,17 +85,27 @@ class NewtonSystem:
         row_product = self._sum_over_rows([term.product(v) for term in self.terms])
         return torch.addcmul(row_product, self.diagonal, v)
 
-    def newton_step(self, u: Tensor, field: Tensor, box: Box, rtol: float) -> Tensor:
+    @cached_property
+    def row_diagonal(self) -> Tensor:
+        """The diagonal of the terms."""
+        return self._sum_over_rows([term.diagonal() for term in self.terms])
+
+    def newton_step(
+        self, u: Tensor, field: Tensor, box: Box, rtol: float, groups: Sequence[Tensor] = ()
+    ) -> Tensor:
         """Solve J d = −F for the coordinates of `u` that no bound is about to stop.
 
         The others step onto their bounds. With a diagonal preconditioner S, which is zero for
         those, the Krylov method solves S J S z = −S F, and d = S z.
+
+        `groups` are masks of coordinates that move together far more easily than each alone. The
+        diagonal would hide such a move, so the preconditioner gets a term for each.
         """
         few_columns = len(u) <= FEW_COLUMNS
         if few_columns:
             rtol = min(rtol, NEARLY_EXACT_RTOL)
         row_share = 1 if few_columns else PRECONDITIONER_ROW_WEIGHT
-        row_diagonal = self._sum_over_rows([term.diagonal() for term in self.terms])
+        row_diagonal = self.row_diagonal
         scale = torch.add(self.diagonal, row_diagonal, alpha=row_share).rsqrt()
 
         step_to_bounds = torch.zeros_like(u)
@@ -108,11 +120,30 @@ class NewtonSystem:
         def scaled_product(v: Tensor) -> Tensor:
             return scale * self.product(scale * v)
 
-        symmetric = all(term.symmetric for term in self.terms)
-        solver = conjugate_gradients if symmetric and not few_columns else gmres
-        z = solver(scaled_product, -scale * field, rtol, MAX_PRODUCTS)
+        if few_columns or not all(term.symmetric for term in self.terms):
+            z = gmres(scaled_product, -scale * field, rtol, MAX_PRODUCTS)
+        else:
+            moves = [(group / scale).where(scale > 0, 0) for group in groups]
+            precondition = _with_moves(moves, scaled_product)
+            z = conjugate_gradients(
+                scaled_product, -scale * field, rtol, MAX_PRODUCTS, precondition
+            )
         return torch.addcmul(step_to_bounds, scale, z)
 
     def _sum_over_rows(self, partial_sums: list[Tensor]) -> Tensor:
         """Add up the terms' vectors, in this process and then over all processes."""
         return self.reduce(add_up(partial_sums))
+
+
+def _with_moves(moves: list[Tensor], product: Product) -> Product:
+    """Return the identity, plus for each move the exact inverse along it."""
+    curvatures = [float(move @ product(move)) for move in moves]
+
+    def precondition(residual: Tensor) -> Tensor:
+        preconditioned = residual.clone()
+        for move, curvature in zip(moves, curvatures, strict=True):
+            if curvature > 0:
+                preconditioned.add_(move, alpha=float(move @ residual) / curvature)
+        return preconditioned
+
+    return precondition

@@ -1,6 +1,7 @@
 """The two kinds of matrix that a row's best few edits are made of."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import torch
@@ -8,6 +9,7 @@ from scipy import sparse
 from torch import Tensor
 
 from advgame.linalg.implicit import ColumnSubset, prefix_sums
+from advgame.linalg.kernels import CompressedRows
 from advgame.linalg.operator import Rows
 
 
@@ -59,50 +61,51 @@ class Windows(ColumnSubset):
 
 @dataclass
 class Entries(Rows):
-    """A matrix as a list of its entries, row by row. It is quick to make."""
+    """A matrix in the CSR format, with `width` columns. It is quick to make."""
 
-    size: torch.Size
-    rows: Tensor
+    offsets: Tensor
     columns: Tensor
     values: Tensor
+    width: int
 
     @property
     def shape(self) -> torch.Size:
-        return self.size
+        return torch.Size((len(self.offsets) - 1, self.width))
 
     def matvec(self, v: Tensor) -> Tensor:
-        terms = self.values * v.index_select(0, self.columns)
-        return v.new_zeros(self.size[0]).index_add_(0, self.rows, terms)
+        return self._compressed.matvec(v)
 
     def rmatvec(self, u: Tensor) -> Tensor:
-        terms = self.values * u.index_select(0, self.rows)
-        return u.new_zeros(self.size[1]).index_add_(0, self.columns, terms)
+        return self._compressed.rmatvec(u)
 
     def gram_diagonal(self, u: Tensor) -> Tensor:
         return replace(self, values=self.values.square()).rmatvec(u)
 
     @property
     def row_squares(self) -> Tensor:
-        return self.values.new_zeros(self.size[0]).index_add_(0, self.rows, self.values.square())
+        return replace(self, values=self.values.square()).matvec(self.values.new_ones(self.width))
 
     def take(self, rows: Tensor) -> Self:
-        starts = torch.searchsorted(self.rows, rows)
-        new_rows, places = spans(starts, torch.searchsorted(self.rows, rows, right=True))
-        size = torch.Size((len(rows), self.size[1]))
-        return type(self)(size, new_rows, self.columns[places], self.values[places])
+        offsets, places = spans(self.offsets[rows], self.offsets[rows + 1])
+        return type(self)(offsets, self.columns[places], self.values[places], self.width)
 
     def to(self, device: torch.device | str) -> Self:
-        tensors = (self.rows, self.columns, self.values)
-        return type(self)(self.size, *(tensor.to(device) for tensor in tensors))
+        tensors = (self.offsets, self.columns, self.values)
+        offsets, columns, values = (tensor.to(device) for tensor in tensors)
+        return type(self)(offsets, columns, values, self.width)
 
     def export(self) -> Any:
-        places = (self.rows.numpy(force=True), self.columns.numpy(force=True))
-        return sparse.csr_array((self.values.numpy(force=True), places), tuple(self.size))
+        arrays = (tensor.numpy(force=True) for tensor in (self.values, self.columns, self.offsets))
+        return sparse.csr_array(tuple(arrays), tuple(self.shape)).sorted_indices()
+
+    @cached_property
+    def _compressed(self) -> CompressedRows:
+        return CompressedRows(self.offsets, self.columns, self.values, self.width)
 
 
 def spans(starts: Tensor, stops: Tensor) -> tuple[Tensor, Tensor]:
-    """List every place from `starts[i]` up to `stops[i]`. Return each one's i, and the places."""
+    """List every place from `starts[i]` up to `stops[i]`. Return where each i begins, and those."""
     lengths = stops - starts
-    owners = torch.repeat_interleave(lengths)
-    shifts = starts - (lengths.cumsum(0) - lengths)
-    return owners, torch.arange(len(owners), device=starts.device) + shifts.index_select(0, owners)
+    offsets = prefix_sums(lengths)
+    shifts = torch.repeat_interleave(starts - offsets[:-1], lengths)
+    return offsets, shifts.add_(torch.arange(len(shifts), device=starts.device))

@@ -17,7 +17,7 @@ from advgame.losses import Antagonistic, Logistic
 from advgame.pipeline.minibatch_recipe import MinibatchRecipe
 from advgame.pipeline.recipe import EquilibriumRecipe, Recipe, SolverOptions, TreeRecipe
 from advgame.player_spec import AUTO
-from advgame.solvers.budget import BudgetNewton
+from advgame.solvers.budget.solver import BudgetNewton
 from advgame.solvers.run import SOLVERS
 from advgame.threats.registry import BUDGET_TARGET, parse_threat
 from advgame.threats.rules import RulesThreat

@@ -10,7 +10,7 @@ from advgame.errors import InputError
 from advgame.game.certificate import Certificate
 from advgame.game.certifier import withdrawn
 from advgame.game.game import Game
-from advgame.solvers.budget import BudgetNewton
+from advgame.solvers.budget.solver import BudgetNewton
 from advgame.solvers.danskin import Danskin
 from advgame.solvers.gradient import Gradient
 from advgame.solvers.minimax.solver import MinimaxNewton

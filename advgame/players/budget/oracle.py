@@ -35,17 +35,17 @@ class Reply:
         self.rows = rows
         self.weights = weights
         self.smoothing = smoothing
-        self.rankings = [Ranking(rows, weights, prices, adds) for adds in (True, False)]
+        self.rankings = [Ranking(rows, weights, prices, adds, smoothing) for adds in (True, False)]
         if levels is None:
-            levels = torch.stack([ranking.levels(smoothing) for ranking in self.rankings], 1)
+            levels = torch.stack([ranking.levels() for ranking in self.rankings], 1)
         self.levels = levels
         self.edits = [
-            ranking.edits(its_levels.contiguous(), smoothing)
+            ranking.edits(its_levels.contiguous())
             for ranking, its_levels in zip(self.rankings, levels.T, strict=True)
         ]
 
     @cached_property
-    def changes(self) -> list[Rows]:
+    def changes(self) -> list[Sum]:
         """What the additions and the removals add to the rows."""
         signs = (1, -1)
         return [
@@ -56,6 +56,12 @@ class Reply:
     @property
     def edited_rows(self) -> Rows:
         return Sum([self.rows, *self.changes])
+
+    @property
+    def rough_rows(self) -> Rows:
+        """The same, but a row may add its own words too. That is close, and quicker to multiply."""
+        additions, removals = self.changes
+        return Sum([self.rows, *additions.parts[:-1], removals])
 
     @cached_property
     def drops(self) -> list[Tensor]:

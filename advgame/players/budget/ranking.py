@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from advgame.linalg.implicit import Sum, prefix_sums
-from advgame.linalg.operator import Rows
+from advgame.linalg.kernels import rising_order, sorted_values
 from advgame.linalg.windows import Entries, Windows, spans
 from advgame.players.budget.ladder import LadderRows
 
@@ -57,33 +57,53 @@ class Ranking:
     A row can add the words that it lacks, if `adds`, and otherwise remove those that it has.
     """
 
-    def __init__(self, rows: LadderRows, weights: Tensor, prices: Tensor, adds: bool) -> None:
+    def __init__(
+        self, rows: LadderRows, weights: Tensor, prices: Tensor, adds: bool, smoothing: float
+    ) -> None:
         self.rows = rows
         self.adds = adds
+        self.smoothing = smoothing
         self.budgets = rows.add if adds else rows.remove
         rates = (-weights if adds else weights) / prices  # 0 for a protected word
         useful = (rates > 0).nonzero()[:, 0]
-        self.rates, order = rates[useful].sort(descending=True)
-        self.columns = useful[order]
+        self.columns = useful[rising_order(-rates[useful])]
+        if adds:
+            self.columns = self._within_reach(rates, prices)
+        self.rates = rates[self.columns]
         self.prices = prices[self.columns]
         self._rising = -self.rates
         self._moments = torch.stack([self.prices, self.prices * self.rates], 1)
         self._sums = _running_sums(self._moments)
 
         # Sorted by row and then by rank, a row's own words above any rank are one range.
-        self._stride = len(self.columns) + 1
-        rank_of = torch.full_like(weights, -1, dtype=torch.long)
-        rank_of[self.columns] = torch.arange(len(self.columns), device=weights.device)
+        rank_bits = len(self.columns).bit_length()
+        rank_of = torch.full_like(weights, -1, dtype=torch.int32)
+        rank_of[self.columns] = torch.arange(len(self.columns)).to(rank_of)
         present_rows, present_columns = rows.present
         ranks = rank_of.index_select(0, present_columns)
-        keys = ranks.add(present_rows, alpha=self._stride).masked_select(ranks >= 0)
-        self._keys = keys.sort().values
-        self._own_ranks = self._keys % self._stride
+        ranked = (ranks >= 0).nonzero()[:, 0]
+        row_keys = present_rows.index_select(0, ranked).long() << rank_bits
+        self._keys = sorted_values(row_keys.add_(ranks.index_select(0, ranked)))
+        self._own_ranks = self._keys & ((1 << rank_bits) - 1)
         self._own_sums = _running_sums(self._moments.index_select(0, self._own_ranks))
-        self._row_keys = rows.sources * self._stride
+        self._row_keys = rows.sources << rank_bits
         self._row_starts = torch.searchsorted(self._keys, self._row_keys)
         self._sums_before_row = self._own_sums[self._row_starts]
         self.last_ranks = self._last_ranks()
+
+    def _within_reach(self, rates: Tensor, prices: Tensor) -> Tensor:
+        """Leave out the words that no row would add, even if it had to skip all of its own."""
+        if len(self.budgets) == 0:
+            return self.columns
+        ranked_prices = prices[self.columns]
+        own_prices = self.rows.words.matvec(prices.where(rates > 0, 0))
+        deepest = torch.searchsorted(
+            ranked_prices.cumsum(0), self.budgets.max() + own_prices.max(), right=True
+        )
+        if deepest >= len(self.columns):
+            return self.columns
+        ranked_rates = rates[self.columns]
+        return self.columns[ranked_rates >= ranked_rates[deepest] - self.smoothing]
 
     # The exact best edits.
 
@@ -108,80 +128,107 @@ class Ranking:
         # Going down the ranking, a row skips its own words, and so gets further than its budget.
         all_prices = self._sums[:, 0].contiguous()
         last = torch.zeros_like(self._row_starts)
-        while True:
-            skipped = self._own_totals((last + 1).clamp(max=n_words))[:, 0]
-            further = torch.searchsorted(all_prices, self.budgets + skipped, right=True) - 1
-            if not (further > last).any():
-                return last
-            last = further.maximum(last)
+        rows = torch.arange(len(last), device=last.device)  # those that still get further
+        while len(rows):
+            skipped = self._own_totals((last[rows] + 1).clamp(max=n_words), rows)[:, 0]
+            further = torch.searchsorted(all_prices, self.budgets[rows] + skipped, right=True) - 1
+            has_moved = further > last[rows]
+            rows = rows[has_moved]
+            last[rows] = further[has_moved]
+        return last
 
     # The smoothed best edits.
 
-    def levels(self, smoothing: float) -> Tensor:
+    def levels(self) -> Tensor:
         """Return the τ at which each row's smoothed edits use its whole budget, or 0."""
         high = self.exact_levels()
-        low = (high - smoothing).clamp(min=0)
+        low = (high - self.smoothing).clamp(min=0)
         levels = low.clone()
         rows = ((self.budgets > 0) & (high > 0)).nonzero()[:, 0]  # those that are still searched
         low = low[rows]
         high = high[rows]
-        trial = low
+        trial = self._shared_levels(rows).clamp(low, high) if self.adds else low
+        has_tried_low = trial == low
         for _ in range(MAX_ROOT_STEPS):
             budgets = self.budgets[rows]
-            _, _, full, band = self._split(trial, smoothing, rows)
-            excess = _used(full, band, trial, smoothing) - budgets
+            _, _, full, band = self._split(trial, rows)
+            excess = _used(full, band, trial, self.smoothing) - budgets
             low = trial.where(excess > 0, low)
             high = high.where(excess > 0, trial)
             levels[rows] = trial
             still_open = ((excess.abs() > BUDGET_RTOL * budgets) & (low < high)).nonzero()[:, 0]
             if len(still_open) == 0:
                 break
-            newton = trial + smoothing * excess / band[:, 0]
-            trial = newton.where((low < newton) & (newton <= high), (low + high) / 2)
-            rows, trial, low, high = (vector[still_open] for vector in (rows, trial, low, high))
+            newton = trial + self.smoothing * excess / band[:, 0]
+            has_tried_low |= excess > 0
+            fallback = ((low + high) / 2).where(has_tried_low, low)  # the root may be that end
+            trial = newton.where((low < newton) & (newton <= high), fallback)
+            has_tried_low |= trial == low
+            rows, trial, low, high, has_tried_low = (
+                vector[still_open] for vector in (rows, trial, low, high, has_tried_low)
+            )
         return levels
 
-    def edits(self, levels: Tensor, smoothing: float) -> Edits:
-        levels = levels.where(self.budgets > 0, self.rates.sum() + 1)  # above every rate
-        n_full, n_active, full, band = self._split(levels, smoothing)
-        used = _used(full, band, levels, smoothing)
-        scale = (self.budgets / used).where(used > self.budgets, 1)
-        return Edits(levels, smoothing, n_full, n_active, scale, used, full, band)
+    def _shared_levels(self, rows: Tensor) -> Tensor:
+        """Guess the levels for adding: those of a row that has no words, if no word is full."""
+        prices, gains = self._sums[1:].T
+        used_at_rates = (gains - prices * self.rates) / self.smoothing
+        budgets = self.budgets[rows]
+        last = (torch.searchsorted(used_at_rates, budgets) - 1).clamp(min=0)
+        return (gains[last] - self.smoothing * budgets) / prices[last]
 
-    def matrix(self, edits: Edits, row_factors: Tensor) -> Rows:
-        """Return the matrix of a, with each row multiplied by its factor."""
+    def edits(self, levels: Tensor) -> Edits:
+        levels = levels.where(self.budgets > 0, self.rates.sum() + 1)  # above every rate
+        n_full, n_active, full, band = self._split(levels)
+        used = _used(full, band, levels, self.smoothing)
+        scale = (self.budgets / used).where(used > self.budgets, 1)
+        return Edits(levels, self.smoothing, n_full, n_active, scale, used, full, band)
+
+    def matrix(self, edits: Edits, row_factors: Tensor) -> Sum:
+        """Return the matrix of a, with each row multiplied by its factor.
+
+        Its last part has the rows' own words. For additions, that takes them out of the others.
+        """
         heights = row_factors * edits.scale
-        owners, ranks = self._own_between(torch.zeros_like(edits.n_active), edits.n_active)
-        above_level = self.rates.index_select(0, ranks) - edits.levels.index_select(0, owners)
-        values = (above_level / edits.smoothing).clamp_(max=1) * heights.index_select(0, owners)
+        offsets, ranks = self._own_between(torch.zeros_like(edits.n_active), edits.n_active)
+        lengths = offsets.diff()
+        above_level = self.rates.index_select(0, ranks).sub_(
+            edits.levels.repeat_interleave(lengths)
+        )
+        own_heights = (-heights if self.adds else heights).repeat_interleave(lengths)
+        values = above_level.div_(self.smoothing).clamp_(max=1).mul_(own_heights)
+        own = self._entries(offsets, ranks, values)
         if not self.adds:
-            return self._entries(owners, ranks, values)
-        slopes = heights / edits.smoothing
+            return Sum([own])
+        slopes = heights / self.smoothing
         return Sum(
             [
                 self._windows(torch.zeros_like(edits.n_full), edits.n_full, heights),
                 self._windows(edits.n_full, edits.n_active, slopes, self.rates),
                 self._windows(edits.n_full, edits.n_active, -slopes * edits.levels),
-                self._entries(owners, ranks, -values),
+                own,
             ]
         )
 
-    def band(self, edits: Edits) -> Rows:
-        """Return the matrix with a 1 for each word in a row's band."""
-        owners, ranks = self._own_between(edits.n_full, edits.n_active)
-        ones = self.rates.new_ones(len(owners))
+    def band(self, edits: Edits) -> Sum:
+        """Return the matrix with a 1 for each word in a row's band, in parts as `matrix` has."""
+        offsets, ranks = self._own_between(edits.n_full, edits.n_active)
+        ones = self.rates.new_ones(len(ranks))
         if not self.adds:
-            return self._entries(owners, ranks, ones)
-        every_word = self._windows(edits.n_full, edits.n_active, torch.ones_like(edits.levels))
-        return Sum([every_word, self._entries(owners, ranks, -ones)])
+            return Sum([self._entries(offsets, ranks, ones)])
+        return Sum([self.band_windows(edits), self._entries(offsets, ranks, -ones)])
+
+    def band_windows(self, edits: Edits) -> Windows:
+        """Do the same for the ranks of each band, whether the row can edit those words or not."""
+        return self._windows(edits.n_full, edits.n_active, torch.ones_like(edits.levels))
 
     # Sums over ranges of ranks. Each has the columns Σ price and Σ price h.
 
     def _split(
-        self, levels: Tensor, smoothing: float, rows: Tensor | slice = EVERY_ROW
+        self, levels: Tensor, rows: Tensor | slice = EVERY_ROW
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Return `n_full` and `n_active`, and the sums over the full words and over the band."""
-        n_full = torch.searchsorted(self._rising, -(levels + smoothing), right=True)
+        n_full = torch.searchsorted(self._rising, -(levels + self.smoothing), right=True)
         n_active = torch.searchsorted(self._rising, -levels)
         full = self._totals(n_full, rows)
         return n_full, n_active, full, self._totals(n_active, rows) - full
@@ -196,13 +243,13 @@ class Ranking:
         return self._own_sums.index_select(0, ends) - self._sums_before_row[rows]
 
     def _own_between(self, first_ranks: Tensor, end_ranks: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the row and the rank of each of the rows' own words in a range of ranks."""
+        """Return the rows' own words in a range of ranks: where each row begins, and the ranks."""
         starts = torch.searchsorted(self._keys, self._row_keys + first_ranks)
-        owners, places = spans(starts, torch.searchsorted(self._keys, self._row_keys + end_ranks))
-        return owners, self._own_ranks.index_select(0, places)
+        offsets, places = spans(starts, torch.searchsorted(self._keys, self._row_keys + end_ranks))
+        return offsets, self._own_ranks.index_select(0, places)
 
-    def _entries(self, owners: Tensor, ranks: Tensor, values: Tensor) -> Entries:
-        return Entries(self.rows.shape, owners, self.columns.index_select(0, ranks), values)
+    def _entries(self, offsets: Tensor, ranks: Tensor, values: Tensor) -> Entries:
+        return Entries(offsets, self.columns.index_select(0, ranks), values, self.rows.shape[1])
 
     def _windows(
         self, starts: Tensor, stops: Tensor, heights: Tensor, profile: Tensor | None = None

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from advgame.linalg.implicit import Staircase, prefix_sums, suffix_sums
+from advgame.linalg.kernels import rising_order
 from advgame.linalg.operator import Rows
 from advgame.players.exact.part import MAX_T
 
@@ -19,8 +20,8 @@ class ZerosPath:
 
     def __init__(self, velocity: Tensor, stop: Tensor, inverse_price: Tensor) -> None:
         movable = (stop > 0).nonzero()[:, 0]
-        self.stop, order = stop[movable].sort()
-        self.columns = movable[order]
+        self.columns = movable[rising_order(stop[movable])]
+        self.stop = stop[self.columns]
         self.n_columns = len(stop)
         self.velocity = velocity[self.columns]
         self.inverse_price = inverse_price[self.columns]

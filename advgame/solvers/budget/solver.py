@@ -1,9 +1,11 @@
-"""The solver of the budget game."""
+"""The steps of the budget solver."""
 
 from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from advgame.game.certificate import Measurement
 from advgame.game.game import Game
@@ -13,13 +15,14 @@ from advgame.linalg.system import Gram, NewtonSystem, Term
 from advgame.margin_loss import MarginLoss
 from advgame.players.budget.oracle import MIN_SMOOTHING, BudgetOracle, Reply
 from advgame.players.exact.linear import LearnerCost
+from advgame.solvers.budget.floor import Floor
 from advgame.solvers.solver import Solver, SolverState
 
 FIRST_SMOOTHING = 1.0
 WARM_SMOOTHING = 0.03  # for a solve that starts from an earlier solution
 SMOOTHING_FACTORS = (0.25, 0.7)  # the least and the most that one stage leaves of μ
 # μ is lowered once a step promises less than this fraction of what μ adds to the gap.
-SETTLED_GAIN = 0.0015
+SETTLED_GAIN = 0.015
 SMOOTHING_TOL_FRACTION = 0.6  # of the tolerance, which μ's part of the gap may keep
 # After so many steps at one μ, it is raised by one factor and `SETTLED_GAIN` is lowered by another.
 MAX_STAGE_STEPS = 40
@@ -29,7 +32,8 @@ NEWTON_RTOL = 0.07
 NOISE = 1e-10  # of the smoothed cost
 RADIUS_GROWTH = 2.0  # after a full step
 MIN_RADIUS_FACTOR = 0.4  # after a short one
-RADIUS_RANGE = (1e-14, 1e6)
+MIN_RADIUS = 1e-14
+MAX_RADIUS_PER_SMOOTHING = 2.0
 
 
 @dataclass
@@ -63,6 +67,14 @@ class _Point(LearnerCost):
 
     reply: Reply
     allowances: Tensor
+
+
+class _Direction(NamedTuple):
+    """A Newton step. Each word's `curvature` has its `damping`, and leaves the bands out."""
+
+    step: Tensor
+    damping: Tensor
+    curvature: Tensor
 
 
 class BudgetNewton(Solver):
@@ -126,28 +138,29 @@ class BudgetNewton(Solver):
         start = self.point
         memory = self.memory
         box = self.learner.box
-        hessian = self._hessian(self._band_hessian())
-        damping = self._damping(hessian)
-        hessian.diagonal[:-1] += damping
-        direction = hessian.newton_step(start.position, start.gradient, box, NEWTON_RTOL)
-        del hessian
+        floor = self._floor()
+        direction, damping, curvatures = self._solve(self._band_hessian(), start.gradient, floor)
+
+        def bend(step: Tensor) -> Tensor:
+            return torch.cat([floor.bent(step[:-1], curvatures), step[-1:]])
+
         # A step that damping holds back promises less than there is to gain.
         slope = -float(direction @ start.gradient)
         undamped_share = 1 - float(damping @ direction[:-1].square()) / slope if slope > 0 else 1.0
-        accepted = value_search(self._evaluate, start, direction, box, NOISE * abs(start.value))
+        noise = NOISE * abs(start.value)
+        accepted = value_search(self._evaluate, start, direction, box, noise, bend)
         end, self.step_size = (start, 0.0) if accepted is None else accepted
         self._accept(end)
 
         factor = RADIUS_GROWTH if self.step_size == 1 else max(self.step_size, MIN_RADIUS_FACTOR)
-        least_radius, most_radius = RADIUS_RANGE
-        memory.radius = min(factor * memory.radius, most_radius)
+        memory.radius = min(factor * memory.radius, MAX_RADIUS_PER_SMOOTHING * memory.smoothing)
         memory.steps_at_this_smoothing += 1
         memory.is_settled = (
             slope / 2 < memory.settled_gain * undamped_share * self.smoothing_error
             and self.smoothing_error > self._allowed_smoothing_error()
             and memory.smoothing > MIN_SMOOTHING
         )
-        return memory.radius > least_radius
+        return memory.radius > MIN_RADIUS
 
     def _sharpen(self) -> None:
         """Lower μ, and move the weights along the tangent of the path of solutions.
@@ -163,22 +176,36 @@ class BudgetNewton(Solver):
         bands = self._band_hessian()
         field = (1 - factor) * bands.product(start.position)
         box = self.learner.box
-        hessian = self._hessian(bands)
-        hessian.diagonal[:-1] += self._damping(hessian)
-        direction = hessian.newton_step(start.position, field, box, NEWTON_RTOL)
+        direction = self._solve(bands, field, self._floor()).step
         self.memory = _Memory(
             factor * memory.smoothing, memory.radius / RADIUS_GROWTH, memory.settled_gain
         )
         self.step_size = 1.0
         self._accept(self._evaluate(box.project(start.position + direction)))
 
-    def _damping(self, hessian: NewtonSystem) -> Tensor:
-        """Return what raises each word's curvature to |gradient| / radius.
+    def _floor(self) -> Floor:
+        reduce = self.game.movable.reduce
+        return Floor(self.point.reply, self.oracle.prices, self.weighted_slopes, reduce)
+
+    def _solve(self, bands: NewtonSystem, field: Tensor, floor: Floor) -> _Direction:
+        """Solve Newton's system, with each word's curvature raised to |gradient| / radius.
 
         A rare word meets no curvature until it enters a band, and would shoot far past it.
         """
-        wanted = self.point.gradient[:-1].abs() / self.memory.radius
-        return (wanted - hessian.diagonal[:-1]).clamp(min=0)
+        point = self.point
+        wanted = point.gradient[:-1].abs() / (self.memory.radius + floor.depths())
+        damping = (wanted - bands.diagonal[:-1] - self.learner.reg).clamp(min=0)
+        smooth = self._smooth_hessian(functional.pad(damping, (0, 1)))
+        hessian = NewtonSystem(
+            smooth.diagonal + bands.diagonal, smooth.terms + bands.terms, bands.reduce
+        )
+        hessian.row_diagonal = smooth.row_diagonal  # the bands' terms hardly add to it
+        at_floor = (bands.diagonal > 0) & (point.position < 0)
+        at_ceiling = (bands.diagonal > smooth.diagonal) & (point.position > 0)
+        step = hessian.newton_step(
+            point.position, field, self.learner.box, NEWTON_RTOL, [at_floor, at_ceiling]
+        )
+        return _Direction(step, damping, (smooth.diagonal + smooth.row_diagonal)[:-1])
 
     def _allowed_smoothing_error(self) -> float:
         return SMOOTHING_TOL_FRACTION * self.tol * max(1.0, self.point.value)
@@ -191,16 +218,16 @@ class BudgetNewton(Solver):
         cost = self.learner.evaluate(action, [self.game.fixed, moved], losses)
         return _Point(**vars(cost), reply=reply, allowances=allowances)
 
-    def _hessian(self, bands: NewtonSystem) -> NewtonSystem:
-        """Add what the loss's curvature and the regulariser give to the Hessian of the bands."""
+    def _smooth_hessian(self, damping: Tensor) -> NewtonSystem:
+        """Return what the loss's curvature and the regulariser give, at fixed edits."""
         fixed_curvatures, moved_curvatures = self.point.curvatures
-        edited_rows = self.point.reply.edited_rows
+        edited_rows = self.point.reply.rough_rows
         edited = self.learner.with_constant(edited_rows, torch.ones_like(moved_curvatures))
         terms: list[Term] = [
             self.learner.hessian_term(self.game.fixed, fixed_curvatures),
             Gram(edited, moved_curvatures),
         ]
-        return NewtonSystem(bands.diagonal + self.learner.reg, terms + bands.terms, bands.reduce)
+        return NewtonSystem(damping + self.learner.reg, terms, self.game.movable.reduce)
 
     def _band_hessian(self) -> NewtonSystem:
         """Within a band, a moves by (diag(1 / price) − 1 1ᵀ / Σ price) / μ for a change in gains.

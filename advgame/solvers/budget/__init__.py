@@ -1,0 +1,1 @@
+"""The solver of the budget game. docs/solvers.md explains its parts."""
