@@ -19,9 +19,9 @@ class LengthFactor:
     power: float = POWER
 
     @classmethod
-    def for_rows(cls, x: Any) -> "LengthFactor":
-        """Return the factor that is 1 for the median row of word presence."""
-        return cls(float(np.median(x.sum(axis=1))))
+    def for_counts(cls, word_counts: np.ndarray) -> "LengthFactor":
+        """Return the factor that is 1 for the median row."""
+        return cls(float(np.median(word_counts)))
 
     def __call__(self, n_words: Any) -> Any:
         """Take an array or a tensor."""

@@ -1,4 +1,4 @@
-"""Progress bars."""
+"""Progress, with the time left: a bar on a terminal, and elsewhere a plain line now and then."""
 
 import logging
 import sys
@@ -9,22 +9,61 @@ from tqdm import tqdm
 # All in seconds.
 TERMINAL_DELAY = 1.0
 TERMINAL_INTERVAL = 0.1
-LOG_FILE_DELAY = 5.0
-LOG_FILE_INTERVAL = 10.0
+PLAIN_DELAY = 5.0
+PLAIN_INTERVAL = 30.0
+
+BAR_FORMAT = "{desc}: {percentage:3.0f}% {bar} {remaining} left{postfix}"
+PLAIN_FORMAT = "{desc}: {percentage:.0f}% after {elapsed}, about {remaining} left{postfix}"
+COUNT_FORMAT = "{desc}: {n_fmt}{unit} after {elapsed}{postfix}"
 
 
-def is_shown() -> bool:
-    """Bars show where our log does: on the command line, or after a user has turned it on."""
-    return logging.getLogger("advgame").isEnabledFor(logging.INFO)
+class _Lines:
+    """Takes what a bar draws, and prints each new state as a line of its own."""
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
 
 
-def redraw_interval() -> float:
-    """Return the seconds between two states of a bar. It seldom moves in a log file."""
-    return TERMINAL_INTERVAL if sys.stderr.isatty() else LOG_FILE_INTERVAL
+def progress(items: Any, title: str, unit: str, total: float | None = None, **options: Any) -> tqdm:
+    """Return a bar on stderr, which appears only if the work takes a while.
+
+    It shows where our log does: on the command line, or after a user has turned that on.
+    """
+    if total is None and hasattr(items, "__len__"):
+        total = len(items)
+    look: dict[str, Any]
+    if sys.stderr.isatty():
+        look = {"delay": TERMINAL_DELAY, "mininterval": TERMINAL_INTERVAL, "bar_format": BAR_FORMAT}
+    else:
+        look = {
+            "file": _Lines(),
+            "delay": PLAIN_INTERVAL if total is None else PLAIN_DELAY,
+            "mininterval": PLAIN_DELAY,
+            "bar_format": PLAIN_FORMAT,
+        }
+    if total is None:
+        look["bar_format"] = COUNT_FORMAT
+    is_shown = logging.getLogger("advgame").isEnabledFor(logging.INFO)
+    return _Bar(
+        items,
+        title,
+        total=total,
+        unit=f" {unit}",
+        disable=not is_shown,
+        leave=False,
+        smoothing=0,
+        miniters=0,
+        **look | options,
+    )
 
 
-def progress(items: Any, title: str, unit: str, **options: Any) -> tqdm:
-    """Return a bar on stderr, which appears only if the work takes a while."""
-    delay = TERMINAL_DELAY if sys.stderr.isatty() else LOG_FILE_DELAY
-    options = {"delay": delay, "mininterval": redraw_interval()} | options
-    return tqdm(items, title, unit=f" {unit}", disable=not is_shown(), **options)
+class _Bar(tqdm):
+    """Once it has printed a plain line, it waits longer for the next."""
+
+    monitor_interval = 0
+
+    def display(self, *arguments: Any, **options: Any) -> Any:
+        if not sys.stderr.isatty():
+            self.mininterval = PLAIN_INTERVAL
+        return super().display(*arguments, **options)

@@ -26,6 +26,7 @@ tune: auto
 tuning:
   objective: robust
   budgets: null
+  rows_per_class: 10000
 target_fpr: 0.01
 threshold: null
 baselines: true
@@ -33,6 +34,7 @@ baselines: true
 output_dir: null
 resume: false
 seed: 0
+jobs: -1  # processes; -1 is one for each core
 trainer:
   accelerator: cpu
   devices: 1

@@ -12,7 +12,7 @@ from advgame.cli.main import main
 
 def pytest_collection_finish():
     """Each worker takes one core, and its collector skips what has been imported."""
-    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ["OMP_NUM_THREADS"] = os.environ["LOKY_MAX_CPU_COUNT"] = "1"
     threadpool_limits(1)
     torch.set_num_threads(1)
     gc.freeze()

@@ -61,6 +61,31 @@ def main():
     torch.save(found | {"batches": batches.learner.action()}, f"rank{trainer.global_rank}.pt")
 
 
+RUNS = {
+    "budget": ["data.path=mail", "tuning.rows_per_class=25", "tol=1e-5"],
+    "nash": ["data.path=rows.csv", "learner=linear", "adversary=scale", "game=nash"],
+    "minimax": ["data.path=mail", "adversary=scale", "game=minimax"],
+    "stackelberg": ["data.path=mail", "adversary=scale", "game=stackelberg"],
+}
+
+
+def whole_run(name, *settings):
+    tuning = [] if name == "budget" else ["tune=false"]
+    return advgame.train(*RUNS[name], *tuning, "baselines=false", *settings)
+
+
+def whole_runs():
+    """Train in every game, each rank on its share of the files."""
+    for name in RUNS:
+        whole_run(name, f"output_dir={name}-two", "trainer.devices=2")
+    whole_run("minimax", "output_dir=cut", "trainer.devices=2", "trainer.max_steps=1")
+    advgame.train("output_dir=begun-alone", "resume=true", "trainer.devices=2")
+    try:
+        advgame.train("data.path=rows.csv", "output_dir=trees", "trainer.devices=2")
+    except advgame.InputError as error:
+        print(error)
+
+
 def crash():
     """Train from the command line, and let the second rank die in its fourth step."""
     from advgame.cli.main import main as command
@@ -78,4 +103,7 @@ def crash():
 
 
 if __name__ == "__main__":
-    crash() if sys.argv[1:] else main()
+    if sys.argv[1:]:
+        crash()
+    main()
+    whole_runs()

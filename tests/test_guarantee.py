@@ -12,6 +12,7 @@ from scipy import sparse
 
 import advgame
 from advgame.attacks.words import EditWords
+from advgame.data.dealing import Readers
 from advgame.data.encoder import Encoder
 from advgame.data.options import Notes
 from advgame.filter.passages import LENGTHS
@@ -184,7 +185,7 @@ def test_a_model_without_words_or_rules_has_no_guarantee(cli):
 )
 def test_auto_follows_what_the_user_has_set(overrides, kind):
     config = validate(configure("train", [f"data.path={mail_folders()}", *overrides]), Config)
-    threat = prepare(config, Notes(), Processes({}, 1), Given()).recipe.threat
+    threat = prepare(config, Notes(), Processes({}, 1), Given(), Readers()).recipe.threat
     assert threat.kind == kind
     if kind == "budget":
         assert (threat.add, threat.remove) == ([0, 5], [0, 1])

@@ -4,12 +4,17 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+import pytest
 import ranks_job
 import torch
 from games import QUIET
 from lightning import Trainer
-from ranks_job import CASES, module_of
-from samples import mail_folders, result
+from ranks_job import CASES, RUNS, module_of, whole_run
+from samples import mail_folders, message, result, table, write
+
+import advgame
+from advgame.filter.file import load
 
 
 def job(*arguments):
@@ -18,16 +23,43 @@ def job(*arguments):
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     }
     command = [sys.executable, ranks_job.__file__, *arguments]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
 
 
-def test_two_ranks_reach_the_equilibrium_of_one_and_share_checkpoints_with_it():
+def test_two_ranks_reach_what_one_does_and_share_checkpoints_with_it(cli):
+    """One test does it all, since it takes long to start the processes."""
     for name in ("minimax", "insert"):
         trainer = Trainer(max_steps=1, **QUIET)
         trainer.fit(module_of(name))
         trainer.save_checkpoint(f"{name} one.ckpt")
+    mail_folders()
+    table().to_csv("rows.csv", index=False)
+    whole_run("minimax", "output_dir=begun-alone", "trainer.max_steps=1")
     done = job()
     assert done.returncode == 0, done.stderr[-3000:]
+    assert "trees grow in one process" in done.stdout
+    check_modules()
+    check_runs()
+    write("correction.eml", message("meeting lunch report word1 word2"))
+    assert cli("learn", "budget-two", "--spam", "correction.eml")[0] == 0
+    assert load("budget-two/model.safetensors").record.rows.startswith("31 positive and 30 neg")
+
+
+def check_runs():
+    advgame.train("output_dir=cut", "resume=true")
+    for name in RUNS:
+        alone = whole_run(name, f"output_dir={name}-one").model
+        resumed = ["cut", "begun-alone"] if name == "minimax" else []
+        for folder in (f"{name}-two", *resumed):
+            shared = load(f"{folder}/model.safetensors")
+            assert shared.encoder.feature_names == alone.encoder.feature_names
+            assert shared.record.settings == alone.record.settings
+            np.testing.assert_allclose(shared.scorer.slopes, alone.scorer.slopes, atol=0.01)
+            assert shared.threshold == pytest.approx(alone.threshold, abs=0.02)
+            assert result(folder)["test"] == pytest.approx(result(f"{name}-one")["test"], abs=0.05)
+
+
+def check_modules():
     first, second = torch.load("rank0.pt"), torch.load("rank1.pt")
     assert torch.equal(first["batches"], second["batches"])
     for name in CASES:

@@ -202,7 +202,7 @@ def test_a_side_file_that_leaves_doubt_is_refused(content, cause):
 def test_scoring_leaves_nothing_out_and_is_the_same_in_several_processes(monkeypatch):
     model = advgame.train(f"data.path={mail_folders()}", "tune=false").model
     write("mail/Trash/1.eml", b"X-Mozilla-Status: 0009\n" + message("words"))
-    monkeypatch.setattr("advgame.filter.batches.BATCH_MESSAGES", 5)
+    monkeypatch.setattr("advgame.data.mail.groups.GROUP_MESSAGES", 5)
     alone = list(advgame.score_files(model, ["mail"]))
     assert len(alone) == 61
     assert list(advgame.score_files(model, ["mail"], jobs=2)) == alone

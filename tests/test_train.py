@@ -29,7 +29,7 @@ def test_an_experiment_converges_by_its_own_solver(cli, experiment, solver):
     assert record()["test"]["auc"] >= 0.98
     assert record()["test"]["fpr"] <= 0.02
     assert "logistic regression" in out
-    assert "gap" in err
+    assert "\r" not in err
     assert "GPU" not in err
     events = EventAccumulator("run/tensorboard").Reload()
     assert len(events.Scalars("learner/regret")) == record()["steps"][solver]

@@ -247,7 +247,7 @@ def test_auto_follows_what_the_user_has_set(setting, kind):
         (["learner=trees", "learner.lower=0"], "learner.lower"),
         (["learner=linear", "adversary=budget", "adversary.prices={tries: 2}"], "with prices"),
         (["data.gaps=-1", "adversary.columns={tries: {blank: false}}"], "can leave a gap"),
-        (["trainer.devices=2"], "one process"),
+        (["learner=trees", "trainer.devices=2"], "one process"),
     ],
 )
 def test_a_setting_that_does_not_fit_is_refused(settings, cause):

@@ -7,6 +7,8 @@ import numpy as np
 from advgame.data.dataset import Dataset
 from advgame.errors import InputError
 
+STANDS_FOR = "stands_for"  # among a sample's extras: the number of rows that each stands for
+
 
 @dataclass
 class Costs:
@@ -20,7 +22,8 @@ class Costs:
 
     def learner_factors(self, data: Dataset) -> np.ndarray:
         """Return c+."""
-        return _by_rule(self.learner, data) * data.extras.get("learner_cost", 1.0)
+        own_costs = data.extras.get("learner_cost", 1.0) * data.extras.get(STANDS_FOR, 1.0)
+        return _by_rule(self.learner, data) * own_costs
 
     def adversary_factors(self, data: Dataset) -> np.ndarray:
         """Return c−."""
@@ -28,15 +31,17 @@ class Costs:
 
 
 def _by_rule(rule: str, data: Dataset) -> np.ndarray:
-    """Return factors of mean 1. Larger ones would swamp λ."""
+    """Return factors whose mean over all rows is 1. Larger ones would swamp λ."""
+    labels = data.whole_labels
+    counts = data.share.whole(data.extras.get(STANDS_FOR, np.ones(len(data))))
     if rule == "uniform":
-        factors = np.ones(len(data))
+        factors = np.ones(len(labels))
     elif rule == "balanced":
-        factors = 1 / np.bincount(data.labels)[data.labels.astype(int)]
+        factors = 1 / np.bincount(labels, counts)[labels.astype(int)]
     elif rule == "size":
         if "size" not in data.extras:
             raise InputError("costs by size need mail, and this data has no sizes")
-        factors = np.maximum(data.extras["size"], 1.0)
+        factors = np.maximum(data.share.whole(data.extras["size"]), 1.0)
     else:
         raise InputError(f"a cost rule must be uniform, balanced or size, not {rule!r}")
-    return factors / factors.mean()
+    return data.share.own(factors / np.average(factors, weights=counts))

@@ -2,18 +2,20 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from advgame.data.text.evidence import is_evidence
-from advgame.data.text.tokens import is_marker
 from advgame.data.words import Words
 from advgame.errors import InputError
+from advgame.team import EVERYTHING, Share
 
 LATEST_TOKENISER = 2
+MIN_DISTINCT_SHARE = 0.2  # in a table with fewer distinct rows, rows are equal by chance
 
 
 @dataclass(frozen=True)
@@ -70,11 +72,16 @@ class Schema:
 
 @dataclass(frozen=True)
 class Records:
-    """What a filter may look at: words, numbers with NaN for gaps, and categories."""
+    """What a filter may look at: words, numbers with NaN for gaps, and categories.
+
+    Where ranks share the rows, these are one rank's `share`. Lengths and `rows` speak of those, and
+    the other methods of all rows.
+    """
 
     words: Words
     numbers: dict[str, np.ndarray] = field(default_factory=dict)
     categories: dict[str, np.ndarray] = field(default_factory=dict)
+    share: Share = EVERYTHING
 
     def __len__(self) -> int:
         return self.words.presence.shape[0]
@@ -85,24 +92,44 @@ class Records:
             self.words.rows(index), _rows(self.numbers, index), _rows(self.categories, index)
         )
 
+    def part(self, index: np.ndarray) -> "Records":
+        """Keep this rank's share of the rows that an index of all rows names."""
+        own_index, share = self.share.part(index)
+        return replace(self.rows(own_index), share=share)
+
+    @cached_property
+    def has_words(self) -> bool:
+        return any(self.share.team.gathered(len(self.words.vocabulary)))
+
     @cached_property
     def text_groups(self) -> np.ndarray:
-        """For each row, the first row with the same words, as a random projection tells them.
-
-        A text that is sent again, under another name or with another link, is still the same.
-        """
-        projection = np.random.default_rng(0).random(len(self.words.vocabulary))
-        projection[self.words.marks(lambda word: is_evidence(word) or is_marker(word))] = 0
-        return _first_equal(self.words.presence @ projection)
+        """For each of all rows, the first row with the same text."""
+        return _first_equal(self.share.whole(self.words.keys[:, 0]))
 
     @cached_property
     def groups(self) -> np.ndarray:
-        """For each row, the first row with the same content."""
+        """For each of all rows, the first row with the same content."""
         groups = self.text_groups
-        levels = (column.astype(str) for column in self.categories.values())
-        for column in (*self.numbers.values(), *levels):
-            groups = _first_equal(groups * len(self) + _first_equal(column))
+        for column in self.whole_columns():
+            values = column.astype(str) if column.dtype == object else column
+            groups = _first_equal(groups * len(groups) + _first_equal(values))
         return groups
+
+    def whole_columns(self) -> Iterator[np.ndarray]:
+        """Yield each number and category for all rows, one at a time."""
+        return map(self.share.whole, (*self.numbers.values(), *self.categories.values()))
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What a split needs to know of all rows. `groups` has the first row that each is a copy of."""
+
+    labels: np.ndarray
+    dates: np.ndarray
+    groups: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.labels)
 
 
 @dataclass(frozen=True)
@@ -139,6 +166,53 @@ class Dataset:
             cells=None if self.cells is None else self.cells.iloc[index],
         )
 
+    @property
+    def share(self) -> Share:
+        return self.records.share
+
+    def part(self, index: np.ndarray) -> "Dataset":
+        """Keep this rank's share of the rows that an index of all rows names."""
+        own_index, share = self.share.part(index)
+        kept = self.rows(own_index)
+        return replace(kept, records=replace(kept.records, share=share))
+
+    def gathered(self) -> "Dataset":
+        """Return all rows in one process, without their sources and cells."""
+        share = self.share
+        if share.positions is None:
+            return self
+        records = self.records
+        words = Words.joined(*share.team.gathered(records.words.compacted()))
+
+        def whole(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+            return {name: share.whole(column) for name, column in columns.items()}
+
+        words = words.rows(np.argsort(share.team.joined(share.positions)))
+        return Dataset(
+            schema=self.schema,
+            records=Records(words, whole(records.numbers), whole(records.categories)),
+            labels=self.whole_labels,
+            dates=self.whole_dates,
+            ids=share.whole(self.ids),
+            extras=whole(self.extras),
+        )
+
+    @cached_property
+    def whole_labels(self) -> np.ndarray:
+        return self.share.whole(self.labels)
+
+    @cached_property
+    def whole_dates(self) -> np.ndarray:
+        return self.share.whole(self.dates)
+
+    @cached_property
+    def outline(self) -> Outline:
+        groups = self.records.groups
+        are_equal_by_chance = len(np.unique(groups)) < MIN_DISTINCT_SHARE * len(groups)
+        if not self.records.has_words and are_equal_by_chance:
+            groups = np.arange(len(groups))
+        return Outline(self.whole_labels, self.whole_dates, groups)
+
     def spread_positives(self, count: int) -> np.ndarray:
         """Return the index of up to `count` positive rows, evenly spaced."""
         positives = np.flatnonzero(self.labels)
@@ -146,28 +220,36 @@ class Dataset:
 
     @property
     def days(self) -> np.ndarray:
-        """The days of the rows that have a date."""
-        return self.dates[~np.isnat(self.dates)].astype("datetime64[D]")
+        """The days of all rows that have a date."""
+        return _days(self.whole_dates)
 
     def describe(self) -> str:
-        """Return the rows per class and the range of dates."""
-        text = f"{self.labels.sum():,} positive and {(~self.labels).sum():,} negative rows"
-        days = self.days
-        return f"{text}, from {days.min()} to {days.max()}" if len(days) else text
+        return described(self.whole_labels, self.whole_dates)
 
     def digest(self) -> str:
-        """Return a hash of all that training can see. The rows' ids are no part of that."""
+        """Return a hash of what training sees of all rows. Their ids are no part of that."""
         records = self.records
-        words = records.words.presence
-        names = [records.words.vocabulary.tolist(), *records.numbers, *records.categories]
-        levels = [column.tolist() for column in records.categories.values()]
-        digest = hashlib.sha256(json.dumps([names, levels, *self.extras]).encode())
-        arrays = [words.indptr, words.indices, words.data, self.labels, self.dates.view(np.int64)]
-        if records.words.views is not None:
-            arrays += vars(records.words.views).values()
-        for array in (*arrays, *records.numbers.values(), *self.extras.values()):
-            digest.update(np.asarray(array, np.float64).tobytes())
+        names = [*records.numbers, *records.categories, *self.extras]
+        digest = hashlib.sha256(json.dumps(names).encode())
+        per_row = (records.words.keys[:, 1], self.labels, self.dates.view(np.int64))
+        arrays = map(self.share.whole, (*per_row, *self.extras.values()))
+        for array in chain(arrays, records.whole_columns()):
+            if array.dtype.kind in "OU":
+                digest.update(json.dumps(array.tolist()).encode())
+            else:
+                digest.update(array.astype(float).tobytes())
         return digest.hexdigest()
+
+
+def described(labels: np.ndarray, dates: np.ndarray) -> str:
+    """Return the rows per class and the range of dates."""
+    text = f"{labels.sum():,} positive and {(~labels).sum():,} negative rows"
+    days = _days(dates)
+    return f"{text}, from {days.min()} to {days.max()}" if len(days) else text
+
+
+def _days(dates: np.ndarray) -> np.ndarray:
+    return dates[~np.isnat(dates)].astype("datetime64[D]")
 
 
 def undated(n: int) -> np.ndarray:

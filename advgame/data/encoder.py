@@ -1,6 +1,6 @@
 """From records to the matrix that the players see."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ from advgame.data.privacy import shared_levels, shared_words, without_copies
 from advgame.data.text.lexicon import Lexicon
 from advgame.data.text.tokens import is_marker
 from advgame.data.views import FeatureViews, entry_rows
-from advgame.data.words import Words
+from advgame.data.words import Words, in_order
 from advgame.errors import InputError
 from advgame.rounding import digit_exponent, round_up
 
@@ -48,12 +48,18 @@ class Encoder:
     def fit(cls, records: Records, may_compress: bool = True) -> "Encoder":
         """Choose the features from training rows, so that they give no single row away."""
         distinct = without_copies(records)
-        words = distinct.words.keep(shared_words(distinct) & ~distinct.words.marks(is_marker))
+        scales = _word_scales(distinct)
+        vocabulary = in_order(set(scales), like=records.words)
         encoder = cls(
-            vocabulary=words.vocabulary.tolist(),
-            word_scales=_largest_values(words),
+            vocabulary=vocabulary,
+            word_scales=np.array([scales[word] for word in vocabulary], float),
             numbers=[
-                NumberColumn.fit(name, values, distinct.numbers[name], may_compress)
+                NumberColumn.fit(
+                    name,
+                    records.share.whole(values),
+                    distinct.share.whole(distinct.numbers[name]),
+                    may_compress,
+                )
                 for name, values in records.numbers.items()
             ],
             categories={name: _levels(distinct, name) for name in records.categories},
@@ -61,6 +67,10 @@ class Encoder:
         if not encoder.feature_names:
             raise InputError("no word occurs in two training rows, so there is nothing to learn")
         return encoder
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what is cached, which is larger than the rest."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def with_suspicious_gaps(self, slopes: np.ndarray) -> "Encoder":
         """Return the encoder under which leaving a number out gains an attacker nothing.
@@ -265,10 +275,23 @@ class Encoder:
         return places
 
 
-def _largest_values(words: Words) -> np.ndarray:
-    """Return each word's largest absolute value, rounded up."""
-    largest = np.zeros(len(words.vocabulary))
-    np.maximum.at(largest, words.presence.indices, np.abs(words.presence.data))
+def _word_scales(distinct: Records) -> dict[str, float]:
+    """Return the words that a model may hold, each with its largest absolute value, rounded up."""
+    words = distinct.words
+    kept = np.flatnonzero(shared_words(distinct) & (words.counts() > 0))
+    largest = np.ones(len(words.vocabulary))
+    if (words.presence.data != 1).any():
+        largest[:] = 0
+        np.maximum.at(largest, words.presence.indices, np.abs(words.presence.data))
+    scales: dict[str, float] = {}
+    for names, values in distinct.share.team.gathered((words.vocabulary[kept], largest[kept])):
+        for word, scale in zip(names.tolist(), _rounded_up(values).tolist(), strict=True):
+            if not is_marker(word):
+                scales[word] = max(scale, scales.get(word, 0.0))
+    return scales
+
+
+def _rounded_up(largest: np.ndarray) -> np.ndarray:
     values, inverse = np.unique(largest, return_inverse=True)
     rounded = [round_up(value, digit_exponent(value, SCALE_DIGITS)) for value in values]
     return np.array(rounded, float)[inverse]
@@ -276,6 +299,6 @@ def _largest_values(words: Words) -> np.ndarray:
 
 def _levels(distinct: Records, name: str) -> list[str]:
     levels = [level for level in shared_levels(distinct, name) if level != RARE]
-    if len(levels) < len(set(distinct.categories[name])):
+    if len(levels) < len(set(distinct.share.whole(distinct.categories[name]))):
         levels.append(RARE)
     return levels

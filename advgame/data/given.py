@@ -20,6 +20,7 @@ from advgame.data.tables.source import Declared
 from advgame.data.tokenisers import TOKENISERS
 from advgame.data.words import Words
 from advgame.errors import InputError
+from advgame.workers import Workers
 
 LABEL = "label"
 TEXT = "text"
@@ -72,7 +73,9 @@ class GivenRows:
                 raise InputError("the rows have a column called label: drop it, or pass its name")
             table.cells[LABEL] = self._label_column(len(table.cells)).array
         tokeniser = LATEST_TOKENISER if model is None else model.tokeniser
-        return read_table(lambda *_: table, replace(options, label=label), notes, model, tokeniser)
+        return read_table(
+            lambda *_: table, replace(options, label=label), notes, model, tokeniser, Workers()
+        )
 
     def _messages(
         self, rows: list[Any], options: DataOptions, notes: Notes, model: Schema | None

@@ -4,44 +4,58 @@ A row that was exported twice, even with one field changed, is still a single ro
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from advgame.data.dataset import Records
+from advgame.data.dataset import MIN_DISTINCT_SHARE, Records
 
 MIN_DISTINCT = 2  # texts that must hold a word, or other fields in which a level's rows differ
 MANY_ROWS = 10  # so many distinct rows are no copies, however much they have in common
-MIN_DISTINCT_SHARE = 0.2  # in a table with fewer distinct rows, rows are equal by chance
 
 
 def without_copies(records: Records) -> Records:
     """Keep one of each set of equal rows, unless a table's rows are equal by chance."""
     first_rows = np.unique(records.groups)
-    if not len(records.words.vocabulary):
+    if not records.has_words:
         n_columns = len(records.numbers) + len(records.categories)
-        if n_columns == 1 or len(first_rows) < MIN_DISTINCT_SHARE * len(records):
+        if n_columns == 1 or len(first_rows) < MIN_DISTINCT_SHARE * len(records.groups):
             return records
-    return records.rows(first_rows)
+    return replace(records, words=records.words.unordered()).part(first_rows)
 
 
 def shared_words(distinct: Records) -> np.ndarray:
     """Return a mask of the words that a model may hold, for rows from `without_copies`."""
-    rows_with_word = distinct.words.counts()
+    rows_with_word = _counts(distinct)
     if not (distinct.numbers or distinct.categories):
         return rows_with_word >= MIN_DISTINCT
-    texts_with_word = distinct.rows(np.unique(distinct.text_groups)).words.counts()
+    texts_with_word = _counts(distinct.part(np.unique(distinct.text_groups)))
     return (texts_with_word >= MIN_DISTINCT) | (rows_with_word >= MANY_ROWS)
+
+
+def _counts(records: Records) -> np.ndarray:
+    """Return for each word of this rank the number of all rows that hold it."""
+    counts = records.words.counts()
+    team = records.share.team
+    if team.size == 1:
+        return counts
+    hashes = records.words.hashes()
+    every_hash, places = np.unique(team.joined(hashes), return_inverse=True)
+    return np.bincount(places, team.joined(counts))[every_hash.searchsorted(hashes)]
 
 
 def shared_levels(distinct: Records, name: str) -> list[str]:
     """Return in order the levels of a category that a model may hold."""
     levels, first_rows, codes, counts = np.unique(
-        distinct.categories[name], return_index=True, return_inverse=True, return_counts=True
+        distinct.share.whole(distinct.categories[name]),
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
     )
-    other_fields = list(_fields_except(distinct, name))
-    needed = max(1, min(MIN_DISTINCT, len(other_fields)))
+    n_other_fields = distinct.has_words + len(distinct.numbers) + len(distinct.categories) - 1
+    needed = max(1, min(MIN_DISTINCT, n_other_fields))
     differing_fields = np.zeros(len(levels), int)
-    for field in other_fields:
+    for field in _fields_except(distinct, name):
         is_undecided = (counts > 1) & (counts < MANY_ROWS) & (differing_fields < needed)
         rows = np.flatnonzero(is_undecided[codes])
         if not len(rows):
@@ -52,10 +66,10 @@ def shared_levels(distinct: Records, name: str) -> list[str]:
 
 
 def _fields_except(records: Records, category: str) -> Iterator[np.ndarray]:
-    if len(records.words.vocabulary):
+    if records.has_words:
         yield records.text_groups
-    yield from records.numbers.values()
-    yield from (column for name, column in records.categories.items() if name != category)
+    others = {name: column for name, column in records.categories.items() if name != category}
+    yield from replace(records, categories=others).whole_columns()
 
 
 def _differs(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -3,7 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from advgame.data.dataset import LATEST_TOKENISER, Dataset, Schema
+from advgame.data.dealing import Readers
 from advgame.data.mail.read import read_mail
 from advgame.data.options import DataOptions, Notes, listed
 from advgame.data.sample import load_sample
@@ -31,12 +34,14 @@ def read(
     model: Schema | None = None,
     tokeniser: int = LATEST_TOKENISER,
     keeps_input: bool = False,
+    readers: Readers | None = None,
 ) -> Dataset:
     """Read `options.path`, or the shipped sample.
 
     With a `model`, read what that one needs, and by its tokeniser. `keeps_input` keeps the
-    messages or the cells as they came.
+    messages or the cells as they came. Several `readers` each return their share of the rows.
     """
+    readers = readers or Readers()
     options.check()
     paths = _without_duplicates(find_sources(listed(options.path), notes))
     kind = _common_kind(paths)
@@ -51,15 +56,15 @@ def read(
             options = with_classes_of(model, options)
 
     if not paths:
-        data = load_sample()
+        data = _share_of(load_sample(), readers)
     elif kind == "table":
-        data = read_tables(paths, options, notes, model, tokeniser)
+        data = read_tables(paths, options, notes, model, tokeniser, readers)
         data = data if keeps_input else replace(data, cells=None)
     elif kind == "mail":
         kept_classes = {True, False} if keeps_input else {True} if model else set()
-        data = read_mail(paths, options, notes, tokeniser, kept_classes)
+        data = read_mail(paths, options, notes, tokeniser, kept_classes, readers)
     else:
-        data = read_svmlight(paths, options, notes, model)
+        data = read_svmlight(paths, options, notes, model, readers)
 
     return summed_up(data, notes, origin="" if paths else ", from the shipped sample")
 
@@ -68,7 +73,7 @@ def summed_up(data: Dataset, notes: Notes, origin: str = "") -> Dataset:
     """Say what has been read, and refuse it unless it has both classes."""
     notes.sum_up()
     notes.say(f"Read {data.describe()}{origin}")
-    if data.labels.all() or not data.labels.any():
+    if len(np.unique(data.whole_labels)) < 2:
         raise InputError("the data holds only one class, and a classifier needs two")
     return data
 
@@ -80,6 +85,14 @@ def with_classes_of(model: Schema, options: DataOptions) -> DataOptions:
     positive = None if model.unseen_label is True else model.positive
     negative = None if model.unseen_label is False else model.negative
     return replace(options, positive=positive, negative=negative)
+
+
+def _share_of(data: Dataset, readers: Readers) -> Dataset:
+    if readers.team.size == 1:
+        return data
+    own_rows = np.arange(readers.team.rank, len(data), readers.team.size)
+    own = data.rows(own_rows)
+    return replace(own, records=replace(own.records, share=readers.share(own_rows)))
 
 
 def _without_duplicates(paths: list[Path]) -> list[Path]:

@@ -1,14 +1,14 @@
 """Honest splits: later rows test earlier ones, and no row is tested on its own copy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from advgame.data.dataset import Dataset
+from advgame.data.costs import STANDS_FOR
+from advgame.data.dataset import Dataset, Outline, described
 from advgame.data.options import DataOptions, Notes
-from advgame.data.privacy import MIN_DISTINCT_SHARE
 from advgame.errors import InputError
 
 MIN_DISTINCT_ROWS = 4  # of each class, so that a fold of the training rows still has some
@@ -37,21 +37,25 @@ class _HeldOut:
     description: str
 
 
-def hold_out(data: Dataset, options: DataOptions, seed: int, notes: Notes) -> Split:
+def hold_out(rows: Dataset, options: DataOptions, seed: int, notes: Notes) -> Split:
     """Split off the test rows, by date where there are dates, and say how."""
     if not 0 < options.test_share < 1:
         raise InputError(f"data.test_share must lie between 0 and 1, not {options.test_share}")
-    groups = _copy_groups(data)
-    check_distinct_rows(data)
+    data = rows.outline
+    groups = data.groups
+    check_distinct_rows(rows)
     held_out = _choose_held_out(data, groups, options, seed)
     split = _without_repeats(groups, train=~held_out.mask, test=held_out.mask)
     repeats = np.setdiff1d(np.flatnonzero(held_out.mask), split.test)
 
-    notes.leave_out("repeats a training row, so no test", *data.ids[repeats])
+    own_repeats, repeats_share = rows.share.part(repeats)
+    notes.leave_out(
+        "repeats a training row, so no test", *repeats_share.whole(rows.ids[own_repeats])
+    )
     _note_undated_rows(data, options, notes)
-    _describe_and_check("Training", data.rows(split.train), MIN_TRAINING_ROWS, notes)
+    _describe_and_check("Training", data, split.train, MIN_TRAINING_ROWS, notes)
     test_title = f"Test, {held_out.description}"
-    _describe_and_check(test_title, data.rows(split.test), MIN_TEST_ROWS, notes)
+    _describe_and_check(test_title, data, split.test, MIN_TEST_ROWS, notes)
     if options.split_date is not None and not _is_balanced(data.labels, held_out.mask):
         notes.say("Warning: this split date leaves almost one class on a side")
     if len(repeats):
@@ -59,22 +63,23 @@ def hold_out(data: Dataset, options: DataOptions, seed: int, notes: Notes) -> Sp
     return split
 
 
-def check_distinct_rows(data: Dataset) -> None:
+def check_distinct_rows(rows: Dataset) -> None:
     """Refuse data that is too small to be split."""
-    groups = _copy_groups(data)
-    fewest = min(len(np.unique(groups[data.labels == label])) for label in (True, False))
+    data = rows.outline
+    fewest = min(len(np.unique(data.groups[data.labels == label])) for label in (True, False))
     if fewest < MIN_DISTINCT_ROWS:
         raise InputError(
             f"a class has only {fewest} distinct rows; a split needs {MIN_DISTINCT_ROWS}"
         )
 
 
-def folds(data: Dataset, seed: int) -> list[Split]:
+def folds(rows: Dataset, seed: int) -> list[Split]:
     """Return splits for validation: forward in time where there are dates, else crosswise.
 
     Each class is cut by its own dates, because two classes are seldom collected in step.
     """
-    groups = _copy_groups(data)
+    data = rows.outline
+    groups = data.groups
     ranks = _ranks_in_class(data, groups, seed)
     if is_dated(data):
         n_blocks = FOLDS - 1
@@ -89,7 +94,24 @@ def folds(data: Dataset, seed: int) -> list[Split]:
     return [split for split in splits if _is_usable(split, data.labels)]
 
 
-def is_dated(data: Dataset) -> bool:
+def sampled(rows: Dataset, per_class: int, seed: int) -> Dataset:
+    """Return up to so many rows of each class in one process, drawn from all rows.
+
+    Each has a cost for the rows that it stands for, so a class weighs as much as in all rows.
+    """
+    labels = rows.whole_labels
+    draws = np.random.default_rng(seed).permutation(len(labels))
+    by_class = [draws[labels[draws] == label][:per_class] for label in (False, True)]
+    kept = np.sort(np.concatenate(by_class))
+    if len(kept) == len(labels):
+        return rows.gathered()
+    sample = rows.part(kept).gathered()
+    factors = np.bincount(labels) / list(map(len, by_class))
+    stands_for = factors[sample.labels.astype(int)]
+    return replace(sample, extras=sample.extras | {STANDS_FOR: stands_for})
+
+
+def is_dated(data: Dataset | Outline) -> bool:
     """Whether most rows of each class have a date, and there are more than two dates."""
     has_date = ~np.isnat(data.dates)
     mostly_dated = all(
@@ -98,7 +120,7 @@ def is_dated(data: Dataset) -> bool:
     return mostly_dated and len(np.unique(data.dates[has_date])) >= MIN_DATES
 
 
-def later_rows(data: Dataset, text: str) -> np.ndarray:
+def later_rows(data: Dataset | Outline, text: str) -> np.ndarray:
     """Return a mask of the rows from the date `text` on."""
     if np.isnat(data.dates).all():
         raise InputError("data.split_date needs dates, and this data has none")
@@ -109,7 +131,7 @@ def later_rows(data: Dataset, text: str) -> np.ndarray:
 
 
 def _choose_held_out(
-    data: Dataset, groups: np.ndarray, options: DataOptions, seed: int
+    data: Outline, groups: np.ndarray, options: DataOptions, seed: int
 ) -> _HeldOut:
     """Cut at the user's date, or at one date for both classes, or else each class by itself."""
     if options.split_date is not None:
@@ -127,7 +149,7 @@ def _choose_held_out(
     return _HeldOut(_ranks_in_class(data, groups, seed) >= training_share, description)
 
 
-def _note_undated_rows(data: Dataset, options: DataOptions, notes: Notes) -> None:
+def _note_undated_rows(data: Outline, options: DataOptions, notes: Notes) -> None:
     n_undated = np.isnat(data.dates).sum()
     if 0 < n_undated < len(data):
         is_split_by_date = is_dated(data) or options.split_date
@@ -135,23 +157,16 @@ def _note_undated_rows(data: Dataset, options: DataOptions, notes: Notes) -> Non
         notes.say(f"{n_undated:,} rows have no date, so {outcome}")
 
 
-def _describe_and_check(title: str, side: Dataset, min_rows: int, notes: Notes) -> None:
+def _describe_and_check(
+    title: str, data: Outline, side: np.ndarray, min_rows: int, notes: Notes
+) -> None:
     """Describe one side of a split, and refuse it if a class has fewer than `min_rows` there."""
-    notes.say(f"{title}: {side.describe()}")
-    if np.bincount(side.labels, minlength=2).min() < min_rows:
+    notes.say(f"{title}: {described(data.labels[side], data.dates[side])}")
+    if np.bincount(data.labels[side], minlength=2).min() < min_rows:
         raise InputError(f"the split leaves too few rows of one class. {notes.lines[-1]}")
 
 
-def _copy_groups(data: Dataset) -> np.ndarray:
-    """Return for each row the index of the first row that it is a copy of, or else its own."""
-    groups = data.records.groups
-    has_words = len(data.records.words.vocabulary) > 0
-    if not has_words and len(np.unique(groups)) < MIN_DISTINCT_SHARE * len(data):
-        return np.arange(len(data))
-    return groups
-
-
-def _ranks_in_class(data: Dataset, groups: np.ndarray, seed: int) -> np.ndarray:
+def _ranks_in_class(data: Outline, groups: np.ndarray, seed: int) -> np.ndarray:
     """Place each row in [0, 1) within its class.
 
     Dated data goes by date, with ties broken at random and undated rows at 0. Other data goes at

@@ -65,3 +65,20 @@ def read_texts(path: Path, schema: Schema) -> Dataset:
             if name.startswith(EXTRA_PREFIX)
         },
     )
+
+
+def joined_texts(parts: list[Dataset]) -> Dataset:
+    """Join the shares that several ranks have stored."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    return Dataset(
+        schema=first.schema,
+        records=Records(Words.joined(*(part.records.words for part in parts))),
+        labels=np.concatenate([part.labels for part in parts]),
+        dates=np.concatenate([part.dates for part in parts]),
+        ids=np.concatenate([part.ids for part in parts]),
+        extras={
+            name: np.concatenate([part.extras[name] for part in parts]) for name in first.extras
+        },
+    )

@@ -12,12 +12,14 @@ from sklearn.datasets import load_svmlight_file
 
 from advgame.data.batch import Batch
 from advgame.data.dataset import Dataset, Records, Schema, undated
+from advgame.data.dealing import WHOLE_FILE, Portion, Readers
 from advgame.data.options import DataOptions, Notes
 from advgame.data.sources import lines, opened
 from advgame.data.tables.labels import choose_classes
 from advgame.data.words import Words
 from advgame.errors import InputError
 from advgame.progress import progress
+from advgame.team import Team
 
 CHUNK_ROWS = 5000
 # scikit-learn's comment, which it writes only when asked to.
@@ -30,6 +32,7 @@ class SvmlightChunk:
     """Some rows of a file. `ids` are "file:line", and `targets` the numbers that start the rows."""
 
     ids: list[str]
+    lines: list[int]
     features: Words
     targets: np.ndarray
 
@@ -65,13 +68,13 @@ def _shift(path: Path, model: Schema, options: DataOptions, notes: Notes) -> int
     return -1 if first_index == 1 else 1
 
 
-def _chunks(path: Path, shift: int) -> Iterator[SvmlightChunk]:
+def _chunks(path: Path, shift: int, portion: Portion = WHOLE_FILE) -> Iterator[SvmlightChunk]:
     """Yield a file's rows, some at a time, with `shift` added to the columns' numbers."""
     rows_by_line: dict[int, bytes] = {}
     with opened(path) as file:
         for number, line in enumerate(lines(file, path), 1):
             without_comment = line.removeprefix(BOM_UTF8).partition(b"#")[0]
-            if row := without_comment.strip():
+            if portion.has(number) and (row := without_comment.strip()):
                 rows_by_line[number] = row
             if len(rows_by_line) == CHUNK_ROWS:
                 yield _parse_rows(rows_by_line, path, shift)
@@ -90,38 +93,50 @@ def _parse_rows(rows_by_line: dict[int, bytes], path: Path, shift: int) -> Svmli
     if not np.isfinite(matrix.data).all():
         raise InputError(f"{location}: a value is NaN or infinite")
     ids = [f"{path}:{number}" for number in rows_by_line]
-    return SvmlightChunk(ids=ids, features=Words.numbered(matrix, shift), targets=targets)
+    return SvmlightChunk(ids, list(rows_by_line), Words.numbered(matrix, shift), targets)
 
 
 def read_svmlight(
-    paths: Sequence[Path], options: DataOptions, notes: Notes, model: Schema | None
+    paths: Sequence[Path],
+    options: DataOptions,
+    notes: Notes,
+    model: Schema | None,
+    readers: Readers,
 ) -> Dataset:
     """Read labelled rows from files that share one numbering of the columns."""
-    shifts = {path: 0 if model is None else _shift(path, model, options, notes) for path in paths}
-    unread_chunks = (chunk for path in paths for chunk in _chunks(path, shifts[path]))
-    chunks = list(progress(unread_chunks, "Reading", "chunks"))
-    if not chunks:
+    chunks = []
+    keys: list[int] = []
+    with readers.team.agreeing():
+        portions = readers.portions(paths)
+        for number, portion in progress(portions.items(), "Reading", "files"):
+            path = paths[number]
+            shift = 0 if model is None else _shift(path, model, options, notes)
+            for chunk in _chunks(path, shift, portion):
+                chunks.append(chunk)
+                keys += map(portion.key, chunk.lines)
+        first_indices = {None if model else _first_index(paths[n], options) for n in portions}
+    share = readers.share(keys)
+    readers.pool_(notes)
+    targets = share.whole(np.concatenate([[], *(chunk.targets for chunk in chunks)]))
+    if not len(targets):
         raise InputError(f"{paths[0]} holds no rows")
-    features = Words.stack([chunk.features for chunk in chunks])
-    targets = np.concatenate([chunk.targets for chunk in chunks])
+    features = Words.joined(Words.none(0), *(chunk.features for chunk in chunks))
     label_values = np.char.mod("%g", targets).astype(object)  # 1.0 becomes "1"
     classes = choose_classes(label_values, "label", options, notes)
-    schema = classes.stored_in(model or _numbering(paths, features, options))
     return Dataset(
-        schema=schema,
-        records=Records(features),
-        labels=classes.labels,
-        dates=undated(len(targets)),
+        schema=classes.stored_in(model or _numbering(first_indices, features, readers.team)),
+        records=Records(features, share=share),
+        labels=share.own(classes.labels),
+        dates=undated(len(keys)),
         ids=np.array([row_id for chunk in chunks for row_id in chunk.ids], dtype=object),
     )
 
 
-def _numbering(paths: Sequence[Path], features: Words, options: DataOptions) -> Schema:
-    known = {_first_index(path, options) for path in paths} - {None}
+def _numbering(first_indices: set[int | None], features: Words, team: Team) -> Schema:
+    known = set().union(*team.gathered(first_indices)) - {None}
     if len(known) > 1:
         raise InputError("some of the files count their columns from 0, and others from 1")
     if known:
         return Schema("svmlight", first_index=1 if 1 in known else 0)
-    return Schema(
-        "svmlight", first_index=1, last_index=max(map(int, features.vocabulary), default=0)
-    )
+    last_index = max(team.gathered(max(map(int, features.vocabulary), default=0)))
+    return Schema("svmlight", first_index=1, last_index=last_index)

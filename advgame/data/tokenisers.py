@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from advgame.data import tokeniser_1
 from advgame.data.mail.message import Message, parse_message
 from advgame.data.text.tokens import text_views
 from advgame.data.words import Words
+from advgame.workers import Workers
+
+BLOCK_ROWS = 2000
 
 Row = bytes | str | tuple[str, ...]
 """A raw message, a text, or the text cells of a table's row."""
@@ -33,6 +37,12 @@ class Tokeniser:
     def read(self, rows: Iterable[Row]) -> Words:
         """Return the words of texts and raw messages."""
         return self.index(map(self.views, rows))
+
+    def read_with(self, workers: Workers, rows: Iterable[Row]) -> Words:
+        """Do the same, in blocks side by side."""
+        remaining = iter(rows)
+        blocks = iter(lambda: list(islice(remaining, BLOCK_ROWS)), [])
+        return Words.joined(self.read([]), *workers.map(self.read, zip(blocks)))
 
 
 TOKENISERS = {

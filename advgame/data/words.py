@@ -2,9 +2,9 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
 
@@ -14,7 +14,7 @@ from scipy import sparse
 from advgame.data.text.evidence import is_evidence
 from advgame.data.text.lexicon import Lexicon
 from advgame.data.text.spelt_out import JOINED
-from advgame.data.text.tokens import BREAK, IN_CONTEXT
+from advgame.data.text.tokens import BREAK, IN_CONTEXT, is_marker
 from advgame.data.views import NO_WORD, FeatureViews, TokenViews
 
 
@@ -72,36 +72,62 @@ class Words:
         return cls(compact, numbers.astype(str).astype(object))
 
     @classmethod
-    def stack(cls, blocks: Sequence["Words"]) -> "Words":
-        """Join blocks of rows, each of which has its own vocabulary of numbers."""
-        vocabulary = sorted({word for block in blocks for word in block.vocabulary}, key=int)
+    def joined(cls, *blocks: "Words") -> "Words":
+        """Join blocks of rows, each with a vocabulary of its own. Views need all to have them."""
+        vocabulary = in_order({word for block in blocks for word in block.vocabulary}, blocks[0])
         column_of = {word: column for column, word in enumerate(vocabulary)}
         presence = sparse.vstack([block.within(column_of) for block in blocks], format="csr")
-        return cls(presence, np.array(vocabulary, dtype=object))
-
-    @classmethod
-    def joined(cls, first: "Words", second: "Words") -> "Words":
-        """Join two blocks of texts. The result has views only if both have."""
-        vocabulary = sorted({*first.vocabulary, *second.vocabulary})
-        column_of = {word: column for column, word in enumerate(vocabulary)}
-        presence = sparse.vstack([first.within(column_of), second.within(column_of)], format="csr")
+        parts = [block.views for block in blocks if block.views is not None]
         views = None
-        if first.views is not None and second.views is not None:
+        if len(parts) == len(blocks):
             tokens = [
-                np.array([column_of[word] for word in block.vocabulary], np.int32)[its_views.tokens]
-                for block, its_views in ((first, first.views), (second, second.views))
+                np.array([column_of[word] for word in block.vocabulary], np.int32)[part.tokens]
+                for block, part in zip(blocks, parts, strict=True)
             ]
             views = TokenViews(
                 np.concatenate(tokens),
-                _joined_starts(first.views.view_starts, second.views.view_starts),
-                _joined_starts(first.views.row_starts, second.views.row_starts),
+                _joined_starts([part.view_starts for part in parts]),
+                _joined_starts([part.row_starts for part in parts]),
             )
         return cls(presence, np.array(vocabulary, dtype=object), views)
 
     def rows(self, index: np.ndarray) -> "Words":
         """Keep the rows that a mask or an index array names."""
         views = None if self.views is None else self.views.rows(index)
-        return Words(self.presence[index], self.vocabulary, views)
+        kept = Words(self.presence[index], self.vocabulary, views)
+        if "keys" in vars(self):  # they take a pass over the whole vocabulary
+            vars(kept)["keys"] = self.keys[index]
+        return kept
+
+    def unordered(self) -> "Words":
+        """Return the same rows without their views, which take much memory."""
+        words = Words(self.presence, self.vocabulary)
+        vars(words)["keys"] = self.keys
+        return words
+
+    def compacted(self) -> "Words":
+        """Return the same rows, without the words that none of them has."""
+        if self.views is None:
+            return self.keep(np.unique(self.presence.indices))
+        used, tokens = np.unique(self.views.tokens, return_inverse=True)
+        views = replace(self.views, tokens=tokens.astype(np.int32))
+        return replace(self.keep(used), views=views)
+
+    def hashes(self) -> np.ndarray:
+        """Return 64 bits for each word, which are the same in every process."""
+        from pandas.util import hash_array  # scoring need not wait for it
+
+        return hash_array(self.vocabulary, categorize=False)
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """Two numbers a row, by a random projection: one for its text, and one for all its words.
+
+        A text that is sent again, under another name or with another link, is still the same.
+        """
+        projection = self.hashes() / 2.0**64
+        is_text = ~self.marks(lambda word: is_evidence(word) or is_marker(word))
+        return self.presence @ np.column_stack([projection * is_text, projection])
 
     def keep(self, columns: np.ndarray) -> "Words":
         """Keep the words that a mask or an index array names, and none of their order."""
@@ -130,40 +156,45 @@ class Words:
         """
         assert self.views is not None
         views = self.views.also_without(self.marks(lambda word: word[0] == JOINED))
-        features = self._features(lexicon, views.tokens)
-        presence = views.translated(*_flattened(features)).presence(len(lexicon.columns))
+        used = self._used(views.tokens)
+        words = self.vocabulary[used].tolist()
+        features = list(map(lexicon.features_of, words))
+        presence = views.translated(*self._table(used, features)).presence(len(lexicon.columns))
         features = [
-            [] if columns and is_evidence(word) else columns
-            for word, columns in zip(self.vocabulary.tolist(), features, strict=True)
+            [NO_WORD] if word == BREAK else [] if columns and is_evidence(word) else columns
+            for word, columns in zip(words, features, strict=True)
         ]
-        for place in np.flatnonzero(self.vocabulary == BREAK):
-            features[place] = [NO_WORD]
         is_literal = ~views.holds(self.vocabulary == IN_CONTEXT)
-        order = views.translated(*_flattened(features))
+        order = views.translated(*self._table(used, features))
         return FeatureViews(presence, views.row_starts, is_literal, order)
 
     def likeliest_read_by(self, lexicon: Lexicon) -> sparse.csr_array:
         """Return `presence` in the lexicon's columns."""
         rows = np.arange(self.presence.shape[0] + 1)
         likeliest = TokenViews(self.presence.indices, self.presence.indptr, rows)
-        features = _flattened(self._features(lexicon, likeliest.tokens))
-        return likeliest.translated(*features).presence(len(lexicon.columns))
+        used = self._used(likeliest.tokens)
+        features = list(map(lexicon.features_of, self.vocabulary[used].tolist()))
+        return likeliest.translated(*self._table(used, features)).presence(len(lexicon.columns))
 
-    def _features(self, lexicon: Lexicon, tokens: np.ndarray) -> list[list[int]]:
-        """Return the features of each word of the vocabulary, or none if it is not in `tokens`."""
-        is_used = np.bincount(tokens, minlength=len(self.vocabulary)).astype(bool).tolist()
-        words = zip(self.vocabulary, is_used, strict=True)
-        return [lexicon.features_of(word) if is_used else [] for word, is_used in words]
+    def _used(self, tokens: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(np.bincount(tokens, minlength=len(self.vocabulary)))
+
+    def _table(self, used: np.ndarray, features: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the features of the `used` words in a row, and where each word's begin."""
+        lengths = np.zeros(len(self.vocabulary) + 1, int)
+        lengths[used + 1] = list(map(len, features))
+        return np.fromiter(chain.from_iterable(features), np.int32), lengths.cumsum()
 
     def counts(self) -> np.ndarray:
         """Return the number of texts that hold each word."""
         return np.bincount(self.presence.indices, minlength=len(self.vocabulary))
 
 
-def _joined_starts(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.concatenate([first, first[-1] + second[1:]])
+def in_order(words: set[str], like: Words) -> list[str]:
+    """Sort words as a vocabulary has them: numbered features by their numbers."""
+    are_numbers = like.views is None and all(word.isdecimal() for word in words)
+    return sorted(words, key=(lambda word: (len(word), word)) if are_numbers else None)
 
 
-def _flattened(lists: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the items of all lists, and where each list starts."""
-    return np.fromiter(chain.from_iterable(lists), np.int32), np.cumsum([0, *map(len, lists)])
+def _joined_starts(parts: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([[0], np.concatenate([np.diff(starts) for starts in parts]).cumsum()])

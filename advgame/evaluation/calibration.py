@@ -1,17 +1,18 @@
 """The threshold of a model that has been fitted to all of its rows. See docs/training.md."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from advgame.data.views import FeatureViews
-from advgame.evaluation.problem import Method, TrainingSet
+from advgame.evaluation.problem import Encoded, Problem
 from advgame.evaluation.threshold import TIE_MARGIN, rows_needed, threshold_for
 from advgame.filter.operating_points import RATE_SLACK, OperatingPoints
 from advgame.filter.scorers import Scorer
 from advgame.filter.text_scorer import TextScorer
 from advgame.rounding import digit_exponent, round_up
+from advgame.team import Team
 
 THRESHOLD_DIGITS = 4  # the threshold's precision. In full it would be a training row's own score
 PASSAGE_SHARE = 0.25  # of the allowed false positives, by forward validation
@@ -24,7 +25,8 @@ class Calibration:
     """A threshold, and what a user should know about it.
 
     `scores` and `labels` are those of the validation rows, each under a model that has not seen it.
-    `scorer` is the model, with its passages' handicap if it has any.
+    `scorer` is the model, with its passages' handicap if it has any. `positive_scores` are its
+    own, on its positive training rows.
     """
 
     scorer: Scorer
@@ -33,6 +35,7 @@ class Calibration:
     warnings: list[str]
     scores: np.ndarray
     labels: np.ndarray
+    positive_scores: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,13 @@ class _Scores:
     passage: np.ndarray
 
     @classmethod
-    def of(cls, model: Scorer, views: FeatureViews) -> "_Scores":
+    def of(cls, model: Scorer, views: FeatureViews, team: Team) -> "_Scores":
+        """Return the scores of every rank's rows."""
         passage = np.full(len(views), -np.inf)
-        if isinstance(model, TextScorer):
+        whole = model.score_views(views) if len(views) else passage
+        if isinstance(model, TextScorer) and len(views):
             passage = views.best(model.passage_scores(views))
-        return cls(model.score_views(views), passage)
+        return cls(team.joined(whole), team.joined(passage))
 
     @classmethod
     def joined(cls, parts: list["_Scores"]) -> "_Scores":
@@ -71,30 +76,35 @@ class _Scores:
         return threshold_for(self.whole[~is_flagged], left)
 
 
+def fold_problems(rows: Encoded) -> list[Problem]:
+    """Return the problems whose models stand in for that of `rows` on unseen rows."""
+    problems = [fold.problem for fold in rows.folds if fold.problem is not rows.problem]
+    return [problem.weighted_like(rows.problem) for problem in problems]
+
+
 def calibrate(
-    model: Scorer, method: Method, training: TrainingSet, target_fpr: float
+    model: Scorer, fold_models: Sequence[Scorer], rows: Encoded, target_fpr: float
 ) -> Calibration:
-    """Return the threshold for `model`, which `method` has fitted to `training.problem`.
+    """Return the threshold for `model`, given the models of the `fold_problems`.
 
     It is the higher of two. The first comes from unseen rows, under the folds' models: it allows
     for overfitting. The second comes from the model's own training rows: it knows the model's
     exact scores, which matters where many rows share one.
     """
-    problem = training.problem
+    team = rows.problem.share.team
     unseen_parts = []
     fold_labels = []
-    for fold in training.folds:
-        is_held_out = fold.problem is problem
-        fold_model = model if is_held_out else method.train(fold.problem.weighted_like(problem))
-        for rows, label in ((fold.negatives, False), (fold.positives, True)):
-            if len(rows):
-                unseen_parts.append(_Scores.of(fold_model, rows))
-                fold_labels.append(np.full(len(rows), label))
+    # Rows that were held out from the model itself need no other.
+    for fold, fold_model in zip(rows.folds, fold_models or [model], strict=True):
+        for views, label in ((fold.negatives, False), (fold.positives, True)):
+            unseen_parts.append(_Scores.of(fold_model, views, team))
+            fold_labels.append(np.full(len(unseen_parts[-1].whole), label))
     unseen = _Scores.joined(unseen_parts)
     labels = np.concatenate(fold_labels)
-    seen = _Scores.of(model, training.views)
+    seen = _Scores.of(model, rows.views, team)
+    seen_labels = team.joined(rows.problem.y)
     unseen_legitimate = unseen.rows(~labels)
-    seen_legitimate = seen.rows(~problem.y)
+    seen_legitimate = seen.rows(~seen_labels)
     both = (unseen_legitimate, seen_legitimate)
 
     def rounded(value: float) -> float:
@@ -103,22 +113,23 @@ def calibrate(
 
     scores = unseen.whole
     seen_scores = seen.whole
-    if isinstance(model, TextScorer) and all(np.isfinite(rows.passage).any() for rows in both):
-        passage_cut = rounded(max(rows.passage_cut(PASSAGE_SHARE * target_fpr) for rows in both))
-        threshold = rounded(max(rows.cut_beside(passage_cut, target_fpr) for rows in both))
+    if isinstance(model, TextScorer) and all(np.isfinite(each.passage).any() for each in both):
+        passage_cut = rounded(max(each.passage_cut(PASSAGE_SHARE * target_fpr) for each in both))
+        threshold = rounded(max(each.cut_beside(passage_cut, target_fpr) for each in both))
         model = model.with_handicap(passage_cut - threshold)
         scores = np.maximum(scores, unseen.passage - passage_cut + threshold)
         seen_scores = np.maximum(seen_scores, seen.passage - passage_cut + threshold)
     else:
-        threshold = rounded(max(threshold_for(rows.whole, target_fpr) for rows in both))
+        threshold = rounded(max(threshold_for(each.whole, target_fpr) for each in both))
     warnings = [
         _too_few_rows(len(unseen_legitimate.whole), target_fpr),
         _ties(seen_legitimate.whole, threshold, target_fpr),
     ]
     points = _operating_points(
-        scores[~labels], seen_scores[~problem.y], target_fpr, threshold, rounded
+        scores[~labels], seen_scores[~seen_labels], target_fpr, threshold, rounded
     )
-    return Calibration(model, threshold, points, list(filter(None, warnings)), scores, labels)
+    found = list(filter(None, warnings))
+    return Calibration(model, threshold, points, found, scores, labels, seen_scores[seen_labels])
 
 
 def _operating_points(

@@ -18,15 +18,17 @@ class Curves:
     """Measures models on a fold's validation rows, at the threshold that meets the target there."""
 
     def __init__(self, fold: Fold, objective: Objective) -> None:
-        self.positives = _spread(fold.positives, MAX_POSITIVES)
-        self.negatives = _spread(fold.negatives, MAX_NEGATIVES)
+        self.team = fold.problem.share.team
+        self.positives = _spread(fold.positives, MAX_POSITIVES // self.team.size)
+        self.negatives = _spread(fold.negatives, MAX_NEGATIVES // self.team.size)
         self.attacks = fold.problem.attacks
         self.objective = objective
 
     def figures(self, model: Scorer) -> dict[str, float]:
         """Return the figures by their tags. A model that has diverged has none."""
-        legitimate = model.score_views(self.negatives)
-        scores = np.concatenate([legitimate, model.score_views(self.positives)])
+        joined = self.team.joined
+        legitimate = joined(model.score_views(self.negatives))
+        scores = np.concatenate([legitimate, joined(model.score_views(self.positives))])
         if not np.isfinite(scores).all():
             return {}
         threshold = matched_threshold(legitimate, self.objective.target_fpr)
@@ -39,10 +41,10 @@ class Curves:
         attack = self.attacks.assumed
         x = model.highest_views(self.positives)
         for budget in filter(None, self.attacks.budgets(attack, self.objective.budgets)):
-            is_caught = model.scores_under(x, attack, budget) > threshold
+            is_caught = joined(model.scores_under(x, attack, budget)) > threshold
             figures[f"recall_{attack.name}_{size_of(budget)}"] = float(is_caught.mean())
         return {f"validation/{name}": value for name, value in figures.items()}
 
 
 def _spread(rows: FeatureViews, count: int) -> FeatureViews:
-    return rows.rows(np.unique(np.linspace(0, len(rows) - 1, count).astype(int)))
+    return rows.rows(np.unique(np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)))

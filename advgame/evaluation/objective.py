@@ -1,6 +1,5 @@
 """The figure that tuning raises."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,15 +39,11 @@ class Objective:
     def least_gain(self) -> float:
         return LEAST_GAINS[self.name]
 
-    def score(self, folds: Sequence[Fold], models: Sequence[Scorer]) -> float:
-        """Return the mean over the folds that hold both classes, or 0 if none does."""
-        of_fold = _clean_auc if self.name == "auc" else self._mean_recall
-        scores = [
-            of_fold(fold, model)
-            for fold, model in zip(folds, models, strict=True)
-            if fold.has_both_classes
-        ]
-        return float(np.mean(scores)) if scores else 0.0
+    def score(self, fold: Fold, model: Scorer) -> float | None:
+        """Return the figure on one fold, unless that lacks a class."""
+        if not fold.has_both_classes:
+            return None
+        return _clean_auc(fold, model) if self.name == "auc" else self._mean_recall(fold, model)
 
     def _mean_recall(self, fold: Fold, model: Scorer) -> float:
         # One threshold would rest on a single row, so average over all those around the target.

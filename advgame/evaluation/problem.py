@@ -16,14 +16,17 @@ from advgame.data.views import FeatureViews
 from advgame.errors import InputError
 from advgame.filter.scorers import Scorer
 from advgame.player_spec import Ladders
+from advgame.team import EVERYTHING, Share
 from advgame.threats.threat import ThreatModel
+from advgame.workers import Workers
 
 
 @dataclass(frozen=True)
 class Problem:
     """All that one fit needs. The encoder comes from these rows alone.
 
-    The last `n_corrections` rows weigh whatever it takes to get them right as they are.
+    The last `n_corrections` rows weigh whatever it takes to get them right as they are. Where ranks
+    share the rows, these are one rank's `share`.
     """
 
     encoder: Encoder
@@ -33,6 +36,12 @@ class Problem:
     adversary_costs: np.ndarray
     attacks: AttackSuite
     n_corrections: int = 0
+    share: Share = EVERYTHING
+
+    @cached_property
+    def word_counts(self) -> np.ndarray:
+        """The sum of the features of each of all rows."""
+        return self.share.team.joined(self.x.sum(axis=1))
 
     @property
     def is_ordinary(self) -> np.ndarray:
@@ -46,10 +55,14 @@ class Problem:
         """
         costs = self.learner_costs.copy()
         for label in (True, False):
-            own_rows, other_rows = (each.is_ordinary & (each.y == label) for each in (self, other))
-            if costs[own_rows].sum() > 0:
-                costs[own_rows] *= other.learner_costs[other_rows].sum() / costs[own_rows].sum()
+            own_weight = self._weight(label)
+            if own_weight > 0:
+                costs[self.is_ordinary & (self.y == label)] *= other._weight(label) / own_weight
         return replace(self, learner_costs=costs)
+
+    def _weight(self, label: bool) -> float:
+        costs = self.learner_costs[self.is_ordinary & (self.y == label)]
+        return sum(self.share.team.gathered(costs.sum()))
 
 
 @dataclass(frozen=True)
@@ -59,10 +72,16 @@ class Fold:
     problem: Problem
     positives: FeatureViews
     negatives: FeatureViews
+    has_both_classes: bool = True
 
-    @property
-    def has_both_classes(self) -> bool:
-        return len(self.positives) > 0 and len(self.negatives) > 0
+
+@dataclass(frozen=True)
+class Encoded:
+    """A `TrainingSet` as features alone, which is all that a worker needs of it."""
+
+    problem: Problem
+    folds: list[Fold]
+    views: FeatureViews
 
 
 class Scaling(Enum):
@@ -114,22 +133,32 @@ class TrainingSet:
 
     @cached_property
     def folds(self) -> list[Fold]:
+        return self._folds(Workers())
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        return Encoded(self.problem, self.folds, self.views)
+
+    def encode_folds_(self, workers: Workers) -> None:
+        """Have `folds` made side by side, unless they are there."""
+        if "folds" not in vars(self):
+            vars(self)["folds"] = self._folds(workers)
+
+    def _folds(self, workers: Workers) -> list[Fold]:
         if self.validation is not None:
-            views = self.encoder.transform_views(self.validation.records)
-            y = self.validation.labels
-            return [Fold(self.problem, positives=views.rows(y), negatives=views.rows(~y))]
-        ordinary, corrections = np.split(
-            np.arange(len(self.data)), [len(self.data) - self.n_corrections]
-        )
+            return [self._validated(self.problem, self.validation)]
+        labels = self.data.whole_labels
+        ordinary, corrections = np.split(np.arange(len(labels)), [len(labels) - self.n_corrections])
         splits = folds(self.data.rows(ordinary) if self.n_corrections else self.data, self.seed)
-        groups = self.data.records.groups
-        made = []
-        for split in splits:
-            is_validated = np.isin(groups[corrections], groups[split.test])  # as a training row
-            made.append(self._fold(np.append(split.train, corrections[~is_validated]), split.test))
-        if not any(len(fold.negatives) for fold in made):
+        if all(labels[split.test].all() for split in splits):
             raise InputError("there are too few distinct training rows to choose a threshold")
-        return made
+        groups = self.data.records.groups
+        tasks = []
+        for train, test in splits:
+            is_validated = np.isin(groups[corrections], groups[test])  # as a training row
+            tasks.append((np.append(train, corrections[~is_validated]), test))
+        without_caches = replace(self)
+        return list(workers.map(without_caches._fold, tasks[::-1]))[::-1]  # the largest first
 
     def _encoder(self, records: Records) -> Encoder:
         if self.scaling is Scaling.FORMAT_1:
@@ -143,17 +172,19 @@ class TrainingSet:
         return replace(self, scaling=Scaling.ROBUST) if self.scaling is Scaling.NONE else self
 
     def _fold(self, train: np.ndarray, test: np.ndarray) -> Fold:
-        training_rows = self.data.rows(train)
+        training_rows = self.data.part(train)
         try:
             encoder = self._encoder(training_rows.records)
         except InputError:  # so few rows that no word occurs twice
             encoder = self.encoder
-        views = encoder.transform_views(self.data.records.rows(test))
-        y = self.data.labels[test]
-        problem = self._problem(
-            training_rows, encoder, (train >= len(self.data) - self.n_corrections).sum()
-        )
-        return Fold(problem, positives=views.rows(y), negatives=views.rows(~y))
+        n_corrections = (train >= len(self.data.whole_labels) - self.n_corrections).sum()
+        problem = self._problem(training_rows, encoder, n_corrections)
+        return self._validated(problem, self.data.part(test))
+
+    def _validated(self, problem: Problem, rows: Dataset) -> Fold:
+        views = problem.encoder.transform_views(rows.records)
+        has_both_classes = len(np.unique(rows.whole_labels)) == 2
+        return Fold(problem, views.rows(rows.labels), views.rows(~rows.labels), has_both_classes)
 
     def _problem(self, data: Dataset, encoder: Encoder, n_corrections: int) -> Problem:
         return Problem(
@@ -164,6 +195,7 @@ class TrainingSet:
             adversary_costs=self.costs.adversary_factors(data),
             attacks=self.threat.attacks(encoder),
             n_corrections=n_corrections,
+            share=data.share,
         )
 
 

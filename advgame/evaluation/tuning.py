@@ -1,15 +1,18 @@
 """A coordinate search: one setting after another goes along its ladder, or list of values."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import fmean
 from typing import Any
-
-from tqdm import tqdm
 
 from advgame.evaluation.objective import Objective
 from advgame.evaluation.problem import Fold, Method
+from advgame.files import write_json
 from advgame.filter.scorers import Scorer
-from advgame.progress import progress
+from advgame.workers import Workers
 
 # For each round, the rungs without a gain after which a direction is given up. The first round
 # never gives up, because the score can be flat or dip on the way to the best value.
@@ -35,31 +38,71 @@ class _Trial:
     score: float
 
 
-def tune(method: Method, folds: Sequence[Fold], objective: Objective, title: str) -> Tuned:
+@dataclass(frozen=True)
+class TrialLog:
+    """A file of one method's finished trials, for the data and settings with that `digest`."""
+
+    path: Path
+    digest: str
+
+    def read(self) -> list[dict[str, Any]]:
+        """It only saves time, so a file that does not fit counts as empty."""
+        try:
+            content = json.loads(self.path.read_bytes())
+            return content["trials"] if content["digest"] == self.digest else []
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return []
+
+    def write(self, trials: list[dict[str, Any]]) -> None:
+        write_json(self.path, {"digest": self.digest, "trials": trials})
+
+
+def tune(
+    method: Method,
+    folds: Sequence[Fold],
+    objective: Objective,
+    workers: Workers,
+    log: TrialLog | None = None,
+    on_trial: Callable[[], Any] = lambda: None,
+) -> Tuned:
     """From the method's present settings, move each open one to its best rung, in turns."""
     if not method.ladders():
         return Tuned(method.settings(), score=None, trials=[])
-    with progress(None, f"Tuning {title}", "settings", leave=False) as bar:
-        search = _Search(method, folds, objective, bar)
-        for patience in PATIENCE:
-            for name, ladder in method.ladders().items():
-                search.climb(name, ladder, patience)
-                search.climb(name, ladder[::-1], patience)
+    search = _Search(method, folds, objective, workers, log, on_trial)
+    for patience in PATIENCE:
+        for name, ladder in method.ladders().items():
+            search.climb(name, ladder, patience)
+            search.climb(name, ladder[::-1], patience)
     return Tuned(search.best.settings, search.best.score, search.trials)
 
 
+def expected_trials(method: Method) -> int:
+    """Return the number of trials in the first round, which has most of them."""
+    return 1 + sum(len(ladder) - 1 for ladder in method.ladders().values())
+
+
+def _fit_and_score(
+    method: Method, objective: Objective, fold: Fold, start: Scorer | None
+) -> tuple[Scorer, float | None]:
+    model = method.train(fold.problem, start)
+    return model, objective.score(fold, model)
+
+
+@dataclass
 class _Search:
     """The best settings so far, and all that have been tried."""
 
-    def __init__(
-        self, method: Method, folds: Sequence[Fold], objective: Objective, bar: tqdm
-    ) -> None:
-        self.method = method
-        self.folds = folds
-        self.objective = objective
-        self.bar = bar
+    method: Method
+    folds: Sequence[Fold]
+    objective: Objective
+    workers: Workers
+    log: TrialLog | None
+    on_trial: Callable[[], Any]
+
+    def __post_init__(self) -> None:
         self.trials: list[dict[str, Any]] = []
-        self.best = self._try(method.settings(), starts=[None] * len(folds))
+        self.logged = [] if self.log is None else self.log.read()
+        self.best = self._try(self.method.settings(), starts=[None] * len(self.folds))
 
     def climb(self, name: str, ladder: Sequence[Any], patience: int | None) -> None:
         """Try the rungs after the best one so far. Each fit starts from the one before it."""
@@ -68,7 +111,7 @@ class _Search:
         for value in ladder[ladder.index(self.best.settings[name]) + 1 :]:
             settings = self.best.settings | {name: value}
             rungs_without_gain += 1
-            if not self._was_tried(settings):
+            if _score_in(self.trials, settings) is None:
                 latest = self._try(settings, latest.models)
                 if latest.score > self.best.score + self.objective.least_gain:
                     self.best = latest
@@ -76,16 +119,23 @@ class _Search:
             if rungs_without_gain == patience:
                 return
 
-    def _was_tried(self, settings: dict[str, Any]) -> bool:
-        return any(trial == settings | {"score": trial["score"]} for trial in self.trials)
-
     def _try(self, settings: dict[str, Any], starts: Sequence[Scorer | None]) -> _Trial:
+        score = _score_in(self.logged, settings)
+        trial = self._run(settings, starts) if score is None else _Trial(settings, starts, score)
+        self.trials.append(settings | {"score": trial.score})
+        if self.log is not None and score is None:
+            self.log.write(self.trials)
+        self.on_trial()
+        return trial
+
+    def _run(self, settings: dict[str, Any], starts: Sequence[Scorer | None]) -> _Trial:
         method = self.method.with_settings(settings)
-        models = [
-            method.train(fold.problem, start)
-            for fold, start in zip(self.folds, starts, strict=True)
-        ]
-        score = self.objective.score(self.folds, models)
-        self.trials.append(settings | {"score": score})
-        self.bar.update()
-        return _Trial(settings, models, score)
+        largest_first = list(zip(self.folds, starts, strict=True))[::-1]
+        fit = partial(_fit_and_score, method, self.objective)
+        results = list(self.workers.map(fit, largest_first))[::-1]
+        scores = [score for _, score in results if score is not None]
+        return _Trial(settings, [model for model, _ in results], fmean(scores or [0.0]))
+
+
+def _score_in(trials: list[dict[str, Any]], settings: dict[str, Any]) -> float | None:
+    return next((t["score"] for t in trials if t == settings | {"score": t["score"]}), None)

@@ -20,6 +20,7 @@ from advgame.players.batch import Batch
 from advgame.players.learner import Learner
 from advgame.players.margins import check_gradients_reach
 from advgame.players.player import Response
+from advgame.team import EVERYTHING, Share
 
 LOCAL_TOL = 1e-3  # the default tolerance where the regrets are local estimates
 
@@ -48,6 +49,7 @@ class Game(nn.Module):
         learner_costs, adversary_costs: The cost factors c+ and c−, one a row. By default 1.
         movable: A mask of the rows that the adversary may change. By default the positive ones,
             or all if there are several classes.
+        share: Where ranks have each read a part of the rows, which part these are.
     """
 
     def __init__(
@@ -61,12 +63,13 @@ class Game(nn.Module):
         learner_costs: Any = None,
         adversary_costs: Any = None,
         movable: Any = None,
+        share: Share = EVERYTHING,
     ) -> None:
         super().__init__()
         self.kind = choose_kind(kind, adversary)
         check_players(learner, adversary, self.kind)
-        rows = make_batch(x, y, learner_costs, adversary_costs, learner, self.kind)
-        check_classes(rows)
+        rows = make_batch(x, y, learner_costs, adversary_costs, learner, self.kind, share=share)
+        check_classes(rows, share.team)
         self.learner = learner
         self.learner.prepare_(rows)
 
@@ -76,6 +79,9 @@ class Game(nn.Module):
         self.adversary = adversary.facing(learner)
         self.movable = self.adversary.bind_(moving, learner)
         self._held: _HeldMixture | None = None
+        self.is_shared = share.team.size > 1
+        if self.is_shared:
+            self._check_can_share()
         if len(moving) and learner.oracle() is None and self.adversary.needs_gradients:
             with self.evaluating():
                 check_gradients_reach(learner, as_matrix(moving.x))
@@ -170,11 +176,7 @@ class Game(nn.Module):
 
     def shard_(self, rank: int, count: int, reduce: Reduce) -> Tensor:
         """Keep the rows of one of `count` processes, and return the index of its movable ones."""
-        if not (self.is_exact and self.adversary.can_shard):
-            raise InputError(
-                "only a linear learner against a shipped adversary can share its rows between "
-                "processes: train other players with MinibatchModule, or on one device"
-            )
+        self._check_can_share()
 
         def rows_of_rank(batch: Batch) -> Tensor:
             return torch.arange(len(batch), device=batch.y.device).tensor_split(count)[rank]
@@ -185,6 +187,13 @@ class Game(nn.Module):
         self.adversary.rebind_(self.movable, kept_movable)
         self._held = None
         return kept_movable
+
+    def _check_can_share(self) -> None:
+        if not (self.is_exact and self.adversary.can_shard):
+            raise InputError(
+                "only a linear learner against a shipped adversary can share its rows between "
+                "processes: train other players on minibatches, or on one device"
+            )
 
     def fingerprint(self) -> Tensor:
         """Return a few numbers that tell this game from one with other rows or regularisers.

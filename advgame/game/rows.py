@@ -10,6 +10,7 @@ from advgame.game.kind import GameKind
 from advgame.linalg.convert import as_matrix, as_tensor
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
+from advgame.team import EVERYTHING, Share, Team
 
 MAX_MAGNITUDE = 1e50  # products of several such numbers still fit in float64
 
@@ -22,32 +23,35 @@ def make_batch(
     learner: Learner,
     kind: GameKind,
     dtype: torch.dtype = torch.float64,
+    share: Share = EVERYTHING,
 ) -> Batch:
     """Return all rows as one batch, with labels ±1 unless the learner has several classes."""
     x = as_matrix(x, dtype)
-    if 0 in x.shape:
+    if 0 in x.shape and share.positions is None:
         raise InputError(f"x is empty: it has shape {tuple(x.shape)}")
     _check_finite(x.values, "x")
     n_rows = x.shape[0]
     device = x.values.device
     y = _labels(per_row(y, "y", n_rows, device).to(dtype), learner.loss.multiclass)
+    ids = torch.arange(n_rows) if share.positions is None else torch.from_numpy(share.positions)
     return Batch(
         x=x,
         y=y,
-        ids=torch.arange(n_rows, device=device),
+        ids=ids.to(device),
         learner_costs=_cost_factors(learner_costs, "learner_costs", like=y),
         adversary_costs=_cost_factors(adversary_costs, "adversary_costs", like=y),
         cost_scales=torch.ones_like(y),
         kind=kind,
+        reduce=share.team.sum,
     )
 
 
-def check_classes(rows: Batch) -> None:
+def check_classes(rows: Batch, team: Team) -> None:
     """Refuse rows that leave nothing to tell apart."""
-    counted = rows.y[rows.learner_costs > 0]
-    if len(counted) == 0:
+    classes = set().union(*team.gathered(rows.y[rows.learner_costs > 0].unique().tolist()))
+    if not classes:
         raise InputError("the learner's weights for the rows are all zero")
-    if len(counted.unique()) < 2:
+    if len(classes) < 2:
         raise InputError("the training rows hold only one class, and a classifier needs two")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 
 from advgame.attacks.attack import budget_of
 from advgame.data.costs import Costs
@@ -27,6 +28,7 @@ from advgame.filter.file import load, locate
 from advgame.filter.model import Filter
 from advgame.threats.registry import BUDGET_TARGET, parse_threat, threat_of
 from advgame.training.folder import Folder
+from advgame.workers import Workers
 
 DEFAULT_TARGET_FPR = 0.01
 
@@ -164,9 +166,10 @@ def _fitted_baselines(
     scaling = Scaling.ROBUST if model.encoder.is_scaled else Scaling.NONE
     training = TrainingSet(rows, Costs(**record.costs), threat_of(model), scaling=scaling)
     objective = Objective(record.tuning["objective"], record.target_fpr, budgets)
-    tuned = tune_baselines(training, objective)
+    workers = Workers(cpu_count())
+    tuned = tune_baselines(training, objective, workers)
     settings = {name: best.settings for name, best in tuned.items()}
-    return fit_baselines(training, objective, settings, model)
+    return fit_baselines(training, objective, settings, model, workers)
 
 
 def _overlap_warnings(model: Filter, rows: Dataset) -> list[str]:

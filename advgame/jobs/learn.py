@@ -15,8 +15,9 @@ from advgame.data.dataset import Dataset
 from advgame.data.encoder import Encoder
 from advgame.data.options import Notes
 from advgame.data.split import check_distinct_rows
-from advgame.data.stored_texts import read_texts, write_texts
+from advgame.data.stored_texts import joined_texts, read_texts, write_texts
 from advgame.errors import InputError
+from advgame.evaluation.calibration import fold_problems
 from advgame.evaluation.objective import Objective
 from advgame.evaluation.problem import TrainingSet
 from advgame.files import PRIVATE_MODE, write_bytes
@@ -24,7 +25,7 @@ from advgame.filter.file import load, locate, save
 from advgame.filter.model import Filter
 from advgame.filter.scorers import LinearScorer, Scorer
 from advgame.filter.text_scorer import TextScorer
-from advgame.pipeline.calibrate import make_filter, with_steps_taken
+from advgame.pipeline.calibrate import for_folds, make_filter, with_steps_taken
 from advgame.pipeline.choose import choose_recipe
 from advgame.pipeline.minibatch_recipe import MinibatchRecipe
 from advgame.pipeline.recipe import Fitted, Recipe
@@ -95,7 +96,8 @@ def learn(
 def _solve_again(folder: Folder, old: Filter, corrections: Dataset, n_new: int) -> Learnt:
     """Weigh up the corrections that come out wrong. The last `n_new` are this call's."""
     config = read_config(folder.config).config
-    data = corrected(read_texts(folder.messages, old.schema), corrections)
+    shares = [folder.messages, *folder.messages_of_other_ranks()]
+    data = corrected(joined_texts([read_texts(path, old.schema) for path in shares]), corrections)
     game = _CorrectedGame(data, len(corrections), config, old)
     game.check()
     write_texts(folder.corrections, corrections)  # now, so that no failure of the solve loses them
@@ -178,7 +180,9 @@ class _CorrectedGame:
 
     def calibrated(self, fitted: Fitted) -> Filter:
         recipe = with_steps_taken(self.recipe, fitted.result)
-        return make_filter(fitted, recipe, self.training, self.objective).filter
+        fold_recipe = for_folds(recipe, fitted.result.certificate.converged)
+        fold_models = list(map(fold_recipe.train, fold_problems(self.training.encoded)))
+        return make_filter(fitted, fold_models, recipe, self.training, self.objective).filter
 
 
 def _carried_over(model: Filter, encoder: Encoder) -> Scorer | None:

@@ -1,32 +1,31 @@
 """One run, from its config to its folder. The stages are in `advgame.pipeline`."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
+from joblib import cpu_count
 from omegaconf import DictConfig
+from threadpoolctl import threadpool_limits
 
+from advgame.data.dealing import Readers
 from advgame.data.options import Notes
-from advgame.data.stored_texts import write_texts
 from advgame.errors import InputError
-from advgame.evaluation.page import write_report
 from advgame.files import write_json
-from advgame.filter.file import save
 from advgame.filter.model import Filter
 from advgame.jobs.datamodule import NetworkRun
+from advgame.jobs.filter_run import FilterRun
 from advgame.jobs.upgrade import upgrade_run
-from advgame.pipeline.calibrate import make_filter, with_steps_taken
-from advgame.pipeline.drive import drive
+from advgame.pipeline.choose import LINEAR_TARGET
 from advgame.pipeline.given import Given
 from advgame.pipeline.minibatch_recipe import MinibatchRecipe
 from advgame.pipeline.prepare import Prepared, prepare
-from advgame.pipeline.record import RunRecord
-from advgame.pipeline.report import examine
-from advgame.pipeline.tune import Tuning, stored_tuning, tune
 from advgame.solvers.result import Result
+from advgame.team import ALONE, Team
 from advgame.training import config_file
 from advgame.training import folder as folders
 from advgame.training.config_file import StoredConfig
@@ -35,6 +34,9 @@ from advgame.training.overrides import configure
 from advgame.training.processes import Processes
 from advgame.training.schema import RESUME_KEYS, Config, validate
 from advgame.training.trainer import RunTrainer
+from advgame.workers import Workers
+
+MAX_FITS_AT_ONCE = 8  # the saved model, the tested one, and their folds
 
 
 @dataclass(frozen=True)
@@ -79,18 +81,19 @@ def run_job(composed: DictConfig, overrides: Sequence[str], given: Given) -> Out
     elif processes.is_first:
         folders.check_vacant(config)
 
+    team = processes.launch() if processes.count > 1 and _shares_rows(config, given) else ALONE
+    workers = Workers(cpu_count() if config.jobs == -1 else config.jobs)
+    # Under ranks, each has its part of the cores for reading.
+    readers = Readers(team, workers if team is ALONE else Workers(workers.count // team.size))
     notes = Notes()
-    with torch.random.fork_rng(devices=[]):  # every fit seeds the generator
-        plan = _plan(config, notes, processes, given)  # a mistake leaves no folder
+    with torch.random.fork_rng(devices=[]), ExitStack() as stack:  # every fit seeds the generator
+        stack.callback(workers.stop_)
+        plan = _plan(config, notes, processes, given, readers)  # a mistake leaves no folder
+        on_minibatches = isinstance(plan, NetworkRun) or isinstance(plan.recipe, MinibatchRecipe)
+        if not on_minibatches:
+            stack.enter_context(_threads(max(1, workers.count // MAX_FITS_AT_ONCE)))
         if stored is None:
-            on_minibatches = isinstance(plan, NetworkRun) or isinstance(
-                plan.recipe, MinibatchRecipe
-            )
-            folder = (
-                folders.begin(config, on_minibatches)
-                if processes.is_first
-                else folders.join(config)
-            )
+            folder = _new_folder(config, on_minibatches, processes, team)
         elif stored.format < config_file.FORMAT and processes.is_first:
             assert isinstance(plan, Prepared)
             upgrade_run(folder, stored.config, plan, notes)
@@ -99,13 +102,40 @@ def run_job(composed: DictConfig, overrides: Sequence[str], given: Given) -> Out
             if isinstance(plan, NetworkRun):
                 result, content = plan.train(trainer, folder)
                 return Outcome(folder.path, result, content, None, processes.is_first)
-            record = _run(plan, trainer, notes)
+            record = FilterRun(plan, trainer, workers, notes).run()
         except KeyboardInterrupt:
-            if processes.is_first and not folder.model.exists():
+            if processes.is_first and not (folder.model.exists() and folder.result.exists()):
                 content = {"status": "interrupted", "reason": "a signal stopped the run"}
                 write_json(folder.result, content)
             raise
     return Outcome(folder.path, record.result, record.export(), record.model, processes.is_first)
+
+
+def _shares_rows(config: Config, given: Given) -> bool:
+    """Whether each rank reads only its share. With other learners, each reads all the data."""
+    is_linear = config.learner.get("_target_", LINEAR_TARGET) == LINEAR_TARGET
+    is_on_all_rows = config.minibatch_setting is None
+    return is_linear and is_on_all_rows and given.rows is None and config.begun_in_format is None
+
+
+def _new_folder(config: Config, on_minibatches: bool, processes: Processes, team: Team) -> Folder:
+    with team.agreeing():
+        folder = (
+            folders.begin(config, on_minibatches) if processes.is_first else folders.join(config)
+        )
+    return team.gathered(folder)[0]
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    """A solver's operations are small, and threads that wait for each other suffer under load."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(count, before))
+    try:
+        with threadpool_limits(min(count, before)):
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _reopen(asked: Config, overrides: Sequence[str]) -> tuple[Folder, StoredConfig]:
@@ -120,68 +150,14 @@ def _reopen(asked: Config, overrides: Sequence[str]) -> tuple[Folder, StoredConf
 
 
 def _plan(
-    config: Config, notes: Notes, processes: Processes, given: Given
+    config: Config, notes: Notes, processes: Processes, given: Given, readers: Readers
 ) -> Prepared | NetworkRun:
-    if config.datamodule is None:
-        return prepare(config, notes, processes, given)
-    processes.check_suits(uses_minibatches=True)
-    return NetworkRun.from_config(config)
-
-
-def _run(prepared: Prepared, trainer: RunTrainer, notes: Notes) -> RunRecord:
-    folder = trainer.folder
-    is_first = trainer.processes.is_first
-    if is_first:
-        folder.write_notes(notes)
-    tuning = _tuning(prepared, folder, store=is_first)
-    recipe = prepared.recipe
-    if tuning is not None:
-        recipe = recipe.with_settings(tuning.game.settings)
-    notes.say(f"The attacker {'; '.join(recipe.describe(prepared.final.encoder))}")
-
-    fitted = drive(recipe, prepared, trainer)
-    model = None
-    findings = None
-    if is_first and fitted.result.succeeded:
-        recipe = with_steps_taken(recipe, fitted.result)
-        saved = make_filter(fitted, recipe, prepared.final, prepared.objective)
-        for warning in saved.calibration.warnings:
-            notes.say(warning)
-        model = saved.filter
-        findings = examine(prepared, recipe, tuning, saved, notes)
-    record = RunRecord(
-        result=fitted.result,
-        settings=recipe.settings(),
-        notes=notes.lines,
-        model=model,
-        findings=findings,
-    )
-    if is_first:
-        if model is not None and model.schema.is_text:
-            write_texts(folder.messages, prepared.final.data)
-        _write(record, folder)
-        trainer.close_log(recipe.settings(), record.scalars(), record.result.status)
-    return record
-
-
-def _tuning(prepared: Prepared, folder: Folder, store: bool) -> Tuning | None:
-    """Tune, unless there is nothing to tune or the run has done it before."""
-    if not prepared.wants_tuning:
-        return None
-    if folder.tuning.exists():
-        return stored_tuning(prepared, folder.tuning)
-    tuning = tune(prepared)
-    if store:
-        tuning.write(folder.tuning)
-    return tuning
-
-
-def _write(record: RunRecord, folder: Folder) -> None:
-    if record.findings is not None:
-        if record.findings.report is not None:
-            write_report(record.findings.report, folder.path)
-        for name, baseline in record.findings.baselines.items():
-            save(baseline, folder.baseline(name))
-    if record.model is not None:
-        save(record.model, folder.model)
-    write_json(folder.result, record.export())
+    if config.datamodule is not None:
+        processes.check_suits(uses_minibatches=True)
+        return NetworkRun.from_config(config)
+    try:
+        return prepare(config, notes, processes, given, readers)
+    except (InputError, OSError):
+        if readers.team.rank > 0:  # the first says why, unless Lightning kills it for this one
+            raise SystemExit(0) from None
+        raise

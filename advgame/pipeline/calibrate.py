@@ -8,6 +8,7 @@ from advgame.evaluation.objective import Objective
 from advgame.evaluation.problem import TrainingSet
 from advgame.filter.model import Filter
 from advgame.filter.record import TrainingRecord
+from advgame.filter.scorers import Scorer
 from advgame.pipeline.recipe import Fitted, Recipe
 from advgame.solvers.result import Result
 
@@ -22,7 +23,7 @@ class Calibrated:
     calibration: Calibration
 
 
-def with_steps_taken(recipe: Recipe, result: Result) -> Recipe:
+def with_steps_taken(recipe: R, result: Result) -> R:
     """Return the recipe that trains on other rows as the solve of `result` did.
 
     A network is whatever its last step left. Lightning's limits may have ended it early, and a
@@ -48,11 +49,14 @@ def for_folds(recipe: R, is_certified: bool) -> R:
 
 
 def make_filter(
-    fitted: Fitted, recipe: Recipe, training: TrainingSet, objective: Objective
+    fitted: Fitted,
+    fold_models: list[Scorer],
+    recipe: Recipe,
+    training: TrainingSet,
+    objective: Objective,
 ) -> Calibrated:
     """Calibrate what `recipe` has fitted to `training`."""
-    fold_recipe = for_folds(recipe, fitted.result.certificate.converged)
-    calibration = calibrate(fitted.scorer, fold_recipe, training, objective.target_fpr)
+    calibration = calibrate(fitted.scorer, fold_models, training.encoded, objective.target_fpr)
     if objective.threshold is not None:
         calibration = replace(calibration, threshold=objective.threshold, warnings=[])
     days = training.data.days

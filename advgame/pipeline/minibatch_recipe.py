@@ -64,6 +64,10 @@ class MinibatchRecipe(Recipe):
     def is_tuned_by_default(self) -> bool:
         return False
 
+    @property
+    def is_portable(self) -> bool:
+        return False  # nor its optimizer
+
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"batch_size": self.batching.batch_size}
 

@@ -57,4 +57,6 @@ def saved_form(
 
 def _length_factor(spec: LearnerSpec, threat: ThreatModel, problem: Problem) -> LengthFactor | None:
     """Only a linear score can be divided by length and still be attacked exactly."""
-    return threat.length_factor(problem.x) if isinstance(spec, LinearSpec) else None
+    if not (threat.divides_by_length and isinstance(spec, LinearSpec)):
+        return None
+    return LengthFactor.for_counts(problem.word_counts)

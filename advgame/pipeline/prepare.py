@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, replace
 
+from advgame.data.costs import STANDS_FOR
 from advgame.data.dataset import LATEST_TOKENISER, Dataset
+from advgame.data.dealing import Readers
 from advgame.data.encoder import Encoder
 from advgame.data.held_out_files import read_test_files
 from advgame.data.leaks import late_filled_columns, leaking_columns
 from advgame.data.options import Notes
 from advgame.data.read import read
 from advgame.data.sample import SPLIT_DATE
-from advgame.data.split import hold_out
+from advgame.data.split import hold_out, sampled
 from advgame.data.tables.columns import quoted_names
 from advgame.data.tables.numbers import is_number
 from advgame.errors import InputError
@@ -21,6 +23,7 @@ from advgame.pipeline.given import Given
 from advgame.pipeline.minibatch_recipe import MinibatchRecipe
 from advgame.pipeline.recipe import Recipe, TreeRecipe
 from advgame.player_spec import AUTO
+from advgame.team import Team
 from advgame.training.processes import Processes
 from advgame.training.schema import Config
 
@@ -30,8 +33,8 @@ class Prepared:
     """What a run knows before it has trained anything.
 
     Attributes:
-        training: The rows without the `test` rows. Tuning sees only these, and so does the model
-            that is tested.
+        training: The rows without the `test` rows, for the model that is tested.
+        sample: Those rows in one process, or some of them if they are many. Tuning uses these.
         final: The rows of the model that is saved: all of a user's `data.path`, unless it is
             trained on minibatches.
         recipe: With its open settings at their defaults.
@@ -39,6 +42,7 @@ class Prepared:
     """
 
     training: TrainingSet
+    sample: TrainingSet
     test: Dataset
     final: TrainingSet
     recipe: Recipe
@@ -47,8 +51,18 @@ class Prepared:
     wants_baselines: bool
     digest: str
 
+    @property
+    def team(self) -> Team:
+        return self.training.data.share.team
 
-def prepare(config: Config, notes: Notes, processes: Processes, given: Given) -> Prepared:
+    @property
+    def is_sampled(self) -> bool:
+        return STANDS_FOR in self.sample.data.extras
+
+
+def prepare(
+    config: Config, notes: Notes, processes: Processes, given: Given, readers: Readers
+) -> Prepared:
     """Read and split the data, and refuse any mistake that would otherwise show after tuning."""
     objective = Objective(
         config.tuning.objective, config.target_fpr, config.tuning.budgets, config.threshold
@@ -60,21 +74,28 @@ def prepare(config: Config, notes: Notes, processes: Processes, given: Given) ->
         options = replace(options, split_date=SPLIT_DATE)
     is_of_format_1 = config.begun_in_format == 1
     if given.rows is None:
-        data = read(options, notes, tokeniser=1 if is_of_format_1 else LATEST_TOKENISER)
+        data = read(
+            options, notes, tokeniser=1 if is_of_format_1 else LATEST_TOKENISER, readers=readers
+        )
     else:
         data = given.rows.read(options, notes)
     if has_test_files:
         training_rows = data
-        test_rows = read_test_files(data, options, notes)
+        test_rows = read_test_files(data, options, notes, readers)
     else:
         split = hold_out(data, options, config.seed, notes)
-        training_rows = data.rows(split.train)
-        test_rows = data.rows(split.test)
-    _warn_of_leaks(training_rows, notes)
+        training_rows = data.part(split.train)
+        test_rows = data.part(split.test)
+    if readers.team.size > 1:  # one rank writes the report
+        test_rows = sampled(test_rows, config.tuning.rows_per_class, config.seed)
+        if STANDS_FOR in test_rows.extras:
+            notes.say(f"The filter is measured on a sample of those: {test_rows.describe()}")
+    sample = sampled(training_rows, config.tuning.rows_per_class, config.seed)
+    _warn_of_leaks(sample, notes)
 
     features = Encoder.fit(training_rows.records)
     with_players = given.with_players(config, features.n_features)
-    recipe = choose_recipe(with_players, features, len(training_rows))
+    recipe = choose_recipe(with_players, features, len(training_rows.whole_labels))
     processes.check_suits(uses_minibatches=isinstance(recipe, MinibatchRecipe))
     objective = replace(objective, budgets=attack_budgets(config, features))
     scaling = Scaling.FORMAT_1 if is_of_format_1 else Scaling.ROBUST
@@ -83,8 +104,10 @@ def prepare(config: Config, notes: Notes, processes: Processes, given: Given) ->
         if processes.count > 1:
             raise InputError("trees grow in one process: give trainer.devices=1, or learner=linear")
     training = TrainingSet(training_rows, config.costs, recipe.threat, config.seed, scaling)
+    tuning_set = training if sample is training_rows else replace(training, data=sample)
     if isinstance(recipe, MinibatchRecipe):  # a second fit would be another network
         training = training.holding_out()
+        tuning_set = training if sample is training_rows else tuning_set.holding_out()
         final = training
     else:
         final = training if is_sample or has_test_files else replace(training, data=data)
@@ -94,6 +117,7 @@ def prepare(config: Config, notes: Notes, processes: Processes, given: Given) ->
 
     return Prepared(
         training=training,
+        sample=tuning_set,
         test=test_rows,
         final=final,
         recipe=recipe,

@@ -12,7 +12,7 @@ from advgame.game.game import Game
 from advgame.learners.spec import LearnerSpec
 from advgame.learners.trees import TreesSpec
 from advgame.pipeline.players import Players, saved_form
-from advgame.player_spec import Ladders, PlayerSpec
+from advgame.player_spec import CUSTOM, Ladders, PlayerSpec
 from advgame.players.learner import Learner
 from advgame.solvers.result import Result
 from advgame.threats.table_budget import TableBudgetThreat
@@ -84,6 +84,12 @@ class Recipe(ABC):
         """Whether `tune=auto` tunes whatever is open, and writes a report."""
         return True
 
+    @property
+    def is_portable(self) -> bool:
+        """Whether a worker can fit it. That may not find a class of the user's."""
+        exports = (self.learner.export(), self.threat.export())
+        return not any(CUSTOM in (each["kind"], each["loss"]) for each in exports)
+
     @abstractmethod
     def check(self, problem: Problem) -> None:
         """Set up a fit, which refuses whatever is wrong with the settings."""
@@ -141,6 +147,7 @@ class EquilibriumRecipe(FullBatchRecipe):
             learner_costs=problem.learner_costs,
             adversary_costs=problem.adversary_costs,
             movable=problem.y & problem.is_ordinary if problem.n_corrections else None,
+            share=problem.share,
         )
 
     def scorer(self, course: Course, problem: Problem) -> Scorer:

@@ -1,6 +1,6 @@
 """Stage 5: the figures on the test rows, from a model that has not seen them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from advgame.data.dataset import Dataset
@@ -9,10 +9,10 @@ from advgame.evaluation.baselines.lineup import CLEAN, fit_baselines
 from advgame.evaluation.metrics import Metrics, measure
 from advgame.evaluation.report import Report, build_report
 from advgame.filter.model import Filter
-from advgame.pipeline.calibrate import Calibrated, make_filter
+from advgame.pipeline.calibrate import Calibrated
 from advgame.pipeline.prepare import Prepared
-from advgame.pipeline.recipe import Recipe
 from advgame.pipeline.tune import Tuning
+from advgame.workers import Workers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,61 +30,59 @@ class Findings:
 
     tested_threshold: float
     test: Metrics
-    logistic_regression: Metrics | None
     validation: Metrics | None
     alarm: str | None
-    report: Report | None
-    baselines: dict[str, Filter]
+    logistic_regression: Metrics | None = None
+    report: Report | None = None
+    baselines: dict[str, Filter] = field(default_factory=dict)
 
 
-def examine(
-    prepared: Prepared, recipe: Recipe, tuning: Tuning | None, saved: Calibrated, notes: Notes
-) -> Findings:
-    """Train by `recipe` without the test rows, as `saved` was trained, and measure on them."""
-    is_refitted = prepared.final is not prepared.training
-    tested = _without_test_rows(prepared, recipe, notes) if is_refitted else saved
+def examine(prepared: Prepared, saved: Calibrated, tested: Calibrated, notes: Notes) -> Findings:
+    """Measure `tested`, which was trained as `saved` was, but without the test rows."""
     model = tested.filter
     test = _metrics(model, prepared.test)
-    alarm = _alarm(saved.filter, prepared, test)
+    alarm = _alarm(saved, prepared, test)
     if alarm is not None:
         notes.say(alarm)
-
-    settings: dict[str, dict[str, Any]] = (
-        {CLEAN: recipe.settings()} if prepared.wants_baselines else {}
-    )
-    if tuning is not None:
-        settings = {name: tuned.settings for name, tuned in tuning.baselines.items()}
-    rivals = fit_baselines(prepared.training, prepared.objective, settings, model)
-    report = None
-    baselines = {}
-    if tuning is not None:
-        report = build_report(
-            model, rivals, prepared.test, prepared.objective.budgets, notes.warnings
-        )
-        baselines = rivals
-        if is_refitted:
-            baselines = fit_baselines(prepared.final, prepared.objective, settings, saved.filter)
-
     calibration = tested.calibration
     validation = None
     if calibration.labels.any():
         validation = measure(calibration.scores, calibration.labels, model.threshold)
-    return Findings(
-        tested_threshold=model.threshold,
-        test=test,
-        logistic_regression=_metrics(rivals[CLEAN], prepared.test) if rivals else None,
-        validation=validation,
-        alarm=alarm,
-        report=report,
-        baselines=baselines,
-    )
+    return Findings(tested_threshold=model.threshold, test=test, validation=validation, alarm=alarm)
 
 
-def _without_test_rows(prepared: Prepared, recipe: Recipe, notes: Notes) -> Calibrated:
-    fitted = recipe.fit(prepared.training.problem)
-    if not fitted.result.succeeded:
-        notes.say(f"Warning: the model that was tested is not certified: {fitted.result.reason}")
-    return make_filter(fitted, recipe, prepared.training, prepared.objective)
+def compared(
+    findings: Findings,
+    prepared: Prepared,
+    tuning: Tuning | None,
+    saved: Filter,
+    tested: Filter,
+    workers: Workers,
+    notes: Notes,
+) -> Findings:
+    """Add the baselines, and after tuning the report."""
+    settings: dict[str, dict[str, Any]] = {}
+    if tuning is not None:
+        settings = {name: tuned.settings for name, tuned in tuning.baselines.items()}
+    elif prepared.wants_baselines:
+        settings = {CLEAN: tested.record.settings}
+
+    is_shared = prepared.team.size > 1  # then one rank has no more than the sample
+    if settings and is_shared and prepared.is_sampled:
+        notes.say("Warning: the baselines are trained on the tuning sample, and not on all rows")
+    training = prepared.sample if is_shared else prepared.training
+    rivals = fit_baselines(training, prepared.objective, settings, tested, workers)
+    if rivals:
+        findings = replace(findings, logistic_regression=_metrics(rivals[CLEAN], prepared.test))
+    if tuning is None:
+        return findings
+
+    report = build_report(tested, rivals, prepared.test, prepared.objective.budgets, notes.warnings)
+    if is_shared:  # they would not have the saved model's features
+        rivals = {}
+    elif prepared.final is not prepared.training:
+        rivals = fit_baselines(prepared.final, prepared.objective, settings, saved, workers)
+    return replace(findings, report=report, baselines=rivals)
 
 
 def _metrics(model: Filter, data: Dataset) -> Metrics:
@@ -92,11 +90,10 @@ def _metrics(model: Filter, data: Dataset) -> Metrics:
     return measure(scores, data.labels, model.threshold)
 
 
-def _alarm(saved: Filter, prepared: Prepared, test: Metrics) -> str | None:
-    problem = prepared.final.problem
-    positives = prepared.final.views.rows(problem.y)
-    if not (saved.scorer.score_views(positives) > saved.threshold).any():
-        missed = f"{problem.y.sum():,} positive rows that it was trained on"
+def _alarm(saved: Calibrated, prepared: Prepared, test: Metrics) -> str | None:
+    scores = saved.calibration.positive_scores
+    if not (scores > saved.filter.threshold).any():
+        missed = f"{len(scores):,} positive rows that it was trained on"
     elif test.recall == 0:
         missed = f"{prepared.test.labels.sum():,} positive test rows"
     else:

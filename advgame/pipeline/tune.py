@@ -1,16 +1,22 @@
 """Stage 2: the open settings of the game and of its baselines, and their file `tuning.json`."""
 
 import json
+import shutil
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from advgame.data.options import Notes
 from advgame.errors import InputError
 from advgame.evaluation import tuning
 from advgame.evaluation.baselines.lineup import BASELINES, tune_baselines
-from advgame.evaluation.tuning import Tuned
+from advgame.evaluation.tuning import TrialLog, Tuned
 from advgame.files import checksum, write_json
 from advgame.pipeline.prepare import Prepared
 from advgame.pipeline.recipe import Recipe, SolverOptions
+from advgame.progress import progress
+from advgame.training.folder import Folder
+from advgame.workers import Workers
 
 MAX_TRIAL_STEPS = 60
 
@@ -51,20 +57,48 @@ def for_trials(recipe: Recipe) -> Recipe:
     return replace(recipe, options=options)
 
 
-def tune(prepared: Prepared) -> Tuning:
-    """Choose every method's settings on the folds of the training rows."""
-    training = prepared.training
-    return Tuning(
-        game=tuning.tune(
-            for_trials(prepared.recipe), training.folds, prepared.objective, "the game"
-        ),
-        baselines=tune_baselines(training, prepared.objective) if prepared.wants_baselines else {},
-        digest=prepared.digest,
-    )
+def tune_game(prepared: Prepared, folder: Folder, workers: Workers, notes: Notes) -> Tuning:
+    """Choose the game's settings on the folds of the sample, unless the run has done so."""
+    if prepared.is_sampled:
+        notes.say(f"Settings are tuned on a sample: {prepared.sample.data.describe()}")
+    if folder.tuning.exists():
+        return _stored(prepared, folder.tuning)
+    recipe = for_trials(prepared.recipe)
+    folds = []
+    if recipe.ladders():
+        prepared.sample.encode_folds_(workers)
+        folds = prepared.sample.folds
+    log = _log(prepared, folder, "game")
+    n_expected = tuning.expected_trials(recipe)
+    with progress(None, "Tuning", "trials", n_expected) as bar:
+
+        def count_trial() -> None:
+            bar.update(1 if bar.n < n_expected else 0)
+
+        game = tuning.tune(recipe, folds, prepared.objective, workers, log, count_trial)
+    return _kept(Tuning(game, {}, prepared.digest), folder)
 
 
-def stored_tuning(prepared: Prepared, path: Path) -> Tuning:
-    """Return the tuning that a run has stored, if it is still the same run."""
+def with_baselines(chosen: Tuning, prepared: Prepared, folder: Folder, workers: Workers) -> Tuning:
+    """Choose the baselines' settings too, unless the run has done so."""
+    if chosen.baselines or not prepared.wants_baselines:
+        return chosen
+    logs = partial(_log, prepared, folder)
+    baselines = tune_baselines(prepared.sample, prepared.objective, workers, logs)
+    return _kept(replace(chosen, baselines=baselines), folder)
+
+
+def _log(prepared: Prepared, folder: Folder, method: str) -> TrialLog:
+    return TrialLog(folder.trials.resolve() / f"{method}.json", prepared.digest)
+
+
+def _kept(chosen: Tuning, folder: Folder) -> Tuning:
+    chosen.write(folder.tuning)
+    shutil.rmtree(folder.trials, ignore_errors=True)  # the file has them all now
+    return chosen
+
+
+def _stored(prepared: Prepared, path: Path) -> Tuning:
     stored = Tuning.read(path)
     if stored.digest != prepared.digest:
         raise InputError(

@@ -9,7 +9,6 @@ from advgame.attacks.attack import WORD_BUDGETS
 from advgame.attacks.words import DEFAULT_REMOVE, EditWords
 from advgame.data.encoder import Encoder
 from advgame.errors import InputError
-from advgame.length import LengthFactor
 from advgame.player_spec import AUTO, Ladders
 from advgame.players.adversary import Adversary
 from advgame.players.budget.adversary import BudgetAdversary
@@ -30,6 +29,7 @@ class BudgetThreat(ThreatModel):
     learner_regs = (10.0, 5.0, 3.0)
     trial_tol = 0.05
     fold_tol = 0.01
+    divides_by_length = True
 
     add: list[int] | None = None
     remove: list[int] | None = None
@@ -67,9 +67,6 @@ class BudgetThreat(ThreatModel):
                 "adversary=scale or box"
             )
         return self
-
-    def length_factor(self, x: Any) -> LengthFactor:
-        return LengthFactor.for_rows(x)
 
     def adversary(self, encoder: Encoder) -> Adversary:
         add, remove = zip(*self.trained_sizes(encoder), strict=True)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from advgame.attacks.attack import Attack, AttackSuite
 from advgame.attacks.columns import ChangeColumns
 from advgame.attacks.words import AddWords, RemoveWords, add_and_remove
 from advgame.data.encoder import Encoder
-from advgame.length import LengthFactor
 from advgame.player_spec import Ladders, PlayerSpec
 from advgame.players.adversary import Adversary
 from advgame.threats.column_rule import DEFAULT_RULE, column_moves
@@ -32,6 +31,7 @@ class ThreatModel(PlayerSpec, ABC):
     learner_regs: ClassVar[tuple[float, ...] | None] = None  # those worth trying, if not all
     trial_tol: ClassVar[float] = 1e-3  # in tuning. Scores settle long before the certificate
     fold_tol: ClassVar[float | None] = None  # for the threshold, if looser than the run's own
+    divides_by_length: ClassVar[bool] = False  # whether its game does so with a linear score
 
     share: float = 1.0
 
@@ -66,10 +66,6 @@ class ThreatModel(PlayerSpec, ABC):
     def guarding(self, encoder: Encoder) -> Encoder:
         """Return the encoder with the moves that the attacker has in a table's columns."""
         return encoder
-
-    def length_factor(self, x: Any) -> LengthFactor | None:
-        """Return the factor that scores get for their rows' lengths, if the game has one."""
-        return None
 
     def warnings(self, encoder: Encoder) -> list[str]:
         """Point out settings that have no effect on this data."""

@@ -1,6 +1,7 @@
 """What a run from the command line adds to Lightning's loop."""
 
 import _thread
+import math
 import signal
 import threading
 import time
@@ -10,11 +11,10 @@ from typing import Any
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
-from tqdm import tqdm
 
 from advgame.errors import InputError
 from advgame.players.learner import Learner
-from advgame.progress import is_shown, redraw_interval
+from advgame.progress import progress
 from advgame.training.checkpoint import AtomicCheckpointIO
 from advgame.training.minibatch import SEED_RANGE
 from advgame.training.module import GameModule
@@ -105,24 +105,25 @@ class EpochSeeds(Callback):
 
 
 class GapBar(Callback):
-    """A progress bar with the gap, or for trees and minibatches the cost."""
+    """Shows the progress, with the gap, or for trees and minibatches the cost."""
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        self._bar = tqdm(
-            desc="Solving",
-            bar_format="{desc}: step {n_fmt} [{elapsed}{postfix}]",
-            initial=trainer.global_step,
-            mininterval=redraw_interval(),
-            disable=not (trainer.is_global_zero and is_shown()),
+        is_solver = isinstance(module, GameModule)
+        total = 1.0 if is_solver else trainer.estimated_stepping_batches
+        done = 0 if is_solver else trainer.global_step
+        title = "Solving" if is_solver else "Training"
+        self._bar = progress(
+            None, title, "steps", total if 0 < total < math.inf else None, initial=done
         )
 
-    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *_: Any) -> None:
         figures = trainer.callback_metrics
         if "gap" in figures:
             self._bar.set_postfix_str(f"gap {figures['gap']:.1e}", refresh=False)
         elif "learner/cost" in figures:
             self._bar.set_postfix_str(f"cost {figures['learner/cost']:.4f}", refresh=False)
-        self._bar.update(trainer.global_step - self._bar.n)
+        done = module.course.share_done() if isinstance(module, GameModule) else trainer.global_step
+        self._bar.update(max(0, done - self._bar.n))
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         self._bar.close()

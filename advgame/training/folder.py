@@ -51,8 +51,18 @@ class Folder:
         return self.path / "tuning.json"
 
     @property
+    def trials(self) -> Path:
+        return self.path / "trials"
+
+    @property
     def messages(self) -> Path:
-        return self.path / "messages.npz"
+        return self.messages_of(rank=0)
+
+    def messages_of(self, rank: int) -> Path:
+        return self.path / (f"messages-{rank}.npz" if rank else "messages.npz")
+
+    def messages_of_other_ranks(self) -> list[Path]:
+        return sorted(self.path.glob("messages-*.npz"))
 
     @property
     def corrections(self) -> Path:

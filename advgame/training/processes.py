@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 from unittest.mock import patch
 
-from lightning import Callback, Trainer
+from lightning import Callback, Fabric, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.accelerators import MPSAccelerator
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar, Timer
@@ -19,9 +19,12 @@ from lightning.pytorch.utilities import rank_zero_only
 
 from advgame.constructor import check_keys, instantiated
 from advgame.errors import InputError
+from advgame.team import Team
 from advgame.training.checkpoint import AtomicCheckpointIO
+from advgame.training.ranks import Ranks
 
 RANK_VARIABLES = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
+DEVICE_OPTIONS = ("accelerator", "devices", "num_nodes")
 LOGGED_PREFIXES = ("gap", "learner/", "adversary/", "solver/", "validation/", "step", "epoch")
 
 # The values that an argument may have, and why it may have no others.
@@ -93,12 +96,14 @@ class Processes:
 
         A run on one device is on its own, even as one of a cluster's many tasks.
         """
-        return self.count == 1 or self.rank == 0
+        return self.count == 1 or all(os.environ.get(name, "0") == "0" for name in RANK_VARIABLES)
 
-    @property
-    def rank(self) -> int:
-        """0 in the first process, and above 0 in any other."""
-        return max(int(os.environ.get(name, "0")) for name in RANK_VARIABLES)
+    def launch(self) -> Team:
+        """Start the other processes now, before the data is read. The `Trainer` will find them."""
+        devices = {key: self.options[key] for key in DEVICE_OPTIONS if key in self.options}
+        with quiet():
+            Fabric(strategy="ddp", **devices).launch()
+        return Ranks()
 
 
 def trainer_arguments(

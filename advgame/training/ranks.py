@@ -1,23 +1,53 @@
 """What the processes of a full-batch fit exchange."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, distributed
 
 from advgame.players.adversary import Adversary
+from advgame.team import Team
 
+T = TypeVar("T")
 Tensors = dict[str, Tensor]
+PATIENCE = timedelta(days=7)  # the others wait while the first rank tunes
 
 
-def all_reduce(partial: Tensor) -> Tensor:
+class Ranks(Team):
+    """The processes of Lightning's group. What lies on the CPU is exchanged through gloo."""
+
+    def __init__(self) -> None:
+        self.rank = distributed.get_rank()
+        self.size = distributed.get_world_size()
+        self._cpu_group = distributed.new_group(backend="gloo", timeout=PATIENCE)
+
+    def gathered(self, item: T) -> list[T]:
+        received: list[Any] = [None] * self.size
+        with _while_all_live():
+            distributed.all_gather_object(received, item, self._cpu_group)
+        return received
+
+    def sum(self, tensor: Tensor) -> Tensor:
+        return all_reduce(tensor, self._cpu_group if tensor.is_cpu else None)
+
+
+def all_reduce(partial: Tensor, group: Any = None) -> Tensor:
     """The `Reduce` of Lightning's process group."""
     total = partial.detach().clone()
+    with _while_all_live():
+        distributed.all_reduce(total, group=group)
+    return total
+
+
+@contextmanager
+def _while_all_live() -> Iterator[None]:
     try:
-        distributed.all_reduce(total)
+        yield
     except RuntimeError as error:
         raise ConnectionError("another process of the run has ended: resume the run") from error
-    return total
 
 
 def gathered_adversary(adversary: Adversary) -> Tensors:
@@ -45,10 +75,10 @@ def _from_every_process(tensors: Tensors) -> list[Tensors]:
 
 
 def _row_tables(run_state: dict[str, Any]) -> Tensors:
-    return run_state["solver"].get("rows", {})
+    return (run_state["solver"] or {}).get("rows", {})
 
 
 def _with_row_tables(run_state: dict[str, Any], tables: Tensors) -> dict[str, Any]:
-    if "rows" not in run_state["solver"]:
+    if "rows" not in (run_state["solver"] or {}):
         return run_state
     return run_state | {"solver": run_state["solver"] | {"rows": tables}}

@@ -15,14 +15,16 @@ T = TypeVar("T")
 
 MAX_SEED = 2**63 - 1
 DEFAULT_OPTIMIZER = {"_target_": "torch.optim.Adam", "lr": 0.01}
+MIN_TUNING_ROWS = 20
 ALL_ROWS = "all"  # as a batch size
-RESUME_KEYS = ("resume", "output_dir", "max_steps", "trainer")  # these may change on resuming
+RESUME_KEYS = ("resume", "output_dir", "max_steps", "jobs", "trainer")  # may change on resuming
 
 
 @dataclass
 class TuningConfig:
     objective: str
     budgets: list[int] | None
+    rows_per_class: int = 10_000
 
 
 @dataclass
@@ -52,6 +54,7 @@ class Config:
     baselines: bool = True
     batch_size: Any = "auto"
     num_workers: int = 0
+    jobs: int = -1
     attack_steps: int = 7
     optimizer: dict[str, Any] = field(default_factory=DEFAULT_OPTIMIZER.copy)
     scheduler: dict[str, Any] | None = None
@@ -70,6 +73,10 @@ class Config:
             raise InputError(
                 f"batch_size must be auto, all or a number above 0, not {self.batch_size!r}"
             )
+        if self.jobs < 1 and self.jobs != -1:
+            raise InputError(f"jobs must be 1 or more, or -1 for every core, not {self.jobs}")
+        if self.tuning.rows_per_class < MIN_TUNING_ROWS:
+            raise InputError(f"tuning.rows_per_class must be {MIN_TUNING_ROWS} or more")
         if self.num_workers < 0:
             raise InputError(f"num_workers must be 0 or more, not {self.num_workers}")
         if self.batch_size == ALL_ROWS and self.minibatch_setting is not None:

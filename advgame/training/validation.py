@@ -33,7 +33,8 @@ class Validation(Callback):
             or trainer.current_epoch + 1 == trainer.max_epochs
             or trainer.global_step == trainer.max_steps
         )
-        if not (self.every_epoch or is_last or time.monotonic() >= self._next_time):
+        is_due = self.every_epoch or is_last or time.monotonic() >= self._next_time
+        if not trainer.strategy.reduce_boolean_decision(is_due, all=False):
             return
         model = self.model_after(trainer.global_step)
         start = time.monotonic()

@@ -19,6 +19,7 @@ from advgame.data.tables.frames import column_text, plain_values
 from advgame.data.tables.labels import NO, YES, choose_classes
 from advgame.data.tables.read import MISSING_LABELS
 from advgame.errors import InputError
+from advgame.team import Team
 
 MIN_CLASS_SHARE = 0.5  # of a column's cells must name a class, to make it the column of classes
 NAME_WORDS = {"file", "filename", "path"}
@@ -64,17 +65,26 @@ class LabelFile:
         for key in keys:
             if key in self._entries:
                 entry = self._entries[key]
-                if self._matches.setdefault(key, stored.id) != stored.id:
-                    raise InputError(
-                        f"{entry.location}: {entry.name!r} could be {self._matches[key]} or "
-                        f"{stored.id}: give more of its path"
-                    )
+                self._match_(self._matches, key, stored.id)
                 return entry.label
         return None
 
-    def note_unused(self, notes: Notes) -> None:
-        unused = [entry.name for key, entry in self._entries.items() if key not in self._matches]
+    def note_unused(self, notes: Notes, team: Team) -> None:
+        """Note the entries that name no message. Refuse one that names a message on two ranks."""
+        matches: dict[str, str] = {}
+        for matches_of_rank in team.gathered(self._matches):
+            for key, message_id in matches_of_rank.items():
+                self._match_(matches, key, message_id)
+        unused = [entry.name for key, entry in self._entries.items() if key not in matches]
         notes.leave_out("in data.labels, but not in data.path", *unused)
+
+    def _match_(self, matches: dict[str, str], key: str, message_id: str) -> None:
+        entry = self._entries[key]
+        if matches.setdefault(key, message_id) != message_id:
+            raise InputError(
+                f"{entry.location}: {entry.name!r} could be {matches[key]} or "
+                f"{message_id}: give more of its path"
+            )
 
 
 def _key(name: str) -> str:

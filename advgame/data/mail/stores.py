@@ -56,29 +56,36 @@ class StoredMessage:
 
 def stored_messages(root: Path, notes: Notes) -> Iterator[StoredMessage]:
     """Yield every message under `root`, in the order of the file names."""
-    for path in _walk(root, notes, ancestors=set()):
-        try:
-            with opened(path) as file:
-                head = file.read(HEAD_BYTES)
-                file.seek(0)
-                is_named_by_user = path == root
-                if suffix(path) in OUTLOOK_SUFFIXES or (
-                    is_outlook(head) and suffix(path) == ".msg"
-                ):
-                    yield StoredMessage(id=str(path), file=path, problem=OUTLOOK_REMEDY)
-                elif not head and (has_index(path) or suffix(path) == ".mbox"):
-                    notes.leave_out("an empty mailbox", str(path))
-                elif not is_named_by_user and not _is_message(path, head):
-                    notes.leave_out("not a mail message", str(path))
-                elif _may_be_mbox(path, head):
-                    yield from _mbox_messages(path, file)
-                else:
-                    raw = head if len(head) < HEAD_BYTES else read_message_bytes(file)
-                    yield StoredMessage(id=str(path), file=path, raw=raw)
-        except (InputError, OSError) as error:
-            # `strerror` leaves out the path, so that files with the same problem are grouped.
-            problem = getattr(error, "strerror", None) or str(error)
-            yield StoredMessage(id=str(path), file=path, problem=problem)
+    for path in stored_files(root, notes):
+        yield from file_messages(path, path == root, notes)
+
+
+def stored_files(root: Path, notes: Notes) -> Iterator[Path]:
+    """Yield the files at or under `root` that may hold mail, in the order of their names."""
+    return _walk(root, notes, ancestors=set())
+
+
+def file_messages(path: Path, is_named_by_user: bool, notes: Notes) -> Iterator[StoredMessage]:
+    """Yield the messages of one file."""
+    try:
+        with opened(path) as file:
+            head = file.read(HEAD_BYTES)
+            file.seek(0)
+            if suffix(path) in OUTLOOK_SUFFIXES or (is_outlook(head) and suffix(path) == ".msg"):
+                yield StoredMessage(id=str(path), file=path, problem=OUTLOOK_REMEDY)
+            elif not head and (has_index(path) or suffix(path) == ".mbox"):
+                notes.leave_out("an empty mailbox", str(path))
+            elif not is_named_by_user and not _is_message(path, head):
+                notes.leave_out("not a mail message", str(path))
+            elif _may_be_mbox(path, head):
+                yield from _mbox_messages(path, file)
+            else:
+                raw = head if len(head) < HEAD_BYTES else read_message_bytes(file)
+                yield StoredMessage(id=str(path), file=path, raw=raw)
+    except (InputError, OSError) as error:
+        # `strerror` leaves out the path, so that files with the same problem are grouped.
+        problem = getattr(error, "strerror", None) or str(error)
+        yield StoredMessage(id=str(path), file=path, problem=problem)
 
 
 def read_message_bytes(file: IO[bytes]) -> bytes:

@@ -11,20 +11,24 @@ import pandas as pd
 
 from advgame.data.classes import plain
 from advgame.data.dataset import Schema
+from advgame.data.dealing import WHOLE_FILE, Portion
 from advgame.data.options import DataOptions, Notes, listed
 from advgame.data.sources import check_unpacked
 from advgame.data.tables.cells import as_cell, cell_text
 from advgame.data.tables.columns import ColumnNames
 from advgame.data.tables.files import open_table
-from advgame.data.tables.frames import typed_column
+from advgame.data.tables.frames import joined_cells, typed_column
 from advgame.data.tables.header import column_names, find_start, is_total
 from advgame.data.tables.source import Declared, FileRow, TableFile
 from advgame.errors import InputError
+from advgame.team import EVERYTHING, Share
 
 # A chunk ends at whichever limit comes first, which bounds the memory.
 CHUNK_CELLS = 200_000
 CHUNK_CHARACTERS = 8_000_000
 MIN_CHUNK_ROWS = 1000  # overrides the limit on cells, since each column has its overhead
+LONG_TEXT = 100  # characters, on average
+GUESSED_TEXTS = 5000
 PREVIEW_ROWS = 201  # the header and the width are inferred from these
 
 
@@ -37,6 +41,8 @@ class Chunk:
         problems: Why a row cannot be used, and empty for the other rows.
         has_header: Whether the columns' names are the table's own, and not `column1` and so on.
         declared, has_semicolons, encoding, sheet: As in `TableFile`.
+        keys: What orders the rows among those of all files, until they are joined.
+        share: Where ranks share a joined table, this one's rows among all.
     """
 
     cells: pd.DataFrame
@@ -46,6 +52,8 @@ class Chunk:
     has_semicolons: bool = False
     encoding: str | None = None
     sheet: str | None = None
+    keys: np.ndarray | None = None
+    share: Share = EVERYTHING
 
     @property
     def names(self) -> ColumnNames:
@@ -53,7 +61,29 @@ class Chunk:
 
     def keep(self, mask: np.ndarray) -> "Chunk":
         """Keep the rows that a mask names."""
-        return replace(self, cells=self.cells[mask], problems=self.problems[mask])
+        _, share = self.share.part(np.flatnonzero(self.share.whole(mask)))
+        return replace(self, cells=self.cells[mask], problems=self.problems[mask], share=share)
+
+    def whole(self, column: pd.Series) -> pd.Series:
+        """Return a column's cells in all rows, from this rank's."""
+        if self.share.positions is None:
+            return column
+        team = self.share.team
+        parts = [part.to_frame("cells") for part in team.gathered(column) if len(part)]
+        joined = joined_cells(parts)["cells"].rename(column.name)
+        return joined.iloc[np.argsort(team.joined(self.share.positions))]
+
+    def for_guessing(self, name: str) -> pd.Series:
+        """Return a whole column, but of long texts only some. No rank could hold them all."""
+        column = self.cells[name]
+        share = self.share
+        if share.positions is None:
+            return column
+        n_characters = sum(len(cell) for cell in column if isinstance(cell, str))
+        if sum(share.team.gathered(n_characters)) < LONG_TEXT * share.n_rows:
+            return self.whole(column)
+        is_taken = share.positions % max(1, share.n_rows // GUESSED_TEXTS) == 0
+        return self.keep(is_taken).whole(column[is_taken])
 
 
 @dataclass(frozen=True)
@@ -72,10 +102,14 @@ class _Layout:
 
 
 def table_chunks(
-    path: Path, options: DataOptions, notes: Notes, model: Schema | None = None
+    path: Path,
+    options: DataOptions,
+    notes: Notes,
+    model: Schema | None = None,
+    portion: Portion = WHOLE_FILE,
 ) -> Iterator[Chunk]:
     """Yield a table's rows in order, in one chunk at least. A `model` says how it was trained."""
-    with open_table(path, options, model) as table:
+    with open_table(path, options, model, portion) as table:
         if table.encoding is not None:
             notes.say(f"Encoding: {table.encoding} in {path}")
         rows = _tidy_rows(table)
@@ -87,7 +121,11 @@ def table_chunks(
         if not layout.names:
             raise InputError(f"{path} is empty")
         for batch in _batches(rows, layout, path, notes):
-            yield _to_chunk(batch, layout, table, path)
+            own_rows = (
+                batch if table.is_dealt else [row for row in batch if portion.has(row.number)]
+            )
+            keys = portion.key(np.array([row.number for row in own_rows], np.int64))
+            yield replace(_to_chunk(own_rows, layout, table, path), keys=keys)
 
 
 def _expected_names(options: DataOptions, model: Schema | None) -> set[str]:

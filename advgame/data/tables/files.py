@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from advgame.data.dataset import Schema
+from advgame.data.dealing import WHOLE_FILE, Portion
 from advgame.data.options import DataOptions
 from advgame.data.sources import FileFormat, format_of, opened
 from advgame.data.tables.formats.arff import arff_table, has_arff_header
@@ -20,7 +21,9 @@ from advgame.errors import InputError
 
 
 @contextmanager
-def open_table(path: Path, options: DataOptions, model: Schema | None) -> Iterator[TableFile]:
+def open_table(
+    path: Path, options: DataOptions, model: Schema | None, portion: Portion = WHOLE_FILE
+) -> Iterator[TableFile]:
     """Open a table. It is read lazily, so an error in the `with` block is blamed on the file."""
     remembered = model or Schema("table")
     with opened(path) as file:
@@ -29,7 +32,7 @@ def open_table(path: Path, options: DataOptions, model: Schema | None) -> Iterat
             if file_format is FileFormat.XLSX:
                 yield xlsx_table(file, path, options.sheet, remembered.sheet)
             elif file_format is FileFormat.PARQUET:
-                yield parquet_table(file, path)
+                yield parquet_table(file, path, portion)
             else:
                 with as_text(file, path, options.encoding, remembered.encoding) as text:
                     table = _text_table(text, path, file_format)

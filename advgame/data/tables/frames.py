@@ -27,6 +27,15 @@ def typed_column(cells: Sequence[Any]) -> pd.Series:
         return column
 
 
+def joined_cells(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Join blocks of rows. A column keeps its type, also where one block has only gaps."""
+    joined = pd.concat(frames)
+    for name in joined.columns[joined.dtypes.map(pd.api.types.is_object_dtype)]:
+        cells = joined[name].where(joined[name].notna(), None)
+        joined[name] = typed_column(cells.tolist()).array
+    return joined
+
+
 def distinct_cells(column: pd.Series) -> tuple[list[Any], np.ndarray]:
     """Return the distinct cells, with None for gaps, and each row's place among them.
 

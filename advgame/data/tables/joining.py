@@ -1,15 +1,18 @@
 """Several files as one table."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from advgame.data.dataset import Schema
+from advgame.data.dealing import Readers
 from advgame.data.options import DataOptions, Notes
 from advgame.data.tables.chunks import Chunk, table_chunks
-from advgame.data.tables.frames import typed_column
+from advgame.data.tables.frames import joined_cells
 from advgame.errors import InputError
 from advgame.progress import progress
 
@@ -17,26 +20,50 @@ MAX_DAMAGED_SHARE = 0.1  # with more damaged rows than this, the file has been m
 
 
 def joined_table(
-    paths: Sequence[Path], options: DataOptions, notes: Notes, model: Schema | None
+    paths: Sequence[Path],
+    options: DataOptions,
+    notes: Notes,
+    model: Schema | None,
+    readers: Readers,
 ) -> Chunk:
-    """Return the undamaged rows of every file, with the columns spelt as in the first."""
-    chunks: list[Chunk] = []
-    with progress(None, "Reading", "rows") as bar:
-        for path in paths:
-            for chunk in table_chunks(path, options, notes, model):
+    """Return this rank's undamaged rows of every file, with the columns spelt as in the first."""
+    team = readers.team
+    chunks_by_file: dict[int, list[Chunk]] = {}
+    with team.agreeing(), progress(None, "Reading", "rows") as bar:
+        for number, portion in readers.portions(paths).items():
+            for chunk in table_chunks(paths[number], options, notes, model, portion):
                 bar.update(len(chunk.cells))
-                chunks.append(_renamed_like(chunk, chunks[0], path, paths[0]) if chunks else chunk)
-    filled_chunks = [chunk for chunk in chunks if len(chunk.cells)]
-    if not filled_chunks:
+                chunks_by_file.setdefault(number, []).append(chunk)
+    readers.pool_(notes)
+
+    # Without their rows, the first chunks of all files say what the table is like.
+    own_heads = {number: _without_rows(chunks[0]) for number, chunks in chunks_by_file.items()}
+    heads = dict(sorted(ChainMap(*team.gathered(own_heads)).items()))
+    with team.agreeing():
+        chunks = [
+            _renamed_like(chunk, heads[0], paths[number], paths[0])
+            for number, chunks in chunks_by_file.items()
+            for chunk in chunks
+            if len(chunk.cells)
+        ]
+    if not any(team.gathered(len(chunks))):
         raise InputError(f"{paths[0]} has a header, but no rows")
+    chunks = chunks or [heads[0]]
     table = replace(
-        chunks[0],
-        cells=_joined_cells([chunk.cells for chunk in filled_chunks]),
-        problems=pd.concat([chunk.problems for chunk in filled_chunks]),
-        has_semicolons=any(chunk.has_semicolons for chunk in chunks),
-        encoding=next(filter(None, (chunk.encoding for chunk in chunks)), None),
+        heads[0],
+        cells=joined_cells([chunk.cells for chunk in chunks]),
+        problems=pd.concat([chunk.problems for chunk in chunks]),
+        has_semicolons=any(head.has_semicolons for head in heads.values()),
+        encoding=next(filter(None, (head.encoding for head in heads.values())), None),
+        keys=None,
+        share=readers.share(np.concatenate([chunk.keys for chunk in chunks])),
     )
     return _without_damaged_rows(table, notes)
+
+
+def _without_rows(chunk: Chunk) -> Chunk:
+    no_keys = np.zeros(0, np.int64)
+    return replace(chunk, cells=chunk.cells[:0].copy(), problems=chunk.problems[:0], keys=no_keys)
 
 
 def _renamed_like(chunk: Chunk, first: Chunk, path: Path, first_path: Path) -> Chunk:
@@ -48,22 +75,13 @@ def _renamed_like(chunk: Chunk, first: Chunk, path: Path, first_path: Path) -> C
     return replace(chunk, cells=chunk.cells.rename(columns={v: k for k, v in match.items()}))
 
 
-def _joined_cells(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    joined = pd.concat(frames)
-    for name in joined.columns[
-        joined.dtypes.map(pd.api.types.is_object_dtype)
-    ]:  # as where one chunk has only gaps
-        cells = joined[name].where(joined[name].notna(), None)
-        joined[name] = typed_column(cells.tolist()).array
-    return joined
-
-
 def _without_damaged_rows(table: Chunk, notes: Notes) -> Chunk:
     """Leave out the rows with the wrong number of cells, as long as they are few."""
     is_damaged = (table.problems != "").to_numpy()
-    problems = table.problems[is_damaged]
-    tolerated = max(1, MAX_DAMAGED_SHARE * len(table.cells))
-    if len(problems) > tolerated or is_damaged.all():
+    every_problem = table.whole(table.problems)
+    problems = every_problem[every_problem != ""]
+    tolerated = max(1, MAX_DAMAGED_SHARE * len(every_problem))
+    if len(problems) > tolerated or len(problems) == len(every_problem):
         raise InputError(
             f"{problems.index[0]} and {len(problems) - 1:,} more rows have {problems.iloc[0]}"
         )

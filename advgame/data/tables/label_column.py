@@ -1,10 +1,9 @@
 """Finds the column that holds a table's labels."""
 
-import pandas as pd
-
 from advgame.data.classes import NEGATIVE, POSITIVE, class_named, class_words, name_words, plain
 from advgame.data.options import DataOptions, listed
 from advgame.data.questions import Question, Unclear
+from advgame.data.tables.chunks import Chunk
 from advgame.data.tables.columns import ColumnNames, quoted_names
 from advgame.data.tables.frames import column_text
 from advgame.data.tables.numbers import GAPS
@@ -21,14 +20,15 @@ PREVIEW_CELLS = 500  # which rule out most columns at little cost
 ValuesByColumn = dict[str, set[str]]
 
 
-def find_label(frame: pd.DataFrame, options: DataOptions, last_by_convention: bool) -> str:
+def find_label(table: Chunk, options: DataOptions, last_by_convention: bool) -> str:
     """Return the label column, if the user has named it or there is no doubt.
 
     `last_by_convention` is for formats that put the label last, as ARFF does.
     """
+    frame = table.cells
     if options.label is not None:
         return ColumnNames(frame.columns).find(options.label, "data.label")
-    values_by_column = _columns_with_few_values(frame, options)
+    values_by_column = _columns_with_few_values(table, options)
     candidates = _likeliest_labels(values_by_column)
     if not candidates and last_by_convention:
         candidates = list(frame.columns[-1:])
@@ -40,16 +40,18 @@ def find_label(frame: pd.DataFrame, options: DataOptions, last_by_convention: bo
     raise Unclear(Question(text + quoted_names(offered), "label", offered[0]))
 
 
-def _columns_with_few_values(frame: pd.DataFrame, options: DataOptions) -> ValuesByColumn:
+def _columns_with_few_values(table: Chunk, options: DataOptions) -> ValuesByColumn:
     """Return the plain values of each column that could be the label."""
+    frame = table.cells
     dropped = ColumnNames(frame.columns).match(listed(options.drop)).values()
     values_by_column = {}
     for name in frame.columns.difference(list(dropped), sort=False):
-        if column_text(frame[name].iloc[:PREVIEW_CELLS]).nunique() > MAX_LABEL_VALUES:
-            continue
-        distinct = column_text(frame[name]).unique()
+        distinct = column_text(frame[name].iloc[:PREVIEW_CELLS]).unique()
         if len(distinct) <= MAX_LABEL_VALUES:
-            values_by_column[name] = set(map(plain, distinct)) - GAPS
+            distinct = column_text(frame[name]).unique()
+        values = set().union(*table.share.team.gathered(distinct[: MAX_LABEL_VALUES + 1].tolist()))
+        if len(values) <= MAX_LABEL_VALUES:
+            values_by_column[name] = set(map(plain, values)) - GAPS
     return values_by_column
 
 

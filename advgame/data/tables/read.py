@@ -9,6 +9,7 @@ import pandas as pd
 
 from advgame.data.classes import plain
 from advgame.data.dataset import Dataset, Records, Schema, undated
+from advgame.data.dealing import Readers
 from advgame.data.options import DataOptions, Notes, listed
 from advgame.data.questions import Question, Unclear, ask_at_once
 from advgame.data.sources import FileFormat, format_of
@@ -31,12 +32,18 @@ from advgame.data.tables.records import (
 from advgame.data.tables.roles import assign_roles, note_roles
 from advgame.data.tables.source import Declared
 from advgame.errors import InputError
+from advgame.workers import Workers
 
 MISSING_LABELS = GAPS - {"none", "-"}  # these two can name a class, as in a column of attacks
 
 
 def read_tables(
-    paths: Sequence[Path], options: DataOptions, notes: Notes, model: Schema | None, tokeniser: int
+    paths: Sequence[Path],
+    options: DataOptions,
+    notes: Notes,
+    model: Schema | None,
+    tokeniser: int,
+    readers: Readers,
 ) -> Dataset:
     """Read tables with the same columns as one. A `model` says which columns are wanted."""
     tables_by_sheet: dict[str | None, Chunk] = {}  # no other answer changes the cells
@@ -44,10 +51,10 @@ def read_tables(
 
     def table_of(options: DataOptions, notes: Notes) -> Chunk:
         if options.sheet not in tables_by_sheet:
-            tables_by_sheet[options.sheet] = joined_table(paths, options, notes, model)
+            tables_by_sheet[options.sheet] = joined_table(paths, options, notes, model, readers)
         return tables_by_sheet[options.sheet]
 
-    return read_table(table_of, options, notes, model, tokeniser, label_is_last)
+    return read_table(table_of, options, notes, model, tokeniser, readers.workers, label_is_last)
 
 
 def read_table(
@@ -56,6 +63,7 @@ def read_table(
     notes: Notes,
     model: Schema | None,
     tokeniser: int,
+    workers: Workers,
     label_is_last: bool = False,
 ) -> Dataset:
     """Find the labels and the columns' roles in the cells that `table_of` gives."""
@@ -65,9 +73,9 @@ def read_table(
         label = _label_column(table, options, model, label_is_last)
         table = _without_unlabelled_rows(table, label, notes)
         if model is not None:
-            return _read_for_model(table, label, model, options, notes)
+            return _read_for_model(table, label, model, options, notes, workers)
         schema = replace(assign_roles(table, label, options, notes), tokeniser=tokeniser)
-        return _dataset(table, table.cells, schema, options, notes, has_fixed_roles=False)
+        return _dataset(table, table.cells, schema, options, notes, workers, has_fixed_roles=False)
 
     data = ask_at_once(attempt, options, notes)
     note_roles(data.schema, notes)
@@ -75,7 +83,7 @@ def read_table(
 
 
 def _read_for_model(
-    table: Chunk, label: str, model: Schema, options: DataOptions, notes: Notes
+    table: Chunk, label: str, model: Schema, options: DataOptions, notes: Notes, workers: Workers
 ) -> Dataset:
     features, schema = as_models_columns(table, model, match_columns(table, model, options, notes))
     schema = replace(
@@ -85,7 +93,7 @@ def _read_for_model(
         id=_optional_column(table, options, "id", trained_with=model.id),
         gaps=model.gaps + list(map(plain, listed(options.gaps))),
     )
-    data = _dataset(table, features, schema, options, notes, has_fixed_roles=True)
+    data = _dataset(table, features, schema, options, notes, workers, has_fixed_roles=True)
     if not schema.text:
         return data
     texts = ["\n".join(cells) for cells in row_texts(features, schema.text)]
@@ -98,15 +106,17 @@ def _dataset(
     schema: Schema,
     options: DataOptions,
     notes: Notes,
+    workers: Workers,
     has_fixed_roles: bool,
 ) -> Dataset:
     """Parse the table, and store in the schema what that has resolved."""
     frame = table.cells
     label = str(schema.label)
-    classes = choose_classes(plain_values(frame[label]), label, options, notes)
+    classes = choose_classes(plain_values(table.whole(frame[label])), label, options, notes)
     cost_columns = _cost_columns(table, options)
     number_columns = [features[name] for name in schema.numbers]
-    evidence = decimal_evidence(number_columns + [frame[name] for name in cost_columns.values()])
+    number_columns += [frame[name] for name in cost_columns.values()]
+    evidence = decimal_evidence(map(table.whole, number_columns))
     schema = replace(
         classes.stored_in(schema),
         unnamed=0 if table.has_header else len(frame.columns),
@@ -116,19 +126,24 @@ def _dataset(
     )
     dates = undated(len(frame))
     if schema.date is not None:
-        parsed = parse_dates(column_text(frame[schema.date]), options.day_first, schema.day_first)
-        dates = parsed.values
+        parsed = parse_dates(
+            column_text(table.whole(frame[schema.date])), options.day_first, schema.day_first
+        )
+        dates = table.share.own(parsed.values)
         schema = replace(schema, day_first=parsed.day_first)
         notes.leave_out("the date only, which cannot be read", *parsed.unread.index)
     ids = frame.index if schema.id is None else column_text(frame[schema.id])
+    with table.share.team.agreeing():
+        records = _records(features, schema, workers, has_fixed_roles)
+        extras = {option: _costs(frame[name], schema) for option, name in cost_columns.items()}
     return Dataset(
         schema=schema,
-        records=_records(features, schema, has_fixed_roles),
-        labels=classes.labels,
+        records=replace(records, share=table.share),
+        labels=table.share.own(classes.labels),
         cells=frame,
         dates=dates,
         ids=ids.to_numpy(object),
-        extras={option: _costs(frame[name], schema) for option, name in cost_columns.items()},
+        extras=extras,
     )
 
 
@@ -138,13 +153,14 @@ def _label_column(
     """Find the label column. Unless the user names one, the model's comes first."""
     if model and model.label and options.label is None:
         options = replace(options, label=table.names.get(model.label))
-    return find_label(table.cells, options, label_is_last)
+    return find_label(table, options, label_is_last)
 
 
 def _without_unlabelled_rows(table: Chunk, label: str, notes: Notes) -> Chunk:
     is_unlabelled = np.isin(plain_values(table.cells[label]), list(MISSING_LABELS))
-    notes.leave_out("no label", *table.cells.index[is_unlabelled])
-    if is_unlabelled.all():
+    team = table.share.team
+    notes.leave_out("no label", *team.joined(table.cells.index[is_unlabelled].to_numpy(object)))
+    if all(team.gathered(is_unlabelled.all())):
         raise InputError(f"the label column {label!r} is empty")
     return table.keep(~is_unlabelled)
 
@@ -161,8 +177,10 @@ def _optional_column(
     return None if name in table.names.match(listed(options.drop)).values() else name
 
 
-def _records(features: pd.DataFrame, schema: Schema, has_fixed_roles: bool) -> Records:
-    parsed = parse_rows(features, schema)
+def _records(
+    features: pd.DataFrame, schema: Schema, workers: Workers, has_fixed_roles: bool
+) -> Records:
+    parsed = parse_rows(features, schema, workers)
     questions = [
         _what_are_these(column_text(features[name]), is_invalid, schema, has_fixed_roles)
         for name, is_invalid in parsed.invalid.items()

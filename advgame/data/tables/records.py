@@ -14,6 +14,7 @@ from advgame.data.tables.frames import column_text, distinct_cells, plain_values
 from advgame.data.tables.numbers import MAX_MAGNITUDE, not_a_number, to_number
 from advgame.data.tokenisers import TOKENISERS
 from advgame.data.words import Words
+from advgame.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,13 @@ def parse_numbers(column: pd.Series, schema: Schema) -> ParsedNumbers:
     return ParsedNumbers(np.array(numbers, float)[places], is_invalid[places])
 
 
-def parse_rows(frame: pd.DataFrame, schema: Schema) -> ParsedRows:
+def parse_rows(frame: pd.DataFrame, schema: Schema, workers: Workers | None = None) -> ParsedRows:
     """Read the schema's columns, which the frame has under the same names."""
     words = Words.none(len(frame))
     if schema.text:
-        words = TOKENISERS[schema.tokeniser].read(row_texts(frame, schema.text))
+        tokeniser = TOKENISERS[schema.tokeniser]
+        texts = row_texts(frame, schema.text)
+        words = tokeniser.read(texts) if workers is None else tokeniser.read_with(workers, texts)
     parsed = {name: parse_numbers(frame[name], schema) for name in schema.numbers}
     records = Records(
         words=words,

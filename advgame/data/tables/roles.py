@@ -165,7 +165,8 @@ def _guess_roles(
     """Return the columns of each role, in the table's order."""
     frame = table.cells
     # Digits in a string are a code only in a file that stores other numbers as numbers.
-    has_typed_numbers = any(map(pd.api.types.is_numeric_dtype, frame.dtypes.drop(label)))
+    is_typed = frame.dtypes.drop(label).map(pd.api.types.is_numeric_dtype)
+    has_typed_numbers = any(table.share.team.gathered(is_typed.any() and len(frame) > 0))
     columns: dict[Role, list[str]] = {role: [] for role in Role}
     questions: list[Question] = []
     for name in frame.columns:
@@ -175,7 +176,7 @@ def _guess_roles(
         if declared is Declared.STRING and not has_typed_numbers:
             declared = None
         try:
-            columns[guess_role(frame[name], declared, gaps)].append(name)
+            columns[guess_role(table.for_guessing(name), declared, gaps)].append(name)
         except Unclear as unclear:
             questions += unclear.questions
     if questions:

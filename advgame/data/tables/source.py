@@ -33,6 +33,7 @@ class TableFile:
         separator: Only in delimited text, all of whose cells are strings.
         encoding: Only in text that is not Unicode.
         sheet: Only in a workbook.
+        is_dealt: The rows are only those of the reader's portion of the file.
     """
 
     rows: Iterator[FileRow]
@@ -41,6 +42,7 @@ class TableFile:
     separator: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    is_dealt: bool = False
 
     @property
     def has_semicolons(self) -> bool:

@@ -3,18 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.svm import LinearSVC
 
 from advgame.evaluation.problem import Problem
 from advgame.filter.scorers import LinearScorer, Scorer, TfidfScorer
-from advgame.game.game import Game
+from advgame.game.nash import NASH
+from advgame.game.rows import make_batch
 from advgame.learners.spec import LEARNER_REGS
 from advgame.player_spec import DEFAULT_REG, Ladders
 from advgame.players.linear import LinearLearner
-from advgame.players.scale import ScaleAdversary
-from advgame.solvers.run import solve
 
 FLOORS = (-1.0, -0.3, -0.1, -0.05, -0.03, -0.02, -0.01)
 CEILINGS = (1.0, 0.5, 0.3, 0.2, 0.1, 0.05)
@@ -23,7 +21,7 @@ TOL = 1e-3  # the bound is loose, and scores have settled long before
 
 @dataclass(frozen=True, kw_only=True)
 class LogisticRegression:
-    """The game in which no row moves. `lower` and `upper` bound the weights."""
+    """The best response to rows that do not move. `lower` and `upper` bound the weights."""
 
     learner_reg: float = DEFAULT_REG
     lower: float | None = None
@@ -44,16 +42,8 @@ class LogisticRegression:
         )
         if start is not None:
             learner.load_(start.tensors)
-        game = Game(
-            learner,
-            ScaleAdversary(),
-            problem.x,
-            problem.y,
-            learner_costs=problem.learner_costs,
-            movable=np.zeros_like(problem.y),
-        )
-        solve(game, tol=TOL)
-        return LinearScorer.of(learner.action().numpy())
+        rows = make_batch(problem.x, problem.y, problem.learner_costs, None, learner, NASH)
+        return LinearScorer.of(learner.best_response([rows], TOL).action.numpy())
 
 
 @dataclass(frozen=True, kw_only=True)

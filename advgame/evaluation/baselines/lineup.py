@@ -1,17 +1,22 @@
 """Which baselines stand beside a filter, and how they are tuned and fitted."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from advgame.data.encoder import Encoder
 from advgame.evaluation.baselines.linear import Bounded, LogisticRegression, TfidfSvm
 from advgame.evaluation.baselines.retrained import Retrained
 from advgame.evaluation.baselines.trees import FrozenTrees, MonotoneTrees, PlainTrees
-from advgame.evaluation.calibration import calibrate
+from advgame.evaluation.calibration import Calibration, calibrate, fold_problems
 from advgame.evaluation.objective import Objective
-from advgame.evaluation.problem import Method, TrainingSet
-from advgame.evaluation.tuning import Tuned, tune
+from advgame.evaluation.problem import Encoded, Method, TrainingSet
+from advgame.evaluation.tuning import TrialLog, Tuned, tune
 from advgame.filter.model import Filter
+from advgame.progress import progress
+from advgame.workers import Workers
+
+T = TypeVar("T")
 
 CLEAN = "clean"  # the baseline that shows what robustness costs
 PLAIN_TREES = "trees"  # the same, beside trees
@@ -27,16 +32,19 @@ class Baseline:
     short_title: str
     is_for_clean_data: bool = False
     is_trees: bool = False
+    is_retrained: bool = False
 
 
 BASELINES = {
     PLAIN_TREES: Baseline("plain boosted trees", "plain trees", is_trees=True),
     "frozen_trees": Baseline("the same, on frozen columns", "frozen columns", is_trees=True),
     "monotone_trees": Baseline("the same, monotone", "monotone trees", is_trees=True),
-    "retrained_trees": Baseline("the same, retrained on attacks", "retrained trees", is_trees=True),
+    "retrained_trees": Baseline(
+        "the same, retrained on attacks", "retrained trees", is_trees=True, is_retrained=True
+    ),
     "logistic": Baseline("logistic regression", "logistic"),
     CLEAN: Baseline("logistic, tuned for clean data", "logistic, clean", is_for_clean_data=True),
-    "retrained": Baseline("logistic, retrained on attacks", "retrained"),
+    "retrained": Baseline("logistic, retrained on attacks", "retrained", is_retrained=True),
     "non_negative": Baseline("logistic, with w ≥ 0", "w ≥ 0"),
     "bounded": Baseline("logistic, with tuned bounds", "tuned bounds"),
     "tfidf": Baseline("TF-IDF with a linear SVM", "TF-IDF SVM", is_for_clean_data=True),
@@ -65,18 +73,26 @@ def baseline_methods(budgets: list[int] | None, encoder: Encoder) -> dict[str, M
     return methods
 
 
-def tune_baselines(training: TrainingSet, objective: Objective) -> dict[str, Tuned]:
+def tune_baselines(
+    training: TrainingSet,
+    objective: Objective,
+    workers: Workers,
+    logs: Callable[[str], TrialLog | None] = lambda name: None,
+) -> dict[str, Tuned]:
     """Choose each baseline's λ as the game's settings are chosen.
 
     That makes logistic regression give up recall on clean data too. So it is also tuned without
     attacks, as TF-IDF is, to show the true price of robustness.
     """
-    tuned = {}
-    for name, method in baseline_methods(objective.budgets, training.encoder).items():
+    methods = baseline_methods(objective.budgets, training.encoder)
+    tasks = {}
+    for name in _slowest_first(methods):
         is_for_clean_data = BASELINES[name].is_for_clean_data
         its_objective = replace(objective, budgets=[0]) if is_for_clean_data else objective
-        tuned[name] = tune(method, _rows_for(name, training).folds, its_objective, name)
-    return tuned
+        folds = _rows_for(name, training).folds if methods[name].ladders() else []
+        tasks[name] = (methods[name], folds, its_objective, Workers(), logs(name))
+    tuned = _by_name(workers, tune, tasks, "Tuning the baselines")
+    return {name: tuned[name] for name in methods}
 
 
 def fit_baselines(
@@ -84,24 +100,50 @@ def fit_baselines(
     objective: Objective,
     settings: dict[str, dict[str, Any]],
     reference: Filter,
+    workers: Workers,
 ) -> dict[str, Filter]:
     """Train and calibrate the baselines that `settings` has, to stand beside `reference`."""
-    methods = baseline_methods(objective.budgets, training.encoder)
+    untuned = baseline_methods(objective.budgets, training.encoder)
+    methods = {name: untuned[name].with_settings(chosen) for name, chosen in settings.items()}
+    tasks = {
+        name: (methods[name], _rows_for(name, training), objective.target_fpr)
+        for name in _slowest_first(methods)
+    }
+    calibrations = _by_name(workers, _calibrated, tasks, "Fitting the baselines")
     filters = {}
-    for name, chosen in settings.items():
-        method = methods[name].with_settings(chosen)
-        rows = _rows_for(name, training)
-        scorer = method.train(rows.problem)
+    for name, method in methods.items():
+        scorer = calibrations[name].scorer
         filters[name] = Filter(
             schema=reference.schema,
-            encoder=rows.encoder.with_suspicious_gaps(scorer.slopes),
+            encoder=_rows_for(name, training).problem.encoder.with_suspicious_gaps(scorer.slopes),
             scorer=scorer,
-            threshold=calibrate(scorer, method, rows, objective.target_fpr).threshold,
+            threshold=calibrations[name].threshold,
             certificate={},
             record=replace(reference.record, settings=method.settings()),
         )
     return filters
 
 
-def _rows_for(name: str, training: TrainingSet) -> TrainingSet:
-    return training if BASELINES[name].is_trees else training.scaled
+def _calibrated(method: Method, rows: Encoded, target_fpr: float) -> Calibration:
+    fold_models = list(map(method.train, fold_problems(rows)))
+    return calibrate(method.train(rows.problem), fold_models, rows, target_fpr)
+
+
+def _by_name(
+    workers: Workers, function: Callable[..., T], tasks: dict[str, Any], title: str
+) -> dict[str, T]:
+    results = progress(workers.map(function, tasks.values()), title, "baselines", len(tasks))
+    return dict(zip(tasks, results, strict=True))
+
+
+def _slowest_first(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: not BASELINES[name].is_retrained)
+
+
+def _rows_for(name: str, training: TrainingSet) -> Encoded:
+    """Retraining takes many fits, so it has only the last fold that can validate it."""
+    rows = (training if BASELINES[name].is_trees else training.scaled).encoded
+    if not BASELINES[name].is_retrained:
+        return rows
+    usable = [fold for fold in rows.folds if fold.has_both_classes]
+    return replace(rows, folds=usable[-1:] or rows.folds)

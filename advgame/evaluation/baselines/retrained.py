@@ -26,7 +26,12 @@ class Retrained:
         return self.method.settings()
 
     def ladders(self) -> Ladders:
-        return self.method.ladders()
+        """Keep every second rung, since a trial takes a fit for each round."""
+        settings = self.settings()
+        return {
+            name: ladder[ladder.index(settings[name]) % 2 :: 2]
+            for name, ladder in self.method.ladders().items()
+        }
 
     def with_settings(self, settings: dict[str, Any]) -> Self:
         return replace(self, method=self.method.with_settings(settings))

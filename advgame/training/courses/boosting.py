@@ -22,7 +22,7 @@ class Boosting(Course):
         check_step_limit(max_steps)
         self.learner = nn.Module()
         self.stages = stages_of(game)
-        self.max_steps = STAGES if max_steps is None else max_steps
+        self._max_steps = STAGES if max_steps is None else max_steps
         self._is_interrupted = False
 
     def run_alone(self) -> None:
@@ -43,6 +43,13 @@ class Boosting(Course):
     @property
     def ended(self) -> bool:
         return self.stages.count >= self.max_steps
+
+    @property
+    def max_steps(self) -> int:
+        return self._max_steps
+
+    def share_done(self) -> float:
+        return min(1.0, self.stages.count / max(1, self.max_steps))
 
     def step(self) -> None:
         self.stages.step()

@@ -40,6 +40,14 @@ class Course(ABC):
     @abstractmethod
     def ended(self) -> bool: ...
 
+    @property
+    @abstractmethod
+    def max_steps(self) -> int: ...
+
+    @abstractmethod
+    def share_done(self) -> float:
+        """Return an estimate between 0 and 1."""
+
     @abstractmethod
     def step(self) -> None: ...
 

@@ -1,5 +1,6 @@
 """A solver's steps towards an equilibrium."""
 
+import math
 from typing import Any
 
 import torch
@@ -48,7 +49,7 @@ class Solving(Course):
             self._fingerprint = self.game.fingerprint()
 
     def start(self, rank: int, n_ranks: int, device: torch.device) -> None:
-        if n_ranks > 1 and not self._is_sharded:
+        if n_ranks > 1 and not (self._is_sharded or self.game.is_shared):
             kept = self.game.shard_(rank, n_ranks, ranks.all_reduce)
             self._is_sharded = True
             if self._saved_run is not None:
@@ -61,6 +62,18 @@ class Solving(Course):
     @property
     def ended(self) -> bool:
         return self.run.ended
+
+    @property
+    def max_steps(self) -> int:
+        return self.run.max_steps
+
+    def share_done(self) -> float:
+        """Gaps fall by about a steady factor a step."""
+        gap = self.run.certificate.gap
+        by_gap = (
+            math.log(min(gap, 1)) / math.log(self.run.tol) if gap > 0 and self.run.tol < 1 else 1.0
+        )
+        return min(1.0, max(by_gap, sum(self.run.steps.values()) / max(1, self.max_steps)))
 
     def step(self) -> None:
         self.run.step()
@@ -94,8 +107,14 @@ class Solving(Course):
         self.game.move_to_(self._home_device)
 
     def state(self) -> dict[str, Any]:
-        adversary = self.game.adversary.state_dict()
         run = self.run.state()
+        if self.game.is_shared:  # no rank could hold every row's move, and the weights imply them
+            return {
+                "fingerprint": self._fingerprint,
+                "adversary": None,
+                "run": run | {"solver": None},
+            }
+        adversary = self.game.adversary.state_dict()
         if self._is_sharded:
             adversary = ranks.gathered_adversary(self.game.adversary)
             run = ranks.gathered_run(run)
@@ -106,13 +125,19 @@ class Solving(Course):
             return False
         saved = state["fingerprint"].cpu()
         has_same_rows = torch.allclose(saved, self._fingerprint, FINGERPRINT_RTOL, atol=0)
-        return has_same_rows and shapes(state["adversary"]) == shapes(
-            self.game.adversary.state_dict()
-        )
+        if not (has_same_rows and self._takes_moves_of(state)):
+            return has_same_rows
+        return shapes(state["adversary"]) == shapes(self.game.adversary.state_dict())
 
     def load_(self, state: dict[str, Any]) -> None:
-        self.game.adversary.load_state_dict(state["adversary"])
         self._saved_run = state["run"]
+        if self._takes_moves_of(state):
+            self.game.adversary.load_state_dict(state["adversary"])
+        else:
+            self._saved_run = state["run"] | {"solver": None}
+
+    def _takes_moves_of(self, state: dict[str, Any]) -> bool:
+        return state["adversary"] is not None and not self.game.is_shared
 
     def _confirm_after_callbacks(self) -> None:
         """A callback may have changed a player's settings, or have averaged its weights."""

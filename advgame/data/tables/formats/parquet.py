@@ -7,14 +7,17 @@ from typing import IO, Any
 import pyarrow as pa
 from pyarrow import compute, parquet
 
+from advgame.data.dealing import WHOLE_FILE, Portion
 from advgame.data.sources import check_unpacked
 from advgame.data.tables.source import Declared, FileRow, TableFile
 
 BATCH_ROWS = 2000
+MIN_GROUPS_PER_RANK = 2
 MIN_CELL_BYTES = 2  # what a digit and its separator take in a CSV file
 
 
-def parquet_table(file: IO[bytes], path: Path) -> TableFile:
+def parquet_table(file: IO[bytes], path: Path, portion: Portion) -> TableFile:
+    """Of a file with enough row groups, only those of the `portion` are read."""
     _check_size(file, path)
     reader = parquet.ParquetFile(file)
     schema = _flattened(reader.schema_arrow.empty_table()).schema
@@ -26,7 +29,9 @@ def parquet_table(file: IO[bytes], path: Path) -> TableFile:
     for name in from_pandas.get("index_columns", []):
         if name in schema.names:  # a mere range is not stored
             declared[name] = Declared.INDEX
-    return TableFile(_rows(reader), names=schema.names, declared=declared)
+    is_dealt = reader.num_row_groups >= MIN_GROUPS_PER_RANK * portion.step
+    rows = _rows(reader, portion if is_dealt else WHOLE_FILE)
+    return TableFile(rows, names=schema.names, declared=declared, is_dealt=is_dealt)
 
 
 def _declared(kind: Any) -> Declared | None:
@@ -37,13 +42,17 @@ def _declared(kind: Any) -> Declared | None:
     return Declared.STRING if pa.types.is_string(kind) or pa.types.is_large_string(kind) else None
 
 
-def _rows(reader: Any) -> Iterator[FileRow]:
+def _rows(reader: Any, portion: Portion) -> Iterator[FileRow]:
     number = 0
-    for batch in reader.iter_batches(BATCH_ROWS):
-        columns = _flattened(pa.Table.from_batches([batch])).columns
-        for cells in zip(*(column.to_pylist() for column in columns), strict=True):
-            number += 1
-            yield FileRow(number, list(cells))
+    for group in range(reader.num_row_groups):
+        if not portion.has(group):
+            number += reader.metadata.row_group(group).num_rows
+            continue
+        for batch in reader.iter_batches(BATCH_ROWS, row_groups=[group]):
+            columns = _flattened(pa.Table.from_batches([batch])).columns
+            for cells in zip(*(column.to_pylist() for column in columns), strict=True):
+                number += 1
+                yield FileRow(number, list(cells))
 
 
 def _flattened(table: Any) -> Any:

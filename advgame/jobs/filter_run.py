@@ -1,0 +1,125 @@
+"""A run that makes a filter: its stages in turn, and its files as soon as each is known."""
+
+import logging
+from dataclasses import dataclass, replace
+
+from advgame.data.options import Notes
+from advgame.data.stored_texts import write_texts
+from advgame.evaluation.page import write_report
+from advgame.files import write_json
+from advgame.filter.file import save
+from advgame.pipeline.calibrate import Calibrated, make_filter, with_steps_taken
+from advgame.pipeline.drive import drive
+from advgame.pipeline.prepare import Prepared
+from advgame.pipeline.recipe import Fitted, Recipe
+from advgame.pipeline.record import RunRecord
+from advgame.pipeline.report import compared, examine
+from advgame.pipeline.side_fits import SideModels
+from advgame.pipeline.tune import Tuning, tune_game, with_baselines
+from advgame.training.folder import Folder
+from advgame.training.trainer import RunTrainer
+from advgame.workers import Workers
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class FilterRun:
+    """Every rank takes part in the fits. Only the first tunes, reports, and writes the results."""
+
+    prepared: Prepared
+    trainer: RunTrainer
+    workers: Workers
+    notes: Notes
+
+    @property
+    def folder(self) -> Folder:
+        return self.trainer.folder
+
+    @property
+    def is_first(self) -> bool:
+        return self.trainer.processes.is_first
+
+    def run(self) -> RunRecord:
+        prepared = self.prepared
+        if self.is_first:
+            self.folder.write_notes(self.notes)
+        recipe = prepared.recipe
+        own_workers = self.workers if recipe.is_portable else Workers()
+        tuning = self._tuning(own_workers)
+        if tuning is not None:
+            recipe = recipe.with_settings(tuning.game.settings)
+        self.notes.say(f"The attacker {'; '.join(recipe.describe(prepared.final.encoder))}")
+
+        fit_workers = own_workers if self.trainer.processes.count == 1 else Workers()
+        fitted, side_models = drive(recipe, prepared, self.trainer, fit_workers)
+        record = RunRecord(result=fitted.result, settings=recipe.settings(), notes=self.notes.lines)
+        if fitted.result.succeeded:
+            recipe = with_steps_taken(recipe, fitted.result)
+            saved = self._saved_filter(fitted, side_models, recipe)
+            tested = self._tested_filter(side_models, recipe) or saved
+            if self.is_first:
+                record = self._reported(record, tuning, saved, tested)
+        if self.is_first:
+            write_json(self.folder.result, record.export())
+            self.trainer.close_log(record.settings, record.scalars(), record.result.status)
+        return record
+
+    def _tuning(self, workers: Workers) -> Tuning | None:
+        """Ranks that share no rows are started after this, and find the stored result."""
+        if not self.prepared.wants_tuning:
+            return None
+        team = self.prepared.team
+        tuning = None
+        with team.agreeing():
+            if team.rank == 0:
+                tuning = tune_game(self.prepared, self.folder, workers, self.notes)
+        return team.gathered(tuning)[0]
+
+    def _saved_filter(self, fitted: Fitted, side_models: SideModels, recipe: Recipe) -> Calibrated:
+        final = self.prepared.final
+        saved = make_filter(fitted, side_models.saved_folds, recipe, final, self.prepared.objective)
+        for warning in saved.calibration.warnings:
+            self.notes.say(warning)
+        team = self.prepared.team
+        if self.is_first:
+            for stale in self.folder.messages_of_other_ranks():
+                stale.unlink()
+            save(saved.filter, self.folder.model)
+        team.gathered("ready")  # so that no rank's new file is taken for a stale one
+        if saved.filter.schema.is_text and (self.is_first or team.size > 1):
+            write_texts(self.folder.messages_of(team.rank), final.data)
+        return saved
+
+    def _tested_filter(self, side_models: SideModels, recipe: Recipe) -> Calibrated | None:
+        fitted = side_models.tested
+        if fitted is None:
+            return None
+        if not fitted.result.succeeded:
+            self.notes.say(
+                f"Warning: the model that was tested is not certified: {fitted.result.reason}"
+            )
+        prepared = self.prepared
+        return make_filter(
+            fitted, side_models.tested_folds, recipe, prepared.training, prepared.objective
+        )
+
+    def _reported(
+        self, record: RunRecord, tuning: Tuning | None, saved: Calibrated, tested: Calibrated
+    ) -> RunRecord:
+        prepared = self.prepared
+        findings = examine(prepared, saved, tested, self.notes)
+        record = replace(record, model=saved.filter, findings=findings)
+        write_json(self.folder.result, record.export())  # in case the baselines are cut short
+        if prepared.wants_baselines and tuning is not None:
+            log.info("Saved the model. The baselines come next, and baselines=false skips them")
+        if tuning is not None:
+            tuning = with_baselines(tuning, prepared, self.folder, self.workers)
+        findings = compared(
+            findings, prepared, tuning, saved.filter, tested.filter, self.workers, self.notes
+        )
+        if findings.report is not None:
+            write_report(findings.report, self.folder.path)
+        for name, baseline in findings.baselines.items():
+            save(baseline, self.folder.baseline(name))
+        return replace(record, findings=findings)

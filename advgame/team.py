@@ -1,0 +1,90 @@
+"""The ranks that share a run's rows, and each one's share of them.
+
+Every rank must make the same calls in the same order, because each call waits for all of them.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from advgame.errors import InputError
+
+T = TypeVar("T")
+
+
+class Team:
+    """A team of one. `training.ranks` has that of several processes."""
+
+    rank = 0
+    size = 1
+
+    def gathered(self, item: T) -> list[T]:
+        """Return every rank's item, in the order of the ranks."""
+        return [item]
+
+    def sum(self, tensor: Any) -> Any:
+        """Add up a torch tensor over the ranks."""
+        return tensor
+
+    def joined(self, values: np.ndarray) -> np.ndarray:
+        """Return every rank's values, one rank after another."""
+        return np.concatenate(self.gathered(values))
+
+    @contextmanager
+    def agreeing(self) -> Iterator[None]:
+        """Raise on every rank what a `with` block raises on any. It must exchange nothing."""
+        failure = None
+        try:
+            yield
+        except (InputError, OSError) as error:
+            if self.size == 1:
+                raise
+            failure = error
+        for each in filter(None, self.gathered(failure)):
+            raise each
+
+
+@dataclass(frozen=True)
+class Share:
+    """This rank's rows among `n_rows`: their `positions`, in rising order.
+
+    A process that has all the rows needs neither. An index "of all rows" is in rising order too.
+    """
+
+    team: Team
+    positions: np.ndarray | None = None
+    n_rows: int = 0
+
+    @classmethod
+    def by_keys(cls, team: Team, keys: np.ndarray) -> "Share":
+        """Order the rows of all ranks by their keys, which rise within each rank."""
+        if team.size == 1:
+            return EVERYTHING
+        every_key = np.sort(team.joined(keys))
+        return cls(team, every_key.searchsorted(keys), len(every_key))
+
+    def whole(self, values: np.ndarray) -> np.ndarray:
+        """Return a value for each of all rows, from one for each of this rank's."""
+        if self.positions is None:
+            return values
+        return self.team.joined(values)[np.argsort(self.team.joined(self.positions))]
+
+    def own(self, values: np.ndarray) -> np.ndarray:
+        """Undo `whole`."""
+        return values if self.positions is None else values[self.positions]
+
+    def part(self, index: np.ndarray) -> tuple[np.ndarray, "Share"]:
+        """For an index of all rows, return that of this rank's among them, and its share."""
+        if self.positions is None:
+            return index, self
+        own_index = np.flatnonzero(np.isin(self.positions, index))
+        return own_index, Share(
+            self.team, index.searchsorted(self.positions[own_index]), len(index)
+        )
+
+
+ALONE = Team()
+EVERYTHING = Share(ALONE)

@@ -1,0 +1,68 @@
+"""Runs independent tasks side by side, in processes of one thread each."""
+
+import signal
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+START_SECONDS = 4.0  # about what it takes to start the processes and to import torch there
+
+
+class Workers:
+    """Up to `count` processes. They start once the work so far has taken as long as that would.
+
+    No result may depend on where its task has run.
+    """
+
+    def __init__(self, count: int = 1) -> None:
+        self.count = count
+        self._seconds_alone = 0.0
+        self._running: list[Any] = []
+
+    def expect_(self, seconds: float) -> None:
+        """Count work that is known to come."""
+        self._seconds_alone += seconds
+
+    def map(self, function: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """Yield `function(*task)` for each task, in order. Running processes begin at once."""
+        if self._are_worth_it:
+            return self._in_processes(function, tasks)
+        return self._here_at_first(function, iter(tasks))
+
+    def stop_(self) -> None:
+        """Drop the tasks that are still running."""
+        with warnings.catch_warnings(action="ignore"):  # joblib would list them
+            while self._running:
+                self._running.pop().close()
+
+    @property
+    def _are_worth_it(self) -> bool:
+        return self.count > 1 and self._seconds_alone >= START_SECONDS
+
+    def _here_at_first(self, function: Callable[..., T], tasks: Iterator[Any]) -> Iterator[T]:
+        for task in tasks:
+            if self._are_worth_it:
+                yield from self._in_processes(function, chain([task], tasks))
+                return
+            start = time.monotonic()
+            result = function(*task)
+            self._seconds_alone += time.monotonic() - start
+            yield result
+
+    def _in_processes(self, function: Callable[..., T], tasks: Iterable[Any]) -> Iterator[T]:
+        from joblib import Parallel, delayed, parallel_config  # scoring need not wait for it
+
+        with parallel_config("loky", inner_max_num_threads=1, initializer=_ignore_ctrl_c):
+            parallel = Parallel(self.count, return_as="generator", batch_size=1, max_nbytes=None)
+            results = parallel(delayed(function)(*task) for task in tasks)
+        self._running.append(results)
+        return results
+
+
+def _ignore_ctrl_c() -> None:
+    """The first process decides when to stop."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
