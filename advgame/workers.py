@@ -33,6 +33,15 @@ class Workers:
             return self._in_processes(function, tasks)
         return self._here_at_first(function, iter(tasks))
 
+    def as_done(
+        self, function: Callable[..., T], tasks: dict[str, tuple[Any, ...]]
+    ) -> Iterator[tuple[str, T]]:
+        """Do what `map` does for named tasks, and yield each name and result once it is there."""
+        named = [(name, function, *task) for name, task in tasks.items()]
+        if self._are_worth_it:
+            return self._in_processes(_with_name, named, "generator_unordered")
+        return self.map(_with_name, named)
+
     def stop_(self) -> None:
         """Drop the tasks that are still running."""
         with warnings.catch_warnings(action="ignore"):  # joblib would list them
@@ -53,14 +62,20 @@ class Workers:
             self._seconds_alone += time.monotonic() - start
             yield result
 
-    def _in_processes(self, function: Callable[..., T], tasks: Iterable[Any]) -> Iterator[T]:
+    def _in_processes(
+        self, function: Callable[..., T], tasks: Iterable[Any], return_as: str = "generator"
+    ) -> Iterator[T]:
         from joblib import Parallel, delayed, parallel_config  # scoring need not wait for it
 
         with parallel_config("loky", inner_max_num_threads=1, initializer=_ignore_ctrl_c):
-            parallel = Parallel(self.count, return_as="generator", batch_size=1, max_nbytes=None)
+            parallel = Parallel(self.count, return_as=return_as, batch_size=1, max_nbytes=None)
             results = parallel(delayed(function)(*task) for task in tasks)
         self._running.append(results)
         return results
+
+
+def _with_name(name: str, function: Callable[..., T], *arguments: Any) -> tuple[str, T]:
+    return name, function(*arguments)
 
 
 def _ignore_ctrl_c() -> None:

@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torchmetrics.functional import classification
 
 from advgame.errors import InputError
 from advgame.linalg.convert import as_tensor
@@ -24,11 +23,15 @@ class Metrics:
 
 def auc(scores: Any, labels: Any) -> float:
     """Return the area under the ROC curve. Labels above 0 are positive."""
+    from torchmetrics.functional import classification  # workers need not wait for it
+
     return classification.binary_auroc(*_ranked(scores, labels)).item()
 
 
 def measure(scores: Any, labels: Any, threshold: float = 0.0) -> Metrics:
     """Return the AUC and average precision, and the rates if scores above `threshold` flag."""
+    from torchmetrics.functional import classification
+
     ranks, target = _ranked(scores, labels)
     flagged = (as_tensor(scores, "the scores") > threshold).long()
     counts = classification.binary_stat_scores(flagged, target).tolist()

@@ -125,6 +125,11 @@ class FullBatchRecipe(Recipe):
         course.run_alone()
         return Fitted(self.scorer(course, problem), course.result)
 
+    def fit_without_strategy(self, problem: Problem) -> Fitted:
+        """For a worker to send back: the adversary's strategy is as large as the rows."""
+        fitted = self.fit(problem)
+        return replace(fitted, result=replace(fitted.result, strategy=None))
+
 
 @dataclass(frozen=True, kw_only=True)
 class EquilibriumRecipe(FullBatchRecipe):

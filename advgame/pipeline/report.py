@@ -1,11 +1,12 @@
 """Stage 5: the figures on the test rows, from a model that has not seen them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from advgame.data.dataset import Dataset
 from advgame.data.options import Notes
-from advgame.evaluation.baselines.lineup import CLEAN, fit_baselines
+from advgame.evaluation.baselines.lineup import CLEAN, begin_baselines, fit_baselines
 from advgame.evaluation.metrics import Metrics, measure
 from advgame.evaluation.report import Report, build_report
 from advgame.filter.model import Filter
@@ -77,12 +78,13 @@ def compared(
     if tuning is None:
         return findings
 
+    saved_rivals: Callable[[], dict[str, Filter]] = rivals.copy
+    if is_shared:  # they would not have the saved model's features, so none is saved
+        saved_rivals = dict
+    elif settings and prepared.final is not prepared.training:
+        saved_rivals = begin_baselines(prepared.final, prepared.objective, settings, saved, workers)
     report = build_report(tested, rivals, prepared.test, prepared.objective.budgets, notes.warnings)
-    if is_shared:  # they would not have the saved model's features
-        rivals = {}
-    elif prepared.final is not prepared.training:
-        rivals = fit_baselines(prepared.final, prepared.objective, settings, saved, workers)
-    return replace(findings, report=report, baselines=rivals)
+    return replace(findings, report=report, baselines=saved_rivals())
 
 
 def _metrics(model: Filter, data: Dataset) -> Metrics:

@@ -1,7 +1,7 @@
 """The fits beside that of the saved model: the tested one, and the folds' for both thresholds."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 
@@ -72,7 +72,7 @@ class SideFits:
         watched = problems.pop(self._stand_ins_place)
         tasks += [(fold_recipe, each) for each in problems[::-1]]  # the largest first
         self._n_tasks = len(tasks)
-        self._results: Iterator[Fitted] = workers.map(_fit, tasks)
+        self._results: Iterator[Fitted] = workers.map(FullBatchRecipe.fit_without_strategy, tasks)
         self.stand_in = StandIn(fold_recipe, training.folds[self._stand_ins_place], watched)
 
     def models(self, result: Result) -> SideModels:
@@ -96,8 +96,3 @@ class SideFits:
         if not self.is_refitted:
             return SideModels(training_folds, None, [])
         return SideModels(smallest_first[n_others:-1], fits[0], training_folds)
-
-
-def _fit(recipe: FullBatchRecipe, problem: Problem) -> Fitted:
-    fitted = recipe.fit(problem)
-    return replace(fitted, result=replace(fitted.result, strategy=None))  # as large as the rows

@@ -22,6 +22,7 @@ CLEAN = "clean"  # the baseline that shows what robustness costs
 PLAIN_TREES = "trees"  # the same, beside trees
 RETRAINING_ROUNDS = 15
 TREE_RETRAINING_ROUNDS = 6
+RETRAINING_EFFORT = 3  # about its time, as a multiple of another baseline's
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,7 @@ def tune_baselines(
         its_objective = replace(objective, budgets=[0]) if is_for_clean_data else objective
         folds = _rows_for(name, training).folds if methods[name].ladders() else []
         tasks[name] = (methods[name], folds, its_objective, Workers(), logs(name))
-    tuned = _by_name(workers, tune, tasks, "Tuning the baselines")
-    return {name: tuned[name] for name in methods}
+    return _collected(workers.as_done(tune, tasks), methods, "Tuning the baselines")
 
 
 def fit_baselines(
@@ -103,25 +103,41 @@ def fit_baselines(
     workers: Workers,
 ) -> dict[str, Filter]:
     """Train and calibrate the baselines that `settings` has, to stand beside `reference`."""
+    return begin_baselines(training, objective, settings, reference, workers)()
+
+
+def begin_baselines(
+    training: TrainingSet,
+    objective: Objective,
+    settings: dict[str, dict[str, Any]],
+    reference: Filter,
+    workers: Workers,
+) -> Callable[[], dict[str, Filter]]:
+    """Set the workers to `fit_baselines`, and return a function that waits for them."""
     untuned = baseline_methods(objective.budgets, training.encoder)
     methods = {name: untuned[name].with_settings(chosen) for name, chosen in settings.items()}
     tasks = {
         name: (methods[name], _rows_for(name, training), objective.target_fpr)
         for name in _slowest_first(methods)
     }
-    calibrations = _by_name(workers, _calibrated, tasks, "Fitting the baselines")
-    filters = {}
-    for name, method in methods.items():
-        scorer = calibrations[name].scorer
-        filters[name] = Filter(
+    results = workers.as_done(_calibrated, tasks)
+
+    def as_filter(name: str, calibration: Calibration) -> Filter:
+        encoder = _rows_for(name, training).problem.encoder
+        return Filter(
             schema=reference.schema,
-            encoder=_rows_for(name, training).problem.encoder.with_suspicious_gaps(scorer.slopes),
-            scorer=scorer,
-            threshold=calibrations[name].threshold,
+            encoder=encoder.with_suspicious_gaps(calibration.scorer.slopes),
+            scorer=calibration.scorer,
+            threshold=calibration.threshold,
             certificate={},
-            record=replace(reference.record, settings=method.settings()),
+            record=replace(reference.record, settings=methods[name].settings()),
         )
-    return filters
+
+    def wait() -> dict[str, Filter]:
+        calibrations = _collected(results, methods, "Fitting the baselines")
+        return {name: as_filter(name, each) for name, each in calibrations.items()}
+
+    return wait
 
 
 def _calibrated(method: Method, rows: Encoded, target_fpr: float) -> Calibration:
@@ -129,11 +145,15 @@ def _calibrated(method: Method, rows: Encoded, target_fpr: float) -> Calibration
     return calibrate(method.train(rows.problem), fold_models, rows, target_fpr)
 
 
-def _by_name(
-    workers: Workers, function: Callable[..., T], tasks: dict[str, Any], title: str
-) -> dict[str, T]:
-    results = progress(workers.map(function, tasks.values()), title, "baselines", len(tasks))
-    return dict(zip(tasks, results, strict=True))
+def _collected(results: Iterable[tuple[str, T]], names: Iterable[str], title: str) -> dict[str, T]:
+    """Show the progress of the results, and return them in the order of the `names`."""
+    efforts = {name: RETRAINING_EFFORT if BASELINES[name].is_retrained else 1 for name in names}
+    by_name = {}
+    with progress(None, title, "baselines", sum(efforts.values())) as bar:
+        for name, result in results:
+            by_name[name] = result
+            bar.update(efforts[name])
+    return {name: by_name[name] for name in efforts}
 
 
 def _slowest_first(names: Iterable[str]) -> list[str]:

@@ -41,11 +41,12 @@ class Retrained:
         budgets = [budget for budget in problem.attacks.budgets(attack, self.budgets) if budget]
         rng = np.random.default_rng(0)
         grown = problem
-        model = self.method.train(problem)  # `start` has been fitted to other copies
+        # Each fit starts afresh. The latest model is a poor start, since the copies exploit it.
+        model = self.method.train(problem)
         for budget in islice(cycle(budgets), self.rounds):
             rows = np.flatnonzero(problem.y & (rng.random(len(problem.y)) < COPIED_SHARE))
             grown = _with_copies(grown, rows, model.attacked(problem.x[rows], attack, budget))
-            model = self.method.train(grown, model)
+            model = self.method.train(grown)
         return model
 
 

@@ -15,7 +15,7 @@ from advgame.players.batch import Batch
 from advgame.players.player import Response
 
 MAX_NEWTON_STEPS = 100
-NEWTON_RTOL = 0.03  # of the linear system in each step
+NEWTON_RTOL = 0.15  # of the linear system in each step
 
 
 @dataclass(frozen=True)
