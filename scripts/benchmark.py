@@ -16,7 +16,11 @@ SECTIONS = (
     "size",
     "insertion",
     "budget",
+    "paper_size",
     "games",
+    "runs",
+    "growth",
+    "ranks",
     "scoring",
     "serving",
     "raw_attacks",
@@ -33,6 +37,8 @@ def main() -> None:
     parser.add_argument("--only", type=lambda s: s.split(","), help=",".join(SECTIONS))
     parser.add_argument("--quick", action="store_true", help="small problems, in about a minute")
     parser.add_argument("--mail", type=Path, help="folders of raw spam and ham, for scoring")
+    parser.add_argument("--checkout", type=Path, help="another version, to time a run beside")
+    parser.add_argument("--messages", type=int, default=200_000, help="generated ones, for ranks")
     parser.add_argument("--table", type=Path, help="a labelled table, for boosting")
     parser.add_argument("--tables", type=Path, help="the folders phishing, nsl-kdd and cod-rna")
     parser.add_argument("--positive", help="the table's positive class")

@@ -22,6 +22,7 @@ from advgame import (
     ScaleAdversary,
     solve,
 )
+from advgame.game.setup import evaluation_mode
 from advgame.players import rules
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -89,3 +90,20 @@ def test_minibatches_in_half_precision():
     trainer = Trainer(max_epochs=10, precision="16-mixed", **GPU)
     trainer.fit(module, loader)
     assert trainer.validate(module, loader)[0]["validation/accuracy"] > 0.8
+
+
+def test_a_solve_repeats_to_the_last_bit():
+    x, y = mail()
+    first, second = (
+        GameClassifier(adversary="budget", device="cuda").fit(FORMS["sparse"](x), y).coef_
+        for _ in range(2)
+    )
+    np.testing.assert_array_equal(first, second)
+
+
+def test_a_recurrent_layer_has_gradients_in_evaluation_mode():
+    layer = torch.nn.GRU(3, 2).cuda()
+    x = torch.randn(4, 1, 3, device="cuda", requires_grad=True)
+    with evaluation_mode(layer), torch.enable_grad():
+        layer(x)[0].sum().backward()
+    assert x.grad.abs().sum() > 0

@@ -1,6 +1,7 @@
 """A prediction game."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from advgame.errors import InputError
 from advgame.game.certificate import Certificate
 from advgame.game.certifier import Certifier
+from advgame.game.cuda import in_a_fixed_order
 from advgame.game.rows import check_classes, divide, make_batch, movable_rows
 from advgame.game.setup import check_players, choose_kind, evaluation_mode
 from advgame.game.strategy import MixedAction, Strategy
@@ -112,9 +114,11 @@ class Game(nn.Module):
 
     # The present strategies.
 
-    def evaluating(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
         """Turn off gradients, and dropout and the like, for the length of a `with` block."""
-        return evaluation_mode(self)
+        with evaluation_mode(self), in_a_fixed_order() if self.movable.y.is_cuda else nullcontext():
+            yield
 
     @torch.no_grad()
     def faced(self) -> list[Batch]:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from numbers import Real
 
 import torch
 from torch import nn
 
 from advgame.errors import InputError
+from advgame.game.cuda import without_cudnn
 from advgame.game.kind import GameKind
 from advgame.game.minimax import MINIMAX
 from advgame.game.nash import NASH
@@ -58,7 +59,8 @@ def evaluation_mode(*modules: nn.Module) -> Iterator[None]:
     try:
         for module in modules:
             module.eval()
-        with torch.no_grad():
+        is_recurrent = any(isinstance(layer, nn.RNNBase) for layer in was_training)
+        with torch.no_grad(), without_cudnn() if is_recurrent else nullcontext():
             yield
     finally:
         for layer, training in was_training.items():

@@ -2,6 +2,11 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from datetime import datetime, timedelta
+from email.utils import format_datetime
+from itertools import islice, product
+from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -12,6 +17,9 @@ from advgame.data.sample import load_sample
 
 Data = tuple[Any, np.ndarray]
 PAPER_ROWS, PAPER_COLUMNS = 65_000, 329_518
+MAILBOXES_A_CLASS = 10
+FIRST_DATE = datetime(2024, 1, 1)
+ENVELOPE = "From a@example.org Mon Jan  1 00:00:00 2024\nFrom: a@example.org"
 
 
 def real_mail(options: Namespace) -> Iterator[tuple[str, Data]]:
@@ -55,3 +63,20 @@ def zipf_mail(n: int, m: int = PAPER_COLUMNS) -> Data:
         places = (rows.astype(np.int32), columns)
         blocks.append(sparse.csr_array((np.ones(len(rows), bool), places), (len(style), m)))
     return sparse.vstack(blocks, format="csr").astype(float), y
+
+
+def write_mailboxes(folder: Path, n: int) -> Path:
+    """Write `zipf_mail` as mailboxes of spam and of ham, each message with its words shuffled."""
+    x, y = zipf_mail(n)
+    spellings = islice(product(ascii_lowercase, repeat=4), x.shape[1])
+    words = np.array(["".join(letters) for letters in spellings], object)
+    rng = np.random.default_rng(0)
+    for name, rows in (("spam", np.flatnonzero(y)), ("ham", np.flatnonzero(~y))):
+        (folder / name).mkdir(parents=True)
+        for number, part in enumerate(np.array_split(rows, MAILBOXES_A_CLASS)):
+            with (folder / name / f"{number}.mbox").open("w") as file:
+                for row in part:
+                    columns = rng.permutation(x.indices[x.indptr[row] : x.indptr[row + 1]])
+                    date = format_datetime(FIRST_DATE + timedelta(minutes=int(row)))
+                    file.write(f"{ENVELOPE}\nDate: {date}\n\n{' '.join(words[columns])}\n\n")
+    return folder

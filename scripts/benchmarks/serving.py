@@ -1,6 +1,5 @@
 """`serve` through spamc ÷ bogofilter as a command, a model replaced under load, and `learn`."""
 
-import re
 import shutil
 import statistics
 import subprocess
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import advgame
 from advgame.data.classes import class_named
+from benchmarks.processes import family, megabytes
 from benchmarks.scoring import COMMAND
 from benchmarks.timing import seconds
 
@@ -55,7 +55,7 @@ def measure(mail: Path, run_folder: Path, scratch: Path, first_run: float) -> No
 
         later = [verdict.flagged for verdict in advgame.score_files(new, [mail])]
         answers = []
-        megabytes = []
+        memory = []
         start = time.perf_counter()
         with ThreadPoolExecutor(N_CLIENTS) as clients:
             for answer in clients.map(is_spam, verdicts):
@@ -63,7 +63,7 @@ def measure(mail: Path, run_folder: Path, scratch: Path, first_run: float) -> No
                 if len(answers) == len(verdicts) // 2:
                     advgame.save(new, served)
                 if len(answers) % (len(verdicts) // 6) == 0:
-                    megabytes.append(_megabytes(server.pid))
+                    memory.append(_megabytes(server.pid))
         rate = len(verdicts) / (time.perf_counter() - start)
         half = len(verdicts) // 2
         settled = half + 4 * N_CLIENTS  # requests in between may have met either model
@@ -77,9 +77,7 @@ def measure(mail: Path, run_folder: Path, scratch: Path, first_run: float) -> No
             f"{N_CLIENTS} clients: {n_right:,} of {len(verdicts):,} verdicts equal predict's",
             end="",
         )
-        print(
-            f" (the models differ on {n_differing}), {rate:.0f} a second, MB on the way {megabytes}"
-        )
+        print(f" (the models differ on {n_differing}), {rate:.0f} a second, MB on the way {memory}")
     finally:
         server.terminate()
         server.communicate()
@@ -122,7 +120,4 @@ def _one_message(verdicts: list, spamc: list, scratch: Path) -> None:
 
 def _megabytes(server: int) -> int:
     """Return the resident memory of the server and its workers."""
-    tasks = Path(f"/proc/{server}/task").glob("*/children")
-    processes = [server, *(int(child) for task in tasks for child in task.read_text().split())]
-    statuses = (Path(f"/proc/{process}/status").read_text() for process in processes)
-    return sum(int(re.search(r"VmRSS:\s*(\d+)", status)[1]) for status in statuses) // 1000
+    return sum(megabytes(process, "VmRSS") for process in family(server))

@@ -1,0 +1,50 @@
+"""Whole runs on raw mail: beside another checkout, beside bogofilter, and two at once."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from advgame.data.classes import class_named
+from benchmarks.processes import usage
+from benchmarks.scoring import COMMAND
+from benchmarks.timing import seconds
+
+
+def run(options: Namespace) -> None:
+    if options.mail is None:
+        print("skipped: it needs Linux, and --mail with one message a file")
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def settings(name: str) -> list[str]:
+            return [f"data.path={options.mail}", f"output_dir={scratch}/{name}"]
+
+        def without_baselines(name: str) -> float:
+            return usage([*COMMAND, "train", *settings(name), "baselines=false"]).seconds
+
+        default = usage([*COMMAND, "train", *settings("default")])
+        print(f"a default run: {default.seconds:.0f} s, {sum(default.peaks):,} MB", flush=True)
+        if options.checkout is not None:
+            script = options.checkout / "scripts" / "train.py"
+            theirs = usage([sys.executable, script, *settings("theirs")], options.checkout).seconds
+            print(f"the checkout's: {theirs:.0f} s, ratio {default.seconds / theirs:.2f}")
+
+        alone = without_baselines("alone")
+        print(f"without baselines: {alone:.0f} s", flush=True)
+        if shutil.which("bogofilter"):
+            theirs = seconds(lambda: _train_bogofilter(options.mail, scratch))
+            print(f"bogofilter: {theirs:.1f} s, ratio {alone / theirs:.0f}")
+        with ThreadPoolExecutor() as threads:
+            together = max(threads.map(without_baselines, ["first", "second"]))
+        print(f"two such runs at once: {together:.0f} s, ratio {together / alone:.1f}")
+
+
+def _train_bogofilter(mail: Path, folder: str) -> None:
+    for flag, is_spam in (("-s", True), ("-n", False)):
+        files = [path for path in mail.rglob("*") if class_named(path.parent.name) is is_spam]
+        names = "\n".join(map(str, files)).encode()
+        subprocess.run(["bogofilter", "-C", "-d", folder, flag, "-b"], input=names, check=True)
