@@ -29,6 +29,10 @@ class Team:
         """Add up a torch tensor over the ranks."""
         return tensor
 
+    def have_all_failed(self) -> bool:
+        """After a failure on this rank, wait a little for the same call from the others."""
+        return True
+
     def joined(self, values: np.ndarray) -> np.ndarray:
         """Return every rank's values, one rank after another."""
         return np.concatenate(self.gathered(values))

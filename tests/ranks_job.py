@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 
 import numpy as np
 import torch
@@ -62,16 +63,19 @@ def main():
 
 
 RUNS = {
-    "budget": ["data.path=mail", "tuning.rows_per_class=25", "tol=1e-5"],
+    "budget": ["data.path=mail", "tol=1e-4"],
     "nash": ["data.path=rows.csv", "learner=linear", "adversary=scale", "game=nash"],
     "minimax": ["data.path=mail", "adversary=scale", "game=minimax"],
     "stackelberg": ["data.path=mail", "adversary=scale", "game=stackelberg"],
 }
+TESTED_ON_FILES = (
+    *("game=nash", "learner.reg=3", "tuning.rows_per_class=25", "tuning.budgets=[0]"),
+    *("baselines=false", "output_dir=tuned"),
+)
 
 
 def whole_run(name, *settings):
-    tuning = [] if name == "budget" else ["tune=false"]
-    return advgame.train(*RUNS[name], *tuning, "baselines=false", *settings)
+    return advgame.train(*RUNS[name], "tune=false", "baselines=false", *settings)
 
 
 def whole_runs():
@@ -80,10 +84,15 @@ def whole_runs():
         whole_run(name, f"output_dir={name}-two", "trainer.devices=2")
     whole_run("minimax", "output_dir=cut", "trainer.devices=2", "trainer.max_steps=1")
     advgame.train("output_dir=begun-alone", "resume=true", "trainer.devices=2")
-    try:
-        advgame.train("data.path=rows.csv", "output_dir=trees", "trainer.devices=2")
-    except advgame.InputError as error:
-        print(error)
+    advgame.train("data.path=mail", "data.test_path=later", *TESTED_ON_FILES, "trainer.devices=2")
+    with suppress(SystemExit):
+        try:
+            advgame.train("data.path=rows.csv", "output_dir=trees", "trainer.devices=2")
+        except advgame.InputError as error:
+            print(error)
+    with suppress(ConnectionError):  # the fault is in the second rank's file, and ends that rank
+        files = ("data.path=[first.csv,second.csv]", "data.learner_cost=cost")
+        advgame.train(*files, "learner=linear", "output_dir=faulty", "trainer.devices=2")
 
 
 def crash():

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -33,16 +34,27 @@ def test_two_ranks_reach_what_one_does_and_share_checkpoints_with_it(cli):
         trainer.fit(module_of(name))
         trainer.save_checkpoint(f"{name} one.ckpt")
     mail_folders()
+    for k in range(10):
+        write(f"later/{'spam' if k % 2 else 'ham'}/{k}.eml", message(f"cheap lunch word{k}", 99))
     table().to_csv("rows.csv", index=False)
+    table(125).assign(cost=1).to_csv("first.csv", index=False)
+    table(118).assign(cost=[1e60] + 117 * [1]).to_csv("second.csv", index=False)
     whole_run("minimax", "output_dir=begun-alone", "trainer.max_steps=1")
     done = job()
     assert done.returncode == 0, done.stderr[-3000:]
     assert "trees grow in one process" in done.stdout
+    assert "on rank 1: learner_costs contains values beyond" in done.stderr
+    assert "tuned on a sample" in " ".join(result("tuned")["data"])
+    assert "disguise" in Path("tuned/report.html").read_text()
     check_modules()
     check_runs()
     write("correction.eml", message("meeting lunch report word1 word2"))
     assert cli("learn", "budget-two", "--spam", "correction.eml")[0] == 0
     assert load("budget-two/model.safetensors").record.rows.startswith("31 positive and 30 neg")
+    Path("budget-two/messages-rank1.npz").unlink()
+    code, _, err = cli("learn", "budget-two", "--spam", "correction.eml")
+    assert code == 3
+    assert "messages-rank1.npz is missing" in err
 
 
 def check_runs():

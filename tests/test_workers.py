@@ -53,7 +53,7 @@ def test_finished_trials_are_not_run_again(cli, monkeypatch):
     assert cli("train", "resume=true", "output_dir=run")[0] == 0
     assert tried[3] == tried[2]
     assert len(tuned("run")["trials"]) == len(tried) - 1
-    assert not Path("run/trials").exists()
+    assert not list(Path("run").glob("tuning-*"))
 
 
 def test_a_run_that_is_stopped_in_its_baselines_has_its_model(cli, monkeypatch):

@@ -177,7 +177,7 @@ class Dataset:
         return replace(kept, records=replace(kept.records, share=share))
 
     def gathered(self) -> "Dataset":
-        """Return all rows in one process, without their sources and cells."""
+        """Return all rows in one process, without their cells."""
         share = self.share
         if share.positions is None:
             return self
@@ -195,6 +195,7 @@ class Dataset:
             dates=self.whole_dates,
             ids=share.whole(self.ids),
             extras=whole(self.extras),
+            sources=None if self.sources is None else share.whole(self.sources),
         )
 
     @cached_property

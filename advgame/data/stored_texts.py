@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ def write_texts(path: Path, data: Dataset) -> None:
         "offsets": words.presence.indptr,
         "labels": data.labels,
         "dates": data.dates,
+        "n_shares": np.array(data.share.team.size),
     }
     arrays |= {EXTRA_PREFIX + name: values for name, values in data.extras.items()}
     if words.views is not None:
@@ -40,6 +42,26 @@ def write_texts(path: Path, data: Dataset) -> None:
 
 def read_texts(path: Path, schema: Schema) -> Dataset:
     """Read what `write_texts` has stored."""
+    return _as_dataset(_arrays(path), path, schema)
+
+
+def read_shares(path_of: Callable[[int], Path], schema: Schema) -> Dataset:
+    """Read and join what the ranks of one run have stored, each at its own path."""
+    first = _arrays(path_of(0))
+    n_shares = int(first.get("n_shares", 1))
+    parts = [_as_dataset(first, path_of(0), schema)]
+    for path in map(path_of, range(1, n_shares)):
+        arrays = _arrays(path) if path.exists() else {}
+        if arrays.get("n_shares") != n_shares:
+            raise InputError(
+                f"{path} is missing or out of date, and has a share of the run's messages: resume "
+                "the run to store them again"
+            )
+        parts.append(_as_dataset(arrays, path, schema))
+    return _joined(parts)
+
+
+def _arrays(path: Path) -> dict[str, np.ndarray]:
     try:
         with np.load(path) as archive:
             arrays = dict(archive)
@@ -47,6 +69,10 @@ def read_texts(path: Path, schema: Schema) -> Dataset:
     except (zipfile.BadZipFile, EOFError, KeyError, ValueError) as error:
         raise InputError(f"{path} is damaged") from error
     check_format(str(path), version, FORMAT)
+    return arrays
+
+
+def _as_dataset(arrays: dict[str, np.ndarray], path: Path, schema: Schema) -> Dataset:
     text = arrays["vocabulary"].tobytes().decode()
     vocabulary = np.array(text.split("\n") if text else [], object)
     labels = arrays["labels"]
@@ -67,8 +93,7 @@ def read_texts(path: Path, schema: Schema) -> Dataset:
     )
 
 
-def joined_texts(parts: list[Dataset]) -> Dataset:
-    """Join the shares that several ranks have stored."""
+def _joined(parts: list[Dataset]) -> Dataset:
     first = parts[0]
     if len(parts) == 1:
         return first

@@ -83,12 +83,11 @@ class FilterRun:
             self.notes.say(warning)
         team = self.prepared.team
         if self.is_first:
-            for stale in self.folder.messages_of_other_ranks():
-                stale.unlink()
             save(saved.filter, self.folder.model)
-        team.gathered("ready")  # so that no rank's new file is taken for a stale one
         if saved.filter.schema.is_text and (self.is_first or team.size > 1):
             write_texts(self.folder.messages_of(team.rank), final.data)
+            if self.is_first:
+                self.folder.remove_messages_from(rank=team.size)
         return saved
 
     def _tested_filter(self, side_models: SideModels, recipe: Recipe) -> Calibrated | None:

@@ -15,7 +15,7 @@ from advgame.data.dataset import Dataset
 from advgame.data.encoder import Encoder
 from advgame.data.options import Notes
 from advgame.data.split import check_distinct_rows
-from advgame.data.stored_texts import joined_texts, read_texts, write_texts
+from advgame.data.stored_texts import read_shares, read_texts, write_texts
 from advgame.errors import InputError
 from advgame.evaluation.calibration import fold_problems
 from advgame.evaluation.objective import Objective
@@ -96,8 +96,7 @@ def learn(
 def _solve_again(folder: Folder, old: Filter, corrections: Dataset, n_new: int) -> Learnt:
     """Weigh up the corrections that come out wrong. The last `n_new` are this call's."""
     config = read_config(folder.config).config
-    shares = [folder.messages, *folder.messages_of_other_ranks()]
-    data = corrected(joined_texts([read_texts(path, old.schema) for path in shares]), corrections)
+    data = corrected(read_shares(folder.messages_of, old.schema), corrections)
     game = _CorrectedGame(data, len(corrections), config, old)
     game.check()
     write_texts(folder.corrections, corrections)  # now, so that no failure of the solve loses them

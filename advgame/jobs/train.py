@@ -36,6 +36,8 @@ from advgame.training.schema import RESUME_KEYS, Config, validate
 from advgame.training.trainer import RunTrainer
 from advgame.workers import Workers
 
+log = logging.getLogger(__name__)
+
 MAX_FITS_AT_ONCE = 8  # the saved model, the tested one, and their folds
 
 
@@ -90,7 +92,7 @@ def run_job(composed: DictConfig, overrides: Sequence[str], given: Given) -> Out
         stack.callback(workers.stop_)
         plan = _plan(config, notes, processes, given, readers)  # a mistake leaves no folder
         on_minibatches = isinstance(plan, NetworkRun) or isinstance(plan.recipe, MinibatchRecipe)
-        if not on_minibatches:
+        if isinstance(plan, Prepared) and plan.recipe.is_portable and not on_minibatches:
             stack.enter_context(_threads(max(1, workers.count // MAX_FITS_AT_ONCE)))
         if stored is None:
             folder = _new_folder(config, on_minibatches, processes, team)
@@ -157,7 +159,10 @@ def _plan(
         return NetworkRun.from_config(config)
     try:
         return prepare(config, notes, processes, given, readers)
-    except (InputError, OSError):
-        if readers.team.rank > 0:  # the first says why, unless Lightning kills it for this one
-            raise SystemExit(0) from None
-        raise
+    except (InputError, OSError) as error:
+        is_common = readers.team.have_all_failed()
+        if readers.team.rank == 0:
+            raise
+        if not (is_common or isinstance(error, ConnectionError)):
+            log.error("advgame: error on rank %d: %s", readers.team.rank, error)
+        raise SystemExit(0) from None  # with another code, Lightning would kill the first rank

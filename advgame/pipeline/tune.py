@@ -1,7 +1,6 @@
 """Stage 2: the open settings of the game and of its baselines, and their file `tuning.json`."""
 
 import json
-import shutil
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -89,12 +88,13 @@ def with_baselines(chosen: Tuning, prepared: Prepared, folder: Folder, workers: 
 
 
 def _log(prepared: Prepared, folder: Folder, method: str) -> TrialLog:
-    return TrialLog(folder.trials.resolve() / f"{method}.json", prepared.digest)
+    return TrialLog(folder.trials_of(method).resolve(), prepared.digest)
 
 
 def _kept(chosen: Tuning, folder: Folder) -> Tuning:
     chosen.write(folder.tuning)
-    shutil.rmtree(folder.trials, ignore_errors=True)  # the file has them all now
+    for method in ("game", *chosen.baselines):  # the file has their trials now
+        folder.trials_of(method).unlink(missing_ok=True)
     return chosen
 
 

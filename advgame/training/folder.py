@@ -50,19 +50,21 @@ class Folder:
     def tuning(self) -> Path:
         return self.path / "tuning.json"
 
-    @property
-    def trials(self) -> Path:
-        return self.path / "trials"
+    def trials_of(self, method: str) -> Path:
+        return self.path / f"tuning-{method}.json"
 
     @property
     def messages(self) -> Path:
         return self.messages_of(rank=0)
 
     def messages_of(self, rank: int) -> Path:
-        return self.path / (f"messages-{rank}.npz" if rank else "messages.npz")
+        return self.path / (f"messages-rank{rank}.npz" if rank else "messages.npz")
 
-    def messages_of_other_ranks(self) -> list[Path]:
-        return sorted(self.path.glob("messages-*.npz"))
+    def remove_messages_from(self, rank: int) -> None:
+        """Delete the shares that a run on more ranks has left."""
+        while self.messages_of(rank).exists():
+            self.messages_of(rank).unlink()
+            rank += 1
 
     @property
     def corrections(self) -> Path:
@@ -93,7 +95,7 @@ def check_vacant(config: Config) -> None:
     if config.output_dir is None:
         return
     folder = _named(config.output_dir)
-    files = (folder.config, folder.checkpoint, folder.result, folder.model)
+    files = (folder.config, folder.checkpoint, folder.result, folder.model, folder.messages)
     if any(file.exists() for file in files):
         raise InputError(
             f"{folder.path} holds an earlier run: give another output_dir, or resume=true"

@@ -14,6 +14,7 @@ from advgame.team import Team
 T = TypeVar("T")
 Tensors = dict[str, Tensor]
 PATIENCE = timedelta(days=7)  # the others wait while the first rank tunes
+FAILURE_PATIENCE = timedelta(seconds=3)
 
 
 class Ranks(Team):
@@ -23,6 +24,7 @@ class Ranks(Team):
         self.rank = distributed.get_rank()
         self.size = distributed.get_world_size()
         self._cpu_group = distributed.new_group(backend="gloo", timeout=PATIENCE)
+        self._failure_group = distributed.new_group(backend="gloo", timeout=PATIENCE)
 
     def gathered(self, item: T) -> list[T]:
         received: list[Any] = [None] * self.size
@@ -32,6 +34,13 @@ class Ranks(Team):
 
     def sum(self, tensor: Tensor) -> Tensor:
         return all_reduce(tensor, self._cpu_group if tensor.is_cpu else None)
+
+    def have_all_failed(self) -> bool:
+        try:
+            arrival = distributed.barrier(self._failure_group, async_op=True)
+            return arrival.wait(FAILURE_PATIENCE)
+        except RuntimeError:
+            return False
 
 
 def all_reduce(partial: Tensor, group: Any = None) -> Tensor:
@@ -47,7 +56,9 @@ def _while_all_live() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        raise ConnectionError("another process of the run has ended: resume the run") from error
+        raise ConnectionError(
+            "another process of the run has ended: unless it has said why, resume the run"
+        ) from error
 
 
 def gathered_adversary(adversary: Adversary) -> Tensors:
