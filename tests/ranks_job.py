@@ -62,27 +62,16 @@ def main():
     torch.save(found | {"batches": batches.learner.action()}, f"rank{trainer.global_rank}.pt")
 
 
-RUNS = {
-    "budget": ["data.path=mail", "tol=1e-4"],
-    "nash": ["data.path=rows.csv", "learner=linear", "adversary=scale", "game=nash"],
-    "minimax": ["data.path=mail", "adversary=scale", "game=minimax"],
-    "stackelberg": ["data.path=mail", "adversary=scale", "game=stackelberg"],
-}
+UNTUNED = ("data.path=mail", "adversary=scale", "game=minimax", "tune=false", "baselines=false")
 TESTED_ON_FILES = (
     *("game=nash", "learner.reg=3", "tuning.rows_per_class=25", "tuning.budgets=[0]"),
     *("baselines=false", "output_dir=tuned"),
 )
 
 
-def whole_run(name, *settings):
-    return advgame.train(*RUNS[name], "tune=false", "baselines=false", *settings)
-
-
 def whole_runs():
-    """Train in every game, each rank on its share of the files."""
-    for name in RUNS:
-        whole_run(name, f"output_dir={name}-two", "trainer.devices=2")
-    whole_run("minimax", "output_dir=cut", "trainer.devices=2", "trainer.max_steps=1")
+    """Train from the files, each rank on its share. test_shares.py has the other games."""
+    advgame.train(*UNTUNED, "output_dir=cut", "trainer.devices=2", "trainer.max_steps=1")
     advgame.train("output_dir=begun-alone", "resume=true", "trainer.devices=2")
     advgame.train("data.path=mail", "data.test_path=later", *TESTED_ON_FILES, "trainer.devices=2")
     with suppress(SystemExit):

@@ -11,7 +11,7 @@ import ranks_job
 import torch
 from games import QUIET
 from lightning import Trainer
-from ranks_job import CASES, RUNS, module_of, whole_run
+from ranks_job import CASES, UNTUNED, module_of
 from samples import mail_folders, message, result, table, write
 
 import advgame
@@ -39,7 +39,7 @@ def test_two_ranks_reach_what_one_does_and_share_checkpoints_with_it(cli):
     table().to_csv("rows.csv", index=False)
     table(125).assign(cost=1).to_csv("first.csv", index=False)
     table(118).assign(cost=[1e60] + 117 * [1]).to_csv("second.csv", index=False)
-    whole_run("minimax", "output_dir=begun-alone", "trainer.max_steps=1")
+    advgame.train(*UNTUNED, "output_dir=begun-alone", "trainer.max_steps=1")
     done = job()
     assert done.returncode == 0, done.stderr[-3000:]
     assert "trees grow in one process" in done.stdout
@@ -49,26 +49,23 @@ def test_two_ranks_reach_what_one_does_and_share_checkpoints_with_it(cli):
     check_modules()
     check_runs()
     write("correction.eml", message("meeting lunch report word1 word2"))
-    assert cli("learn", "budget-two", "--spam", "correction.eml")[0] == 0
-    assert load("budget-two/model.safetensors").record.rows.startswith("31 positive and 30 neg")
-    Path("budget-two/messages-rank1.npz").unlink()
-    code, _, err = cli("learn", "budget-two", "--spam", "correction.eml")
+    assert cli("learn", "begun-alone", "--spam", "correction.eml")[0] == 0
+    assert load("begun-alone/model.safetensors").record.rows.startswith("31 positive and 30 neg")
+    Path("begun-alone/messages-rank1.npz").unlink()
+    code, _, err = cli("learn", "begun-alone", "--spam", "correction.eml")
     assert code == 3
     assert "messages-rank1.npz is missing" in err
 
 
 def check_runs():
     advgame.train("output_dir=cut", "resume=true")
-    for name in RUNS:
-        alone = whole_run(name, f"output_dir={name}-one").model
-        resumed = ["cut", "begun-alone"] if name == "minimax" else []
-        for folder in (f"{name}-two", *resumed):
-            shared = load(f"{folder}/model.safetensors")
-            assert shared.encoder.feature_names == alone.encoder.feature_names
-            assert shared.record.settings == alone.record.settings
-            np.testing.assert_allclose(shared.scorer.slopes, alone.scorer.slopes, atol=0.01)
-            assert shared.threshold == pytest.approx(alone.threshold, abs=0.02)
-            assert result(folder)["test"] == pytest.approx(result(f"{name}-one")["test"], abs=0.05)
+    alone = advgame.train(*UNTUNED, "output_dir=run").model
+    for folder in ("cut", "begun-alone"):
+        shared = load(f"{folder}/model.safetensors")
+        assert shared.encoder.feature_names == alone.encoder.feature_names
+        np.testing.assert_allclose(shared.scorer.slopes, alone.scorer.slopes, atol=0.01)
+        assert shared.threshold == pytest.approx(alone.threshold, abs=0.02)
+        assert result(folder)["test"] == pytest.approx(result()["test"], abs=0.05)
 
 
 def check_modules():

@@ -1,8 +1,11 @@
 """Ranks that each read a share agree with one process. Threads stand in for the ranks."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import cached_property
+from inspect import isclass
+from itertools import chain
 from pathlib import Path
 from threading import Barrier
 
@@ -12,14 +15,18 @@ from samples import mail_folders, message, table, text, write
 from sklearn.datasets import dump_svmlight_file
 
 from advgame.data.costs import Costs
-from advgame.data.dataset import Dataset, Records
 from advgame.data.dealing import Readers
 from advgame.data.encoder import Encoder
 from advgame.data.options import DataOptions, Notes
 from advgame.data.read import read
 from advgame.data.split import folds, hold_out, sampled
 from advgame.errors import InputError
+from advgame.pipeline.given import Given
+from advgame.pipeline.prepare import prepare
 from advgame.team import Team
+from advgame.training.overrides import configure
+from advgame.training.processes import Processes
+from advgame.training.schema import Config, validate
 
 
 class Threads(Team):
@@ -33,17 +40,22 @@ class Threads(Team):
         self.barrier.wait()
         return received
 
+    def sum(self, tensor):
+        return sum(self.gathered(tensor.detach().clone()))
+
 
 @pytest.fixture(autouse=True)
 def _unlocked(monkeypatch):
     """Python 3.11 lets one thread at a time into a cached property, even of another object."""
-    for attribute in (*vars(Dataset).values(), *vars(Records).values()):
+    modules = [module for name, module in sys.modules.items() if name.startswith("advgame.")]
+    classes = {each for module in modules for each in vars(module).values() if isclass(each)}
+    for attribute in chain(*(vars(each).values() for each in classes)):
         if isinstance(attribute, cached_property):
             monkeypatch.setattr(attribute, "lock", nullcontext(), raising=False)
 
 
 def on_ranks(n_ranks, job):
-    items, barrier = [None] * n_ranks, Barrier(n_ranks, timeout=10)
+    items, barrier = [None] * n_ranks, Barrier(n_ranks, timeout=8)
     with ThreadPoolExecutor(n_ranks) as pool:
         return [pool.submit(job, Readers(Threads(rank, items, barrier))) for rank in range(n_ranks)]
 
@@ -129,6 +141,32 @@ def test_ranks_hold_a_share_each_and_agree_with_one_process(files, n_ranks):
     assert sum(counts) == n_rows
     assert max(counts) < 1.3 * n_rows / n_ranks
     assert all(found == alone for _, found in ranks)
+
+
+GAMES = {
+    "budget": ["data.path=mail", "tol=1e-4"],
+    "nash": ["data.path=rows.csv", "learner=linear", "costs=balanced", "game=nash"],
+    "minimax": ["data.path=mail", "adversary=scale", "costs=size", "game=minimax"],
+    "stackelberg": ["data.path=mail", "adversary=insert", "game=stackelberg"],
+}
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_shares_give_the_weights_of_one_process(game):
+    mail_folders()
+    one_csv()
+    config = validate(configure("train", GAMES[game]), Config)
+    processes = Processes.of(config.trainer)
+
+    def weights(readers):
+        prepared = prepare(config, Notes(), processes, Given(), readers)
+        fitted = prepared.recipe.fit(prepared.final.problem)
+        assert fitted.result.succeeded
+        return fitted.scorer.slopes
+
+    alone = weights(Readers())
+    for rank in on_ranks(2, weights):
+        np.testing.assert_allclose(rank.result(), alone, atol=0.01)
 
 
 def test_a_fault_in_the_file_of_one_rank_is_raised_on_all():

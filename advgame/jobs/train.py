@@ -115,7 +115,8 @@ def run_job(composed: DictConfig, overrides: Sequence[str], given: Given) -> Out
 
 def _shares_rows(config: Config, given: Given) -> bool:
     """Whether each rank reads only its share. With other learners, each reads all the data."""
-    is_linear = config.learner.get("_target_", LINEAR_TARGET) == LINEAR_TARGET
+    is_trees = "kind" in config.learner  # they have no class to name
+    is_linear = not is_trees and config.learner.get("_target_", LINEAR_TARGET) == LINEAR_TARGET
     is_on_all_rows = config.minibatch_setting is None
     return is_linear and is_on_all_rows and given.rows is None and config.begun_in_format is None
 
