@@ -23,6 +23,17 @@ class Workers:
         self._seconds_alone = 0.0
         self._running: list[Any] = []
 
+    @classmethod
+    def for_jobs(cls, jobs: int) -> "Workers":
+        """Take the config's `jobs`, in which −1 stands for every core."""
+        from joblib import cpu_count
+
+        return cls(cpu_count() if jobs == -1 else jobs)
+
+    def warm_up(self, function: Callable[..., Any]) -> Iterator[bool]:
+        """Have the processes, if they are worth it, start now and import what `function` needs."""
+        return self.map(callable, self.count * [(function,)])
+
     def expect_(self, seconds: float) -> None:
         """Count work that is known to come."""
         self._seconds_alone += seconds

@@ -92,8 +92,8 @@ def test_settings_reach_a_users_player():
     model = fit(TEXTS, Y, "learner.bias=false", "max_steps=1", learner=Net)
     assert list(model.scorer.tensors) == ["net.layer.weight"]
     hinged = advgame.LinearLearner(1, loss=advgame.losses.SquaredHinge())
-    assert fit(TEXTS, Y, learner=hinged).record.learner["loss"] == "squared_hinge"
-    model = fit(TEXTS, Y, "loss@learner.loss=logistic", learner=hinged)
+    assert fit(TEXTS, Y, "tol=0.1", learner=hinged).record.learner["loss"] == "squared_hinge"
+    model = fit(TEXTS, Y, "tol=0.1", "loss@learner.loss=logistic", learner=hinged)
     assert model.record.learner["loss"] == "logistic"
 
 

@@ -45,7 +45,7 @@ def fresh_rate(draw, seed, overrides, n=900, target=TARGET):
     rng = np.random.default_rng(seed)
     write("rows.csv", draw(rng, n).to_csv(index=False))
     settings = ("data.path=rows.csv", "tune=false", f"target_fpr={target}", f"seed={seed}")
-    model = advgame.train(*settings, *overrides).model
+    model = advgame.train(*settings, "baselines=false", *overrides).model
     fresh = draw(rng, 5000)
     return model.predict(fresh[fresh.label == 0].drop(columns="label")).mean()
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 
 from advgame.attacks.attack import budget_of
 from advgame.data.costs import Costs
@@ -166,7 +165,7 @@ def _fitted_baselines(
     scaling = Scaling.ROBUST if model.encoder.is_scaled else Scaling.NONE
     training = TrainingSet(rows, Costs(**record.costs), threat_of(model), scaling=scaling)
     objective = Objective(record.tuning["objective"], record.target_fpr, budgets)
-    workers = Workers(cpu_count())
+    workers = Workers.for_jobs(-1)
     tuned = tune_baselines(training, objective, workers)
     settings = {name: best.settings for name, best in tuned.items()}
     return fit_baselines(training, objective, settings, model, workers)

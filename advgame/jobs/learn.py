@@ -1,7 +1,7 @@
 """Adds corrected messages to a run, and solves its game again."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from typing import Any
@@ -25,13 +25,14 @@ from advgame.filter.file import load, locate, save
 from advgame.filter.model import Filter
 from advgame.filter.scorers import LinearScorer, Scorer
 from advgame.filter.text_scorer import TextScorer
+from advgame.jobs.threads import few_threads
 from advgame.pipeline.calibrate import for_folds, make_filter, with_steps_taken
 from advgame.pipeline.choose import choose_recipe
-from advgame.pipeline.minibatch_recipe import MinibatchRecipe
-from advgame.pipeline.recipe import Fitted, Recipe
+from advgame.pipeline.recipe import Fitted, FullBatchRecipe, Recipe
 from advgame.training.config_file import read_config
 from advgame.training.folder import Folder
 from advgame.training.schema import Config
+from advgame.workers import Workers
 
 # A correction whose verdict is wrong weighs this many times more in the next solve.
 WEIGHT_FACTOR = 3.0
@@ -39,6 +40,7 @@ MAX_WEIGHT = WEIGHT_FACTOR**7
 # While the weights are sought. The margin allows for the threshold, which is chosen afterwards.
 ROUGH_TOL = 0.05
 ROUGH_MARGIN = 0.2
+FOLD_SECONDS_PER_WORD = 1e-5  # about what the folds take, for each word of each message
 
 
 @dataclass(frozen=True)
@@ -100,12 +102,14 @@ def _solve_again(folder: Folder, old: Filter, corrections: Dataset, n_new: int) 
     game = _CorrectedGame(data, len(corrections), config, old)
     game.check()
     write_texts(folder.corrections, corrections)  # now, so that no failure of the solve loses them
-    fitted = game.fit(game.recipe, start=game.roughly_mended(old, ROUGH_MARGIN))
-    if fitted.result.succeeded:
-        model = game.calibrated(fitted)
-    while fitted.result.succeeded and game.weigh_up_(model, margin=0):  # the threshold has moved
-        fitted = game.fit(game.recipe, start=model)
-        model = game.with_scorer(model, fitted)
+    with few_threads(game.workers):
+        warming_up = game.workers.warm_up(Recipe.train)
+        model = game.roughly_mended(old, ROUGH_MARGIN)
+        list(warming_up)
+        fitted, model = game.fit_and_calibrate(start=model)
+        while fitted.result.succeeded and game.weigh_up_(model, margin=0):  # the threshold moved
+            fitted = game.fit(game.recipe, start=model)
+            model = game.with_scorer(model, fitted)
     if not fitted.result.succeeded:
         return Learnt(old, len(corrections), [], shortfall=fitted.result.reason)
 
@@ -128,7 +132,7 @@ class _CorrectedGame:
         self.corrections = data.rows(np.arange(len(data) - n_corrections, len(data)))
         self.weights = data.extras[WEIGHT][-n_corrections:]  # a view, so that changes reach `data`
         recipe = choose_recipe(config, old.encoder, len(data))
-        if isinstance(recipe, MinibatchRecipe):
+        if not isinstance(recipe, FullBatchRecipe):
             raise InputError("learn solves a game again: for a run on minibatches, train again")
         self.recipe = recipe.with_settings(old.record.settings)
         self.objective = Objective(
@@ -137,6 +141,8 @@ class _CorrectedGame:
         self.training = TrainingSet(
             data, config.costs, recipe.threat, config.seed, n_corrections=n_corrections
         )
+        self.workers = Workers.for_jobs(config.jobs if recipe.is_portable else 1)
+        self.workers.expect_(FOLD_SECONDS_PER_WORD * data.records.words.presence.nnz)
 
     def check(self) -> None:
         """Refuse corrections that would leave the run unable to learn from any later ones."""
@@ -177,11 +183,28 @@ class _CorrectedGame:
         certificate = asdict(fitted.result.certificate)
         return replace(model, encoder=self.training.encoder, scorer=scorer, certificate=certificate)
 
-    def calibrated(self, fitted: Fitted) -> Filter:
+    def fit_and_calibrate(self, start: Filter) -> tuple[Fitted, Filter]:
+        """The folds begin at once, on the guess that the fit is certified if `start` was."""
+        guess = for_folds(self.recipe, bool(start.certificate.get("converged")))
+        fold_models = self._fold_models(guess)
+        fitted = self.fit(self.recipe, start)
+        if not fitted.result.succeeded:
+            self.workers.stop_()
+            return fitted, start
         recipe = with_steps_taken(self.recipe, fitted.result)
         fold_recipe = for_folds(recipe, fitted.result.certificate.converged)
-        fold_models = list(map(fold_recipe.train, fold_problems(self.training.encoded)))
-        return make_filter(fitted, fold_models, recipe, self.training, self.objective).filter
+        if fold_recipe.options != guess.options:
+            self.workers.stop_()
+            fold_models = self._fold_models(fold_recipe)
+        smallest_first = list(fold_models)[::-1]
+        calibrated = make_filter(fitted, smallest_first, recipe, self.training, self.objective)
+        return fitted, calibrated.filter
+
+    def _fold_models(self, recipe: Recipe) -> Iterator[Scorer]:
+        """Begin the folds' fits, the largest first."""
+        self.training.encode_folds_(self.workers)
+        problems = fold_problems(self.training.encoded)
+        return self.workers.map(recipe.train, [(problem,) for problem in problems[::-1]])
 
 
 def _carried_over(model: Filter, encoder: Encoder) -> Scorer | None:

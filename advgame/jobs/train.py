@@ -1,16 +1,14 @@
 """One run, from its config to its folder. The stages are in `advgame.pipeline`."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from joblib import cpu_count
 from omegaconf import DictConfig
-from threadpoolctl import threadpool_limits
 
 from advgame.data.dealing import Readers
 from advgame.data.options import Notes
@@ -19,7 +17,9 @@ from advgame.files import write_json
 from advgame.filter.model import Filter
 from advgame.jobs.datamodule import NetworkRun
 from advgame.jobs.filter_run import FilterRun
+from advgame.jobs.threads import few_threads
 from advgame.jobs.upgrade import upgrade_run
+from advgame.learners.trees import TreesSpec
 from advgame.pipeline.choose import LINEAR_TARGET
 from advgame.pipeline.given import Given
 from advgame.pipeline.minibatch_recipe import MinibatchRecipe
@@ -37,8 +37,6 @@ from advgame.training.trainer import RunTrainer
 from advgame.workers import Workers
 
 log = logging.getLogger(__name__)
-
-MAX_FITS_AT_ONCE = 8  # the saved model, the tested one, and their folds
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ def run_job(composed: DictConfig, overrides: Sequence[str], given: Given) -> Out
         folders.check_vacant(config)
 
     team = processes.launch() if processes.count > 1 and _shares_rows(config, given) else ALONE
-    workers = Workers(cpu_count() if config.jobs == -1 else config.jobs)
+    workers = Workers.for_jobs(config.jobs)
     # Under ranks, each has its part of the cores for reading.
     readers = Readers(team, workers if team is ALONE else Workers(workers.count // team.size))
     notes = Notes()
@@ -93,7 +91,7 @@ def run_job(composed: DictConfig, overrides: Sequence[str], given: Given) -> Out
         plan = _plan(config, notes, processes, given, readers)  # a mistake leaves no folder
         on_minibatches = isinstance(plan, NetworkRun) or isinstance(plan.recipe, MinibatchRecipe)
         if isinstance(plan, Prepared) and plan.recipe.is_portable and not on_minibatches:
-            stack.enter_context(_threads(max(1, workers.count // MAX_FITS_AT_ONCE)))
+            stack.enter_context(few_threads(workers))
         if stored is None:
             folder = _new_folder(config, on_minibatches, processes, team)
         elif stored.format < config_file.FORMAT and processes.is_first:
@@ -115,7 +113,7 @@ def run_job(composed: DictConfig, overrides: Sequence[str], given: Given) -> Out
 
 def _shares_rows(config: Config, given: Given) -> bool:
     """Whether each rank reads only its share. With other learners, each reads all the data."""
-    is_trees = "kind" in config.learner  # they have no class to name
+    is_trees = TreesSpec.own_keys & config.learner.keys()
     is_linear = not is_trees and config.learner.get("_target_", LINEAR_TARGET) == LINEAR_TARGET
     is_on_all_rows = config.minibatch_setting is None
     return is_linear and is_on_all_rows and given.rows is None and config.begun_in_format is None
@@ -127,18 +125,6 @@ def _new_folder(config: Config, on_minibatches: bool, processes: Processes, team
             folders.begin(config, on_minibatches) if processes.is_first else folders.join(config)
         )
     return team.gathered(folder)[0]
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    """A solver's operations are small, and threads that wait for each other suffer under load."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(min(count, before))
-    try:
-        with threadpool_limits(min(count, before)):
-            yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def _reopen(asked: Config, overrides: Sequence[str]) -> tuple[Folder, StoredConfig]:

@@ -14,7 +14,6 @@ from advgame.learners.registry import parse_learner
 from advgame.learners.spec import LearnerSpec
 from advgame.learners.trees import TreesSpec
 from advgame.losses import Antagonistic, Logistic
-from advgame.pipeline.minibatch_recipe import MinibatchRecipe
 from advgame.pipeline.recipe import EquilibriumRecipe, Recipe, SolverOptions, TreeRecipe
 from advgame.player_spec import AUTO
 from advgame.solvers.budget.solver import BudgetNewton
@@ -23,7 +22,6 @@ from advgame.threats.registry import BUDGET_TARGET, parse_threat
 from advgame.threats.rules import RulesThreat
 from advgame.threats.table_budget import TableBudgetThreat, parse_ladder
 from advgame.threats.threat import ThreatModel
-from advgame.training.batching import Batching
 from advgame.training.schema import Config
 from advgame.training.trainer import SHARED_OPTIONS
 
@@ -152,6 +150,10 @@ def _equilibrium_recipe(
     }
     if config.minibatch_setting or (faces_a_search and config.batch_size == AUTO):
         shared = {key: config.trainer[key] for key in SHARED_OPTIONS if key in config.trainer}
+        # `learn` need not wait for Lightning.
+        from advgame.pipeline.minibatch_recipe import MinibatchRecipe
+        from advgame.training.batching import Batching
+
         batching = Batching.from_config(config, n_rows)
         return MinibatchRecipe(**common, batching=batching, trainer_options=shared)
     return EquilibriumRecipe(**common)

@@ -27,6 +27,7 @@ class Solving(Course):
         self._solver_name = solver
         self._saved_run: dict[str, Any] | None = None
         self._is_sharded = False
+        self._highest_gap = 0.0
         self._home_device = game.fixed.y.device
 
     def run_alone(self) -> None:
@@ -68,11 +69,14 @@ class Solving(Course):
         return self.run.max_steps
 
     def share_done(self) -> float:
-        """Gaps fall by about a steady factor a step."""
-        gap = self.run.certificate.gap
-        by_gap = (
-            math.log(min(gap, 1)) / math.log(self.run.tol) if gap > 0 and self.run.tol < 1 else 1.0
-        )
+        """From the first on, gaps fall by about a steady factor a step."""
+        tol = self.run.tol
+        gap = max(self.run.certificate.gap, tol)
+        if math.isfinite(gap):
+            self._highest_gap = max(self._highest_gap, gap)
+        by_gap = 0.0
+        if gap < self._highest_gap:
+            by_gap = math.log(self._highest_gap / gap) / math.log(self._highest_gap / tol)
         return min(1.0, max(by_gap, sum(self.run.steps.values()) / max(1, self.max_steps)))
 
     def step(self) -> None:
