@@ -101,8 +101,8 @@ class Combined(Attack):
 
     def changes_along(self, x: Any, gradients: np.ndarray, budget: int) -> sparse.csr_array:
         parts = self.parts_at(budget)
-        first, *others = (part.changes_along(x, gradients, own) for part, own in parts)
-        return sum(others, first)
+        changes = [part.changes_along(x, gradients, its_budget) for part, its_budget in parts]
+        return sum(changes[1:], start=changes[0])
 
     @property
     def is_priced(self) -> bool:

@@ -91,8 +91,8 @@ def _share_of(data: Dataset, readers: Readers) -> Dataset:
     if readers.team.size == 1:
         return data
     own_rows = np.arange(readers.team.rank, len(data), readers.team.size)
-    own = data.rows(own_rows)
-    return replace(own, records=replace(own.records, share=readers.share(own_rows)))
+    own_data = data.rows(own_rows)
+    return replace(own_data, records=replace(own_data.records, share=readers.share(own_rows)))
 
 
 def _without_duplicates(paths: list[Path]) -> list[Path]:

@@ -121,15 +121,15 @@ def calibrate(
         seen_scores = np.maximum(seen_scores, seen.passage - passage_cut + threshold)
     else:
         threshold = rounded(max(threshold_for(each.whole, target_fpr) for each in both))
-    warnings = [
+    possible_warnings = [
         _too_few_rows(len(unseen_legitimate.whole), target_fpr),
         _ties(seen_legitimate.whole, threshold, target_fpr),
     ]
     points = _operating_points(
         scores[~labels], seen_scores[~seen_labels], target_fpr, threshold, rounded
     )
-    found = list(filter(None, warnings))
-    return Calibration(model, threshold, points, found, scores, labels, seen_scores[seen_labels])
+    warnings = [warning for warning in possible_warnings if warning]
+    return Calibration(model, threshold, points, warnings, scores, labels, seen_scores[seen_labels])
 
 
 def _operating_points(

@@ -114,7 +114,8 @@ def _refuse_settings_of_filters(config: Config) -> None:
         "threshold": config.threshold is not None,
         "costs": {config.costs.learner, config.costs.adversary} != {"uniform"},
     }
-    for key in filter(is_set.get, is_set):
+    key = next((key for key, holds in is_set.items() if holds), None)
+    if key is not None:
         raise InputError(f"{key} is for data that advgame reads itself, and a datamodule is given")
 
 

@@ -48,10 +48,10 @@ class LeaderDescent(Solver):
 
     def step(self) -> bool:
         start = self.game.learner.action()
-        found = self.leader.search(start)
-        self.last_saving = self.cost - found.cost
-        self.step_size = float((found.action - start).norm())
-        self.game.learner.play_(found.action)
+        improved = self.leader.search(start)
+        self.last_saving = self.cost - improved.cost
+        self.step_size = float((improved.action - start).norm())
+        self.game.learner.play_(improved.action)
         self._measure()
         return True
 

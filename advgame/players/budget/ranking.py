@@ -197,16 +197,16 @@ class Ranking:
         )
         own_heights = (-heights if self.adds else heights).repeat_interleave(lengths)
         values = above_level.div_(self.smoothing).clamp_(max=1).mul_(own_heights)
-        own = self._entries(offsets, ranks, values)
+        own_word_edits = self._entries(offsets, ranks, values)
         if not self.adds:
-            return Sum([own])
+            return Sum([own_word_edits])
         slopes = heights / self.smoothing
         return Sum(
             [
                 self._windows(torch.zeros_like(edits.n_full), edits.n_full, heights),
                 self._windows(edits.n_full, edits.n_active, slopes, self.rates),
                 self._windows(edits.n_full, edits.n_active, -slopes * edits.levels),
-                own,
+                own_word_edits,
             ]
         )
 

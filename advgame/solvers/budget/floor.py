@@ -85,8 +85,10 @@ class Floor:
         words = (unforeseen > NEGLIGIBLE_FORCE * self.total_strength).nonzero()[:, 0]
 
         # A word that most rows have already feels only a part of the force.
-        own = self.reduce(self.reply.rows.rmatvec(self.slopes.where(self.is_spent, 0)))[words]
-        stiffness = curvatures[words] / (1 - own / self.total_strength).clamp(min=MIN_EXPOSURE)
+        spent_slopes = self.slopes.where(self.is_spent, 0)
+        strength_with_word = self.reduce(self.reply.rows.rmatvec(spent_slopes))[words]
+        exposure = (1 - strength_with_word / self.total_strength).clamp(min=MIN_EXPOSURE)
+        stiffness = curvatures[words] / exposure
         reached = gains[words] + rises[words]
         prices = self.prices[words]
         predicted = predicted[words]
