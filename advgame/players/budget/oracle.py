@@ -57,12 +57,6 @@ class Reply:
     def edited_rows(self) -> Rows:
         return Sum([self.rows, *self.changes])
 
-    @property
-    def rough_rows(self) -> Rows:
-        """The same, but a row may add its own words too. That is close, and quicker to multiply."""
-        additions, removals = self.changes
-        return Sum([self.rows, *additions.parts[:-1], removals])
-
     @cached_property
     def drops(self) -> list[Tensor]:
         """How far the additions and the removals lower each row's score."""
@@ -104,6 +98,13 @@ class BudgetOracle:
     def total_loss(self, margins: Tensor) -> float:
         """Return Σ c+ ℓ+ over the movable rows."""
         return self.batch.total(self.batch.learner_costs * self.learner.loss.value(margins)).item()
+
+    def worst_loss(self, learner_action: Tensor) -> float:
+        """Return the `total_loss` under the exact best edits."""
+        weights = learner_action[:-1]
+        rankings = (Ranking(self.rows, weights, self.prices, adds, 0.0) for adds in (True, False))
+        drops = self.rows.factors * sum(ranking.top() for ranking in rankings)
+        return self.total_loss(self.learner.margins(learner_action, self.batch) - drops)
 
     def best_response(self, learner_action: Tensor, tol: float) -> Response:
         reply = self.reply(learner_action, max(MIN_SMOOTHING, SMOOTHING_PER_TOL * tol))

@@ -185,10 +185,7 @@ class Ranking:
         return Edits(levels, self.smoothing, n_full, n_active, scale, used, full, band)
 
     def matrix(self, edits: Edits, row_factors: Tensor) -> Sum:
-        """Return the matrix of a, with each row multiplied by its factor.
-
-        Its last part has the rows' own words. For additions, that takes them out of the others.
-        """
+        """Return the matrix of a, with each row multiplied by its factor."""
         heights = row_factors * edits.scale
         offsets, ranks = self._own_between(torch.zeros_like(edits.n_active), edits.n_active)
         lengths = offsets.diff()
@@ -206,12 +203,12 @@ class Ranking:
                 self._windows(torch.zeros_like(edits.n_full), edits.n_full, heights),
                 self._windows(edits.n_full, edits.n_active, slopes, self.rates),
                 self._windows(edits.n_full, edits.n_active, -slopes * edits.levels),
-                own_word_edits,
+                own_word_edits,  # which takes those out of the windows
             ]
         )
 
     def band(self, edits: Edits) -> Sum:
-        """Return the matrix with a 1 for each word in a row's band, in parts as `matrix` has."""
+        """Return the matrix with a 1 for each word in a row's band."""
         offsets, ranks = self._own_between(edits.n_full, edits.n_active)
         ones = self.rates.new_ones(len(ranks))
         if not self.adds:

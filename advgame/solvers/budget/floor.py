@@ -1,4 +1,4 @@
-"""Bends a Newton step where it would carry words through the floor that additions put under w.
+"""The floor that additions put under w, and what a Newton step has to know of it.
 
 Thousands of words share about one weight, at which the attacker starts to add them. There a word's
 curvature jumps by a factor of 1/μ, which a Newton step from above cannot foresee. So each word is
@@ -13,6 +13,7 @@ from torch import Tensor
 from advgame.linalg.implicit import prefix_sums
 from advgame.linalg.kernels import rising_order
 from advgame.linalg.operator import Reduce
+from advgame.linalg.windows import Windows
 from advgame.players.budget.oracle import Reply
 
 BISECTIONS = 20
@@ -59,12 +60,30 @@ class Floor:
         self.is_spent = (self.ranking.budgets > 0) & (self.edits.levels > 0)
         self.strengths = (self.slopes * self.reply.rows.factors).where(self.is_spent, 0)
         self.total_strength = self.reduce(self.strengths.sum())
+        mean_level = self.reduce(self.strengths @ self.edits.levels) / self.total_strength
+        self._heights = self.reply.weights + self.prices * mean_level  # above the floor
+        self._present_force = self._force(self.edits.levels)
 
     def depths(self) -> Tensor:
         """Return how far each weight lies beyond the floor's band, where nothing curves again."""
-        mean_level = self.reduce(self.strengths @ self.edits.levels) / self.total_strength
-        depths = -self.reply.weights - self.prices * (mean_level + self.reply.smoothing)
+        depths = -self._heights - self.prices * self.reply.smoothing
         return depths.nan_to_num(0).clamp(min=0)
+
+    def arrivals(self, gradient: Tensor, reg: float) -> Windows:
+        """Return how much each word counts in the bands that its `gradient` pulls it into.
+
+        With that share of a band's curvature, the step takes it just to the floor, and from there
+        on it holds the floor in place as the words in the band do.
+        """
+        band_curvatures = self.total_strength / self.reply.smoothing / self.prices
+        secants = gradient / (self._heights + gradient / band_curvatures)
+        present = self._present_force.slope(-self.reply.weights / self.prices) / self.prices
+        shares = (secants - reg - present) / band_curvatures
+        is_arriving = (self._heights > 0) & (gradient > 0) & (shares > 0) & shares.isfinite()
+        words = is_arriving.nonzero()[:, 0]
+        starts = torch.zeros_like(self.edits.n_full)
+        stops = torch.full_like(starts, len(words))
+        return Windows(words, len(gradient), shares[words], starts, stops, self.is_spent.to(shares))
 
     def bent(self, step: Tensor, curvatures: Tensor) -> Tensor:
         """Return the changes to the weights, for a straight `step` and their other `curvatures`."""
@@ -75,7 +94,7 @@ class Floor:
         bands = self.ranking.band_windows(self.edits)
         band_prices = bands.matvec(self.prices)
         level_rises = (bands.matvec(rises) / band_prices).where(band_prices > 0, 0)
-        before = self._force(self.edits.levels)
+        before = self._present_force
         after = self._force(self.edits.levels + level_rises)
 
         rates = gains / self.prices
