@@ -3,7 +3,7 @@
 import signal
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -44,6 +44,12 @@ class Workers:
             return self._in_processes(function, tasks)
         return self._here_at_first(function, iter(tasks))
 
+    def last_first(
+        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]
+    ) -> Iterator[T]:
+        """Do what `map` does for tasks of rising size. With the largest first, none ends late."""
+        return _reversed_later(self.map(function, reversed(tasks)))
+
     def as_done(
         self, function: Callable[..., T], tasks: dict[str, tuple[Any, ...]]
     ) -> Iterator[tuple[str, T]]:
@@ -83,6 +89,10 @@ class Workers:
             results = parallel(delayed(function)(*task) for task in tasks)
         self._running.append(results)
         return results
+
+
+def _reversed_later(results: Iterator[T]) -> Iterator[T]:
+    yield from reversed(list(results))
 
 
 def _with_name(name: str, function: Callable[..., T], *arguments: Any) -> tuple[str, T]:

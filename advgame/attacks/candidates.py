@@ -9,6 +9,7 @@ from scipy import sparse
 from advgame.attacks.selection import entry_ranks
 from advgame.data.views import entry_rows
 
+HEAD_GROWTH = 4
 MAX_CELLS = 2_000_000  # of a table. More rows are taken a part at a time
 
 
@@ -45,9 +46,15 @@ class Candidates:
     def to_add(cls, x: sparse.csr_array, weights: np.ndarray, edits: WordEdits) -> "Candidates":
         count = edits.most_words(edits.add)
         editable = np.flatnonzero(np.isfinite(edits.prices))
-        ranked = editable[np.argsort(weights[editable] / edits.prices[editable], kind="stable")]
-        head = ranked[: count + np.diff(x.indptr).max(initial=0)] if count else ranked[:0]
-        is_present = x[:, head].astype(bool).toarray()
+        rates = weights[editable] / edits.prices[editable]
+        # The head of the ranking has to hold that many words that a row lacks.
+        length = count
+        while True:
+            length *= HEAD_GROWTH
+            head = editable[_lowest(rates, length)]
+            is_present = x[:, head].astype(bool).toarray()
+            if len(head) == len(editable) or length - is_present.sum(1).max(initial=0) >= count:
+                break
         absent_first = np.argsort(is_present, axis=1, kind="stable")[:, :count]
         columns = head[absent_first]
         exists = ~np.take_along_axis(is_present, absent_first, axis=1)
@@ -71,17 +78,15 @@ class Candidates:
     @classmethod
     def to_remove(cls, x: sparse.csr_array, weights: np.ndarray, edits: WordEdits) -> "Candidates":
         """`weights` has one value for each feature, or a line of them for each row."""
-        weights = np.broadcast_to(weights, x.shape)
         count = min(edits.most_words(edits.remove), np.diff(x.indptr).max(initial=0))
         rows = entry_rows(x.indptr)
-        prices = edits.prices[x.indices]
-        rates = np.where(np.isfinite(prices), weights[rows, x.indices] / prices, -np.inf)
+        best_first = _by_falling_rate(x, np.atleast_2d(weights), edits.prices)
+        weights = np.broadcast_to(weights, x.shape)
         ranks = entry_ranks(x.indptr)
-        best_first = np.lexsort((-rates, rows))
-        is_kept = (ranks < count) & np.isfinite(rates[best_first])
+        is_kept = (ranks < count) & np.isfinite(edits.prices[best_first])
         columns = np.zeros((x.shape[0], count), int)
         exists = np.zeros(columns.shape, bool)
-        columns[rows[is_kept], ranks[is_kept]] = x.indices[best_first[is_kept]]
+        columns[rows[is_kept], ranks[is_kept]] = best_first[is_kept]
         exists[rows[is_kept], ranks[is_kept]] = True
         drops = np.take_along_axis(weights, columns, axis=1)
         return cls(columns, np.where(exists, drops, 0), exists, sign=-1)
@@ -108,6 +113,34 @@ class Candidates:
         return sparse.csr_array(
             (self.sign * shares[rows, ranks], places), (len(shares), n_features)
         )
+
+
+def _lowest(values: np.ndarray, count: int) -> np.ndarray:
+    """Return the first `count` places of a stable sort, without sorting the others."""
+    limit = np.partition(values, count)[count] if count < len(values) else np.inf
+    places = np.flatnonzero(values <= limit)
+    return places[np.argsort(values[places], kind="stable")[:count]]
+
+
+def _by_falling_rate(x: sparse.csr_array, weights: np.ndarray, prices: np.ndarray) -> np.ndarray:
+    """Return the entries' columns, within each row by falling weight ÷ price, protected ones last.
+
+    `weights` has one line, or one for each row.
+    """
+    rows = entry_rows(x.indptr)
+    if len(weights) != 1:
+        return x.indices[np.lexsort((_losses(weights[rows, x.indices], prices[x.indices]), rows))]
+    # With one ranking of the words for all rows, a quick sort of whole numbers will do.
+    used = np.flatnonzero(np.bincount(x.indices, minlength=x.shape[1]))
+    ranked = used[np.argsort(_losses(weights[0, used], prices[used]), kind="stable")]
+    rank_of = np.zeros(x.shape[1], np.int64)
+    rank_of[ranked] = np.arange(len(ranked))
+    row_keys = rows * len(ranked)
+    return ranked[np.sort(row_keys + rank_of[x.indices]) - row_keys]
+
+
+def _losses(weights: np.ndarray, prices: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(prices), -weights / prices, np.inf)
 
 
 def whole_edits_along(

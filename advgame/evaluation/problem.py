@@ -158,7 +158,7 @@ class TrainingSet:
             is_validated = np.isin(groups[corrections], groups[test])  # as a training row
             tasks.append((np.append(train, corrections[~is_validated]), test))
         without_caches = replace(self)
-        return list(workers.map(without_caches._fold, tasks[::-1]))[::-1]  # the largest first
+        return list(workers.last_first(without_caches._fold, tasks))
 
     def _encoder(self, records: Records) -> Encoder:
         if self.scaling is Scaling.FORMAT_1:

@@ -17,6 +17,7 @@ from advgame.workers import Workers
 # For each round, the rungs without a gain after which a direction is given up. The first round
 # never gives up, because the score can be flat or dip on the way to the best value.
 PATIENCE = (None, 2)
+BRIEF_PATIENCE = (1,)  # for a method whose trials take long
 
 
 @dataclass(frozen=True)
@@ -64,12 +65,13 @@ def tune(
     workers: Workers,
     log: TrialLog | None = None,
     on_trial: Callable[[], Any] = lambda: None,
+    is_brief: bool = False,
 ) -> Tuned:
     """From the method's present settings, move each open one to its best rung, in turns."""
     if not method.ladders():
         return Tuned(method.settings(), score=None, trials=[])
     search = _Search(method, folds, objective, workers, log, on_trial)
-    for patience in PATIENCE:
+    for patience in BRIEF_PATIENCE if is_brief else PATIENCE:
         for name, ladder in method.ladders().items():
             search.climb(name, ladder, patience)
             search.climb(name, ladder[::-1], patience)
@@ -130,9 +132,8 @@ class _Search:
 
     def _run(self, settings: dict[str, Any], starts: Sequence[Scorer | None]) -> _Trial:
         method = self.method.with_settings(settings)
-        largest_first = list(zip(self.folds, starts, strict=True))[::-1]
         fit = partial(_fit_and_score, method, self.objective)
-        results = list(self.workers.map(fit, largest_first))[::-1]
+        results = list(self.workers.last_first(fit, list(zip(self.folds, starts, strict=True))))
         scores = [score for _, score in results if score is not None]
         return _Trial(settings, [model for model, _ in results], fmean(scores or [0.0]))
 

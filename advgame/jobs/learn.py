@@ -196,15 +196,14 @@ class _CorrectedGame:
         if fold_recipe.options != guess.options:
             self.workers.stop_()
             fold_models = self._fold_models(fold_recipe)
-        smallest_first = list(fold_models)[::-1]
-        calibrated = make_filter(fitted, smallest_first, recipe, self.training, self.objective)
+        calibrated = make_filter(fitted, list(fold_models), recipe, self.training, self.objective)
         return fitted, calibrated.filter
 
     def _fold_models(self, recipe: Recipe) -> Iterator[Scorer]:
-        """Begin the folds' fits, the largest first."""
+        """Begin the folds' fits."""
         self.training.encode_folds_(self.workers)
         problems = fold_problems(self.training.encoded)
-        return self.workers.map(recipe.train, [(problem,) for problem in problems[::-1]])
+        return self.workers.last_first(recipe.train, [(problem,) for problem in problems])
 
 
 def _carried_over(model: Filter, encoder: Encoder) -> Scorer | None:

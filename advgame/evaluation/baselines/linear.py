@@ -16,7 +16,7 @@ from advgame.players.linear import LinearLearner
 
 FLOORS = (-1.0, -0.3, -0.1, -0.05, -0.03, -0.02, -0.01)
 CEILINGS = (1.0, 0.5, 0.3, 0.2, 0.1, 0.05)
-TOL = 1e-3  # the bound is loose, and scores have settled long before
+TOL = 1e-2  # the bound is loose, and scores have settled long before
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +26,7 @@ class LogisticRegression:
     learner_reg: float = DEFAULT_REG
     lower: float | None = None
     upper: float | None = None
+    tol: float = TOL
 
     def settings(self) -> dict[str, Any]:
         return {"learner_reg": self.learner_reg}
@@ -43,7 +44,7 @@ class LogisticRegression:
         if start is not None:
             learner.load_(start.tensors)
         rows = make_batch(problem.x, problem.y, problem.learner_costs, None, learner, NASH)
-        return LinearScorer.of(learner.best_response([rows], TOL).action.numpy())
+        return LinearScorer.of(learner.best_response([rows], self.tol).action.numpy())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from advgame.evaluation.baselines.retrained import Retrained
 from advgame.evaluation.baselines.trees import FrozenTrees, MonotoneTrees, PlainTrees
 from advgame.evaluation.calibration import Calibration, calibrate, fold_problems
 from advgame.evaluation.objective import Objective
-from advgame.evaluation.problem import Encoded, Method, TrainingSet
+from advgame.evaluation.problem import Encoded, Fold, Method, TrainingSet
 from advgame.evaluation.tuning import TrialLog, Tuned, tune
 from advgame.filter.model import Filter
 from advgame.progress import progress
@@ -22,6 +22,7 @@ CLEAN = "clean"  # the baseline that shows what robustness costs
 PLAIN_TREES = "trees"  # the same, beside trees
 RETRAINING_ROUNDS = 15
 TREE_RETRAINING_ROUNDS = 6
+RETRAINING_TOL = 0.1  # of a loose bound. The draw of the copies moves the scores more
 RETRAINING_EFFORT = 3  # about its time, as a multiple of another baseline's
 
 
@@ -66,7 +67,7 @@ def baseline_methods(budgets: list[int] | None, encoder: Encoder) -> dict[str, M
     methods = {
         "logistic": LogisticRegression(),
         CLEAN: LogisticRegression(),
-        "retrained": Retrained(LogisticRegression(), RETRAINING_ROUNDS, budgets),
+        "retrained": Retrained(LogisticRegression(tol=RETRAINING_TOL), RETRAINING_ROUNDS, budgets),
         "non_negative": LogisticRegression(lower=0.0),
     }
     if encoder.has_word_presence and not encoder.column_features:
@@ -91,8 +92,14 @@ def tune_baselines(
         is_for_clean_data = BASELINES[name].is_for_clean_data
         its_objective = replace(objective, budgets=[0]) if is_for_clean_data else objective
         folds = _rows_for(name, training).folds if methods[name].ladders() else []
-        tasks[name] = (methods[name], folds, its_objective, Workers(), logs(name))
-    return _collected(workers.as_done(tune, tasks), methods, "Tuning the baselines")
+        tasks[name] = (
+            methods[name],
+            folds,
+            its_objective,
+            logs(name),
+            BASELINES[name].is_retrained,
+        )
+    return _collected(workers.as_done(_tuned, tasks), methods, "Tuning the baselines")
 
 
 def fit_baselines(
@@ -138,6 +145,12 @@ def begin_baselines(
         return {name: as_filter(name, each) for name, each in calibrations.items()}
 
     return wait
+
+
+def _tuned(
+    method: Method, folds: list[Fold], objective: Objective, log: TrialLog | None, is_brief: bool
+) -> Tuned:
+    return tune(method, folds, objective, Workers(), log, is_brief=is_brief)
 
 
 def _calibrated(method: Method, rows: Encoded, target_fpr: float) -> Calibration:

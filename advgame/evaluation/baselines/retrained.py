@@ -26,10 +26,10 @@ class Retrained:
         return self.method.settings()
 
     def ladders(self) -> Ladders:
-        """Keep every second rung, since a trial takes a fit for each round."""
+        """Keep every second rung, since a trial takes a fit for each round. Quick fits first."""
         settings = self.settings()
         return {
-            name: ladder[ladder.index(settings[name]) % 2 :: 2]
+            name: ladder[ladder.index(settings[name]) % 2 :: 2][::-1]
             for name, ladder in self.method.ladders().items()
         }
 

@@ -15,7 +15,7 @@ from advgame.solvers.minimax.candidates import Candidates
 from advgame.solvers.minimax.smoothing import SmoothedPoint, Smoothing
 
 NEWTON_RTOL = 0.05  # of the linear system
-MIN_TRACE = 0.1  # a row whose mixing adds less curvature than this fraction of λ+ is left out
+MIN_TRACE = 0.1  # a row that may soon mix is left out if it adds less than this fraction of λ+
 MIN_DUAL_KEPT = 0.1  # a dual estimate keeps this fraction of itself, so that it stays above 0
 
 
@@ -84,7 +84,9 @@ def newton_direction(
     share_of_others = 1 - sensitivity / groups.broadcast_sum(sensitivity)
     norms = profile.move.squared_norms + 1  # with the constant feature
     traces = groups.broadcast_sum(sensitivity * share_of_others * scales.square() * norms)
-    kept = (traces > MIN_TRACE * learner.reg).nonzero()[:, 0]
+    # Rows that mix always count: thousands of small terms add up along the common words.
+    does_mix = groups.broadcast_sum((point.mixture.weights > 0).to(traces)) > 1
+    kept = (does_mix | (traces > MIN_TRACE * learner.reg)).nonzero()[:, 0]
     mixing = MixingTerm(
         rows=learner.with_constant(profile.move.rows.take(kept), torch.ones_like(slope[kept])),
         scales=scales[kept],

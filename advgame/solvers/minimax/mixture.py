@@ -7,7 +7,7 @@ from torch import Tensor
 
 from advgame.linalg.groups import Groups
 
-SHIFT = 1e-3  # ε: lets the weight of a poor candidate be exactly 0
+SHIFT = 1e-4  # ε: lets the weight of a poor candidate be exactly 0
 NEWTON_PASSES = 8
 
 

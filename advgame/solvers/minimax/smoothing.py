@@ -11,13 +11,12 @@ from advgame.solvers.minimax.candidates import Candidates
 from advgame.solvers.minimax.mixture import Mixture
 from advgame.solvers.profile import Profile
 
-FIRST_BARRIER = 0.01  # μ, per unit of c+
+FIRST_BARRIER = 0.002  # μ, per unit of c+
 FIRST_WIDTH = 1.0  # of a kink, in margins
 BARRIER_FACTOR = 0.1
 WIDTH_FACTOR = 0.8
-MIN_BARRIER_ERROR_FRACTION = (
-    0.2  # the barrier is lowered first if it explains this fraction of the error
-)
+MIN_WIDTH = 0.3  # sharper kinks cost more in the linear systems than they save in steps
+MIN_BARRIER_ERROR_FRACTION = 0.2  # the barrier is lowered first if it explains this much
 MIN_SLOPE = 1e-4
 
 
@@ -90,7 +89,7 @@ class Smoothing:
         if barrier_error > MIN_BARRIER_ERROR_FRACTION * point.smoothing_error:
             self.barrier *= BARRIER_FACTOR
         elif after_full_step:  # a shortened step says that the kinks are sharp enough already
-            self.width *= WIDTH_FACTOR
+            self.width = max(WIDTH_FACTOR * self.width, MIN_WIDTH)
 
 
 def total_learner_cost(rows: Batch) -> float:
