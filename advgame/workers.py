@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
+from advgame.memory import freeze_new_imports, suit_to_training
+from advgame.progress import progress
+
 T = TypeVar("T")
 
 START_SECONDS = 4.0  # about what it takes to start the processes and to import torch there
@@ -45,10 +48,19 @@ class Workers:
         return self._here_at_first(function, iter(tasks))
 
     def last_first(
-        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]
+        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], title: str | None = None
     ) -> Iterator[T]:
-        """Do what `map` does for tasks of rising size. With the largest first, none ends late."""
-        return _reversed_later(self.map(function, reversed(tasks)))
+        """Do what `map` does for tasks of rising size. With the largest first, none ends late.
+
+        With a `title`, waiting for the results shows progress.
+        """
+        results = self.map(function, reversed(tasks))
+
+        def in_order() -> Iterator[T]:
+            shown = results if title is None else progress(results, title, "tasks", len(tasks))
+            yield from reversed(list(shown))
+
+        return in_order()
 
     def as_done(
         self, function: Callable[..., T], tasks: dict[str, tuple[Any, ...]]
@@ -84,21 +96,22 @@ class Workers:
     ) -> Iterator[T]:
         from joblib import Parallel, delayed, parallel_config  # scoring need not wait for it
 
-        with parallel_config("loky", inner_max_num_threads=1, initializer=_ignore_ctrl_c):
+        with parallel_config("loky", inner_max_num_threads=1, initializer=_set_up_worker):
             parallel = Parallel(self.count, return_as=return_as, batch_size=1, max_nbytes=None)
-            results = parallel(delayed(function)(*task) for task in tasks)
+            results = parallel(delayed(_in_worker)(function, *task) for task in tasks)
         self._running.append(results)
         return results
-
-
-def _reversed_later(results: Iterator[T]) -> Iterator[T]:
-    yield from reversed(list(results))
 
 
 def _with_name(name: str, function: Callable[..., T], *arguments: Any) -> tuple[str, T]:
     return name, function(*arguments)
 
 
-def _ignore_ctrl_c() -> None:
-    """The first process decides when to stop."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _in_worker(function: Callable[..., T], *arguments: Any) -> T:
+    freeze_new_imports()
+    return function(*arguments)
+
+
+def _set_up_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the first process decides when to stop
+    suit_to_training()

@@ -12,7 +12,7 @@ from samples import mail_folders, result
 import advgame
 from advgame import progress, workers
 from advgame.evaluation import tuning
-from advgame.jobs import filter_run
+from advgame.evaluation.baselines import lineup
 
 TUNED = ("data.path=mail", "learner.reg=3", "game=nash", "tuning.budgets=[0,2]")
 
@@ -61,7 +61,7 @@ def test_a_run_that_is_stopped_in_its_baselines_has_its_model(cli, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched:
-        patched.setattr(filter_run, "with_baselines", stop)
+        patched.setattr(lineup, "_tuned", stop)
         assert cli("train", *TUNED, "adversary.reg=3", "tune=true", "output_dir=run")[0] == 130
     assert result()["status"] == "converged"
     assert advgame.load("run").threshold == result()["threshold"]

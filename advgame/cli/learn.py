@@ -7,6 +7,7 @@ from pathlib import Path
 from advgame.cli.arguments import Parser, add_learner, learner_class
 from advgame.cli.main import FELL_SHORT
 from advgame.data.options import shortened
+from advgame.memory import freeze_new_imports, suit_to_training
 from advgame.terminal import show
 
 
@@ -24,8 +25,10 @@ def run(arguments: Sequence[str]) -> int:
         )
     add_learner(parser)
     args = parser.parse_args(arguments)
+    suit_to_training()
     from advgame.jobs.learn import learn  # --help need not wait for torch
 
+    freeze_new_imports()
     sys.path.append(str(Path.cwd()))  # for the classes that the run's config names
     learnt = learn(args.run, args.spam, args.ham, learner_class(args.learner))
     if learnt.shortfall is not None:

@@ -7,6 +7,7 @@ from omegaconf import DictConfig
 from advgame.cli.hydra_app import FellShort, launch
 from advgame.cli.main import FELL_SHORT, INTERRUPTED
 from advgame.cli.summary import summarise
+from advgame.memory import freeze_new_imports, suit_to_training
 from advgame.terminal import show
 
 
@@ -15,9 +16,11 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _job(config: DictConfig, overrides: list[str]) -> None:
+    suit_to_training()
     from advgame.jobs.train import run_job  # --help and mistyped keys need not wait for torch
     from advgame.pipeline.given import Given
 
+    freeze_new_imports()
     outcome = run_job(config, overrides, Given())
     if outcome.is_first_process:
         show(summarise(outcome.record, outcome.folder))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from advgame.data.views import FeatureViews
-from advgame.evaluation.problem import Encoded, Problem
+from advgame.evaluation.problem import Encoded, Problem, TrainingSet
 from advgame.evaluation.threshold import TIE_MARGIN, rows_needed, threshold_for
 from advgame.filter.operating_points import RATE_SLACK, OperatingPoints
 from advgame.filter.scorers import Scorer
@@ -76,7 +76,7 @@ class _Scores:
         return threshold_for(self.whole[~is_flagged], left)
 
 
-def fold_problems(rows: Encoded) -> list[Problem]:
+def fold_problems(rows: Encoded | TrainingSet) -> list[Problem]:
     """Return the problems whose models stand in for that of `rows` on unseen rows."""
     problems = [fold.problem for fold in rows.folds if fold.problem is not rows.problem]
     return [problem.weighted_like(rows.problem) for problem in problems]

@@ -1,5 +1,6 @@
 """The content of a report: a filter beside its baselines."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -71,12 +72,15 @@ class Report:
 
 def build_report(
     model: Filter,
-    rivals: dict[str, Filter],
+    rivals: Callable[[], dict[str, Filter]],
     data: Dataset,
     budgets: list[int] | None,
     caveats: list[str],
 ) -> Report:
-    """Attack `model` and each of the baselines `rivals`, on rows that they have not seen."""
+    """Attack `model` and each of its baselines, on rows that they have not seen.
+
+    `rivals` gives the baselines. It is called late, so that workers can train them meanwhile.
+    """
     suite = threat_of(model).attacks(model.encoder)
     sweeps = attack_sweeps(model, budgets)
     models = {OURS: assess(model, OURS, data, sweeps)}
@@ -84,11 +88,15 @@ def build_report(
     for name, sweep in sweeps.items():
         rigour = models[OURS].attacks[name].rigour
         attacks[name] = AttackSummary(sweep.title, sweep.budgets, rigour == EXACT, rigour)
-    for name, rival in rivals.items():
-        models[name] = assess(rival, BASELINES[name].title, data, sweeps)
     assumed = suite.assumed
-    comparison = Comparison(suite, attacks, models, model.record.target_fpr)
     messages = per_message(model, data)
+    mildest_budget = budget_of(attacks[assumed.name].mildest_budget)
+    examples = attacked_examples(model, data, assumed, mildest_budget)
+    disguises = under_disguises(model, data)
+
+    for name, rival in rivals().items():
+        models[name] = assess(rival, BASELINES[name].title, data, sweeps)
+    comparison = Comparison(suite, attacks, models, model.record.target_fpr)
     paragraphs = verdict(comparison)
     if messages is not None and isinstance(model.scorer, TextScorer) and not messages.has_passages:
         paragraphs.append(
@@ -109,8 +117,6 @@ def build_report(
         learner=model.scorer.kind,
         attacker=model.record.assumed,
         strongest=strongest_features(model, data),
-        examples=attacked_examples(
-            model, data, assumed, budget_of(attacks[assumed.name].mildest_budget)
-        ),
-        disguises=under_disguises(model, data),
+        examples=examples,
+        disguises=disguises,
     )

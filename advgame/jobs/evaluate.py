@@ -16,7 +16,7 @@ from advgame.data.options import DataOptions, Notes
 from advgame.data.read import read
 from advgame.data.split import later_rows
 from advgame.errors import InputError
-from advgame.evaluation.baselines.lineup import BASELINES, fit_baselines, tune_baselines
+from advgame.evaluation.baselines.lineup import BASELINES, begin_fits, begin_tuning
 from advgame.evaluation.foreign.model import ForeignModel, flag_spellings
 from advgame.evaluation.foreign.report import foreign_report
 from advgame.evaluation.objective import Objective
@@ -135,7 +135,7 @@ def _on_filter(
     caveats = _overlap_warnings(loaded, rows)
     for caveat in caveats:
         notes.say(caveat)
-    return build_report(loaded, rivals, rows, budgets, caveats)
+    return build_report(loaded, rivals.copy, rows, budgets, caveats)
 
 
 def _stored_baselines(model: Filter, folder: Folder) -> dict[str, Filter]:
@@ -166,9 +166,9 @@ def _fitted_baselines(
     training = TrainingSet(rows, Costs(**record.costs), threat_of(model), scaling=scaling)
     objective = Objective(record.tuning["objective"], record.target_fpr, budgets)
     workers = Workers.for_jobs(-1)
-    tuned = tune_baselines(training, objective, workers)
+    tuned = begin_tuning(training, objective, workers)()
     settings = {name: best.settings for name, best in tuned.items()}
-    return fit_baselines(training, objective, settings, model, workers)
+    return begin_fits(training, objective, settings, model, workers)()
 
 
 def _overlap_warnings(model: Filter, rows: Dataset) -> list[str]:

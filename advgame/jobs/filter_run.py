@@ -14,8 +14,9 @@ from advgame.pipeline.prepare import Prepared
 from advgame.pipeline.recipe import Fitted, Recipe
 from advgame.pipeline.record import RunRecord
 from advgame.pipeline.report import compared, examine
+from advgame.pipeline.rivals import Rivals
 from advgame.pipeline.side_fits import SideModels
-from advgame.pipeline.tune import Tuning, tune_game, with_baselines
+from advgame.pipeline.tune import Tuning, tune_game
 from advgame.training.folder import Folder
 from advgame.training.trainer import RunTrainer
 from advgame.workers import Workers
@@ -57,9 +58,10 @@ class FilterRun:
         if fitted.result.succeeded:
             recipe = with_steps_taken(recipe, fitted.result)
             saved = self._saved_filter(fitted, side_models, recipe)
+            rivals = self._rivals(tuning, saved) if self.is_first else None
             tested = self._tested_filter(side_models, recipe) or saved
-            if self.is_first:
-                record = self._reported(record, tuning, saved, tested)
+            if rivals is not None:
+                record = self._reported(record, saved, tested, rivals)
         if self.is_first:
             write_json(self.folder.result, record.export())
             self.trainer.close_log(record.settings, record.scalars(), record.result.status)
@@ -90,35 +92,32 @@ class FilterRun:
                 self.folder.remove_messages_from(rank=team.size)
         return saved
 
+    def _rivals(self, tuning: Tuning | None, saved: Calibrated) -> Rivals:
+        if self.prepared.wants_baselines and tuning is not None:
+            log.info("Saved the model. The baselines come next, and baselines=false skips them")
+        return Rivals(self.prepared, tuning, saved.filter, self.folder, self.workers)
+
     def _tested_filter(self, side_models: SideModels, recipe: Recipe) -> Calibrated | None:
-        fitted = side_models.tested
-        if fitted is None:
+        tested = side_models.tested()
+        if tested is None:
             return None
-        if not fitted.result.succeeded:
-            self.notes.say(
-                f"Warning: the model that was tested is not certified: {fitted.result.reason}"
-            )
+        result = tested.fitted.result
+        if not result.succeeded:
+            self.notes.say(f"Warning: the model that was tested is not certified: {result.reason}")
         prepared = self.prepared
         return make_filter(
-            fitted, side_models.tested_folds, recipe, prepared.training, prepared.objective
+            tested.fitted, tested.folds, recipe, prepared.training, prepared.objective
         )
 
     def _reported(
-        self, record: RunRecord, tuning: Tuning | None, saved: Calibrated, tested: Calibrated
+        self, record: RunRecord, saved: Calibrated, tested: Calibrated, rivals: Rivals
     ) -> RunRecord:
-        prepared = self.prepared
-        findings = examine(prepared, saved, tested, self.notes)
+        findings = examine(self.prepared, saved, tested, self.notes)
         record = replace(record, model=saved.filter, findings=findings)
         write_json(self.folder.result, record.export())  # in case the baselines are cut short
-        if prepared.wants_baselines and tuning is not None:
-            log.info("Saved the model. The baselines come next, and baselines=false skips them")
-        if tuning is not None:
-            tuning = with_baselines(tuning, prepared, self.folder, self.workers)
-        findings = compared(
-            findings, prepared, tuning, saved.filter, tested.filter, self.workers, self.notes
-        )
+        findings = compared(findings, self.prepared, tested.filter, rivals, self.notes)
         if findings.report is not None:
             write_report(findings.report, self.folder.path)
-        for name, baseline in findings.baselines.items():
+        for name, baseline in rivals.beside_saved().items():
             save(baseline, self.folder.baseline(name))
         return replace(record, findings=findings)

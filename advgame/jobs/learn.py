@@ -202,7 +202,7 @@ class _CorrectedGame:
     def _fold_models(self, recipe: Recipe) -> Iterator[Scorer]:
         """Begin the folds' fits."""
         self.training.encode_folds_(self.workers)
-        problems = fold_problems(self.training.encoded)
+        problems = fold_problems(self.training)
         return self.workers.last_first(recipe.train, [(problem,) for problem in problems])
 
 

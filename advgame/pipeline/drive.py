@@ -8,7 +8,7 @@ from advgame.game.game import Game
 from advgame.pipeline.minibatch_recipe import MinibatchRecipe
 from advgame.pipeline.prepare import Prepared
 from advgame.pipeline.recipe import Fitted, FullBatchRecipe, Recipe
-from advgame.pipeline.side_fits import NO_SIDE_MODELS, SideFits, SideModels, StandIn
+from advgame.pipeline.side_fits import SideFits, SideModels, StandIn
 from advgame.training.module import GameModule
 from advgame.training.trainer import RunTrainer
 from advgame.training.validation import Validation
@@ -21,14 +21,14 @@ def drive(
 ) -> tuple[Fitted, SideModels]:
     """Return the fit, and if it has succeeded, the models for its threshold and its test."""
     if isinstance(recipe, MinibatchRecipe):
-        return _on_minibatches(recipe, prepared, trainer), NO_SIDE_MODELS
+        return _on_minibatches(recipe, prepared, trainer), SideModels([])
     assert isinstance(recipe, FullBatchRecipe)
     problem = prepared.final.problem
     game = recipe.build(problem)
     is_certified = isinstance(game, Game) and game.is_exact and not game.kind.has_leader
     side_fits = SideFits(recipe, prepared, workers, is_certified)
     fitted = _on_all_rows(recipe, game, prepared, trainer, side_fits.stand_in)
-    return fitted, side_fits.models(fitted.result) if fitted.result.succeeded else NO_SIDE_MODELS
+    return fitted, side_fits.models(fitted.result) if fitted.result.succeeded else SideModels([])
 
 
 def _on_minibatches(recipe: MinibatchRecipe, prepared: Prepared, trainer: RunTrainer) -> Fitted:

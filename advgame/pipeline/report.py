@@ -1,19 +1,17 @@
 """Stage 5: the figures on the test rows, from a model that has not seen them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cache
 
 from advgame.data.dataset import Dataset
 from advgame.data.options import Notes
-from advgame.evaluation.baselines.lineup import CLEAN, begin_baselines, fit_baselines
+from advgame.evaluation.baselines.lineup import CLEAN
 from advgame.evaluation.metrics import Metrics, measure
 from advgame.evaluation.report import Report, build_report
 from advgame.filter.model import Filter
 from advgame.pipeline.calibrate import Calibrated
 from advgame.pipeline.prepare import Prepared
-from advgame.pipeline.tune import Tuning
-from advgame.workers import Workers
+from advgame.pipeline.rivals import Rivals
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +24,6 @@ class Findings:
         validation: The validation rows within the training rows, at the tested threshold.
         alarm: Says that the filter is of no use, if so.
         report: Only after tuning.
-        baselines: The tuned baselines that are saved beside the model.
     """
 
     tested_threshold: float
@@ -35,7 +32,6 @@ class Findings:
     alarm: str | None
     logistic_regression: Metrics | None = None
     report: Report | None = None
-    baselines: dict[str, Filter] = field(default_factory=dict)
 
 
 def examine(prepared: Prepared, saved: Calibrated, tested: Calibrated, notes: Notes) -> Findings:
@@ -53,38 +49,19 @@ def examine(prepared: Prepared, saved: Calibrated, tested: Calibrated, notes: No
 
 
 def compared(
-    findings: Findings,
-    prepared: Prepared,
-    tuning: Tuning | None,
-    saved: Filter,
-    tested: Filter,
-    workers: Workers,
-    notes: Notes,
+    findings: Findings, prepared: Prepared, tested: Filter, rivals: Rivals, notes: Notes
 ) -> Findings:
-    """Add the baselines, and after tuning the report."""
-    settings: dict[str, dict[str, Any]] = {}
-    if tuning is not None:
-        settings = {name: tuned.settings for name, tuned in tuning.baselines.items()}
-    elif prepared.wants_baselines:
-        settings = {CLEAN: tested.record.settings}
-
-    is_shared = prepared.team.size > 1  # then one rank has no more than the sample
-    if settings and is_shared and prepared.is_sampled:
-        notes.say("Warning: the baselines are trained on the tuning sample, and not on all rows")
-    training = prepared.sample if is_shared else prepared.training
-    rivals = fit_baselines(training, prepared.objective, settings, tested, workers)
-    if rivals:
-        findings = replace(findings, logistic_regression=_metrics(rivals[CLEAN], prepared.test))
-    if tuning is None:
-        return findings
-
-    saved_rivals: Callable[[], dict[str, Filter]] = rivals.copy
-    if is_shared:  # they would not have the saved model's features, so none is saved
-        saved_rivals = dict
-    elif settings and prepared.final is not prepared.training:
-        saved_rivals = begin_baselines(prepared.final, prepared.objective, settings, saved, workers)
-    report = build_report(tested, rivals, prepared.test, prepared.objective.budgets, notes.warnings)
-    return replace(findings, report=report, baselines=saved_rivals())
+    """Add plain logistic regression, and after tuning the report."""
+    rivals.warn(notes)
+    baselines = cache(lambda: rivals.beside_tested(tested))
+    if prepared.wants_tuning:
+        budgets = prepared.objective.budgets
+        report = build_report(tested, baselines, prepared.test, budgets, notes.warnings)
+        findings = replace(findings, report=report)
+    if CLEAN in baselines():
+        plain = _metrics(baselines()[CLEAN], prepared.test)
+        findings = replace(findings, logistic_regression=plain)
+    return findings
 
 
 def _metrics(model: Filter, data: Dataset) -> Metrics:

@@ -1,6 +1,6 @@
 """The fits beside that of the saved model: the tested one, and the folds' for both thresholds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -11,21 +11,26 @@ from advgame.filter.scorers import Scorer
 from advgame.pipeline.calibrate import for_folds, with_steps_taken
 from advgame.pipeline.prepare import Prepared
 from advgame.pipeline.recipe import Fitted, FullBatchRecipe
-from advgame.progress import progress
 from advgame.solvers.result import Result
 from advgame.workers import Workers
+
+PROGRESS_TITLE = "Fitting for the threshold and the test"
+
+
+@dataclass(frozen=True)
+class Tested:
+    """The fit without the test rows, and the models of its folds."""
+
+    fitted: Fitted
+    folds: list[Scorer]
 
 
 @dataclass(frozen=True)
 class SideModels:
-    """`tested` is None, and has no folds, if the saved model is the tested one."""
+    """`tested` waits for its fits. It gives None if the saved model is the tested one."""
 
     saved_folds: list[Scorer]
-    tested: Fitted | None
-    tested_folds: list[Scorer]
-
-
-NO_SIDE_MODELS = SideModels([], None, [])
+    tested: Callable[[], Tested | None] = lambda: None
 
 
 class StandIn:
@@ -57,22 +62,21 @@ class SideFits:
         self.prepared = prepared
         self.workers = workers
         self.is_certified = is_certified
-        self.is_refitted = prepared.final is not prepared.training
-        prepared.training.encode_folds_(workers)
-        prepared.final.encode_folds_(workers)
-        training = prepared.training.encoded
+        training = prepared.training
         fold_recipe = for_folds(recipe, is_certified)
-        problems = fold_problems(training)
+        self.is_refitted = prepared.final is not training
+        training.encode_folds_(workers)
+        prepared.final.encode_folds_(workers)
         usable = [place for place, fold in enumerate(training.folds) if fold.has_both_classes]
         self._stand_ins_place = max(usable, default=0)
 
-        tasks = [(recipe, training.problem)] if self.is_refitted else []
+        # The saved model's folds come first, so that it can be saved while the others go on.
         if self.is_refitted:
-            tasks += [(fold_recipe, each) for each in fold_problems(prepared.final.encoded)[::-1]]
+            self._final_fits = self._begun(fold_recipe, fold_problems(prepared.final))
+            self._tested_fit = self._begun(recipe, [training.problem])
+        problems = fold_problems(training)
         watched = problems.pop(self._stand_ins_place)
-        tasks += [(fold_recipe, each) for each in problems[::-1]]  # the largest first
-        self._n_tasks = len(tasks)
-        self._results: Iterator[Fitted] = workers.map(FullBatchRecipe.fit_without_strategy, tasks)
+        self._training_fits = self._begun(fold_recipe, problems)
         self.stand_in = StandIn(fold_recipe, training.folds[self._stand_ins_place], watched)
 
     def models(self, result: Result) -> SideModels:
@@ -86,13 +90,21 @@ class SideFits:
             return SideFits(recipe, self.prepared, self.workers, is_certified)._collected()
         return self._collected()
 
+    def _begun(self, recipe: FullBatchRecipe, problems: list[Problem]) -> Iterator[Fitted]:
+        tasks = [(problem,) for problem in problems]
+        return self.workers.last_first(recipe.fit_without_strategy, tasks, PROGRESS_TITLE)
+
     def _collected(self) -> SideModels:
-        watched = self.stand_in.model_after(None)
-        fits = list(progress(self._results, "Fitting for the threshold", "fits", self._n_tasks))
-        n_others = len(self.prepared.training.folds) - 1
-        smallest_first = [fit.scorer for fit in reversed(fits)]
-        training_folds = smallest_first[:n_others]
-        training_folds.insert(self._stand_ins_place, watched)
         if not self.is_refitted:
-            return SideModels(training_folds, None, [])
-        return SideModels(smallest_first[n_others:-1], fits[0], training_folds)
+            return SideModels(self._training_folds())
+        return SideModels([fit.scorer for fit in self._final_fits], self._tested)
+
+    def _tested(self) -> Tested:
+        [fitted] = self._tested_fit
+        return Tested(fitted, self._training_folds())
+
+    def _training_folds(self) -> list[Scorer]:
+        watched = self.stand_in.model_after(None)
+        models = [fit.scorer for fit in self._training_fits]
+        models.insert(self._stand_ins_place, watched)
+        return models

@@ -1,6 +1,7 @@
 """Stage 2: the open settings of the game and of its baselines, and their file `tuning.json`."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from advgame.data.options import Notes
 from advgame.errors import InputError
 from advgame.evaluation import tuning
-from advgame.evaluation.baselines.lineup import BASELINES, tune_baselines
+from advgame.evaluation.baselines.lineup import BASELINES, begin_tuning
 from advgame.evaluation.tuning import TrialLog, Tuned
 from advgame.files import checksum, write_json
 from advgame.pipeline.prepare import Prepared
@@ -78,13 +79,15 @@ def tune_game(prepared: Prepared, folder: Folder, workers: Workers, notes: Notes
     return _kept(Tuning(game, {}, prepared.digest), folder)
 
 
-def with_baselines(chosen: Tuning, prepared: Prepared, folder: Folder, workers: Workers) -> Tuning:
-    """Choose the baselines' settings too, unless the run has done so."""
+def begin_tuning_baselines(
+    chosen: Tuning, prepared: Prepared, folder: Folder, workers: Workers
+) -> Callable[[], dict[str, Tuned]]:
+    """Choose their settings too, unless the run has done so. Return a function that waits."""
     if chosen.baselines or not prepared.wants_baselines:
-        return chosen
+        return chosen.baselines.copy
     logs = partial(_log, prepared, folder)
-    baselines = tune_baselines(prepared.sample, prepared.objective, workers, logs)
-    return _kept(replace(chosen, baselines=baselines), folder)
+    wait = begin_tuning(prepared.sample, prepared.objective, workers, logs)
+    return lambda: _kept(replace(chosen, baselines=wait()), folder).baselines
 
 
 def _log(prepared: Prepared, folder: Folder, method: str) -> TrialLog:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from advgame.data.encoder import Encoder
@@ -23,18 +24,21 @@ PLAIN_TREES = "trees"  # the same, beside trees
 RETRAINING_ROUNDS = 15
 TREE_RETRAINING_ROUNDS = 6
 RETRAINING_TOL = 0.1  # of a loose bound. The draw of the copies moves the scores more
-RETRAINING_EFFORT = 3  # about its time, as a multiple of another baseline's
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """`title` follows the one before it in a table, and `short_title` stands alone."""
+    """`title` follows the one before it in a table, and `short_title` stands alone.
+
+    `effort` is about its time, as a multiple of a plain baseline's.
+    """
 
     title: str
     short_title: str
     is_for_clean_data: bool = False
     is_trees: bool = False
     is_retrained: bool = False
+    effort: int = 1
 
 
 BASELINES = {
@@ -42,13 +46,19 @@ BASELINES = {
     "frozen_trees": Baseline("the same, on frozen columns", "frozen columns", is_trees=True),
     "monotone_trees": Baseline("the same, monotone", "monotone trees", is_trees=True),
     "retrained_trees": Baseline(
-        "the same, retrained on attacks", "retrained trees", is_trees=True, is_retrained=True
+        "the same, retrained on attacks",
+        "retrained trees",
+        is_trees=True,
+        is_retrained=True,
+        effort=3,
     ),
     "logistic": Baseline("logistic regression", "logistic"),
     CLEAN: Baseline("logistic, tuned for clean data", "logistic, clean", is_for_clean_data=True),
-    "retrained": Baseline("logistic, retrained on attacks", "retrained", is_retrained=True),
+    "retrained": Baseline(
+        "logistic, retrained on attacks", "retrained", is_retrained=True, effort=3
+    ),
     "non_negative": Baseline("logistic, with w ≥ 0", "w ≥ 0"),
-    "bounded": Baseline("logistic, with tuned bounds", "tuned bounds"),
+    "bounded": Baseline("logistic, with tuned bounds", "tuned bounds", effort=3),
     "tfidf": Baseline("TF-IDF with a linear SVM", "TF-IDF SVM", is_for_clean_data=True),
 }
 
@@ -75,13 +85,13 @@ def baseline_methods(budgets: list[int] | None, encoder: Encoder) -> dict[str, M
     return methods
 
 
-def tune_baselines(
+def begin_tuning(
     training: TrainingSet,
     objective: Objective,
     workers: Workers,
     logs: Callable[[str], TrialLog | None] = lambda name: None,
-) -> dict[str, Tuned]:
-    """Choose each baseline's λ as the game's settings are chosen.
+) -> Callable[[], dict[str, Tuned]]:
+    """Set the workers to tune each baseline as the game is, and return a function that waits.
 
     That makes logistic regression give up recall on clean data too. So it is also tuned without
     attacks, as TF-IDF is, to show the true price of robustness.
@@ -99,28 +109,20 @@ def tune_baselines(
             logs(name),
             BASELINES[name].is_retrained,
         )
-    return _collected(workers.as_done(_tuned, tasks), methods, "Tuning the baselines")
+    return partial(_collected, workers.as_done(_tuned, tasks), methods, "Tuning the baselines")
 
 
-def fit_baselines(
-    training: TrainingSet,
-    objective: Objective,
-    settings: dict[str, dict[str, Any]],
-    reference: Filter,
-    workers: Workers,
-) -> dict[str, Filter]:
-    """Train and calibrate the baselines that `settings` has, to stand beside `reference`."""
-    return begin_baselines(training, objective, settings, reference, workers)()
-
-
-def begin_baselines(
+def begin_fits(
     training: TrainingSet,
     objective: Objective,
     settings: dict[str, dict[str, Any]],
     reference: Filter,
     workers: Workers,
 ) -> Callable[[], dict[str, Filter]]:
-    """Set the workers to `fit_baselines`, and return a function that waits for them."""
+    """Set the workers to train and calibrate the baselines that `settings` has.
+
+    Return a function that waits for them. They are to stand beside `reference`.
+    """
     untuned = baseline_methods(objective.budgets, training.encoder)
     methods = {name: untuned[name].with_settings(chosen) for name, chosen in settings.items()}
     tasks = {
@@ -160,7 +162,7 @@ def _calibrated(method: Method, rows: Encoded, target_fpr: float) -> Calibration
 
 def _collected(results: Iterable[tuple[str, T]], names: Iterable[str], title: str) -> dict[str, T]:
     """Show the progress of the results, and return them in the order of the `names`."""
-    efforts = {name: RETRAINING_EFFORT if BASELINES[name].is_retrained else 1 for name in names}
+    efforts = {name: BASELINES[name].effort for name in names}
     by_name = {}
     with progress(None, title, "baselines", sum(efforts.values())) as bar:
         for name, result in results:
@@ -170,7 +172,7 @@ def _collected(results: Iterable[tuple[str, T]], names: Iterable[str], title: st
 
 
 def _slowest_first(names: Iterable[str]) -> list[str]:
-    return sorted(names, key=lambda name: not BASELINES[name].is_retrained)
+    return sorted(names, key=lambda name: -BASELINES[name].effort)
 
 
 def _rows_for(name: str, training: TrainingSet) -> Encoded:
