@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
+from advgame.errors import InputError
 from advgame.memory import freeze_new_imports, suit_to_training
 from advgame.progress import progress
 
@@ -31,6 +32,7 @@ class Workers:
         """Take the config's `jobs`, in which −1 stands for every core."""
         from joblib import cpu_count
 
+        check_jobs(jobs)
         return cls(cpu_count() if jobs == -1 else jobs)
 
     def warm_up(self, function: Callable[..., Any]) -> Iterator[bool]:
@@ -101,6 +103,11 @@ class Workers:
             results = parallel(delayed(_in_worker)(function, *task) for task in tasks)
         self._running.append(results)
         return results
+
+
+def check_jobs(jobs: int) -> None:
+    if jobs < 1 and jobs != -1:
+        raise InputError(f"jobs must be 1 or more, or -1 for every core, not {jobs}")
 
 
 def _with_name(name: str, function: Callable[..., T], *arguments: Any) -> tuple[str, T]:

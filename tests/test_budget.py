@@ -135,3 +135,21 @@ def test_what_it_cannot_play_is_refused(options, scale, cause):
     x, y = mail()
     with pytest.raises(InputError, match=cause):
         Game(LinearLearner(25), BudgetAdversary(**options), scale * x, y)
+
+
+def test_the_last_step_extrapolates_the_weights_and_a_checkpoint_of_it_needs_no_other():
+    x, y = mail()
+    module = GameModule(budget_game(x, y), tol=1e-4)
+    trainer = Trainer(max_epochs=-1, **QUIET)
+    trainer.fit(module)
+    trainer.save_checkpoint("last.ckpt")
+    game = module.game
+    assert game.certify(1e-4).converged
+    resumed = GameModule(budget_game(x, y), tol=1e-4)
+    Trainer(max_epochs=-1, **QUIET).fit(resumed, ckpt_path="last.ckpt")
+    assert resumed.result.steps == module.result.steps
+    assert resumed.result.certificate == module.result.certificate
+
+    smoothed_weights = game.adversary.answered_weights.detach()
+    game.learner.play_(torch.cat([smoothed_weights, game.learner.action()[-1:]]))
+    assert not game.certify(1e-4).converged

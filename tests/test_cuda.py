@@ -79,7 +79,8 @@ def test_a_run_on_the_gpu_saves_the_filter_of_the_cpu(data, learner):
     path = mail_folders() if data == "mail" else write("t.csv", table().to_csv(index=False))
     settings = (f"data.path={path}", "tune=false", f"learner={learner}", "max_steps=20")
     cpu, gpu = (advgame.train(*settings, f"trainer.accelerator={a}").model for a in ("cpu", "gpu"))
-    np.testing.assert_allclose(gpu.scorer.slopes, cpu.scorer.slopes, atol=1e-2)
+    allowance = 1e-3 if learner == "linear" else 0.03  # each device draws other attacks
+    np.testing.assert_allclose(gpu.scorer.slopes, cpu.scorer.slopes, atol=allowance)
 
 
 def test_minibatches_in_half_precision():

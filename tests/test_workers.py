@@ -74,3 +74,10 @@ def test_progress_is_a_few_plain_lines_off_a_terminal(capsys, monkeypatch):
     [line] = capsys.readouterr().err.splitlines(keepends=True)
     assert line.startswith("Counting: 0% after 00:00, about ")
     assert line.endswith(" left\n")
+
+
+def test_tasks_of_rising_size_begin_with_the_last_and_return_in_order():
+    begun = []
+    results = workers.Workers().last_first(lambda k: begun.append(k) or -k, [(1,), (2,), (3,)])
+    assert list(results) == [-1, -2, -3]
+    assert begun == [3, 2, 1]

@@ -32,6 +32,9 @@ def run(arguments: Sequence[str]) -> int:
         metavar="R",
         help="exit with 1 if the recall at the saved threshold is below R at any budget",
     )
+    parser.add_argument(
+        "--jobs", type=int, default=-1, metavar="N", help="processes for --train; -1 is every core"
+    )
     args = parser.parse_intermixed_args(arguments)
     if args.min_recall is not None and not 0 <= args.min_recall <= 1:
         raise InputError(f"--min-recall must lie between 0 and 1, not {args.min_recall}")
@@ -39,7 +42,9 @@ def run(arguments: Sequence[str]) -> int:
 
     options = data_options(args.paths)
     learner = learner_class(args.learner)
-    report = evaluate(args.model, options, args.out, args.budgets, args.train, learner)
+    report = evaluate(
+        args.model, options, args.out, args.budgets, args.train, learner, jobs=args.jobs
+    )
     show(f"{summarise_report(report)}\n\nReport: {args.out / 'report.html'}")
     if args.min_recall is not None and report["lowest_recall"] < args.min_recall:
         show(

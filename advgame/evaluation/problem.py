@@ -83,6 +83,22 @@ class Encoded:
     folds: list[Fold]
     views: FeatureViews
 
+    def unordered(self) -> "Encoded":
+        """Leave out the order of the words, which is large, and which only passages need."""
+
+        def without_order(views: FeatureViews) -> FeatureViews:
+            return replace(views, order=None)
+
+        folds = [
+            replace(
+                fold,
+                positives=without_order(fold.positives),
+                negatives=without_order(fold.negatives),
+            )
+            for fold in self.folds
+        ]
+        return Encoded(self.problem, folds, without_order(self.views))
+
 
 class Scaling(Enum):
     """How a table's numbers become features."""

@@ -17,7 +17,6 @@ from advgame.workers import Workers
 # For each round, the rungs without a gain after which a direction is given up. The first round
 # never gives up, because the score can be flat or dip on the way to the best value.
 PATIENCE = (None, 2)
-BRIEF_PATIENCE = (1,)  # for a method whose trials take long
 
 
 @dataclass(frozen=True)
@@ -65,13 +64,16 @@ def tune(
     workers: Workers,
     log: TrialLog | None = None,
     on_trial: Callable[[], Any] = lambda: None,
-    is_brief: bool = False,
+    most_losses: int | None = None,
 ) -> Tuned:
-    """From the method's present settings, move each open one to its best rung, in turns."""
+    """From the method's present settings, move each open one to its best rung, in turns.
+
+    With `most_losses`, a direction is also given up once so many rungs score below the best one.
+    """
     if not method.ladders():
         return Tuned(method.settings(), score=None, trials=[])
-    search = _Search(method, folds, objective, workers, log, on_trial)
-    for patience in BRIEF_PATIENCE if is_brief else PATIENCE:
+    search = _Search(method, folds, objective, workers, log, on_trial, most_losses)
+    for patience in PATIENCE:
         for name, ladder in method.ladders().items():
             search.climb(name, ladder, patience)
             search.climb(name, ladder[::-1], patience)
@@ -100,6 +102,7 @@ class _Search:
     workers: Workers
     log: TrialLog | None
     on_trial: Callable[[], Any]
+    most_losses: int | None
 
     def __post_init__(self) -> None:
         self.trials: list[dict[str, Any]] = []
@@ -110,6 +113,7 @@ class _Search:
         """Try the rungs after the best one so far. Each fit starts from the one before it."""
         latest = self.best
         rungs_without_gain = 0
+        losses = 0
         for value in ladder[ladder.index(self.best.settings[name]) + 1 :]:
             settings = self.best.settings | {name: value}
             rungs_without_gain += 1
@@ -118,7 +122,11 @@ class _Search:
                 if latest.score > self.best.score + self.objective.least_gain:
                     self.best = latest
                     rungs_without_gain = 0
-            if rungs_without_gain == patience:
+                    losses = 0
+            score = _score_in(self.trials, settings)
+            assert score is not None
+            losses += score < self.best.score - self.objective.least_gain
+            if rungs_without_gain == patience or losses == self.most_losses:
                 return
 
     def _try(self, settings: dict[str, Any], starts: Sequence[Scorer | None]) -> _Trial:

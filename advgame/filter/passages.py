@@ -1,6 +1,7 @@
 """The best passage of each view. Pasting text before or after leaves every passage in place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -34,6 +35,7 @@ LENGTHS = (
 )
 # Sums of multiples of this are exact, so a passage scores the same whatever stands around it.
 WEIGHT_STEP = 2.0**-32
+BLOCK_WORDS = 20_000  # so that the passes stay within the processor's cache
 
 
 def best_passages(
@@ -43,6 +45,22 @@ def best_passages(
 
     It is −∞ for a view without words. Each length takes one pass over the words.
     """
+    return np.concatenate([_in_block(block, weights, factor) for block in _blocks(order)])
+
+
+def _blocks(order: TokenViews) -> Iterator[TokenViews]:
+    """Yield the views in runs of about `BLOCK_WORDS`, each view as a row of its own."""
+    block_numbers = order.view_starts[:-1] // BLOCK_WORDS
+    bounds = [0, *(np.flatnonzero(np.diff(block_numbers)) + 1), len(block_numbers)]
+    for first, end in pairwise(bounds):
+        starts = order.view_starts[first : end + 1]
+        tokens = order.tokens[starts[0] : starts[-1]]
+        yield TokenViews(tokens, starts - starts[0], np.arange(len(starts)))
+
+
+def _in_block(
+    order: TokenViews, weights: np.ndarray, factor: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
     words = order.tokens
     places = np.arange(len(words))
     word_weights = np.round(weights[words] / WEIGHT_STEP) * WEIGHT_STEP

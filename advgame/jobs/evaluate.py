@@ -44,6 +44,7 @@ def evaluate(
     adversary: dict[str, Any] | None = None,
     threshold: float | None = None,
     target_fpr: float | None = None,
+    jobs: int = -1,
 ) -> dict[str, Any]:
     """Do what `advgame evaluate` does, and return the content of `report.json`.
 
@@ -61,6 +62,7 @@ def evaluate(
         adversary: For your own model: keys of `adversary=budget`, such as "columns" and "change".
         threshold: For your own model: the score above which it flags a row.
         target_fpr: For your own model: the rate at which to compare recalls. By default 0.01.
+        jobs: The processes that fit the baselines on `train`. −1 is one for each core.
     """
     if out is not None and Folder(Path(out)).config.exists() and Path(out, "report.json").exists():
         raise InputError(f"{out} holds the report of a run: give another folder")
@@ -77,7 +79,7 @@ def evaluate(
     if isinstance(model, str | PathLike | Filter):
         if (adversary, threshold, target_fpr) != (None, None, None):
             raise InputError("a filter of advgame has its own adversary, threshold and target_fpr")
-        report = _on_filter(model, options, budgets, train, learner)
+        report = _on_filter(model, options, budgets, train, learner, Workers.for_jobs(jobs))
     else:
         if train is not None or learner is not None:
             raise InputError("train and learner are for a filter of advgame")
@@ -120,6 +122,7 @@ def _on_filter(
     budgets: list[int] | None,
     train: Any,
     learner: Any,
+    workers: Workers,
 ) -> Report:
     loaded = model if isinstance(model, Filter) else load(model, learner)
     notes = Notes()
@@ -129,7 +132,7 @@ def _on_filter(
     rivals = {}
     if train is not None:
         shared = options if isinstance(options, DataOptions) else DataOptions()
-        rivals = _fitted_baselines(loaded, replace(shared, path=train), budgets)
+        rivals = _fitted_baselines(loaded, replace(shared, path=train), budgets, workers)
     elif not isinstance(model, Filter):
         rivals = _stored_baselines(loaded, Folder(locate(model).parent))
     caveats = _overlap_warnings(loaded, rows)
@@ -156,7 +159,7 @@ def _same_run(baseline: Filter, model: Filter) -> bool:
 
 
 def _fitted_baselines(
-    model: Filter, options: DataOptions, budgets: list[int] | None
+    model: Filter, options: DataOptions, budgets: list[int] | None, workers: Workers
 ) -> dict[str, Filter]:
     record = model.record
     rows = read(options, Notes(), model.schema)
@@ -165,7 +168,6 @@ def _fitted_baselines(
     scaling = Scaling.ROBUST if model.encoder.is_scaled else Scaling.NONE
     training = TrainingSet(rows, Costs(**record.costs), threat_of(model), scaling=scaling)
     objective = Objective(record.tuning["objective"], record.target_fpr, budgets)
-    workers = Workers.for_jobs(-1)
     tuned = begin_tuning(training, objective, workers)()
     settings = {name: best.settings for name, best in tuned.items()}
     return begin_fits(training, objective, settings, model, workers)()

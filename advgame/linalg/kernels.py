@@ -15,6 +15,13 @@ def sorted_values(values: Tensor) -> Tensor:
     return torch.from_numpy(np.sort(values.numpy())) if values.is_cpu else values.sort().values
 
 
+def places_among(keys: Tensor, queries: Tensor) -> Tensor:
+    """Count the sorted `keys` below each query. NumPy profits from queries that rise too."""
+    if keys.is_cpu:
+        return torch.from_numpy(np.searchsorted(keys.numpy(), queries.numpy()))
+    return torch.searchsorted(keys, queries)
+
+
 class CompressedRows:
     """A matrix in the CSR format, for its products with vectors. It shares the three tensors."""
 

@@ -10,6 +10,8 @@ from torch import Tensor
 from advgame.linalg.kernels import CompressedRows
 
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", UserWarning)
+# Torch 2.11 says this even when the checks are turned off explicitly.
+warnings.filterwarnings("ignore", "Sparse invariant checks are implicitly disabled", UserWarning)
 
 # Wide chunks are faster, but pad short rows with too many zeros.
 NARROW_CHUNK = 4

@@ -43,17 +43,14 @@ class Rivals:
         prepared = self._prepared
         settings = self._settings
         training = prepared.sample if self._is_shared else prepared.training
-        wait = begin_fits(training, prepared.objective, settings, tested, self._workers)
-        # Those of a sample would not have the saved model's features.
-        are_saved = self._tuned is not None and not self._is_shared
-        if are_saved and prepared.final is not prepared.training:
+        rivals = begin_fits(training, prepared.objective, settings, tested, self._workers)()
+        if self._tuned is None or self._is_shared:  # a sample lacks the saved model's features
+            return rivals
+        self._wait_for_saved = rivals.copy
+        if prepared.final is not prepared.training:
             self._wait_for_saved = begin_fits(
                 prepared.final, prepared.objective, settings, self._saved, self._workers
             )
-            return wait()
-        rivals = wait()
-        if are_saved:
-            self._wait_for_saved = rivals.copy
         return rivals
 
     def beside_saved(self) -> dict[str, Filter]:

@@ -10,6 +10,7 @@ from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 from advgame.data.costs import Costs
 from advgame.data.options import DataOptions
 from advgame.errors import InputError
+from advgame.workers import check_jobs
 
 T = TypeVar("T")
 
@@ -73,8 +74,7 @@ class Config:
             raise InputError(
                 f"batch_size must be auto, all or a number above 0, not {self.batch_size!r}"
             )
-        if self.jobs < 1 and self.jobs != -1:
-            raise InputError(f"jobs must be 1 or more, or -1 for every core, not {self.jobs}")
+        check_jobs(self.jobs)
         if self.tuning.rows_per_class < MIN_TUNING_ROWS:
             raise InputError(f"tuning.rows_per_class must be {MIN_TUNING_ROWS} or more")
         if self.num_workers < 0:

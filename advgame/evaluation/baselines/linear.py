@@ -11,6 +11,8 @@ from advgame.filter.scorers import LinearScorer, Scorer, TfidfScorer
 from advgame.game.nash import NASH
 from advgame.game.rows import make_batch
 from advgame.learners.spec import LEARNER_REGS
+from advgame.linalg.implicit import Sum
+from advgame.linalg.operator import Rows
 from advgame.player_spec import DEFAULT_REG, Ladders
 from advgame.players.linear import LinearLearner
 
@@ -38,12 +40,17 @@ class LogisticRegression:
         return replace(self, **{name: settings[name] for name in self.settings()})
 
     def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
+        return self.train_on_sums(problem, [], start)
+
+    def train_on_sums(self, problem: Problem, summands: list[Rows], start: Scorer | None) -> Scorer:
+        """Fit to the rows that are those of the problem plus the `summands`."""
         learner = LinearLearner(
             problem.x.shape[1], self.learner_reg, lower=self.lower, upper=self.upper
         )
         if start is not None:
             learner.load_(start.tensors)
         rows = make_batch(problem.x, problem.y, problem.learner_costs, None, learner, NASH)
+        rows = rows.with_rows(Sum([*summands, rows.x]))
         return LinearScorer.of(learner.best_response([rows], self.tol).action.numpy())
 
 

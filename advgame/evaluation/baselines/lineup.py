@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 CLEAN = "clean"  # the baseline that shows what robustness costs
 PLAIN_TREES = "trees"  # the same, beside trees
+MOST_LOSSES = 2  # rungs that score worse, after which tuning turns back
+RETRAINING_LOSSES = 1  # its rungs lie twice as far apart
 RETRAINING_ROUNDS = 15
 TREE_RETRAINING_ROUNDS = 6
 RETRAINING_TOL = 0.1  # of a loose bound. The draw of the copies moves the scores more
@@ -102,13 +104,8 @@ def begin_tuning(
         is_for_clean_data = BASELINES[name].is_for_clean_data
         its_objective = replace(objective, budgets=[0]) if is_for_clean_data else objective
         folds = _rows_for(name, training).folds if methods[name].ladders() else []
-        tasks[name] = (
-            methods[name],
-            folds,
-            its_objective,
-            logs(name),
-            BASELINES[name].is_retrained,
-        )
+        most_losses = RETRAINING_LOSSES if BASELINES[name].is_retrained else MOST_LOSSES
+        tasks[name] = (methods[name], folds, its_objective, logs(name), most_losses)
     return partial(_collected, workers.as_done(_tuned, tasks), methods, "Tuning the baselines")
 
 
@@ -150,9 +147,9 @@ def begin_fits(
 
 
 def _tuned(
-    method: Method, folds: list[Fold], objective: Objective, log: TrialLog | None, is_brief: bool
+    method: Method, folds: list[Fold], objective: Objective, log: TrialLog | None, most_losses: int
 ) -> Tuned:
-    return tune(method, folds, objective, Workers(), log, is_brief=is_brief)
+    return tune(method, folds, objective, Workers(), log, most_losses=most_losses)
 
 
 def _calibrated(method: Method, rows: Encoded, target_fpr: float) -> Calibration:
@@ -177,7 +174,7 @@ def _slowest_first(names: Iterable[str]) -> list[str]:
 
 def _rows_for(name: str, training: TrainingSet) -> Encoded:
     """Retraining takes many fits, so it has only the last fold that can validate it."""
-    rows = (training if BASELINES[name].is_trees else training.scaled).encoded
+    rows = (training if BASELINES[name].is_trees else training.scaled).encoded.unordered()
     if not BASELINES[name].is_retrained:
         return rows
     usable = [fold for fold in rows.folds if fold.has_both_classes]

@@ -5,10 +5,14 @@ from itertools import cycle, islice
 from typing import Any, Self
 
 import numpy as np
+import torch
 from scipy import sparse
 
+from advgame.evaluation.baselines.linear import LogisticRegression
 from advgame.evaluation.problem import Method, Problem
 from advgame.filter.scorers import Scorer
+from advgame.linalg.convert import as_matrix
+from advgame.linalg.repeated import RepeatedRows
 from advgame.player_spec import Ladders
 
 COPIED_SHARE = 1 / 3  # of the positive rows, in each round
@@ -40,14 +44,48 @@ class Retrained:
         attack = problem.attacks.assumed
         budgets = [budget for budget in problem.attacks.budgets(attack, self.budgets) if budget]
         rng = np.random.default_rng(0)
-        grown = problem
+        grown = (
+            _AsChanges(self.method, problem)
+            if isinstance(self.method, LogisticRegression)
+            else _WrittenOut(self.method, problem)
+        )
         # Each fit starts afresh. The latest model is a poor start, since the copies exploit it.
         model = self.method.train(problem)
         for budget in islice(cycle(budgets), self.rounds):
             rows = np.flatnonzero(problem.y & (rng.random(len(problem.y)) < COPIED_SHARE))
-            grown = _with_copies(grown, rows, model.attacked(problem.x[rows], attack, budget))
-            model = self.method.train(grown)
+            model = grown.refitted_with_(rows, model.attacked(problem.x[rows], attack, budget))
         return model
+
+
+class _WrittenOut:
+    """A problem that grows by copies of its rows."""
+
+    def __init__(self, method: Method, problem: Problem) -> None:
+        self.method = method
+        self.problem = problem
+
+    def refitted_with_(self, rows: np.ndarray, features: Any) -> Scorer:
+        self.problem = _with_copies(self.problem, rows, features)
+        return self.method.train(self.problem)
+
+
+class _AsChanges:
+    """The same for a linear model, which needs of each copy only its few changes."""
+
+    def __init__(self, method: LogisticRegression, problem: Problem) -> None:
+        self.method = method
+        self.x = problem.x
+        self.originals = as_matrix(problem.x)
+        self.sources = torch.arange(len(problem.y))
+        self.changes = replace(problem, x=sparse.csr_array(problem.x.shape))
+
+    def refitted_with_(self, rows: np.ndarray, features: Any) -> Scorer:
+        self.changes = _with_copies(self.changes, rows, sparse.csr_array(features - self.x[rows]))
+        self.sources = torch.cat([self.sources, torch.from_numpy(rows)])
+        repeated = RepeatedRows(
+            self.originals, self.sources, torch.ones(len(self.sources)).double()
+        )
+        return self.method.train_on_sums(self.changes, [repeated], start=None)
 
 
 def _with_copies(problem: Problem, rows: np.ndarray, features: Any) -> Problem:

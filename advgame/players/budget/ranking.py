@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from advgame.linalg.implicit import Sum, prefix_sums
-from advgame.linalg.kernels import rising_order, sorted_values
+from advgame.linalg.kernels import places_among, rising_order, sorted_values
 from advgame.linalg.windows import Entries, Windows, spans
 from advgame.players.budget.ladder import LadderRows
 
@@ -87,7 +87,7 @@ class Ranking:
         self._own_ranks = self._keys & ((1 << rank_bits) - 1)
         self._own_sums = _running_sums(self._moments.index_select(0, self._own_ranks))
         self._row_keys = rows.sources << rank_bits
-        self._row_starts = torch.searchsorted(self._keys, self._row_keys)
+        self._row_starts = places_among(self._keys, self._row_keys)
         self._sums_before_row = self._own_sums[self._row_starts]
         self.last_ranks = self._last_ranks()
 
@@ -96,7 +96,7 @@ class Ranking:
         if len(self.budgets) == 0:
             return self.columns
         ranked_prices = prices[self.columns]
-        own_prices = self.rows.words.matvec(prices.where(rates > 0, 0))
+        own_prices = self.rows.originals.matvec(prices.where(rates > 0, 0))
         deepest = torch.searchsorted(
             ranked_prices.cumsum(0), self.budgets.max() + own_prices.max(), right=True
         )
@@ -236,13 +236,13 @@ class Ranking:
         return self._sums.index_select(0, n_ranks) - own if self.adds else own
 
     def _own_totals(self, n_ranks: Tensor, rows: Tensor | slice = EVERY_ROW) -> Tensor:
-        ends = torch.searchsorted(self._keys, self._row_keys[rows] + n_ranks)
+        ends = places_among(self._keys, self._row_keys[rows] + n_ranks)
         return self._own_sums.index_select(0, ends) - self._sums_before_row[rows]
 
     def _own_between(self, first_ranks: Tensor, end_ranks: Tensor) -> tuple[Tensor, Tensor]:
         """Return the rows' own words in a range of ranks: where each row begins, and the ranks."""
-        starts = torch.searchsorted(self._keys, self._row_keys + first_ranks)
-        offsets, places = spans(starts, torch.searchsorted(self._keys, self._row_keys + end_ranks))
+        starts = places_among(self._keys, self._row_keys + first_ranks)
+        offsets, places = spans(starts, places_among(self._keys, self._row_keys + end_ranks))
         return offsets, self._own_ranks.index_select(0, places)
 
     def _entries(self, offsets: Tensor, ranks: Tensor, values: Tensor) -> Entries:
