@@ -102,7 +102,7 @@ def test_a_real_client_gets_every_command_answered(server, model):
         assert verdict.score == pytest.approx(model.decision_function(raw)[0], abs=1e-3)
         assert bool(server.call(aiospamc.report_if_spam, raw).body) == is_spam
     assert server.call(aiospamc.symbols, SPAM).body == b"ADVGAME_SPAM"
-    assert b"lunch" in server.call(aiospamc.report, HAM).body
+    assert b"meeting" in server.call(aiospamc.report, HAM).body
     processed = server.call(aiospamc.process, b"X-Spam-Flag: NO\n" + SPAM).body
     assert processed.startswith(b"X-Spam-Flag: YES\n") and processed.split(b"\n", 2)[2] == SPAM
     assert server.call(aiospamc.headers, SPAM).body == processed[: processed.index(b"\n\n") + 2]
