@@ -1,6 +1,7 @@
 """Matrices with more entries than memory, known by their structure."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from advgame.errors import InputError
+from advgame.linalg.kernels import IndexedSums
 from advgame.linalg.operator import Rows
 
 MAX_EXPORTED_ENTRIES = 50_000_000  # `export` makes them dense first: 400 MB
@@ -120,9 +122,10 @@ class Staircase(ColumnSubset):
         is_early = torch.arange(len(self.columns), device=self.steps.device) < self.steps[:, None]
         return torch.where(is_early, self.before.outer(self.early), self.after.outer(self.late))
 
-    def _sum_by_step(self, values: Tensor) -> Tensor:
-        """Add up one value a row, over the rows that have the same step."""
-        return values.new_zeros(len(self.columns) + 1).index_add_(0, self.steps, values)
+    @cached_property
+    def _sum_by_step(self) -> IndexedSums:
+        """Adds up one value a row, over the rows that have the same step."""
+        return IndexedSums(self.steps, len(self.columns) + 1)
 
     def _squared(self) -> Self:
         """Return the matrix of the squared entries."""

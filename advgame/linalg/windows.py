@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor
 
 from advgame.linalg.implicit import ColumnSubset, prefix_sums
-from advgame.linalg.kernels import CompressedRows
+from advgame.linalg.kernels import CompressedRows, IndexedSums
 from advgame.linalg.operator import Rows
 
 
@@ -34,8 +34,7 @@ class Windows(ColumnSubset):
 
     def rmatvec(self, u: Tensor) -> Tensor:
         weighted = self.heights * u
-        changes = u.new_zeros(len(self.columns) + 1)
-        changes.index_add_(0, self.starts, weighted).index_add_(0, self.stops, weighted, alpha=-1)
+        changes = self._by_start(weighted) - self._by_stop(weighted)
         return self.scatter(self.profile * changes.cumsum(0)[:-1])
 
     def gram_diagonal(self, u: Tensor) -> Tensor:
@@ -54,6 +53,14 @@ class Windows(ColumnSubset):
         places = torch.arange(len(self.columns), device=self.starts.device)
         is_inside = (self.starts[:, None] <= places) & (places < self.stops[:, None])
         return self.heights.outer(self.profile).where(is_inside, 0)
+
+    @cached_property
+    def _by_start(self) -> IndexedSums:
+        return IndexedSums(self.starts, len(self.columns) + 1)
+
+    @cached_property
+    def _by_stop(self) -> IndexedSums:
+        return IndexedSums(self.stops, len(self.columns) + 1)
 
     def _squared(self) -> Self:
         return replace(self, profile=self.profile.square(), heights=self.heights.square())
