@@ -1,4 +1,3 @@
-import gc
 import logging
 import os
 
@@ -8,6 +7,7 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from advgame.cli.main import main
+from advgame.memory import freeze_new_imports, suit_to_training
 
 
 def pytest_collection_finish():
@@ -15,7 +15,8 @@ def pytest_collection_finish():
     os.environ["OMP_NUM_THREADS"] = os.environ["LOKY_MAX_CPU_COUNT"] = "1"
     threadpool_limits(1)
     torch.set_num_threads(1)
-    gc.freeze()
+    suit_to_training()
+    freeze_new_imports()
 
 
 @pytest.fixture(autouse=True)
@@ -56,8 +57,10 @@ def short_tuning(monkeypatch, short_baselines):
 
 
 @pytest.fixture
-def cli(capsys):
+def cli(capsys, monkeypatch):
     """Run a command in this process; return its exit code, stdout and stderr."""
+    # Hydra composes the whole config once more to look for `hydra.mode`, which no test sets.
+    monkeypatch.setattr("hydra._internal.hydra.Hydra.get_mode", lambda *_, **__: None)
 
     def run(*arguments):
         code = main([str(argument) for argument in arguments])

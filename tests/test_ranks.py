@@ -11,7 +11,7 @@ import ranks_job
 import torch
 from games import QUIET
 from lightning import Trainer
-from ranks_job import CASES, UNTUNED, module_of
+from ranks_job import CASES, ROUGH_CASES, UNTUNED, module_of
 from samples import mail_folders, message, result, table, write
 
 import advgame
@@ -80,7 +80,7 @@ def check_modules():
             torch.testing.assert_close(
                 action,
                 alone.learner.action(),
-                atol=2e-2 if name in ("danskin", "budget") else 2e-4,
+                atol=2e-2 if name in ROUGH_CASES else 2e-4,
                 rtol=0,
             )
     assert (first["nash"][2], second["nash"][2]) == ((25, 26), (25, 25))

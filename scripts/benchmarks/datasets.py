@@ -41,10 +41,10 @@ def table(n: int, m: int = 100) -> Data:
     return rng.normal(size=(n, m)) + shared + np.outer(y, rng.normal(size=m) / 3), y
 
 
-def paper_mail(options: Namespace, times: int = 1) -> Data:
-    """Return generated mail of the paper's size, or of some times its rows."""
+def paper_mail(options: Namespace) -> Data:
+    """Return generated mail of the paper's size."""
     shrink = 100 if options.quick else 1
-    return zipf_mail(times * PAPER_ROWS // shrink, PAPER_COLUMNS // shrink)
+    return zipf_mail(PAPER_ROWS // shrink, PAPER_COLUMNS // shrink)
 
 
 def zipf_mail(n: int, m: int = PAPER_COLUMNS) -> Data:

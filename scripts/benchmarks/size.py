@@ -1,4 +1,4 @@
-"""Peak memory, and generated mail at the paper's size and at ten times its rows."""
+"""Peak memory on real mail."""
 
 from argparse import Namespace
 
@@ -11,19 +11,10 @@ def run(options: Namespace) -> None:
     for _, data in datasets.real_mail(options):
         for game in grid.TOLERANCES:
             measure(game, "scale", data, options)
-    data = datasets.paper_mail(options)
-    step = measure("nash", "scale", data, options)
-    larger = measure("nash", "scale", datasets.paper_mail(options, 10), options)
-    print(
-        f"time per step at ten times the rows: {larger[0] / larger[1] / (step[0] / step[1]):.1f}×"
-    )
-    grid.compare("generated mail", data, "nash", options)
 
 
-def measure(
-    game: str, adversary: str, data: datasets.Data, options: Namespace
-) -> tuple[float, int]:
-    """Print the time and the peak memory of one fit, and return that time and the steps."""
+def measure(game: str, adversary: str, data: datasets.Data, options: Namespace) -> None:
+    """Print the time and the peak memory of one fit."""
     model = GameClassifier(game, adversary, 10, 0.1, device=options.device)
     model, time, peak = isolated_fit(model, data)
     x = data[0]
@@ -33,4 +24,3 @@ def measure(
         f"peak {peak / 1e6:,.0f} MB = {peak / x.nnz:.0f} bytes a non-zero",
         flush=True,
     )
-    return time, model.n_iter_
