@@ -57,7 +57,7 @@ class Ladder:
     ("scores", "best", "n_trials"),
     [((5, 4, 3, 9), 0, 3), ((5, 5, 5, 5, 9), 4, 5), ((5, 4, 6, 5, 9), 4, 5)],
 )
-def test_a_search_turns_back_after_losses_but_crosses_a_plateau(scores, best, n_trials):
+def test_a_search_turns_back_after_setbacks_but_crosses_a_plateau(scores, best, n_trials):
     method = Ladder(scores)
-    tuned = tune(method, [Fold(None, None, None)], method, Workers(), most_losses=2)
+    tuned = tune(method, [Fold(None, None, None)], method, Workers(), most_setbacks=2)
     assert (tuned.settings["rung"], len(tuned.trials)) == (best, n_trials)

@@ -153,3 +153,12 @@ def test_the_last_step_extrapolates_the_weights_and_a_checkpoint_of_it_needs_no_
     smoothed_weights = game.adversary.answered_weights.detach()
     game.learner.play_(torch.cat([smoothed_weights, game.learner.action()[-1:]]))
     assert not game.certify(1e-4).converged
+
+
+def test_a_bound_above_the_floor_does_not_stall_it():
+    rng = np.random.default_rng(1)
+    y = rng.random(120) < 0.45
+    x = rng.random((120, 60)) < rng.uniform(0, 0.6, (2, 60))[y.astype(int)]
+    adversary = BudgetAdversary([2], [0], price=rng.choice([0.5, 1, 2, np.inf], 60))
+    game = Game(LinearLearner(60, 0.05, lower=-0.1), adversary, sparse.csr_array(x), y)
+    assert solve(game, tol=1e-5, max_steps=50).status == "converged"

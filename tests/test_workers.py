@@ -12,7 +12,6 @@ from samples import mail_folders, result
 import advgame
 from advgame import progress, workers
 from advgame.evaluation import tuning
-from advgame.evaluation.baselines import lineup
 
 TUNED = ("data.path=mail", "learner.reg=3", "game=nash", "tuning.budgets=[0,2]")
 
@@ -56,12 +55,13 @@ def test_finished_trials_are_not_run_again(cli, monkeypatch):
     assert not list(Path("run").glob("tuning-*"))
 
 
-def test_a_run_that_is_stopped_in_its_baselines_has_its_model(cli, monkeypatch):
+@pytest.mark.parametrize("stage", ["evaluation.baselines.lineup._tuned", "jobs.filter_run.examine"])
+def test_a_run_that_is_stopped_in_its_test_or_its_baselines_has_its_model(stage, cli, monkeypatch):
     def stop(*_):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched:
-        patched.setattr(lineup, "_tuned", stop)
+        patched.setattr(f"advgame.{stage}", stop)
         assert cli("train", *TUNED, "adversary.reg=3", "tune=true", "output_dir=run")[0] == 130
     assert result()["status"] == "converged"
     assert advgame.load("run").threshold == result()["threshold"]

@@ -129,17 +129,19 @@ def _by_falling_rate(x: sparse.csr_array, weights: np.ndarray, prices: np.ndarra
     """
     rows = entry_rows(x.indptr)
     if len(weights) != 1:
-        return x.indices[np.lexsort((_losses(weights[rows, x.indices], prices[x.indices]), rows))]
+        return x.indices[
+            np.lexsort((_sort_keys(weights[rows, x.indices], prices[x.indices]), rows))
+        ]
     # With one ranking of the words for all rows, a quick sort of whole numbers will do.
     used = np.flatnonzero(np.bincount(x.indices, minlength=x.shape[1]))
-    ranked = used[np.argsort(_losses(weights[0, used], prices[used]), kind="stable")]
+    ranked = used[np.argsort(_sort_keys(weights[0, used], prices[used]), kind="stable")]
     rank_of = np.zeros(x.shape[1], np.int64)
     rank_of[ranked] = np.arange(len(ranked))
     row_keys = rows * len(ranked)
     return ranked[np.sort(row_keys + rank_of[x.indices]) - row_keys]
 
 
-def _losses(weights: np.ndarray, prices: np.ndarray) -> np.ndarray:
+def _sort_keys(weights: np.ndarray, prices: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(prices), -weights / prices, np.inf)
 
 

@@ -10,5 +10,5 @@ from advgame.pages import write_page
 
 def write_report(report: Report, folder: Path) -> None:
     """Write `report.html` and `report.json`."""
-    write_json(folder / "report.json", report.export())
     write_page(folder / "report.html", "report.html", charts=charts, report=report, **vars(report))
+    write_json(folder / "report.json", report.export())

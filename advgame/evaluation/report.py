@@ -72,14 +72,14 @@ class Report:
 
 def build_report(
     model: Filter,
-    rivals: Callable[[], dict[str, Filter]],
+    wait_for_baselines: Callable[[], dict[str, Filter]],
     data: Dataset,
     budgets: list[int] | None,
     caveats: list[str],
 ) -> Report:
     """Attack `model` and each of its baselines, on rows that they have not seen.
 
-    `rivals` gives the baselines. It is called late, so that workers can train them meanwhile.
+    `wait_for_baselines` is called late, so that workers can train them meanwhile.
     """
     suite = threat_of(model).attacks(model.encoder)
     sweeps = attack_sweeps(model, budgets)
@@ -94,8 +94,8 @@ def build_report(
     examples = attacked_examples(model, data, assumed, mildest_budget)
     disguises = under_disguises(model, data)
 
-    for name, rival in rivals().items():
-        models[name] = assess(rival, BASELINES[name].title, data, sweeps)
+    for name, baseline in wait_for_baselines().items():
+        models[name] = assess(baseline, BASELINES[name].title, data, sweeps)
     comparison = Comparison(suite, attacks, models, model.record.target_fpr)
     paragraphs = verdict(comparison)
     if messages is not None and isinstance(model.scorer, TextScorer) and not messages.has_passages:

@@ -64,15 +64,15 @@ def tune(
     workers: Workers,
     log: TrialLog | None = None,
     on_trial: Callable[[], Any] = lambda: None,
-    most_losses: int | None = None,
+    most_setbacks: int | None = None,
 ) -> Tuned:
     """From the method's present settings, move each open one to its best rung, in turns.
 
-    With `most_losses`, a direction is also given up once so many rungs score below the best one.
+    With `most_setbacks`, a direction is also given up once so many rungs score below the best one.
     """
     if not method.ladders():
         return Tuned(method.settings(), score=None, trials=[])
-    search = _Search(method, folds, objective, workers, log, on_trial, most_losses)
+    search = _Search(method, folds, objective, workers, log, on_trial, most_setbacks)
     for patience in PATIENCE:
         for name, ladder in method.ladders().items():
             search.climb(name, ladder, patience)
@@ -102,7 +102,7 @@ class _Search:
     workers: Workers
     log: TrialLog | None
     on_trial: Callable[[], Any]
-    most_losses: int | None
+    most_setbacks: int | None
 
     def __post_init__(self) -> None:
         self.trials: list[dict[str, Any]] = []
@@ -113,7 +113,7 @@ class _Search:
         """Try the rungs after the best one so far. Each fit starts from the one before it."""
         latest = self.best
         rungs_without_gain = 0
-        losses = 0
+        setbacks = 0
         for value in ladder[ladder.index(self.best.settings[name]) + 1 :]:
             settings = self.best.settings | {name: value}
             rungs_without_gain += 1
@@ -122,11 +122,11 @@ class _Search:
                 if latest.score > self.best.score + self.objective.least_gain:
                     self.best = latest
                     rungs_without_gain = 0
-                    losses = 0
+                    setbacks = 0
             score = _score_in(self.trials, settings)
             assert score is not None
-            losses += score < self.best.score - self.objective.least_gain
-            if rungs_without_gain == patience or losses == self.most_losses:
+            setbacks += score < self.best.score - self.objective.least_gain
+            if rungs_without_gain == patience or setbacks == self.most_setbacks:
                 return
 
     def _try(self, settings: dict[str, Any], starts: Sequence[Scorer | None]) -> _Trial:

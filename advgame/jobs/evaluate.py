@@ -138,7 +138,7 @@ def _on_filter(
     caveats = _overlap_warnings(loaded, rows)
     for caveat in caveats:
         notes.say(caveat)
-    return build_report(loaded, rivals.copy, rows, budgets, caveats)
+    return build_report(loaded, lambda: rivals, rows, budgets, caveats)
 
 
 def _stored_baselines(model: Filter, folder: Folder) -> dict[str, Filter]:

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import cache
 
 from advgame.data.options import Notes
 from advgame.data.stored_texts import write_texts
@@ -58,7 +59,8 @@ class FilterRun:
         if fitted.result.succeeded:
             recipe = with_steps_taken(recipe, fitted.result)
             saved = self._saved_filter(fitted, side_models, recipe)
-            rivals = self._rivals(tuning, saved) if self.is_first else None
+            record = replace(record, model=saved.filter if self.is_first else None)
+            rivals = self._rivals(record, tuning, saved) if self.is_first else None
             tested = self._tested_filter(side_models, recipe) or saved
             if rivals is not None:
                 record = self._reported(record, saved, tested, rivals)
@@ -92,13 +94,14 @@ class FilterRun:
                 self.folder.remove_messages_from(rank=team.size)
         return saved
 
-    def _rivals(self, tuning: Tuning | None, saved: Calibrated) -> Rivals:
+    def _rivals(self, record: RunRecord, tuning: Tuning | None, saved: Calibrated) -> Rivals:
+        write_json(self.folder.result, record.export())  # in case the rest is cut short
         if self.prepared.wants_baselines and tuning is not None:
-            log.info("Saved the model. The baselines come next, and baselines=false skips them")
-        return Rivals(self.prepared, tuning, saved.filter, self.folder, self.workers)
+            log.info("Saved the model. Next come its test, and baselines unless baselines=false")
+        return Rivals.begin(self.prepared, tuning, saved.filter, self.folder, self.workers)
 
     def _tested_filter(self, side_models: SideModels, recipe: Recipe) -> Calibrated | None:
-        tested = side_models.tested()
+        tested = side_models.wait_for_tested()
         if tested is None:
             return None
         result = tested.fitted.result
@@ -113,11 +116,18 @@ class FilterRun:
         self, record: RunRecord, saved: Calibrated, tested: Calibrated, rivals: Rivals
     ) -> RunRecord:
         findings = examine(self.prepared, saved, tested, self.notes)
-        record = replace(record, model=saved.filter, findings=findings)
-        write_json(self.folder.result, record.export())  # in case the baselines are cut short
-        findings = compared(findings, self.prepared, tested.filter, rivals, self.notes)
+        write_json(self.folder.result, replace(record, findings=findings).export())
+        rivals.warn(self.notes)
+        fitted_rivals = cache(lambda: rivals.fitted(tested.filter))
+        findings = compared(
+            findings,
+            self.prepared,
+            tested.filter,
+            lambda: fitted_rivals().beside_tested,
+            self.notes,
+        )
         if findings.report is not None:
             write_report(findings.report, self.folder.path)
-        for name, baseline in rivals.beside_saved().items():
+        for name, baseline in fitted_rivals().wait_for_saved().items():
             save(baseline, self.folder.baseline(name))
         return replace(record, findings=findings)

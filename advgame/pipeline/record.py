@@ -29,13 +29,14 @@ class RunRecord:
             "settings": self.settings,
             "test": None,
         }
-        if self.model is not None and self.findings is not None:
+        if self.model is not None:
+            content["threshold"] = self.model.threshold
+            content["target_fpr"] = self.model.record.target_fpr
+        if self.findings is not None:
             plain = self.findings.logistic_regression
             content |= {
                 "test": asdict(self.findings.test),
-                "threshold": self.model.threshold,
                 "tested_threshold": self.findings.tested_threshold,
-                "target_fpr": self.model.record.target_fpr,
                 "logistic_regression": None if plain is None else asdict(plain),
                 "alarm": self.findings.alarm,
             }

@@ -1,7 +1,7 @@
 """Stage 5: the figures on the test rows, from a model that has not seen them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
 
 from advgame.data.dataset import Dataset
 from advgame.data.options import Notes
@@ -11,7 +11,6 @@ from advgame.evaluation.report import Report, build_report
 from advgame.filter.model import Filter
 from advgame.pipeline.calibrate import Calibrated
 from advgame.pipeline.prepare import Prepared
-from advgame.pipeline.rivals import Rivals
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,18 +48,20 @@ def examine(prepared: Prepared, saved: Calibrated, tested: Calibrated, notes: No
 
 
 def compared(
-    findings: Findings, prepared: Prepared, tested: Filter, rivals: Rivals, notes: Notes
+    findings: Findings,
+    prepared: Prepared,
+    tested: Filter,
+    wait_for_baselines: Callable[[], dict[str, Filter]],
+    notes: Notes,
 ) -> Findings:
     """Add plain logistic regression, and after tuning the report."""
-    rivals.warn(notes)
-    baselines = cache(lambda: rivals.beside_tested(tested))
     if prepared.wants_tuning:
         budgets = prepared.objective.budgets
-        report = build_report(tested, baselines, prepared.test, budgets, notes.warnings)
+        report = build_report(tested, wait_for_baselines, prepared.test, budgets, notes.warnings)
         findings = replace(findings, report=report)
-    if CLEAN in baselines():
-        plain = _metrics(baselines()[CLEAN], prepared.test)
-        findings = replace(findings, logistic_regression=plain)
+    plain = wait_for_baselines().get(CLEAN)
+    if plain is not None:
+        findings = replace(findings, logistic_regression=_metrics(plain, prepared.test))
     return findings
 
 

@@ -27,10 +27,10 @@ class Tested:
 
 @dataclass(frozen=True)
 class SideModels:
-    """`tested` waits for its fits. It gives None if the saved model is the tested one."""
+    """`wait_for_tested` gives None if the saved model is the tested one."""
 
     saved_folds: list[Scorer]
-    tested: Callable[[], Tested | None] = lambda: None
+    wait_for_tested: Callable[[], Tested | None] = lambda: None
 
 
 class StandIn:

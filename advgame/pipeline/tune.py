@@ -84,7 +84,7 @@ def begin_tuning_baselines(
 ) -> Callable[[], dict[str, Tuned]]:
     """Choose their settings too, unless the run has done so. Return a function that waits."""
     if chosen.baselines or not prepared.wants_baselines:
-        return chosen.baselines.copy
+        return lambda: chosen.baselines
     logs = partial(_log, prepared, folder)
     wait = begin_tuning(prepared.sample, prepared.objective, workers, logs)
     return lambda: _kept(replace(chosen, baselines=wait()), folder).baselines

@@ -21,8 +21,8 @@ T = TypeVar("T")
 
 CLEAN = "clean"  # the baseline that shows what robustness costs
 PLAIN_TREES = "trees"  # the same, beside trees
-MOST_LOSSES = 2  # rungs that score worse, after which tuning turns back
-RETRAINING_LOSSES = 1  # its rungs lie twice as far apart
+MOST_SETBACKS = 2  # rungs that score worse, after which tuning turns back
+RETRAINING_SETBACKS = 1  # its rungs lie twice as far apart
 RETRAINING_ROUNDS = 15
 TREE_RETRAINING_ROUNDS = 6
 RETRAINING_TOL = 0.1  # of a loose bound. The draw of the copies moves the scores more
@@ -104,8 +104,8 @@ def begin_tuning(
         is_for_clean_data = BASELINES[name].is_for_clean_data
         its_objective = replace(objective, budgets=[0]) if is_for_clean_data else objective
         folds = _rows_for(name, training).folds if methods[name].ladders() else []
-        most_losses = RETRAINING_LOSSES if BASELINES[name].is_retrained else MOST_LOSSES
-        tasks[name] = (methods[name], folds, its_objective, logs(name), most_losses)
+        most_setbacks = RETRAINING_SETBACKS if BASELINES[name].is_retrained else MOST_SETBACKS
+        tasks[name] = (methods[name], folds, its_objective, logs(name), most_setbacks)
     return partial(_collected, workers.as_done(_tuned, tasks), methods, "Tuning the baselines")
 
 
@@ -147,9 +147,13 @@ def begin_fits(
 
 
 def _tuned(
-    method: Method, folds: list[Fold], objective: Objective, log: TrialLog | None, most_losses: int
+    method: Method,
+    folds: list[Fold],
+    objective: Objective,
+    log: TrialLog | None,
+    most_setbacks: int,
 ) -> Tuned:
-    return tune(method, folds, objective, Workers(), log, most_losses=most_losses)
+    return tune(method, folds, objective, Workers(), log, most_setbacks=most_setbacks)
 
 
 def _calibrated(method: Method, rows: Encoded, target_fpr: float) -> Calibration:

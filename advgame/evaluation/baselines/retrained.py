@@ -30,7 +30,10 @@ class Retrained:
         return self.method.settings()
 
     def ladders(self) -> Ladders:
-        """Keep every second rung, since a trial takes a fit for each round. Quick fits first."""
+        """Keep every second rung, since a trial takes a fit for each round.
+
+        Tuning walks towards a ladder's end first, so that gets the large λ, whose fits are quick.
+        """
         settings = self.settings()
         return {
             name: ladder[ladder.index(settings[name]) % 2 :: 2][::-1]

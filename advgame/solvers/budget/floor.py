@@ -69,17 +69,20 @@ class Floor:
         depths = -self._heights - self.prices * self.reply.smoothing
         return depths.nan_to_num(0).clamp(min=0)
 
-    def arrivals(self, gradient: Tensor, reg: float) -> Windows:
+    def arrivals(self, gradient: Tensor, reg: float, lower: Tensor | None) -> Windows:
         """Return how much each word counts in the bands that its `gradient` pulls it into.
 
         With that share of a band's curvature, the step takes it just to the floor, and from there
-        on it holds the floor in place as the words in the band do.
+        on it holds the floor in place as the words in the band do. A word whose `lower`
+        bound lies above the floor never arrives.
         """
         band_curvatures = self.total_strength / self.reply.smoothing / self.prices
         secants = gradient / (self._heights + gradient / band_curvatures)
         present = self._present_force.slope(-self.reply.weights / self.prices) / self.prices
         shares = (secants - reg - present) / band_curvatures
         is_arriving = (self._heights > 0) & (gradient > 0) & (shares > 0) & shares.isfinite()
+        if lower is not None:
+            is_arriving &= lower < self.reply.weights - self._heights
         words = is_arriving.nonzero()[:, 0]
         starts = torch.zeros_like(self.edits.n_full)
         stops = torch.full_like(starts, len(words))

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from advgame.linalg.operator import Rows
 from advgame.linalg.system import Gram, NewtonSystem, Term
 from advgame.solvers.budget.floor import Floor
 from advgame.solvers.budget.point import Point
@@ -65,6 +66,11 @@ class Hessian:
         diagonal = functional.pad(self.damping, (0, 1)) + self.learner.reg
         return NewtonSystem(diagonal, terms, self.reduce)
 
+    def _arrivals(self) -> Rows:
+        bounds = self.learner.box.lower
+        lower = None if bounds is None else bounds[:-1]
+        return self.floor.arrivals(self.point.gradient[:-1], self.learner.reg, lower)
+
     def _of_bands(self) -> NewtonSystem:
         """Within a band, a moves by (diag(1 / price) − 1 1ᵀ / Σ price) / μ for a change in gains.
 
@@ -79,7 +85,7 @@ class Hessian:
         for ranking, edits in zip(reply.rankings, reply.edits, strict=True):
             band = ranking.band(edits)
             if ranking.adds:
-                band.parts.append(self.floor.arrivals(point.gradient[:-1], self.learner.reg))
+                band.parts.append(self._arrivals())
             is_spent = edits.levels > 0
             n_in_band = band.matvec(torch.ones_like(reply.weights))
             can_move = n_in_band > is_spent + 0.5  # a lone word in a spent budget cannot

@@ -65,12 +65,11 @@ class Point(LearnerCost):
     def measurement(self) -> Measurement:
         """The regrets of the learner at this point, and of the `reply`."""
         worst_loss = self.oracle.total_loss(self._clean_margins - self.reply.worst_drop())
-        # With 0 as its second argument, `max` passes a NaN on.
         return Measurement(
             learner_cost=self._learner_cost,
             adversary_cost=-self._loss,
             learner_regret=self._understated + self.gradient_error,
-            adversary_regret=max(worst_loss - self._loss, 0.0),
+            adversary_regret=max(worst_loss - self._loss, 0.0),  # in this order it passes a NaN on
             effort=0.0,
         )
 

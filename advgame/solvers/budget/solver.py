@@ -82,7 +82,7 @@ class BudgetNewton(Solver):
         self.memory = _Memory(**state["memory"])
         position = self.box.project(state["position"].to(action))
         self._accept(self._evaluate(position))
-        if not torch.equal(action, position):
+        if not torch.equal(action, position):  # it was saved after the extrapolation
             self._play_if_certified(action)
 
     def state(self) -> SolverState:
