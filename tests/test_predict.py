@@ -133,7 +133,7 @@ def test_svmlight_rows_score_alike_from_a_file_and_from_a_matrix(cli, learner):
     x, y = mail()
     dump_svmlight_file(x * np.arange(1, 26), 2 * y - 1, "t.svm", zero_based=False)
     arguments = ("data.path=t.svm", "tune=false", f"learner={learner}", "max_steps=30")
-    outcome = advgame.train(*arguments, "output_dir=run")
+    outcome = advgame.train(*arguments, "baselines=false", "data.test_path=t.svm", "output_dir=run")
     scores = outcome.model.decision_function(x * np.arange(1, 26))
     np.testing.assert_allclose(predicted(cli, "run", "t.svm").score, scores, atol=1e-9)
     own = advgame.MLPLearner(25) if learner == "mlp" else advgame.LinearLearner(25)

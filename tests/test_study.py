@@ -74,23 +74,18 @@ def test_a_tiny_study_goes_on_where_it_was_interrupted(cli, monkeypatch):
     assert "earlier study" in cli("reproduce", *arguments, "output_dir=study", "seed=1")[2]
 
 
-def test_a_study_without_sizes_or_dates_is_reproducible_from_its_seed():
+def test_a_study_without_sizes_or_dates_follows_its_seed_and_not_the_global_random_state():
     dump_svmlight_file(*mail(120), "t.svm")
+    numpy_state = np.random.get_state()
+    torch_state = torch.get_rng_state()
     first = advgame.reproduce("data.path=t.svm", *TINY, "output_dir=a")
+    np.testing.assert_equal(np.random.get_state(), numpy_state)
+    assert torch.equal(torch.get_rng_state(), torch_state)
     again = advgame.reproduce("data.path=t.svm", *TINY, "output_dir=b")
     assert first["storage"] is None
     assert "Skipped" in Path("a/study.html").read_text()
     assert first["auc"] == again["auc"]
     assert first["strength"] == again["strength"]
-
-
-def test_a_study_leaves_the_global_random_state_alone():
-    dump_svmlight_file(*mail(120), "t.svm")
-    numpy_state = np.random.get_state()
-    torch_state = torch.get_rng_state()
-    advgame.reproduce("data.path=t.svm", *TINY)  # fits every method, Invar-SVM among them
-    np.testing.assert_equal(np.random.get_state(), numpy_state)
-    assert torch.equal(torch.get_rng_state(), torch_state)
 
 
 @pytest.mark.parametrize(
@@ -113,8 +108,7 @@ def test_a_design_that_cannot_run_is_refused_by_its_key(override):
         advgame.reproduce("data.path=t.svm", *TINY, override)
 
 
-@pytest.mark.parametrize(("old", "new"), [("red", "blue"), ("2020-", "2021-")])
-def test_a_study_does_not_resume_on_a_changed_table(old, new):
+def test_a_study_does_not_resume_on_a_changed_table():
     lines = [
         f"{k % 2},{k},{'red' if k % 3 else 'blue'},2020-{1 + k // 10:02}-{1 + k % 10:02}\n"
         for k in range(120)
@@ -124,9 +118,10 @@ def test_a_study_does_not_resume_on_a_changed_table(old, new):
     Path("t.csv").write_text(content)
     advgame.reproduce(*arguments)
     advgame.reproduce(*arguments)
-    Path("t.csv").write_text(content.replace(old, new, 1))
-    with pytest.raises(advgame.InputError, match="earlier study"):
-        advgame.reproduce(*arguments)
+    for old, new in (("red", "blue"), ("2020-", "2021-")):
+        Path("t.csv").write_text(content.replace(old, new, 1))
+        with pytest.raises(advgame.InputError, match="earlier study"):
+            advgame.reproduce(*arguments)
 
 
 @pytest.mark.parametrize("launcher", ["basic", "joblib"])

@@ -61,6 +61,8 @@ def fresh_rate(draw, seed, overrides, n=900, target=TARGET):
     ids=["strong regularisation", "rare positives", "ties", "overfitting"],
 )
 def test_the_saved_model_meets_its_target(draw, overrides, least_share):
+    if draw is not five_flags:  # the saved model is the same, and no other has to be trained
+        overrides = [*overrides, "data.test_path=rows.csv"]
     rates = [fresh_rate(draw, seed, overrides) for seed in range(SEEDS)]
     assert least_share * TARGET <= np.mean(rates) <= 1.2 * TARGET
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from samples import mail_folders
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from advgame.solvers.run import Run
@@ -48,13 +49,14 @@ def test_a_signal_inside_a_step_leaves_a_run_that_resumes(cli, monkeypatch, numb
             signal.raise_signal(number)
         step(run)
 
+    settings = ("+experiment=nash", f"data.path={mail_folders()}", "tol=1e-10")
     with monkeypatch.context() as patched:
         patched.setattr(Run, "step", signalled)
-        assert cli("train", "+experiment=nash", "output_dir=run")[0] != 0
+        assert cli("train", *settings, "output_dir=run")[0] != 0
     assert (record()["status"], record()["steps"]) == ("interrupted", {"relaxation": 3})
     assert not Path("run/model.safetensors").exists()
     assert cli("train", "resume=true", "output_dir=run")[0] == 0
-    assert cli("train", "+experiment=nash", "output_dir=whole")[0] == 0
+    assert cli("train", *settings, "output_dir=whole")[0] == 0
     assert record()["certificate"] == record("whole")["certificate"]
     ends = [torch.load(f"{folder}/last.ckpt")["state_dict"] for folder in ("run", "whole")]
     assert torch.equal(ends[0]["learner.weight"], ends[1]["learner.weight"])
