@@ -26,7 +26,7 @@ tune: auto
 tuning:
   objective: robust
   budgets: null
-  rows_per_class: 10000
+  rows_per_class: 5000
 target_fpr: 0.01
 threshold: null
 baselines: true

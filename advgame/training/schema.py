@@ -25,7 +25,7 @@ RESUME_KEYS = ("resume", "output_dir", "max_steps", "jobs", "trainer")  # may ch
 class TuningConfig:
     objective: str
     budgets: list[int] | None
-    rows_per_class: int = 10_000
+    rows_per_class: int = 5_000
 
 
 @dataclass

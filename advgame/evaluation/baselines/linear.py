@@ -18,7 +18,7 @@ from advgame.players.linear import LinearLearner
 
 FLOORS = (-1.0, -0.3, -0.1, -0.05, -0.03, -0.02, -0.01)
 CEILINGS = (1.0, 0.5, 0.3, 0.2, 0.1, 0.05)
-TOL = 1e-2  # the bound is loose, and scores have settled long before
+TOL = 1e-3  # any looser, and it tips close choices in tuning
 
 
 @dataclass(frozen=True, kw_only=True)
