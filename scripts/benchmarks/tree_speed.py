@@ -36,7 +36,7 @@ def run(options: Namespace) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         _one_row(folder)
-        _compare(folder, "rows", [_frame(n, 30) for n in (10_000, 100_000)], RULES)
+        _compare(folder, "rows", [_frame(n, 30) for n in (20_000, 200_000)], RULES)
         rng = np.random.default_rng(0)
         shops = [
             _frame(30_000, 4).assign(shop=np.char.mod("m%d", rng.integers(n, size=30_000)))
