@@ -82,14 +82,17 @@ class Smoothing:
         largest_t = -candidates.groups.min(-point.profile.move.t)
         self.slopes = (largest_t / point.row_problem.kappa).clamp(min=MIN_SLOPE)
 
-    def tighten_(self, point: SmoothedPoint, n_rows: float, after_full_step: bool) -> None:
+    def tighten_(
+        self, point: SmoothedPoint, n_rows: float, after_full_step: bool, is_cycling: bool
+    ) -> None:
         """Lower whichever of the barrier and the width causes the smoothing's error."""
         # The barrier costs about μ for each move beyond a row's first.
         barrier_error = self.barrier * (point.count_moves() - n_rows)
         if barrier_error > MIN_BARRIER_ERROR_FRACTION * point.smoothing_error:
             self.barrier *= BARRIER_FACTOR
         elif after_full_step:  # a shortened step says that the kinks are sharp enough already
-            self.width = max(WIDTH_FACTOR * self.width, MIN_WIDTH)
+            least_width = 0.0 if is_cycling else MIN_WIDTH  # a hinge loss may need sharper ones
+            self.width = max(WIDTH_FACTOR * self.width, least_width)
 
 
 def total_learner_cost(rows: Batch) -> float:

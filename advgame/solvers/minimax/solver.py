@@ -183,7 +183,8 @@ class MinimaxNewton(Newton):
         memory.smoothing.update_slopes_(point, memory.candidates)
         is_too_smooth = point.smoothing_error > SMOOTHING_TOL_FRACTION * self.tol * self.cost_scale
         if is_too_smooth and not self.continuation.is_active:
-            memory.smoothing.tighten_(point, self.n_rows, after_full_step=self.step_size == 1)
+            after_full_step = self.step_size == 1
+            memory.smoothing.tighten_(point, self.n_rows, after_full_step, memory.is_cycling)
 
     def _refresh_candidates(self, row_problem: ResponseProblem, relative_step: float) -> None:
         """Add the moves that branch and bound found last time, and renew stale windows."""
