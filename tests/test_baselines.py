@@ -17,15 +17,14 @@ from advgame.threats.budget import BudgetThreat
 from advgame.workers import Workers
 
 
-def test_retraining_on_the_changes_equals_retraining_on_whole_copies(monkeypatch):
+def test_retraining_on_the_changes_equals_retraining_on_whole_copies():
     data = read(DataOptions(mail_folders()), Notes(quiet=True))
     threat = BudgetThreat.from_config({"add": [0, 2, 5], "remove": [0, 1, 2]})
     problem = TrainingSet(data, Costs(), threat).problem
     plain = LogisticRegression(tol=1e-14)
-    method = retrained.Retrained(plain, rounds=1, budgets=None)
-    by_changes = method.train(problem).slopes
-    monkeypatch.setattr(retrained, "_AsChanges", retrained._WrittenOut)
-    np.testing.assert_allclose(by_changes, method.train(problem).slopes, atol=1e-5)
+    by_changes = retrained.RetrainedLogistic(plain, rounds=1, budgets=None).train(problem).slopes
+    by_copies = retrained.Retrained(plain, rounds=1, budgets=None).train(problem).slopes
+    np.testing.assert_allclose(by_changes, by_copies, atol=1e-5)
     assert np.abs(by_changes - plain.train(problem).slopes).max() > 0.01
 
 

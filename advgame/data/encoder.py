@@ -85,7 +85,7 @@ class Encoder:
                 end = float(number.feature(move.high if rises else move.low))
                 number = replace(number, gap_feature=end + (GAP_MARGIN if rises else -GAP_MARGIN))
             numbers.append(number)
-        return replace(self, numbers=numbers)
+        return self if numbers == self.numbers else replace(self, numbers=numbers)
 
     def clips_within_reach(self, records: Records) -> bool:
         """Whether a value lies beyond its range, from whose end an attack would overshoot."""

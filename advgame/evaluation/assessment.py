@@ -114,9 +114,10 @@ class _Sample:
     positives: np.ndarray
 
 
-def assess(model: Filter, title: str, data: Dataset, sweeps: dict[str, Sweep]) -> Assessment:
-    """Measure `model` on `data`, with every attack aimed afresh at it."""
-    views = model.encoder.transform_views(data.records)
+def assess(
+    model: Filter, title: str, data: Dataset, views: FeatureViews, sweeps: dict[str, Sweep]
+) -> Assessment:
+    """Measure `model` on `data`, which it sees as `views`, with every attack aimed afresh at it."""
     scores = model.scorer.score_views(views)
     has_other_views = views.rows(data.labels).x.shape[0] > data.labels.sum()  # which may score more
     is_clipped = model.encoder.clips_within_reach(data.records.rows(data.labels))
@@ -229,8 +230,12 @@ def _interval(draws: list[Any]) -> list[Any]:
 
 
 def _auc(sample: _Sample, scores: np.ndarray, y: np.ndarray) -> float:
-    drawn = np.concatenate([scores[~y][sample.legitimate], scores[y][sample.positives]])
-    return auc(drawn, np.arange(len(drawn)) >= len(sample.legitimate))
+    """Count the pairs in the right order, and ties as halves. `auc` is too slow to resample."""
+    legitimate = np.sort(scores[~y][sample.legitimate])
+    positives = np.sort(scores[y][sample.positives])
+    n_below = legitimate.searchsorted(positives, "left")
+    n_not_above = legitimate.searchsorted(positives, "right")
+    return float((n_below + n_not_above).mean() / 2 / len(legitimate))
 
 
 def _roc(scores: np.ndarray, y: np.ndarray) -> RocCurve:

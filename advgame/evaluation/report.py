@@ -83,7 +83,8 @@ def build_report(
     """
     suite = threat_of(model).attacks(model.encoder)
     sweeps = attack_sweeps(model, budgets)
-    models = {OURS: assess(model, OURS, data, sweeps)}
+    views = model.encoder.transform_views(data.records)
+    models = {OURS: assess(model, OURS, data, views, sweeps)}
     attacks = {}
     for name, sweep in sweeps.items():
         rigour = models[OURS].attacks[name].rigour
@@ -95,7 +96,9 @@ def build_report(
     disguises = under_disguises(model, data)
 
     for name, baseline in wait_for_baselines().items():
-        models[name] = assess(baseline, BASELINES[name].title, data, sweeps)
+        has_same_features = baseline.encoder is model.encoder
+        its_views = views if has_same_features else baseline.encoder.transform_views(data.records)
+        models[name] = assess(baseline, BASELINES[name].title, data, its_views, sweeps)
     comparison = Comparison(suite, attacks, models, model.record.target_fpr)
     paragraphs = verdict(comparison)
     if messages is not None and isinstance(model.scorer, TextScorer) and not messages.has_passages:

@@ -112,21 +112,21 @@ class _Search:
     def climb(self, name: str, ladder: Sequence[Any], patience: int | None) -> None:
         """Try the rungs after the best one so far. Each fit starts from the one before it."""
         latest = self.best
-        rungs_without_gain = 0
-        setbacks = 0
+        least_gain = self.objective.least_gain
+        scores_since_best: list[float] = []
         for value in ladder[ladder.index(self.best.settings[name]) + 1 :]:
             settings = self.best.settings | {name: value}
-            rungs_without_gain += 1
-            if _score_in(self.trials, settings) is None:
-                latest = self._try(settings, latest.models)
-                if latest.score > self.best.score + self.objective.least_gain:
-                    self.best = latest
-                    rungs_without_gain = 0
-                    setbacks = 0
             score = _score_in(self.trials, settings)
-            assert score is not None
-            setbacks += score < self.best.score - self.objective.least_gain
-            if rungs_without_gain == patience or setbacks == self.most_setbacks:
+            if score is None:
+                latest = self._try(settings, latest.models)
+                score = latest.score
+                if score > self.best.score + least_gain:
+                    self.best = latest
+                    scores_since_best.clear()
+                    continue
+            scores_since_best.append(score)
+            n_setbacks = sum(each < self.best.score - least_gain for each in scores_since_best)
+            if len(scores_since_best) == patience or n_setbacks == self.most_setbacks:
                 return
 
     def _try(self, settings: dict[str, Any], starts: Sequence[Scorer | None]) -> _Trial:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.optimize import Bounds, minimize
 from torch import Tensor
 
 from advgame.players.batch import Batch
@@ -48,6 +47,8 @@ class Leader:
 
     def search(self, start: Tensor) -> Response:
         """Take some steps of L-BFGS-B from `start`, and return the cheapest action met."""
+        from scipy.optimize import Bounds, minimize  # other games need not wait for it
+
         scales = self._scales()
         box = self.follower.learner.box
         best = Response(start, self.evaluate(start)[0])

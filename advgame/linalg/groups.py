@@ -1,9 +1,12 @@
 """Sums and minima over groups of a vector's elements."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
+
+from advgame.linalg.kernels import IndexedSums
 
 
 @dataclass
@@ -15,7 +18,7 @@ class Groups:
 
     def sum(self, values: Tensor) -> Tensor:
         """Return each group's sum."""
-        return values.new_zeros(self.count).index_add_(0, self.membership, values)
+        return self._sums(values)
 
     def min(self, values: Tensor) -> Tensor:
         """Return each group's minimum."""
@@ -25,3 +28,7 @@ class Groups:
     def broadcast_sum(self, values: Tensor) -> Tensor:
         """Give every element its group's sum."""
         return self.sum(values)[self.membership]
+
+    @cached_property
+    def _sums(self) -> IndexedSums:
+        return IndexedSums(self.membership, self.count)

@@ -1,6 +1,7 @@
 """Rows that repeat those of a matrix, which is stored and multiplied once."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from advgame.linalg.kernels import IndexedSums
 from advgame.linalg.matrix import Matrix
 from advgame.linalg.operator import Rows
 
@@ -57,5 +59,6 @@ class RepeatedRows(Rows):
         names = (field.name for field in fields(self) if field.name != "originals")
         return {name: getattr(self, name) for name in names}
 
-    def _by_source(self, values: Tensor) -> Tensor:
-        return values.new_zeros(self.originals.shape[0]).index_add_(0, self.sources, values)
+    @cached_property
+    def _by_source(self) -> IndexedSums:
+        return IndexedSums(self.sources, self.originals.shape[0])

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingRegressor
 
 from advgame.trees.forest import NEVER_RIGHT, Forest
 
@@ -65,8 +64,10 @@ def fit_grower(
     growth: Growth,
     n_table_rows: int,
     seed: int,
-) -> HistGradientBoostingRegressor:
+) -> Any:
     """Fit a Newton step. `orders` has a rank for each cell of a column, or NaN to go either way."""
+    from sklearn.ensemble import HistGradientBoostingRegressor  # other workers need not wait for it
+
     places = {column: place for place, column in enumerate(constraints.columns)}
     groups = constraints.groups
     grower = HistGradientBoostingRegressor(

@@ -3,9 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.svm import LinearSVC
-
 from advgame.evaluation.problem import Problem
 from advgame.filter.scorers import LinearScorer, Scorer, TfidfScorer
 from advgame.game.nash import NASH
@@ -73,6 +70,10 @@ class TfidfSvm(LogisticRegression):
     """scikit-learn's usual text classifier, on word presence and with C = 1 / λ."""
 
     def train(self, problem: Problem, start: Scorer | None = None) -> Scorer:
+        # Only the worker that fits this baseline waits for them.
+        from sklearn.feature_extraction.text import TfidfTransformer
+        from sklearn.svm import LinearSVC
+
         tfidf = TfidfTransformer()
         svm = LinearSVC(C=1 / self.learner_reg, dual=False)
         svm.fit(tfidf.fit_transform(problem.x), problem.y, problem.learner_costs)

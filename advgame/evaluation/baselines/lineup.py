@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from advgame.data.encoder import Encoder
 from advgame.evaluation.baselines.linear import Bounded, LogisticRegression, TfidfSvm
-from advgame.evaluation.baselines.retrained import Retrained
+from advgame.evaluation.baselines.retrained import Retrained, RetrainedLogistic
 from advgame.evaluation.baselines.trees import FrozenTrees, MonotoneTrees, PlainTrees
 from advgame.evaluation.calibration import Calibration, calibrate, fold_problems
 from advgame.evaluation.objective import Objective
@@ -79,7 +79,9 @@ def baseline_methods(budgets: list[int] | None, encoder: Encoder) -> dict[str, M
     methods = {
         "logistic": LogisticRegression(),
         CLEAN: LogisticRegression(),
-        "retrained": Retrained(LogisticRegression(tol=RETRAINING_TOL), RETRAINING_ROUNDS, budgets),
+        "retrained": RetrainedLogistic(
+            LogisticRegression(tol=RETRAINING_TOL), RETRAINING_ROUNDS, budgets
+        ),
         "non_negative": LogisticRegression(lower=0.0),
     }
     if encoder.has_word_presence and not encoder.column_features:

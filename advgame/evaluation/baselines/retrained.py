@@ -47,17 +47,26 @@ class Retrained:
         attack = problem.attacks.assumed
         budgets = [budget for budget in problem.attacks.budgets(attack, self.budgets) if budget]
         rng = np.random.default_rng(0)
-        grown = (
-            _AsChanges(self.method, problem)
-            if isinstance(self.method, LogisticRegression)
-            else _WrittenOut(self.method, problem)
-        )
+        grown = self._growing(problem)
         # Each fit starts afresh. The latest model is a poor start, since the copies exploit it.
         model = self.method.train(problem)
         for budget in islice(cycle(budgets), self.rounds):
             rows = np.flatnonzero(problem.y & (rng.random(len(problem.y)) < COPIED_SHARE))
             model = grown.refitted_with_(rows, model.attacked(problem.x[rows], attack, budget))
         return model
+
+    def _growing(self, problem: Problem) -> "_WrittenOut | _AsChanges":
+        return _WrittenOut(self.method, problem)
+
+
+@dataclass(frozen=True)
+class RetrainedLogistic(Retrained):
+    """The same, without writing the copies out."""
+
+    method: LogisticRegression
+
+    def _growing(self, problem: Problem) -> "_AsChanges":
+        return _AsChanges(self.method, problem)
 
 
 class _WrittenOut:

@@ -20,6 +20,9 @@ class LadderRows(RepeatedRows):
     add: Tensor
     remove: Tensor
 
+    def gram_diagonal(self, u: Tensor) -> Tensor:
+        return self.rmatvec(self.factors * u)  # 0 and 1 are their own squares
+
     @cached_property
     def present(self) -> tuple[Tensor, Tensor]:
         """The row and the column of each 1 in the `originals`."""

@@ -64,8 +64,7 @@ class Reply:
 
     def worst_drop(self) -> Tensor:
         """Return how far the exact best edits lower each row's score."""
-        additions, removals = self.rankings
-        return self.rows.factors * (additions.top() + removals.top())
+        return _worst_drop(self.rows, *self.rankings)
 
     def smoothing_allowance(self) -> Tensor:
         """Return μ/2 Σ price a², in the units of each row's score."""
@@ -103,7 +102,7 @@ class BudgetOracle:
         """Return the `total_loss` under the exact best edits."""
         weights = learner_action[:-1]
         rankings = (Ranking(self.rows, weights, self.prices, adds, 0.0) for adds in (True, False))
-        drops = self.rows.factors * sum(ranking.top() for ranking in rankings)
+        drops = _worst_drop(self.rows, *rankings)
         return self.total_loss(self.learner.margins(learner_action, self.batch) - drops)
 
     def best_response(self, learner_action: Tensor, tol: float) -> Response:
@@ -112,3 +111,7 @@ class BudgetOracle:
         loss = self.total_loss(clean_margins - sum(reply.drops))
         worst_loss = self.total_loss(clean_margins - reply.worst_drop())
         return Response(reply.action(), cost=-loss, error=max(worst_loss - loss, 0.0))
+
+
+def _worst_drop(rows: LadderRows, additions: Ranking, removals: Ranking) -> Tensor:
+    return rows.factors * (additions.top() + removals.top())
