@@ -1,6 +1,6 @@
 """Rows that have several views, as a message with hidden text does. The highest one counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -102,6 +102,10 @@ class FeatureViews:
         views, row_starts = _segments(self.row_starts, index)
         order = None if self.order is None else self.order.rows(index)
         return FeatureViews(self.x[views], row_starts, self.is_literal[views], order)
+
+    def unordered(self) -> "FeatureViews":
+        """Leave out the order of the words, which is large, and which only passages need."""
+        return replace(self, order=None)
 
     def highest(self, view_scores: np.ndarray) -> np.ndarray:
         """Return the index of each row's highest view, or of the first of its highest."""

@@ -74,6 +74,11 @@ class Fold:
     negatives: FeatureViews
     has_both_classes: bool = True
 
+    def unordered(self) -> "Fold":
+        return replace(
+            self, positives=self.positives.unordered(), negatives=self.negatives.unordered()
+        )
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -82,22 +87,6 @@ class Encoded:
     problem: Problem
     folds: list[Fold]
     views: FeatureViews
-
-    def unordered(self) -> "Encoded":
-        """Leave out the order of the words, which is large, and which only passages need."""
-
-        def without_order(views: FeatureViews) -> FeatureViews:
-            return replace(views, order=None)
-
-        folds = [
-            replace(
-                fold,
-                positives=without_order(fold.positives),
-                negatives=without_order(fold.negatives),
-            )
-            for fold in self.folds
-        ]
-        return Encoded(self.problem, folds, without_order(self.views))
 
 
 class Scaling(Enum):

@@ -79,6 +79,7 @@ def prepare(
         )
     else:
         data = given.rows.read(options, notes)
+    readers.workers.warm_up(Recipe.train)  # while this process splits the rows
     if has_test_files:
         training_rows = data
         test_rows = read_test_files(data, options, notes, readers)

@@ -105,7 +105,7 @@ def begin_tuning(
     for name in _slowest_first(methods):
         is_for_clean_data = BASELINES[name].is_for_clean_data
         its_objective = replace(objective, budgets=[0]) if is_for_clean_data else objective
-        folds = _rows_for(name, training).folds if methods[name].ladders() else []
+        folds = _folds_for(name, training) if methods[name].ladders() else []
         most_setbacks = RETRAINING_SETBACKS if BASELINES[name].is_retrained else MOST_SETBACKS
         tasks[name] = (methods[name], folds, its_objective, logs(name), most_setbacks)
     return partial(_collected, workers.as_done(_tuned, tasks), methods, "Tuning the baselines")
@@ -131,7 +131,7 @@ def begin_fits(
     results = workers.as_done(_calibrated, tasks)
 
     def as_filter(name: str, calibration: Calibration) -> Filter:
-        encoder = _rows_for(name, training).problem.encoder
+        encoder = _set_for(name, training).encoder
         return Filter(
             schema=reference.schema,
             encoder=encoder.with_suspicious_gaps(calibration.scorer.slopes),
@@ -178,10 +178,19 @@ def _slowest_first(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: -BASELINES[name].effort)
 
 
-def _rows_for(name: str, training: TrainingSet) -> Encoded:
+def _set_for(name: str, training: TrainingSet) -> TrainingSet:
+    return training if BASELINES[name].is_trees else training.scaled
+
+
+def _folds_for(name: str, training: TrainingSet) -> list[Fold]:
     """Retraining takes many fits, so it has only the last fold that can validate it."""
-    rows = (training if BASELINES[name].is_trees else training.scaled).encoded.unordered()
+    folds = [fold.unordered() for fold in _set_for(name, training).folds]
     if not BASELINES[name].is_retrained:
-        return rows
-    usable = [fold for fold in rows.folds if fold.has_both_classes]
-    return replace(rows, folds=usable[-1:] or rows.folds)
+        return folds
+    usable = [fold for fold in folds if fold.has_both_classes]
+    return usable[-1:] or folds
+
+
+def _rows_for(name: str, training: TrainingSet) -> Encoded:
+    rows = _set_for(name, training)
+    return Encoded(rows.problem, _folds_for(name, training), rows.views.unordered())
