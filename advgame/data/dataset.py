@@ -29,6 +29,7 @@ class Schema:
         unseen_label: The class of a label that is in neither `positive` nor `negative`.
         unnamed: The number of columns of a table without a header.
         gaps, decimal, day_first, encoding, sheet: As the `data.*` keys.
+        currencies: The unit of each column of amounts that had one.
         first_index: Where an svmlight file starts to count.
         last_index: Its highest column, but only if `first_index` is a guess.
         tokeniser: The version by which text and mail are read.
@@ -50,6 +51,7 @@ class Schema:
     day_first: bool | None = None
     encoding: str | None = None
     sheet: str | None = None
+    currencies: dict[str, str] = field(default_factory=dict)
     first_index: int = 0
     last_index: int | None = None
     tokeniser: int = LATEST_TOKENISER

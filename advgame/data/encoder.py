@@ -247,6 +247,11 @@ class Encoder:
         is_gap = np.isnan(values[:, self.number_features.gaps])
         return np.hstack([self.number_features.features(values), is_gap])
 
+    def is_unseen(self, category: str, records: Records) -> np.ndarray:
+        """Return for each row whether its level has no feature of its own."""
+        known = self._places_by_level[category]
+        return np.array([level not in known for level in records.categories[category]])
+
     def _level_places(self, records: Records) -> np.ndarray:
         """Return each row's place among all levels, for each category.
 

@@ -10,6 +10,7 @@ from advgame.data.dataset import Records, Schema
 from advgame.data.encoder import Encoder
 from advgame.data.views import FeatureViews
 from advgame.filter import guarantee
+from advgame.filter.drift import warn_of_drift
 from advgame.filter.operating_points import OperatingPoints
 from advgame.filter.record import TrainingRecord
 from advgame.filter.rows import read_rows
@@ -127,4 +128,6 @@ class Filter:
         return self.feature_names[feature]
 
     def _views(self, rows: Any) -> FeatureViews:
-        return self.encoder.transform_views(read_rows(rows, self.schema).whole_records())
+        records = read_rows(rows, self.schema).whole_records()
+        warn_of_drift(self.encoder, records)
+        return self.encoder.transform_views(records)

@@ -15,6 +15,7 @@ from advgame.data.mail.stores import StoredMessage, read_message_bytes, stored_m
 from advgame.data.options import DataOptions, Notes
 from advgame.data.sources import FileFormat, find_sources, format_of, suffix
 from advgame.filter.batches import mail_batches
+from advgame.filter.drift import drift_warnings, warn_of_drift
 from advgame.filter.guarantee import check_has_guarantee, safe_edits, safe_pasting
 from advgame.filter.model import Filter
 from advgame.filter.rows import read_rows
@@ -64,6 +65,8 @@ def score_files(
         else:
             batches = _file_batches(path, model.schema, options, notes, jobs)
         for batch in batches:
+            for line in drift_warnings(model.encoder, batch.records):
+                notes.say(line)
             yield from _score_batch(model, batch, explain, guarantee)
     notes.sum_up()
 
@@ -77,7 +80,9 @@ def score_rows(
         model, explain, guarantee: As for `score_files`.
         rows: As for `Filter`.
     """
-    return list(_score_batch(model, read_rows(rows, model.schema), explain, guarantee))
+    batch = read_rows(rows, model.schema)
+    warn_of_drift(model.encoder, batch.records)
+    return list(_score_batch(model, batch, explain, guarantee))
 
 
 def _find_inputs(names: Iterable[str | PathLike], notes: Notes) -> list[Path | None]:

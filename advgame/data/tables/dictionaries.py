@@ -64,8 +64,9 @@ def _numbers(row: Mapping[str, Any], model: Schema) -> list[float]:
     decimal = DecimalEvidence().add_(cells).mark(model.decimal, has_semicolons=False)
     numbers = []
     for name, cell in zip(model.numbers, cells, strict=True):
-        number = to_number(cell, decimal, model.gaps)
+        currency = model.currencies.get(name)
+        number = to_number(cell, decimal, model.gaps, currency)
         if number is None:
-            raise InputError(not_a_number(cell_text(cell), name, decimal))
+            raise InputError(not_a_number(cell_text(cell), name, decimal, currency))
         numbers.append(number)
     return numbers

@@ -14,7 +14,8 @@ from advgame.data.questions import Question, Unclear
 from advgame.data.tables.dates import date_share, numeric_dates
 from advgame.data.tables.frames import column_text
 from advgame.data.tables.header import TEXT_NAMES
-from advgame.data.tables.numbers import GAPS, NUMBER_GAPS, is_currency, written_number
+from advgame.data.tables.numbers import GAPS, NUMBER_GAPS, written_number
+from advgame.data.tables.records import currencies_in
 from advgame.data.tables.source import Declared
 
 DATE_NAMES = {"date", "time", "timestamp", "datetime", "received", "created", "sent", "datum"}
@@ -236,9 +237,7 @@ def _refuse_one_unit(column: _Column, units: Counter[str]) -> None:
 
 
 def _refuse_several_currencies(column: _Column) -> None:
-    has_unit = column.cells.str.contains("[^-+.,0-9e]")
-    numbers = filter(None, map(written_number, column.cells[has_unit].unique()))
-    currencies = sorted(unit.upper() for unit in {n.unit for n in numbers} if is_currency(unit))
+    currencies = [unit.upper() for unit in currencies_in(column.cells)]
     if len(currencies) > 1:
         text = (
             f"the column {column.name!r} has amounts in {shortened(currencies)}: convert them, "

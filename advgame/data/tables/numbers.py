@@ -6,11 +6,11 @@ import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
 from typing import Any
 
 from advgame.data.classes import plain
 from advgame.data.tables.cells import is_typed_number
+from advgame.data.tables.currencies import fits_currency, is_currency
 
 # A gap is a missing value. These are its spellings, in lower case.
 GAPS = {
@@ -27,7 +27,6 @@ FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 MAX_MAGNITUDE = 1e100  # its square still fits in float64
 DECIMAL_MARKS = (".", ",")
 CHARACTERS_SHOWN = 40  # of a cell that is no number
-LOCAL_CURRENCIES = {"rs", "rs.", "kr", "kr.", "fr.", "zł", "kč", "元", "円"}
 
 # By decimal mark, what may separate the thousands: 1,234.5 or 1 234,5 or 1'234.5
 _THOUSANDS_MARK = {".": "[, '’]", ",": "[. '’]"}
@@ -98,24 +97,13 @@ def is_number(cell: str) -> bool:
     return number is not None and number.is_amount and cell.lower() not in FLAGS
 
 
-def is_currency(unit: str) -> bool:
-    """Whether a unit in lower case is one such as "€", "r$", "usd" or "zł"."""
-    if unit in LOCAL_CURRENCIES or any(unicodedata.category(sign) == "Sc" for sign in unit):
-        return True
-    return unit.upper() in _currency_codes()
-
-
-@cache
-def _currency_codes() -> set[str]:
-    from babel.numbers import list_currencies  # few tables need it
-
-    return list_currencies()
-
-
-def to_number(cell: Any, decimal: str | None, gaps: Collection[str] = ()) -> float | None:
+def to_number(
+    cell: Any, decimal: str | None, gaps: Collection[str] = (), currency: str | None = None
+) -> float | None:
     """Return a cell's value, NaN for a gap, or None if it is neither. `gaps` are plain words.
 
     Without a `decimal` mark, the cell is read by the one that it fits, or else by the point.
+    An amount in another unit than the `currency` has no value.
     """
     if cell is None:
         return math.nan
@@ -128,12 +116,17 @@ def to_number(cell: Any, decimal: str | None, gaps: Collection[str] = ()) -> flo
     number = written_number(cell)
     if number is None or not number.is_amount:
         return math.nan if plain(cell) in NUMBER_GAPS else None
+    if currency is not None and not fits_currency(number.unit, currency):
+        return None
     value = number.values.get(decimal or next(iter(number.values)), math.inf)
     return value if abs(value) <= MAX_MAGNITUDE else None
 
 
-def not_a_number(cell: str, column: str, decimal: str | None) -> str:
+def not_a_number(cell: str, column: str, decimal: str | None, currency: str | None) -> str:
     """Say what is wrong with a cell that `to_number` has refused."""
-    problem = f"{cell[:CHARACTERS_SHOWN]!r} in {column!r} is not a finite number"
+    shown = f"{cell[:CHARACTERS_SHOWN]!r} in {column!r}"
+    if currency is not None and to_number(cell, decimal) is not None:
+        return f"{shown} is not in {currency.upper()}, as the model's amounts were"
+    problem = f"{shown} is not a finite number"
     has_other_mark = to_number(cell, None) is not None
     return f"{problem} with the decimal mark {decimal!r}" if has_other_mark else problem

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from advgame.data.tables.matching import match_columns
 from advgame.data.tables.numbers import GAPS, is_number, not_a_number
 from advgame.data.tables.records import (
     as_models_columns,
+    currencies_in,
     decimal_evidence,
     parse_numbers,
     parse_rows,
@@ -74,12 +76,22 @@ def read_table(
         table = _without_unlabelled_rows(table, label, notes)
         if model is not None:
             return _read_for_model(table, label, model, options, notes, workers)
-        schema = replace(assign_roles(table, label, options, notes), tokeniser=tokeniser)
+        schema = assign_roles(table, label, options, notes)
+        schema = replace(schema, tokeniser=tokeniser, currencies=_currencies(table, schema.numbers))
         return _dataset(table, table.cells, schema, options, notes, workers, has_fixed_roles=False)
 
     data = ask_at_once(attempt, options, notes)
     note_roles(data.schema, notes)
     return data
+
+
+def _currencies(table: Chunk, names: list[str]) -> dict[str, str]:
+    """Return the currency of each of these columns that has exactly one."""
+    found = {
+        name: set(chain(*table.share.team.gathered(currencies_in(table.cells[name]))))
+        for name in names
+    }
+    return {name: units.pop() for name, units in found.items() if len(units) == 1}
 
 
 def _read_for_model(
@@ -196,10 +208,8 @@ def _what_are_these(
     """Ask about the cells of a column of numbers that are something else."""
     name = str(cells.name)
     invalid = cells[is_invalid]
-    text = (
-        f"{invalid.index[0]}: {not_a_number(invalid.iloc[0], name, schema.decimal)}: mend it, or "
-        "list it in data.gaps if it means a gap"
-    )
+    problem = not_a_number(invalid.iloc[0], name, schema.decimal, schema.currencies.get(name))
+    text = f"{invalid.index[0]}: {problem}: mend it, or list it in data.gaps if it means a gap"
     words = sorted(set(map(plain, invalid.unique())))
     are_placeholders = len(words) <= MAX_PLACEHOLDERS and not any(map(is_number, words))
     if has_fixed_roles and not are_placeholders:

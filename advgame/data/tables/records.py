@@ -9,9 +9,10 @@ import pandas as pd
 from advgame.data.dataset import Records, Schema
 from advgame.data.tables.cells import cell_text
 from advgame.data.tables.chunks import Chunk
+from advgame.data.tables.currencies import is_currency
 from advgame.data.tables.decimal_mark import DecimalEvidence
 from advgame.data.tables.frames import column_text, distinct_cells, plain_values
-from advgame.data.tables.numbers import MAX_MAGNITUDE, not_a_number, to_number
+from advgame.data.tables.numbers import MAX_MAGNITUDE, not_a_number, to_number, written_number
 from advgame.data.tokenisers import TOKENISERS
 from advgame.data.words import Words
 from advgame.workers import Workers
@@ -42,6 +43,16 @@ def decimal_evidence(columns: Iterable[pd.Series]) -> DecimalEvidence:
     return evidence
 
 
+def currencies_in(column: pd.Series) -> list[str]:
+    """Return the units of money that a column's cells have."""
+    if pd.api.types.is_numeric_dtype(column):
+        return []
+    texts = column_text(column)
+    with_units = texts[texts.str.contains("[^-+.,0-9e]")].unique()
+    units = {number.unit for number in map(written_number, with_units) if number is not None}
+    return sorted(filter(is_currency, units))
+
+
 def parse_numbers(column: pd.Series, schema: Schema) -> ParsedNumbers:
     """Read a column by the schema's decimal mark and gaps. Typed numbers are taken as they are."""
     if pd.api.types.is_numeric_dtype(column) and not schema.gaps:
@@ -49,7 +60,8 @@ def parse_numbers(column: pd.Series, schema: Schema) -> ParsedNumbers:
         is_invalid = np.abs(values) > MAX_MAGNITUDE
         return ParsedNumbers(np.where(is_invalid, np.nan, values), is_invalid)
     cells, places = distinct_cells(column)
-    numbers = [to_number(cell, schema.decimal, schema.gaps) for cell in cells]
+    currency = schema.currencies.get(column.name)
+    numbers = [to_number(cell, schema.decimal, schema.gaps, currency) for cell in cells]
     is_invalid = np.array([number is None for number in numbers], bool)
     return ParsedNumbers(np.array(numbers, float)[places], is_invalid[places])
 
@@ -94,6 +106,8 @@ def scorable_records(
     parsed = parse_rows(frame, schema)
     problems = chunk.problems.tolist()
     for name, is_invalid in parsed.invalid.items():
+        currency = schema.currencies.get(name)
         for row, cell in zip(np.flatnonzero(is_invalid), frame[name][is_invalid], strict=True):
-            problems[row] = problems[row] or not_a_number(cell_text(cell), name, schema.decimal)
+            problem = not_a_number(cell_text(cell), name, schema.decimal, currency)
+            problems[row] = problems[row] or problem
     return parsed.records, problems
