@@ -83,6 +83,10 @@ def test_a_command_succeeds(command, files, cli, monkeypatch):
             arguments.append("max_steps=2")
         if not re.search("data.path|digits", command):
             arguments.append("data.path=mail")  # and not the much larger sample
+    if "--fpr" in arguments:  # these few messages support no rate as low as the docs'
+        arguments += ["--fpr", "0.1", "--unsure-fpr", "0.2"]
+    if name == "learn" and "--undo" in arguments:
+        advgame.learn("run", spam=["message.eml"])
     if name == "reproduce":
         design = "short" if "quick=true" in arguments else "full"
         arguments += ["jobs=1", *(f"{design}.{setting}" for setting in SMALL_STUDY.split())]

@@ -1,5 +1,6 @@
 """`advgame learn`."""
 
+import os
 import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -109,3 +110,38 @@ def test_bad_input_changes_nothing(old):
     with pytest.raises(InputError, match=r"messages\.npz is damaged"):
         advgame.learn("run", ["pitch.eml"])
     np.testing.assert_array_equal(advgame.load("run").scorer.slopes, old.scorer.slopes)
+
+
+def test_a_maildirs_junk_and_sent_mail_are_not_learnt_as_its_inbox(old):
+    write("Maildir/cur/1:2,S", NEWSLETTER)
+    write("Maildir/.Junk/cur/2:2,S", PITCH)
+    write("Maildir/.Sent/cur/3:2,S", message("word7 word8"))
+    write("Maildir/maildirsize", "1000S,0C\n28 5\n")
+    advgame.learn("run", ham=["Maildir"])
+    assert stored_corrections(old).labels.tolist() == [False]
+    advgame.learn("run", ham=["Maildir/.Junk"])  # named by itself, it is meant
+    assert stored_corrections(old).labels.tolist() == [False, False]
+
+
+def test_undoing_takes_back_the_model_and_the_corrections_of_one_call(old, cli):
+    first = advgame.learn("run", ham=["newsletter.eml"]).model
+    advgame.learn("run", spam=["pitch.eml"])
+    assert cli("learn", "run", "--undo")[0] == 0
+    np.testing.assert_array_equal(advgame.load("run").scorer.slopes, first.scorer.slopes)
+    assert stored_corrections(old).labels.tolist() == [False]
+    assert "no call of learn to undo" in cli("learn", "run", "--undo")[2]
+
+
+def test_undoing_the_first_call_leaves_no_corrections(old, cli):
+    advgame.learn("run", spam=["pitch.eml"])
+    assert cli("learn", "run", "--undo")[0] == 0
+    assert advgame.load("run").threshold == old.threshold
+    assert not Path("run/corrections.npz").exists()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+def test_what_root_learns_belongs_to_the_runs_owner(old):
+    os.chown("run/model.safetensors", 4321, 4321)
+    advgame.learn("run", spam=["pitch.eml"])
+    for name in ("model.safetensors", "previous-model.safetensors", "corrections.npz"):
+        assert Path("run", name).stat().st_uid == 4321

@@ -7,6 +7,7 @@ from pathlib import Path
 from advgame.cli.arguments import Parser, add_learner, learner_class
 from advgame.cli.main import FELL_SHORT
 from advgame.data.options import shortened
+from advgame.jobs.learn_history import undo_learning
 from advgame.memory import freeze_new_imports, suit_to_training
 from advgame.terminal import show
 
@@ -23,8 +24,15 @@ def run(arguments: Sequence[str]) -> int:
             metavar="PATH",
             help=f"files or folders of {label}, or - for one message on standard input",
         )
+    parser.add_argument("--undo", action="store_true", help="take the latest call back")
     add_learner(parser)
     args = parser.parse_args(arguments)
+    if args.undo:
+        if args.spam or args.ham:
+            parser.error("--undo takes no messages")
+        undo_learning(args.run)
+        show("The model and the corrections are as they were before the latest call")
+        return 0
     suit_to_training()
     from advgame.jobs.learn import learn  # --help need not wait for torch
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from advgame.data.dataset import Dataset, Records, Schema, undated
+from advgame.data.mail.folders import Places, class_of_mailbox, unwanted_kind
 from advgame.data.mail.stores import StoredMessage, read_message_bytes, stored_messages
 from advgame.data.options import Notes
 from advgame.data.sources import find_sources, format_of
@@ -21,13 +22,13 @@ WEIGHT = "learner_cost"
 def read_corrections(
     spam: Sequence[str], ham: Sequence[str], model: Schema, notes: Notes
 ) -> Dataset:
-    """Read every message under these paths. The path `-` is one message on standard input."""
+    """Read the messages under these paths. The path `-` is one message on standard input."""
     tokeniser = TOKENISERS[model.tokeniser]
     ids = []
     labels = []
     messages = []
     for paths, label in ((spam, True), (ham, False)):
-        for stored in _messages(paths, notes):
+        for stored in _messages(paths, label, notes):
             try:
                 if not stored.raw.strip() and not stored.problem:
                     raise InputError("it is empty")
@@ -113,7 +114,7 @@ def _first_of_same(words: Words) -> np.ndarray:
     )
 
 
-def _messages(names: Sequence[str], notes: Notes) -> Iterator[StoredMessage]:
+def _messages(names: Sequence[str], is_spam: bool, notes: Notes) -> Iterator[StoredMessage]:
     for name in names:
         if name == "-":
             yield StoredMessage(id=name, file=Path(name), raw=read_message_bytes(sys.stdin.buffer))
@@ -121,4 +122,21 @@ def _messages(names: Sequence[str], notes: Notes) -> Iterator[StoredMessage]:
         for path in find_sources([name], notes):
             if path.suffix not in ("", ".txt") and format_of(path).kind != "mail":
                 raise InputError(f"{path} is no mail: corrections are messages")
-            yield from stored_messages(path, notes)
+            places = Places(path, is_only_root=True)
+            for stored in stored_messages(path, notes):
+                reason = _not_meant_because(stored, places, is_spam) if path.is_dir() else None
+                if reason is None:
+                    yield stored
+                else:
+                    notes.leave_out(reason, stored.id)
+
+
+def _not_meant_because(stored: StoredMessage, places: Places, is_spam: bool) -> str | None:
+    """A Maildir's inbox is also the folder above Junk, Sent and Trash."""
+    place = places.of(stored)
+    for name in places.inner_mailboxes(place):
+        if reason := unwanted_kind(name, place.in_store):
+            return reason
+        if class_of_mailbox(name, place.in_store) is (not is_spam):
+            return f"in {name}, which is a folder of {'ham' if is_spam else 'spam'}"
+    return None

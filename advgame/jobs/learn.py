@@ -1,6 +1,5 @@
 """Adds corrected messages to a run, and solves its game again."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
@@ -8,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from filelock import FileLock
 
 from advgame.data.corrections import WEIGHT, corrected, read_corrections, with_newer
 from advgame.data.dataset import Dataset
@@ -20,11 +18,11 @@ from advgame.errors import InputError
 from advgame.evaluation.calibration import fold_problems
 from advgame.evaluation.objective import Objective
 from advgame.evaluation.problem import TrainingSet
-from advgame.files import PRIVATE_MODE, write_bytes
 from advgame.filter.file import load, locate, save
 from advgame.filter.model import Filter
 from advgame.filter.scorers import LinearScorer, Scorer
 from advgame.filter.text_scorer import TextScorer
+from advgame.jobs.learn_history import content_of, keep_as_previous, taking_turns
 from advgame.jobs.threads import few_threads
 from advgame.pipeline.calibrate import for_folds, make_filter, with_steps_taken
 from advgame.pipeline.choose import choose_recipe
@@ -88,7 +86,7 @@ def learn(
     notes = Notes()
     corrections = read_corrections(list(map(str, spam)), list(map(str, ham)), schema, notes)
     notes.say(f"Read {corrections.describe()}")
-    with FileLock(folder.lock, mode=PRIVATE_MODE), torch.random.fork_rng(devices=[]):
+    with taking_turns(folder), torch.random.fork_rng(devices=[]):
         n_new = len(corrections)
         if folder.corrections.exists():
             corrections = with_newer(read_texts(folder.corrections, schema), corrections)
@@ -101,6 +99,7 @@ def _solve_again(folder: Folder, old: Filter, corrections: Dataset, n_new: int) 
     data = corrected(read_shares(folder.messages_of, old.schema), corrections)
     game = _CorrectedGame(data, len(corrections), config, old)
     game.check()
+    earlier_corrections = content_of(folder.corrections)
     write_texts(folder.corrections, corrections)  # now, so that no failure of the solve loses them
     with few_threads(game.workers):
         warming_up = game.workers.warm_up(Recipe.train)
@@ -116,8 +115,7 @@ def _solve_again(folder: Folder, old: Filter, corrections: Dataset, n_new: int) 
     write_texts(
         folder.corrections, replace(corrections, extras=corrections.extras | {WEIGHT: game.weights})
     )
-    write_bytes(folder.previous_model, folder.model.read_bytes(), private=True)
-    shutil.copymode(folder.model, folder.previous_model)
+    keep_as_previous(folder, earlier_corrections)
     save(model, folder.model)
     spam = data.records.rows(data.labels & game.training.problem.is_ordinary)
     recalls = tuple(float((each.score(spam) > each.threshold).mean()) for each in (old, model))

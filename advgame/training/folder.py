@@ -75,11 +75,20 @@ class Folder:
         return self.path / f"previous-{NAME}"
 
     @property
+    def previous_corrections(self) -> Path:
+        return self.path / "previous-corrections.npz"
+
+    @property
     def lock(self) -> Path:
         return self.path / "learn.lock"
 
     def baseline(self, name: str) -> Path:
         return self.path / "baselines" / f"{name}.safetensors"
+
+    def remove_report(self) -> None:
+        """Delete what speaks of a model that has been replaced."""
+        for file in (self.path / "report.html", self.path / "report.json"):
+            file.unlink(missing_ok=True)
 
     def write_notes(self, notes: Notes) -> None:
         """List every column's role, and every file, row and column that the run does not use."""

@@ -95,6 +95,11 @@ class Places:
             return Place([file.name, *mailboxes], None, in_store, relative_id)
         return Place(mailboxes, None if in_store else file.name, in_store, relative_id)
 
+    def inner_mailboxes(self, place: Place) -> list[str]:
+        """Return those of a place's mailboxes that lie within the root."""
+        outer = {name for folder in self._outer_names for name in _nested_names(folder)}
+        return [name for name in place.mailboxes if name not in outer]
+
     def _folders(self, file: Path, is_mailbox: bool) -> list[str]:
         if file == self._root:
             parent = file.resolve().parent

@@ -162,6 +162,8 @@ def _is_message(path: Path, head: bytes) -> bool:
         return True
     if lies_beside_data(path) or path.name.startswith(_OWN_FILE_PREFIXES):
         return False
+    if is_maildir(path.parent):  # such as `maildirsize`. Its mail is one level further down
+        return False
     if not head:
         return True
     return suffix(path) in _TEXT_SUFFIXES and b"\0" not in head
