@@ -1,6 +1,7 @@
 """What a score costs a player, row by row."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -31,6 +32,15 @@ class Loss(nn.Module):
 
     multiclass = False
 
+    def __call__(self, scores: Tensor, y: Tensor) -> Tensor:
+        losses = super().__call__(scores, y)
+        if losses.numel() != y.numel():  # a sum would be counted once for each row
+            raise InputError(
+                f"{type(self).__name__} must return one loss for each of {y.numel()} rows, not "
+                f"shape {tuple(losses.shape)}"
+            )
+        return losses.view_as(y)
+
     def forward(self, scores: Tensor, y: Tensor) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} must define forward(scores, y)")
 
@@ -41,6 +51,13 @@ class Loss(nn.Module):
     def oracle(self) -> MarginLoss | None:
         """Return the loss as a convex function of the margin, or None if it is not known as one."""
         return None
+
+
+def checked(loss: Any) -> Loss:
+    """Refuse a class in place of an instance, and torch's own losses."""
+    if not isinstance(loss, Loss):
+        raise InputError(f"a loss must be an instance of advgame.losses.Loss, and not {loss!r}")
+    return loss
 
 
 class ConvexLoss(Loss):

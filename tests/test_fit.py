@@ -1,6 +1,7 @@
 """`advgame.fit`: rows in memory, and players of one's own."""
 
 import pickle
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -151,3 +152,35 @@ def test_a_network_of_another_width_and_a_solve_that_falls_short_are_errors():
         fit(TEXTS, Y, learner=nn.Linear(3, 1))
     with pytest.raises(RuntimeError, match="max_iter"):
         fit(TEXTS, Y, "max_steps=1")
+
+
+class Tempered(advgame.Learner):
+    def __init__(self, n_features, temperature=1.0):
+        super().__init__()
+        self.layer = nn.Linear(n_features, 1)
+        self.temperature = temperature
+
+    def forward(self, x):
+        return torch.tanh(self.layer(x) / self.temperature) - self.layer(x**2)
+
+
+def test_a_class_that_would_score_otherwise_is_refused():
+    model = fit(TEXTS, Y, "max_steps=2", learner=partial(Tempered, temperature=0.1))
+    advgame.save(model, "m.safetensors")
+    with pytest.raises(InputError, match="scores otherwise"):
+        advgame.load("m.safetensors", learner=Tempered)
+    loaded = advgame.load("m.safetensors", learner=partial(Tempered, temperature=0.1))
+    np.testing.assert_array_equal(loaded.decision_function(TEXTS), model.decision_function(TEXTS))
+
+
+def test_slips_in_a_call_are_named():
+    model = fit(TEXTS, Y)
+    for call, cause in [
+        (lambda: advgame.evaluate(model, TEXTS, Y), "labels="),
+        (lambda: advgame.evaluate(model, "t.csv", "report", "data.positive=ja"), "DataOptions"),
+        (lambda: advgame.save(advgame.GameClassifier(), "m"), "takes a Filter"),
+        (lambda: advgame.LinearLearner(2, loss=nn.BCEWithLogitsLoss()), "instance of"),
+        (lambda: advgame.ScaleAdversary(loss=advgame.losses.Logistic), "instance of"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            call()

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from games import QUIET, mail, scale_game
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from lightning import Trainer
 from samples import mail_folders, result, table, write
 from sklearn.metrics import roc_auc_score
@@ -238,3 +239,28 @@ def test_a_model_file_names_no_config_key_or_class_of_ours():
     training = json.dumps(advgame.load("run").training)
     assert "_target_" not in training
     assert "advgame." not in training
+
+
+def test_a_finished_run_that_is_resumed_and_stopped_keeps_its_figures(monkeypatch):
+    advgame.train(f"data.path={mail_folders()}", "tune=true", "baselines=false", "output_dir=run")
+    finished = result()
+
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("advgame.jobs.filter_run.compared", stop)
+    with pytest.raises(KeyboardInterrupt):
+        advgame.train("resume=true", "output_dir=run")
+    assert result() == finished
+    assert "Only 8 positive rows" in Path("run/report.html").read_text()
+
+
+def test_a_killed_worker_and_a_bare_path_get_one_line_each(cli, monkeypatch):
+    def die(*_):
+        raise TerminatedWorkerError
+
+    assert "data.path=Maildir" in cli("train", "Maildir")[2]
+    monkeypatch.setattr("advgame.jobs.train.run_job", die)
+    code, _, err = cli("train")
+    assert (code, err.count("\n")) == (3, 1)
+    assert "fewer jobs" in err

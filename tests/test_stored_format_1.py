@@ -1,4 +1,4 @@
-"""Files and run folders that released versions wrote. `stored/write_runs.py` made the folders."""
+"""Files and run folders of format 1, as release 0.1.0 wrote them."""
 
 import json
 import pickle

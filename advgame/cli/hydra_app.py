@@ -79,4 +79,6 @@ def _one_line(error: Exception) -> str:
         quoted_key = text.split("'")[1]
         return f"unknown config key {quoted_key!r}"
     override = getattr(error, "override", None)
+    if override and "=" not in override:
+        return f"settings are written as key=value, such as data.path={override}"
     return f"cannot read {override!r}: {text}" if override else text

@@ -7,6 +7,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
 
 from advgame.data.questions import Unclear
 from advgame.errors import InputError
@@ -58,6 +59,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return FAILURE
     except (InputError, OSError) as error:
         print(f"advgame: error: {_one_line(error)}", file=sys.stderr)
+        return FAILURE
+    except BrokenExecutor:
+        cause = "a worker was killed, most likely for lack of memory: try again with fewer jobs"
+        print(f"advgame: error: {cause}", file=sys.stderr)
         return FAILURE
     except KeyboardInterrupt:
         print("advgame: interrupted", file=sys.stderr)

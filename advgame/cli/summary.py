@@ -37,6 +37,8 @@ def summarise(record: dict[str, Any], folder: Path) -> str:
         facts["Model"] = str(folder / "model.safetensors")
     if "robustness" in record:
         facts["Report"] = str(folder / "report.html")
+    elif "Model" in facts:
+        facts["Report"] = "none without tuning. advgame evaluate attacks the model"
     facts["Files"] = str(folder)
 
     paragraphs = []

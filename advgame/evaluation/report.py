@@ -12,7 +12,15 @@ from advgame.evaluation.disguised import Disguised, under_disguises
 from advgame.evaluation.examples import Example, Strongest, attacked_examples, strongest_features
 from advgame.evaluation.per_message import PerMessage, per_message
 from advgame.evaluation.sweep import attack_sweeps
-from advgame.evaluation.verdict import OURS, AttackSummary, Comparison, Contest, contests, verdict
+from advgame.evaluation.verdict import (
+    OURS,
+    AttackSummary,
+    Comparison,
+    Contest,
+    contests,
+    doubts,
+    verdict,
+)
 from advgame.files import strict_json
 from advgame.filter.model import Filter
 from advgame.filter.text_scorer import TextScorer
@@ -100,7 +108,7 @@ def build_report(
         its_views = views if has_same_features else baseline.encoder.transform_views(data.records)
         models[name] = assess(baseline, BASELINES[name].title, data, its_views, sweeps)
     comparison = Comparison(suite, attacks, models, model.record.target_fpr)
-    paragraphs = verdict(comparison)
+    paragraphs = verdict(comparison) + doubts(int(data.labels.sum()))
     if messages is not None and isinstance(model.scorer, TextScorer) and not messages.has_passages:
         paragraphs.append(
             "These words have no order, so there are no passages to score, and enough pasted text "

@@ -9,6 +9,13 @@ from advgame.evaluation.baselines.lineup import BASELINES, CLEAN, PLAIN_TREES
 from advgame.evaluation.sweep import ANY_AMOUNT, PASTE, RATIONAL
 
 OURS = "advgame"
+# The price of robustness is measured against the best of these.
+USUAL_FILTERS = {
+    PLAIN_TREES: "plain boosted trees",
+    CLEAN: "logistic regression tuned for clean data",
+    "tfidf": "TF-IDF with a linear SVM",
+}
+FEW_POSITIVES = 100  # below this, a 95% interval of a recall can be wider than ±10 points
 LEAST_LEAD = 0.005  # in recall. A smaller one would not show in two decimals
 
 
@@ -70,6 +77,17 @@ def verdict(comparison: Comparison) -> list[str]:
     return [*lines, _price_of_robustness(comparison)]
 
 
+def doubts(n_positives: int) -> list[str]:
+    """Return a paragraph if chance may decide who wins."""
+    if n_positives >= FEW_POSITIVES:
+        return []
+    points = round(100 / n_positives**0.5)  # two standard errors at a recall of a half
+    return [
+        f"Only {n_positives} positive rows were tested, so chance may move a recall by {points} "
+        "points, and decide who wins."
+    ]
+
+
 def contests(comparison: Comparison) -> list[Contest]:
     """Compare on clean data, at each size of the assumed attack and of pasting, and on others."""
     assumed = comparison.suite.assumed.name
@@ -85,12 +103,13 @@ def contests(comparison: Comparison) -> list[Contest]:
 def _at_saved_threshold(comparison: Comparison) -> str:
     suite = comparison.suite
     ours = comparison.models[OURS]
-    saved = ours.attacks[suite.assumed.name].saved
+    attacked = ours.attacks[suite.assumed.name]
+    saved = attacked.saved
     recalls = saved.recall
     sentences = [
         f"At its saved threshold the filter flags {ours.clean.fpr:.1%} of the legitimate rows.",
-        f"It catches {recalls[0]:.0%} of the others, "
-        f"and {recalls[-1]:.0%} with {comparison.strongest_attack}.",
+        f"It catches {recalls[0]:.0%} of the positive ones, "
+        f"and {recalls[-1]:.0%} with {comparison.strongest_attack} ({attacked.rigours[-1]}).",
     ]
     if saved.fpr[-1] != saved.fpr[0]:
         sentences.append(
@@ -111,11 +130,11 @@ def _at_saved_threshold(comparison: Comparison) -> str:
 
 def _price_of_robustness(comparison: Comparison) -> str:
     ours = comparison.matched_recalls(OURS, comparison.suite.assumed.name)
-    has_trees = PLAIN_TREES in comparison.models
-    rival = "plain boosted trees" if has_trees else "logistic regression tuned for clean data"
-    plain = comparison.matched_recalls(
-        PLAIN_TREES if has_trees else CLEAN, comparison.suite.assumed.name
+    rival = max(
+        (name for name in USUAL_FILTERS if name in comparison.models),
+        key=lambda name: comparison.matched_recalls(name, comparison.suite.assumed.name)[0],
     )
+    plain = comparison.matched_recalls(rival, comparison.suite.assumed.name)
     points = round(100 * plain[0]) - round(100 * ours[0])
     if points <= 0:
         price = "no recall"
@@ -123,7 +142,7 @@ def _price_of_robustness(comparison: Comparison) -> str:
         price = "1 point of recall" if points == 1 else f"{points} points of recall"
     return (
         f"At {comparison.target_fpr:.1%} false positives, robustness costs {price} on clean data: "
-        f"{ours[0]:.0%} against {plain[0]:.0%} for {rival}. "
+        f"{ours[0]:.0%} against {plain[0]:.0%} for {USUAL_FILTERS[rival]}. "
         f"With {comparison.strongest_attack} it is {ours[-1]:.0%} against {plain[-1]:.0%}."
     )
 

@@ -42,6 +42,8 @@ SCORERS: dict[str, type[Scorer]] = {
 
 def save(model: Filter, path: str | PathLike) -> None:
     """Write the filter `model` to `path`, atomically. A replaced file keeps its permissions."""
+    if not isinstance(model, Filter):
+        raise InputError(f"save takes a Filter, as from fit, and not a {type(model).__name__}")
     encoder = model.encoder
     tensors = {
         SCORER_PREFIX + name: np.array(tensor, order="C")

@@ -8,9 +8,13 @@ import numpy as np
 
 from advgame.attacks.attack import Attack
 from advgame.attacks.search import Network, searched_rows
+from advgame.errors import InputError
 from advgame.filter.scorers import Scorer
 
 SEARCH_ROUNDS = 4  # more than in training
+N_PROBE_ROWS = 4
+PROBE_RTOL = 1e-6
+PROBE_ATOL = 1e-9
 
 
 class NetworkScorer(Scorer):
@@ -43,7 +47,7 @@ class CustomScorer(NetworkScorer):
     """A user's `Learner`, which scores only after `attach_`.
 
     `details` has its "class" by name, its constructor's plain "arguments", and if it is built of
-    torch's own layers alone, those as "layers".
+    torch's own layers alone, those as "layers". The "probe" is what it made of a few fixed rows.
     """
 
     kind = "custom"
@@ -54,6 +58,17 @@ class CustomScorer(NetworkScorer):
         from advgame.learners.restore import restored  # only this scorer needs torch
 
         self.network = restored(learner, self.details, self.tensors)
+        expected = self.details.get("probe")
+        if expected is not None and not np.allclose(self.probe(), expected, PROBE_RTOL, PROBE_ATOL):
+            raise InputError(
+                f"{self.details['class']} scores otherwise than when it was trained: pass an "
+                "instance with the same arguments and code as then"
+            )
+
+    def probe(self) -> np.ndarray:
+        """Score fixed rows, which show a difference that the tensors' shapes do not."""
+        places = np.arange(N_PROBE_ROWS * self.n_features).reshape(N_PROBE_ROWS, -1)
+        return self(np.sin(places).clip(min=0) / np.sqrt(self.n_features))
 
     def __call__(self, x: Any) -> np.ndarray:
         assert self.network is not None

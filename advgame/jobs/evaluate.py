@@ -14,7 +14,7 @@ from advgame.data.encoder import Encoder
 from advgame.data.given import GivenRows
 from advgame.data.options import DataOptions, Notes
 from advgame.data.read import read
-from advgame.data.split import later_rows
+from advgame.data.split import later_rows, sampled
 from advgame.errors import InputError
 from advgame.evaluation.baselines.lineup import BASELINES, begin_fits, begin_tuning
 from advgame.evaluation.foreign.model import ForeignModel, flag_spellings
@@ -23,10 +23,12 @@ from advgame.evaluation.objective import Objective
 from advgame.evaluation.page import write_report
 from advgame.evaluation.problem import Scaling, TrainingSet
 from advgame.evaluation.report import Report, build_report
+from advgame.filter.drift import drift_warnings
 from advgame.filter.file import load, locate
 from advgame.filter.model import Filter
 from advgame.threats.registry import BUDGET_TARGET, parse_threat, threat_of
 from advgame.training.folder import Folder
+from advgame.training.schema import TUNING_ROWS_PER_CLASS
 from advgame.workers import Workers
 
 DEFAULT_TARGET_FPR = 0.01
@@ -64,6 +66,8 @@ def evaluate(
         target_fpr: For your own model: the rate at which to compare recalls. By default 0.01.
         jobs: The processes that fit the baselines on `train`. −1 is one for each core.
     """
+    if not isinstance(out, str | PathLike | None):
+        raise InputError("the third argument is the report's folder: give labels as labels=")
     if out is not None and Folder(Path(out)).config.exists() and Path(out, "report.json").exists():
         raise InputError(f"{out} holds the report of a run: give another folder")
     if labels is not None:
@@ -73,6 +77,10 @@ def evaluate(
     else:
         raise InputError(
             f"data must be paths or DataOptions, and not a {type(data).__name__}: give labels too"
+        )
+    if any(isinstance(each, str) and each.startswith("data.") for each in (out, budgets)):
+        raise InputError(
+            'give data settings with the path, as in DataOptions(path, positive="yes")'
         )
     if budgets is not None:
         budgets = list(map(budget_of, budgets))
@@ -135,7 +143,7 @@ def _on_filter(
         rivals = _fitted_baselines(loaded, replace(shared, path=train), budgets, workers)
     elif not isinstance(model, Filter):
         rivals = _stored_baselines(loaded, Folder(locate(model).parent))
-    caveats = _overlap_warnings(loaded, rows)
+    caveats = _overlap_warnings(loaded, rows) + drift_warnings(loaded.encoder, rows.records)
     for caveat in caveats:
         notes.say(caveat)
     return build_report(loaded, lambda: rivals, rows, budgets, caveats)
@@ -168,7 +176,9 @@ def _fitted_baselines(
     scaling = Scaling.ROBUST if model.encoder.is_scaled else Scaling.NONE
     training = TrainingSet(rows, Costs(**record.costs), threat_of(model), scaling=scaling)
     objective = Objective(record.tuning["objective"], record.target_fpr, budgets)
-    tuned = begin_tuning(training, objective, workers)()
+    sample = sampled(rows, TUNING_ROWS_PER_CLASS, training.seed)
+    tuning_set = training if sample is rows else replace(training, data=sample)
+    tuned = begin_tuning(tuning_set, objective, workers)()
     settings = {name: best.settings for name, best in tuned.items()}
     return begin_fits(training, objective, settings, model, workers)()
 

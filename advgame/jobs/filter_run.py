@@ -1,13 +1,15 @@
 """A run that makes a filter: its stages in turn, and its files as soon as each is known."""
 
+import json
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
 from advgame.data.options import Notes
 from advgame.data.stored_texts import write_texts
 from advgame.evaluation.page import write_report
-from advgame.files import write_json
+from advgame.files import strict_json, write_json
 from advgame.filter.file import save
 from advgame.pipeline.calibrate import Calibrated, make_filter, with_steps_taken
 from advgame.pipeline.drive import drive
@@ -59,11 +61,14 @@ class FilterRun:
         if fitted.result.succeeded:
             recipe = with_steps_taken(recipe, fitted.result)
             saved = self._saved_filter(fitted, side_models, recipe)
-            record = replace(record, model=saved.filter if self.is_first else None)
-            rivals = self._rivals(record, tuning, saved) if self.is_first else None
-            tested = self._tested_filter(side_models, recipe) or saved
-            if rivals is not None:
+            if self.is_first:
+                record = replace(record, model=saved.filter)
+                self._write_so_far(record)
+                rivals = self._rivals(tuning, saved)
+                tested = self._tested_filter(side_models, recipe) or saved
                 record = self._reported(record, saved, tested, rivals)
+            else:
+                self._tested_filter(side_models, recipe)  # which needs this rank's rows
         if self.is_first:
             write_json(self.folder.result, record.export())
             self.trainer.close_log(record.settings, record.scalars(), record.result.status)
@@ -94,10 +99,23 @@ class FilterRun:
                 self.folder.remove_messages_from(rank=team.size)
         return saved
 
-    def _rivals(self, record: RunRecord, tuning: Tuning | None, saved: Calibrated) -> Rivals:
-        write_json(self.folder.result, record.export())  # in case the rest is cut short
+    def _write_so_far(self, record: RunRecord) -> None:
+        """In case the rest is cut short. A finished run that is resumed keeps what it has."""
+        content = strict_json(record.export())
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            earlier = json.loads(self.folder.result.read_bytes())
+            is_same_fit = all(
+                earlier[key] == content[key] for key in ("status", "steps", "threshold")
+            )
+            if is_same_fit and earlier["test"] is not None:
+                return
+            if "robustness" in earlier:
+                self.folder.remove_report()
+        write_json(self.folder.result, content)
+
+    def _rivals(self, tuning: Tuning | None, saved: Calibrated) -> Rivals:
         if self.prepared.wants_baselines and tuning is not None:
-            log.info("Saved the model. Next come its test, and baselines unless baselines=false")
+            log.info("Saved the model. Its test and the baselines are next, and Ctrl-C skips them")
         return Rivals.begin(self.prepared, tuning, saved.filter, self.folder, self.workers)
 
     def _tested_filter(self, side_models: SideModels, recipe: Recipe) -> Calibrated | None:
@@ -116,7 +134,7 @@ class FilterRun:
         self, record: RunRecord, saved: Calibrated, tested: Calibrated, rivals: Rivals
     ) -> RunRecord:
         findings = examine(self.prepared, saved, tested, self.notes)
-        write_json(self.folder.result, replace(record, findings=findings).export())
+        self._write_so_far(replace(record, findings=findings))
         rivals.warn(self.notes)
         fitted_rivals = cache(lambda: rivals.fitted(tested.filter))
         findings = compared(

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from advgame.constructor import Constructor, is_config, with_constructor
 from advgame.data.encoder import Encoder
 from advgame.filter.network_scorers import CustomScorer
@@ -51,6 +53,9 @@ class CustomSpec(LearnerSpec):
         }
         scorer = CustomScorer(tensors_of(learner), encoder.n_features, details)
         scorer.attach_(learner)
+        probe = scorer.probe()
+        if np.array_equal(probe, scorer.probe()):  # neither random nor NaN
+            details["probe"] = probe.tolist()
         return scorer
 
     def export(self) -> dict[str, Any]:

@@ -60,6 +60,8 @@ def _instance(given: Any, details: dict[str, Any]) -> Any:
     if isinstance(given, nn.Module):
         return copied(given)
     if isinstance(given, str | PathLike):
+        if not Path(given).is_file():
+            raise InputError(f"there is no config {given}. In Python, pass a class itself")
         return _from_config(Path(given), details["arguments"]["n_features"])
     signature = inspect.signature(given)
     arguments = {k: v for k, v in details["arguments"].items() if k in signature.parameters}

@@ -148,6 +148,11 @@ class SparseMatrix(Matrix):
         padded = functional.pad(other, (0, 1))  # the spare column
         return padded.index_put(indices, self.values, accumulate=True)[:, :-1]
 
+    def __pow__(self, exponent: float) -> Self:
+        if not exponent >= 1:  # the zeros would change, or have no gradient
+            raise unsupported(f"The power {exponent}")
+        return self.like(self.values**exponent)
+
     def __sub__(self, other: Tensor) -> Tensor:
         return self + -other
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from advgame.errors import InputError
 from advgame.linalg.convert import as_matrix
-from advgame.losses import Loss
+from advgame.losses import Loss, checked
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
 from advgame.players.player import Player, Response
@@ -52,13 +52,13 @@ class Adversary(Player):
     ) -> None:
         super().__init__(reg, lower, upper)
         self.share = share
-        self.loss = loss
+        self.loss = None if loss is None else checked(loss)
 
     # The cost and the best response.
 
     def perturb(self, batch: Batch) -> Batch:
         """Return the batch after the adversary's present action."""
-        x = as_matrix(self(batch.x.operand), batch.y.dtype)
+        x = as_matrix(self.output_for(batch.x), batch.y.dtype)
         if x.shape != batch.x.shape:
             raise InputError(
                 f"{type(self).__name__}.forward must return rows of shape "

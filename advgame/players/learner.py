@@ -9,7 +9,7 @@ from torch import Tensor
 
 from advgame.errors import InputError
 from advgame.linalg.operator import Rows
-from advgame.losses import Logistic, Loss
+from advgame.losses import Logistic, Loss, checked
 from advgame.players.batch import Batch
 from advgame.players.exact.linear import LinearOracle
 from advgame.players.player import Player, Response
@@ -32,7 +32,7 @@ class Learner(Player):
         self, reg: float = 1.0, loss: Loss | None = None, lower: Any = None, upper: Any = None
     ) -> None:
         super().__init__(reg, lower, upper)
-        self.loss = Logistic() if loss is None else loss
+        self.loss = Logistic() if loss is None else checked(loss)
 
     def oracle(self) -> LinearOracle | None:
         """Return the cost in closed form, which a certificate needs, or None if there is none."""
@@ -54,7 +54,7 @@ class Learner(Player):
 
     def scores(self, x: Rows) -> Tensor:
         """Return `forward` as a vector, or as logits if the loss is for several classes."""
-        scores = self(x.operand)
+        scores = self.output_for(x)
         n_rows = x.shape[0]
         are_logits = scores.ndim == 2 and scores.shape[1] > 1 and len(scores) == n_rows
         if self.loss.multiclass:

@@ -60,7 +60,7 @@ class Margins:
         return DenseMatrix(rows.values, self.form) if isinstance(rows, DenseMatrix) else rows
 
     def _margins(self, rows: Matrix) -> Tensor:
-        outputs = self.learner(rows.operand).reshape(rows.shape[0], -1)
+        outputs = self.learner.output_for(rows).reshape(rows.shape[0], -1)
         if outputs.shape[1] == 1:
             return self.label * outputs[:, 0]
         is_own = torch.arange(outputs.shape[1], device=outputs.device) == self.label

@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from advgame.errors import InputError
 from advgame.linalg.convert import per_column
 from advgame.linalg.descent import descend
+from advgame.linalg.operator import Rows
+from advgame.losses import Loss
 from advgame.players.batch import Batch
 
 # An action is allowed if projecting it moves no entry by more than rounding does.
@@ -49,6 +51,14 @@ class Player(nn.Module):
         self.reg = reg
         self.lower = lower
         self.upper = upper
+
+    def output_for(self, rows: Rows) -> Any:
+        """Call `forward`. One that is not ours may work in place, so it gets a copy."""
+        operand = rows.operand
+        is_ours = type(self).forward.__module__.startswith("advgame.")
+        has_layers = any(not isinstance(child, Loss) for child in self.children())
+        needs_copy = isinstance(operand, Tensor) and (has_layers or not is_ours)
+        return self(operand.clone() if needs_copy else operand)
 
     def penalty(self) -> Tensor:
         """Return the regulariser before its weight λ: half the squared norm of the action."""

@@ -47,10 +47,10 @@ class Result:
             unique=False,
             pure=True,
             learner_cost=cost,
-            adversary_cost=-cost,
+            adversary_cost=math.nan,
             learner_regret=math.inf,
             adversary_regret=math.inf,
-            effort=0.0,
+            effort=math.nan,
         )
         status: Status = "finished"
         if is_interrupted:

@@ -247,7 +247,9 @@ def _columns_named(pattern: str, encoder: Encoder, key: str) -> list[str]:
     matches = _matching_columns(pattern, encoder)
     if not matches:
         known = shortened(list(encoder.column_features), MAX_LISTED) or "none"
-        raise InputError(f"{key}: no column is called {pattern!r}; there are {known}")
+        raise InputError(
+            f"{key}: no column is called {pattern!r} among the features, which are {known}"
+        )
     return matches
 
 

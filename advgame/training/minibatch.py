@@ -1,7 +1,8 @@
 """Minibatch training under Lightning."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -93,7 +94,8 @@ class MinibatchModule(LightningModule):
     def training_step(self, batch: Any, index: int) -> Tensor:
         seed = hash((self.seed, self.global_rank, self.current_epoch, index)) % SEED_RANGE
         rows = self.game.faced(self.game.attack(self._rows(batch), seed))
-        cost = self.game.mean_cost(rows, self._n_training_rows)
+        with _drawing_from(seed + 1, self.device):  # so that dropout repeats in a resumed fit
+            cost = self.game.mean_cost(rows, self._n_training_rows)
         self._last_cost = cost.item()
         self.log("learner/cost", cost, batch_size=len(rows))
         return cost
@@ -156,6 +158,17 @@ class MinibatchModule(LightningModule):
         )
         weights = rows.learner_costs / rows.learner_costs.sum()
         return (weights * is_right).sum(), (weights * self.learner.loss(scores, rows.y)).sum()
+
+
+@contextmanager
+def _drawing_from(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed the global generators for the length of a `with` block."""
+    gpus = [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu.index].manual_seed(seed)
+        yield
 
 
 def _differentiable(item: Any) -> Any:

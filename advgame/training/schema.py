@@ -17,6 +17,7 @@ T = TypeVar("T")
 MAX_SEED = 2**63 - 1
 DEFAULT_OPTIMIZER = {"_target_": "torch.optim.Adam", "lr": 0.01}
 MIN_TUNING_ROWS = 20
+TUNING_ROWS_PER_CLASS = 5_000
 ALL_ROWS = "all"  # as a batch size
 RESUME_KEYS = ("resume", "output_dir", "max_steps", "jobs", "trainer")  # may change on resuming
 
@@ -25,7 +26,7 @@ RESUME_KEYS = ("resume", "output_dir", "max_steps", "jobs", "trainer")  # may ch
 class TuningConfig:
     objective: str
     budgets: list[int] | None
-    rows_per_class: int = 5_000
+    rows_per_class: int = TUNING_ROWS_PER_CLASS
 
 
 @dataclass

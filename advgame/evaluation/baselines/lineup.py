@@ -45,10 +45,10 @@ class Baseline:
 
 BASELINES = {
     PLAIN_TREES: Baseline("plain boosted trees", "plain trees", is_trees=True),
-    "frozen_trees": Baseline("the same, on frozen columns", "frozen columns", is_trees=True),
-    "monotone_trees": Baseline("the same, monotone", "monotone trees", is_trees=True),
+    "frozen_trees": Baseline("trees, on frozen columns", "frozen columns", is_trees=True),
+    "monotone_trees": Baseline("trees, monotone", "monotone trees", is_trees=True),
     "retrained_trees": Baseline(
-        "the same, retrained on attacks",
+        "trees, retrained on attacks",
         "retrained trees",
         is_trees=True,
         is_retrained=True,
