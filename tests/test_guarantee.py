@@ -15,6 +15,8 @@ from advgame.attacks.words import EditWords
 from advgame.data.dealing import Readers
 from advgame.data.encoder import Encoder
 from advgame.data.options import Notes
+from advgame.data.views import FeatureViews
+from advgame.filter.guarantee import safe_edits
 from advgame.filter.passages import LENGTHS
 from advgame.filter.text_scorer import TextScorer
 from advgame.length import LengthFactor
@@ -189,3 +191,14 @@ def test_auto_follows_what_the_user_has_set(overrides, kind):
     assert threat.kind == kind
     if kind == "budget":
         assert (threat.add, threat.remove) == ([0, 5], [0, 1])
+
+
+def test_only_a_literal_view_vouches_for_safe_edits():
+    """In any other, one edit may change how several words are read."""
+    details = {"length": vars(LENGTH), "handicap": None}
+    scorer = TextScorer({"weight": np.ones(len(WORDS)), "bias": np.zeros(1)}, len(WORDS), details)
+    encoder = Encoder(WORDS, np.ones(len(WORDS)), [], {})
+    x = sparse.csr_array(np.array([[1.0, 1, 1, 1, 0, 0, 0, 0], [1, 1, 0, 0, 0, 0, 0, 0]]))
+    for is_literal, expected in (([True, True], 3), ([False, True], 1)):
+        views = FeatureViews(x, np.array([0, 2]), np.array(is_literal))
+        assert safe_edits(scorer, encoder, views, threshold=0.5).tolist() == [expected]
