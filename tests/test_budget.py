@@ -20,6 +20,7 @@ from advgame import (
     solve,
 )
 from advgame.length import LengthFactor
+from advgame.solvers.budget.point import Point
 
 ADD = [0, 1, 3]
 REMOVE = [0, 1, 2]
@@ -162,3 +163,18 @@ def test_a_bound_above_the_floor_does_not_stall_it():
     adversary = BudgetAdversary([2], [0], price=rng.choice([0.5, 1, 2, np.inf], 60))
     game = Game(LinearLearner(60, 0.05, lower=-0.1), adversary, sparse.csr_array(x), y)
     assert solve(game, tol=1e-5, max_steps=50).status == "converged"
+
+
+@pytest.mark.parametrize("smoothing", [1.0, 4.0])
+def test_the_lower_bound_holds_under_heavy_smoothing(smoothing):
+    """The learner can pay no less than the bound against the smoothed edits."""
+    game = budget_game(*mail(24, 8))
+    oracle = game.adversary.oracle(game.learner, game.movable)
+    point = Point.at(game.learner.action(), smoothing, oracle, game.fixed)
+    for _ in range(150):
+        point = Point.at(point.position - 0.1 * point.gradient, smoothing, oracle, game.fixed)
+    faced = [game.fixed, oracle.batch.with_rows(point.reply.edited_rows)]
+    best = game.learner.best_response(faced, 1e-10).action
+    least = oracle.learner.evaluate(best, faced).value
+    saving = point.measurement.learner_cost - least
+    assert point.gradient_error < saving <= point.measurement.learner_regret
