@@ -1,5 +1,7 @@
 """The pieces of the certificate and of Newton's method, away from any equilibrium."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -13,6 +15,8 @@ from advgame.linalg import system
 from advgame.linalg.box import Box
 from advgame.players.exact.branch_and_bound import global_minimum
 from advgame.solvers.jacobian import jacobian
+from advgame.solvers.minimax.bounds import measure
+from advgame.solvers.minimax.solver import MinimaxNewton
 from advgame.solvers.nash_newton import NashNewton
 
 
@@ -87,3 +91,16 @@ def test_cost_factors_by_rule_have_mean_1():
     np.testing.assert_allclose(by_size, data.extras["size"] / data.extras["size"].mean())
     assert balanced[data.labels].sum() == pytest.approx(4.5)
     assert balanced[~data.labels].sum() == pytest.approx(4.5)
+
+
+def test_what_the_windowed_losses_understate_does_not_raise_the_lower_bound():
+    game = Game(LinearLearner(25), ScaleAdversary(), *mail(), kind="minimax")
+    solver = MinimaxNewton(game, 1e-6)
+    solver.start()
+    higher_losses = replace(solver.worst_case, true_costs=solver.worst_case.true_costs - 0.1)
+    before, after = (
+        solver.certifier.certificate(measure(solver.point, case, game.learner.oracle(), 30))
+        for case in (solver.worst_case, higher_losses)
+    )
+    assert after.learner_cost > before.learner_cost + 1
+    assert after.lower == pytest.approx(before.lower)
