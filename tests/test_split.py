@@ -55,3 +55,10 @@ def test_the_threshold_meets_its_target_on_new_rows():
     assert np.mean(rates) == pytest.approx(0.01, abs=5e-4)
     scores = np.arange(200.0)
     assert (scores > matched_threshold(scores, 0.01)).sum() == 2
+
+
+@pytest.mark.parametrize(("n", "flagged"), [(149, 0), (198, 0), (199, 1), (250, 1)])
+def test_the_threshold_stays_under_a_target_that_lies_between_two_ranks(n, flagged):
+    """With k of n rows above it, a new row exceeds it with chance (k + 1) / (n + 1)."""
+    scores = np.random.default_rng(0).random(n)
+    assert (scores > threshold_for(scores, 0.01)).sum() == flagged
