@@ -6,6 +6,7 @@ import pytest
 from samples import result, write
 
 import advgame
+from advgame.evaluation.calibration import PASSAGE_SHARE, _Scores
 
 TARGET = 0.02
 SEEDS = 12
@@ -85,3 +86,14 @@ def test_the_summary_starts_by_saying_that_a_filter_catches_nothing(cli):
     assert "catches nothing" in out.splitlines()[0]
     write("rows.csv", gaussian(np.random.default_rng(0), 1000).to_csv(index=False))
     assert "catches nothing" not in cli("train", "data.path=rows.csv", "tune=false")[1]
+
+
+def test_the_cuts_for_passages_and_for_whole_rows_share_the_target():
+    """The scores are uniform and independent, so a new row passes both cuts with their product."""
+    rng = np.random.default_rng(0)
+    rates = []
+    for _ in range(2000):
+        scores = _Scores(*rng.random((2, 109)))
+        passage_cut = scores.passage_cut(PASSAGE_SHARE * 0.05)
+        rates.append(1 - passage_cut * scores.cut_beside(passage_cut, 0.05))
+    assert 0.04 < np.mean(rates) <= 0.05
