@@ -97,3 +97,12 @@ def test_the_cuts_for_passages_and_for_whole_rows_share_the_target():
         passage_cut = scores.passage_cut(PASSAGE_SHARE * 0.05)
         rates.append(1 - passage_cut * scores.cut_beside(passage_cut, 0.05))
     assert 0.04 < np.mean(rates) <= 0.05
+
+
+def test_the_thresholds_for_other_rates_allow_for_overfitting():
+    overrides = ["learner.reg=0.1", "adversary.reg=10", "data.test_path=rows.csv", "output_dir=run"]
+    fresh_rate(texts, 0, overrides)
+    model = advgame.load("run")
+    fresh = texts(np.random.default_rng(1), 4000).query("label == 0").drop(columns="label")
+    for rate in (0.05, 0.1):
+        assert 0.4 * rate < model.at_fpr(rate).predict(fresh).mean() < 1.5 * rate
