@@ -216,3 +216,11 @@ def test_a_damaged_message_is_read_or_refused_in_one_line():
             assert all(token and "\n" not in token for view in views for token in view)
             n_read += 1
     assert n_read > 2900
+
+
+@pytest.mark.parametrize("place", ["before", "after"])
+def test_a_long_text_outside_the_parts_is_a_view(place):
+    pitch = "free money now " * 30
+    raw = multipart("mixed", "\nhello")
+    raw = raw + pitch if place == "after" else raw.replace("\n\n", f"\n\n{pitch}\n", 1)
+    assert pitch.strip() in views_of(raw)
