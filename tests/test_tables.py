@@ -179,3 +179,8 @@ def test_a_column_of_codes_is_an_id_and_no_text(pattern, beside):
 def test_links_and_short_texts_stay_text(pattern):
     frame = table().assign(seen=[pattern.format(k) for k in range(120)])
     assert load(write("t.csv", frame.to_csv(index=False)))[0].schema.text == ["seen"]
+
+
+def test_minus_1_is_positive_in_a_column_named_for_the_legitimate_class():
+    frame = table().drop(columns="label").assign(is_legit=[-1, 1, 1] * 40)
+    assert load(write("t.csv", csv(frame)))[0].labels[:3].tolist() == [True, False, False]
