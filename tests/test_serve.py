@@ -202,3 +202,16 @@ def test_a_client_is_held_to_the_limits(length, cause):
         client = Client(ours, Limits(timeout=0.2, large_size=100), Memory(200))
         with pytest.raises(Refusal, match=cause):
             client.read_message(Request("CHECK", 1.5))
+
+
+def test_a_large_message_takes_its_size_once_and_gives_it_back(monkeypatch):
+    monkeypatch.setattr("advgame.serving.client.BLOCK_BYTES", 100)
+    memory = Memory(1000)
+    for _ in range(2):
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            theirs.sendall(b"Content-length: 1000\r\n\r\n" + b"a" * 1000)
+            theirs.shutdown(socket.SHUT_WR)
+            client = Client(ours, Limits(large_size=100), memory)
+            assert client.read_message(Request("CHECK", 1.5)) == b"a" * 1000
+            client.close()
