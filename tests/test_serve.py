@@ -22,7 +22,7 @@ from samples import mail_folders, message, write
 import advgame
 from advgame.filter.judge import Judge
 from advgame.serving.client import Client, Limits, Memory
-from advgame.serving.protocol import Refusal, Request
+from advgame.serving.protocol import Refusal, Request, decompressed
 from advgame.serving.ruling import Ruling
 from advgame.serving.workers import Pool
 
@@ -215,3 +215,10 @@ def test_a_large_message_takes_its_size_once_and_gives_it_back(monkeypatch):
             client = Client(ours, Limits(large_size=100), memory)
             assert client.read_message(Request("CHECK", 1.5)) == b"a" * 1000
             client.close()
+
+
+def test_a_compressed_message_that_is_cut_short_is_refused():
+    compressed = zlib.compress(SPAM)
+    assert decompressed(compressed, MAX_SIZE) == SPAM
+    with pytest.raises(Refusal, match="cut short"):
+        decompressed(compressed[:-20], MAX_SIZE)
