@@ -22,6 +22,7 @@ from samples import mail_folders, message, write
 import advgame
 from advgame.filter.judge import Judge
 from advgame.serving.client import Client, Limits, Memory
+from advgame.serving.live_model import LiveModel
 from advgame.serving.protocol import Refusal, Request, decompressed
 from advgame.serving.ruling import Ruling
 from advgame.serving.workers import Pool
@@ -222,3 +223,14 @@ def test_a_compressed_message_that_is_cut_short_is_refused():
     assert decompressed(compressed, MAX_SIZE) == SPAM
     with pytest.raises(Refusal, match="cut short"):
         decompressed(compressed[:-20], MAX_SIZE)
+
+
+def test_a_model_that_is_overwritten_in_place_at_the_same_size_is_picked_up(model):
+    old, new = Path("old"), Path("new")
+    advgame.save(replace(model, threshold=98.0), old)
+    advgame.save(replace(model, threshold=99.0), new)
+    assert old.stat().st_size == new.stat().st_size
+    os.utime(old, (0, 0))
+    live = LiveModel(str(old), None, None, None)
+    old.write_bytes(new.read_bytes())
+    assert live.current().model.threshold == 99
