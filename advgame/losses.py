@@ -1,5 +1,6 @@
 """What a score costs a player, row by row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,15 +33,6 @@ class Loss(nn.Module):
 
     multiclass = False
 
-    def __call__(self, scores: Tensor, y: Tensor) -> Tensor:
-        losses = super().__call__(scores, y)
-        if losses.numel() != y.numel():  # a sum would be counted once for each row
-            raise InputError(
-                f"{type(self).__name__} must return one loss for each of {y.numel()} rows, not "
-                f"shape {tuple(losses.shape)}"
-            )
-        return losses.view_as(y)
-
     def forward(self, scores: Tensor, y: Tensor) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} must define forward(scores, y)")
 
@@ -51,6 +43,16 @@ class Loss(nn.Module):
     def oracle(self) -> MarginLoss | None:
         """Return the loss as a convex function of the margin, or None if it is not known as one."""
         return None
+
+
+def by_row(loss: Callable[[Tensor, Tensor], Tensor], scores: Tensor, y: Tensor) -> Tensor:
+    """Return a loss for each row. A sum or a mean would be counted once for each of them."""
+    losses = loss(scores, y)
+    if losses.numel() != len(y):
+        raise InputError(
+            f"a loss must return one loss for each of {len(y)} rows, not {tuple(losses.shape)}"
+        )
+    return losses.reshape(len(y))
 
 
 def checked(loss: Any) -> Loss:
@@ -166,8 +168,8 @@ class AdversaryLoss:
 
     def __call__(self, scores: Tensor, y: Tensor) -> Tensor:
         if self.antagonistic:
-            return -self.loss(scores, y)
-        return self.loss.opposed(scores, y)
+            return -by_row(self.loss, scores, y)
+        return by_row(self.loss.opposed, scores, y)
 
 
 NAMED_LOSSES: dict[str, type[Loss]] = {

@@ -75,6 +75,8 @@ def whole_runs():
     advgame.train(*UNTUNED, "output_dir=cut", "trainer.devices=2", "trainer.max_steps=1")
     advgame.train("output_dir=begun-alone", "resume=true", "trainer.devices=2")
     advgame.train("data.path=mail", "data.test_path=later", *TESTED_ON_FILES, "trainer.devices=2")
+    network = ("learner=mlp", "trainer.devices=2", "trainer.strategy=ddp", "max_steps=3")
+    advgame.train("data.path=mail", *network, "output_dir=network")
     with suppress(SystemExit):
         try:
             advgame.train("data.path=rows.csv", "output_dir=trees", "trainer.devices=2")

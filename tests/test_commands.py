@@ -1,13 +1,16 @@
 """The indented commands of the README and the docs, on small files with the names that they use."""
 
+import asyncio
 import io
 import re
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
+import aiospamc
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,8 +22,8 @@ import advgame
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# These need the network, or measure speed. test_ranks.py and test_serve.py run the others.
-NOT_RUN = ("python3 -m venv", "npm ", "tar ", "python scripts/b", "advgame serve")
+# These need the network, or measure speed. test_sample.py and test_ranks.py run the rest.
+NOT_RUN = ("python3 -m venv", "npm ", "tar ", "python scripts/b")
 SMALL_STUDY = "size=20 tuning_draws=1 first_draws=2 draws=2 regs=[10] stride=99 timed_sizes=[20]"
 
 
@@ -30,7 +33,9 @@ def commands(page):
     return [line for line in lines if not line.startswith(NOT_RUN) and "ddp" not in line]
 
 
-COMMANDS = sorted({command for page in PAGES for command in commands(page)})
+EVERY_COMMAND = {command for page in PAGES for command in commands(page)}
+SERVERS = sorted(command for command in EVERY_COMMAND if command.startswith("advgame serve"))
+COMMANDS = sorted(EVERY_COMMAND.difference(SERVERS))
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +98,25 @@ def test_a_command_succeeds(command, files, cli, monkeypatch):
     code, out, err = cli(name, *arguments)
     assert code == 0, err
     assert out
+
+
+@pytest.mark.parametrize("command", SERVERS)
+def test_a_server_answers(command, files):
+    shutil.copytree(files / "run", "run")
+    *arguments, option, _ = command.split()[1:]
+    with socket.create_server(("127.0.0.1", 0)) as vacant:
+        port = vacant.getsockname()[1]
+    address = {"--port": {"host": "127.0.0.1", "port": port}, "--socket": {"socket_path": "s"}}
+    own_place = {"--port": str(port), "--socket": "s"}[option]
+    program = [Path(sys.executable).with_name("advgame"), *arguments, option, own_place]
+    with subprocess.Popen(program, stderr=subprocess.PIPE) as server:
+        try:
+            assert b"Listening" in server.stderr.readline()
+            spam = (files / "message.eml").read_bytes()
+            assert asyncio.run(aiospamc.check(spam, **address[option])).headers.spam.value
+        finally:
+            server.terminate()
+    assert server.returncode == 0
 
 
 def test_the_readmes_first_command_trains_a_filter():

@@ -6,6 +6,7 @@ import pytest
 from samples import table, write
 
 import advgame
+from advgame.data.tables.currencies import fits_currency
 
 ROWS = table().assign(amount=lambda t: t.amount.map("{:.2f} €".format))
 
@@ -48,3 +49,16 @@ def test_rows_as_in_training_raise_no_warning(model):
 
 def test_one_row_of_a_frame_scores_as_it_does_within_it(model):
     assert model.decision_function(ROWS.iloc[3]) == pytest.approx(model.decision_function(ROWS)[3])
+
+
+@pytest.mark.parametrize(
+    ("units", "fit"),
+    [
+        *((pair, True) for pair in ("₽ rub", "₺ try", "฿ thb", "$ sgd", "us$ usd", "c$ cad")),
+        *((pair, True) for pair in ("r$ brl", "$ us$", "kr sek", "¥ 円", "₹ rs", "€ eur")),
+        *((pair, False) for pair in ("r$ usd", "c$ usd", "r$ us$", "€ chf", "$ sek", "€ xau")),
+    ],
+)
+def test_which_units_can_be_one_currency(units, fit):
+    first, second = units.split()
+    assert fits_currency(first, second) is fits_currency(second, first) is fit

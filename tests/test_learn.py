@@ -12,6 +12,8 @@ from samples import mail_folders, message, table, write
 
 import advgame
 from advgame import InputError
+from advgame.data.corrections import read_corrections
+from advgame.data.options import Notes
 from advgame.data.stored_texts import read_texts
 
 NEWSLETTER = message("cheap offer word1 word2 word3 word4 word5")
@@ -145,3 +147,32 @@ def test_what_root_learns_belongs_to_the_runs_owner(old):
     advgame.learn("run", spam=["pitch.eml"])
     for name in ("model.safetensors", "previous-model.safetensors", "corrections.npz"):
         assert Path("run", name).stat().st_uid == 4321
+
+
+def test_undoing_an_interrupted_call_keeps_the_one_before(old, cli, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    first = advgame.learn("run", ham=["newsletter.eml"]).model
+    monkeypatch.setattr("advgame.jobs.learn.few_threads", stop)
+    assert cli("learn", "run", "--spam", "pitch.eml")[0] == 130
+    assert cli("learn", "run", "--undo")[0] == 0
+    assert advgame.load("run").threshold == first.threshold
+    assert stored_corrections(old).labels.tolist() == [False]
+
+
+@pytest.mark.parametrize(
+    ("files", "spam", "ham"),
+    [
+        (["m/cur/1", "m/.INBOX.Junk/cur/2"], [1], [0]),
+        (["m/cur/1", "m/.Work/cur/2"], [0, 1], [0, 1]),
+        (["m/ham/1", "m/spam/2"], [1], [0]),
+        (["m/false-negative/1", "m/marked-as-spam/2"], [0, 1], [0, 1]),
+    ],
+)
+def test_which_folders_count_as_corrections(old, files, spam, ham):
+    for file, raw in zip(files, (NEWSLETTER, PITCH), strict=True):
+        write(file, raw)
+    for paths, expected in (((["m"], []), spam), (([], ["m"]), ham)):
+        found = read_corrections(*paths, old.schema, Notes())
+        assert sorted(found.ids) == sorted(files[k] for k in expected)

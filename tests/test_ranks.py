@@ -46,6 +46,7 @@ def test_two_ranks_reach_what_one_does_and_share_checkpoints_with_it(cli):
     assert "on rank 1: learner_costs contains values beyond" in done.stderr
     assert "tuned on a sample" in " ".join(result("tuned")["data"])
     assert "disguise" in Path("tuned/report.html").read_text()
+    assert result("network")["steps"] == {"minibatches": 3}
     check_modules()
     check_runs()
     write("correction.eml", message("meeting lunch report word1 word2"))

@@ -259,6 +259,7 @@ def test_a_killed_worker_and_a_bare_path_get_one_line_each(cli, monkeypatch):
     def die(*_):
         raise TerminatedWorkerError
 
+    Path("Maildir").mkdir()
     assert "data.path=Maildir" in cli("train", "Maildir")[2]
     monkeypatch.setattr("advgame.jobs.train.run_job", die)
     code, _, err = cli("train")

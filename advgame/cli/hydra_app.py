@@ -80,5 +80,6 @@ def _one_line(error: Exception) -> str:
         return f"unknown config key {quoted_key!r}"
     override = getattr(error, "override", None)
     if override and "=" not in override:
-        return f"settings are written as key=value, such as data.path={override}"
+        example = override if Path(override).exists() else "mail/"
+        return f"{override!r} is no key=value, as data.path={example} would be"
     return f"cannot read {override!r}: {text}" if override else text

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from advgame.data.classes import plain
 from advgame.data.dataset import Dataset, Records, Schema, undated
 from advgame.data.mail.folders import Places, class_of_mailbox, unwanted_kind
-from advgame.data.mail.stores import StoredMessage, read_message_bytes, stored_messages
+from advgame.data.mail.stores import StoredMessage, is_maildir, read_message_bytes, stored_messages
 from advgame.data.options import Notes
 from advgame.data.sources import find_sources, format_of
 from advgame.data.tokenisers import TOKENISERS
@@ -17,6 +18,7 @@ from advgame.data.words import Words
 from advgame.errors import InputError
 
 WEIGHT = "learner_cost"
+CLASS_FOLDERS = ("spam", "junk", "ham")
 
 
 def read_corrections(
@@ -122,21 +124,31 @@ def _messages(names: Sequence[str], is_spam: bool, notes: Notes) -> Iterator[Sto
         for path in find_sources([name], notes):
             if path.suffix not in ("", ".txt") and format_of(path).kind != "mail":
                 raise InputError(f"{path} is no mail: corrections are messages")
-            places = Places(path, is_only_root=True)
-            for stored in stored_messages(path, notes):
-                reason = _not_meant_because(stored, places, is_spam) if path.is_dir() else None
-                if reason is None:
-                    yield stored
-                else:
-                    notes.leave_out(reason, stored.id)
+            if path.is_dir():
+                yield from _meant_within(path, is_spam, notes)
+            else:
+                yield from stored_messages(path, notes)
 
 
-def _not_meant_because(stored: StoredMessage, places: Places, is_spam: bool) -> str | None:
-    """A Maildir's inbox is also the folder above Junk, Sent and Trash."""
-    place = places.of(stored)
-    for name in places.inner_mailboxes(place):
-        if reason := unwanted_kind(name, place.in_store):
-            return reason
-        if class_of_mailbox(name, place.in_store) is (not is_spam):
-            return f"in {name}, which is a folder of {'ham' if is_spam else 'spam'}"
-    return None
+def _meant_within(folder: Path, is_spam: bool, notes: Notes) -> Iterator[StoredMessage]:
+    """Leave out the folders that say otherwise. A Maildir's inbox is also the folder above Junk."""
+    places = Places(folder, is_only_root=True)
+    has_junk = any(
+        is_maildir(child) and class_of_mailbox(child.name.split(".")[-1], in_store=True)
+        for child in folder.iterdir()
+    )
+    for stored in stored_messages(folder, notes):
+        place = places.of(stored)
+        names = places.inner_mailboxes(place)
+        reasons = [reason for name in names if (reason := unwanted_kind(name, place.in_store))]
+        # Outside a store, a name such as "marked-as-spam" may well be that of mistakes.
+        telling_names = [name for name in names if place.in_store or plain(name) in CLASS_FOLDERS]
+        classes = [class_of_mailbox(name, place.in_store) for name in telling_names]
+        unnamed_class = False if has_junk else is_spam
+        lies_in_spam = next((each for each in classes if each is not None), unnamed_class)
+        if lies_in_spam != is_spam:
+            reasons.append(f"in a folder of {'spam' if lies_in_spam else 'ham'}")
+        if reasons:
+            notes.leave_out(reasons[0], stored.id)
+        else:
+            yield stored

@@ -12,7 +12,7 @@ from advgame.errors import InputError
 from advgame.filter.scorers import Scorer
 
 SEARCH_ROUNDS = 4  # more than in training
-N_PROBE_ROWS = 4
+PROBE_OUTLIER = 10  # in standard deviations
 PROBE_RTOL = 1e-6
 PROBE_ATOL = 1e-9
 
@@ -67,8 +67,10 @@ class CustomScorer(NetworkScorer):
 
     def probe(self) -> np.ndarray:
         """Score fixed rows, which show a difference that the tensors' shapes do not."""
-        places = np.arange(N_PROBE_ROWS * self.n_features).reshape(N_PROBE_ROWS, -1)
-        return self(np.sin(places).clip(min=0) / np.sqrt(self.n_features))
+        waves = np.sin(np.arange(1, self.n_features + 1))
+        small = waves / np.sqrt(self.n_features)  # which saturates no unit
+        rows = np.stack([small, np.abs(small), waves > 0, PROBE_OUTLIER * waves])
+        return np.nan_to_num(self(rows))
 
     def __call__(self, x: Any) -> np.ndarray:
         assert self.network is not None

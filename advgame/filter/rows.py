@@ -17,7 +17,7 @@ from advgame.errors import InputError
 
 def read_rows(rows: Any, model: Schema) -> Batch:
     """Read rows for a model. A bad row gets a problem, and rows in the wrong form are refused."""
-    is_series = hasattr(rows, "to_dict") and rows.ndim == 1
+    is_series = hasattr(rows, "to_dict") and getattr(rows, "ndim", None) == 1
     if is_series and model.columns and set(model.columns) <= set(rows.index):
         rows = rows.to_dict()  # one row of a data frame
     if isinstance(rows, str | bytes | Mapping):

@@ -14,6 +14,7 @@ from advgame.game.setup import check_players, choose_kind, evaluation_mode
 from advgame.linalg.convert import as_matrix, stacked
 from advgame.linalg.matrix import Matrix
 from advgame.linalg.search import halvings
+from advgame.losses import by_row
 from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.learner import Learner
@@ -115,7 +116,7 @@ class MinibatchGame:
 
     def mean_cost(self, rows: Batch, n_training_rows: float) -> Tensor:
         """Return an estimate of θ+ / `n_training_rows`."""
-        losses = self.learner.loss(self.learner.scores(rows.x), rows.y)
+        losses = by_row(self.learner.loss, self.learner.scores(rows.x), rows.y)
         n_rows = len(rows.ids.unique())  # a row of which only a share adapts is listed twice
         mean_loss = (rows.learner_costs * losses).sum() / n_rows
         if self.learner.reg == 0:

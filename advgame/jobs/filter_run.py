@@ -93,6 +93,7 @@ class FilterRun:
         team = self.prepared.team
         if self.is_first:
             save(saved.filter, self.folder.model)
+            self.folder.previous_corrections.unlink(missing_ok=True)  # there is no `learn` to undo
         if saved.filter.schema.is_text and (self.is_first or team.size > 1):
             write_texts(self.folder.messages_of(team.rank), final.data)
             if self.is_first:

@@ -22,7 +22,7 @@ from advgame.filter.file import load, locate, save
 from advgame.filter.model import Filter
 from advgame.filter.scorers import LinearScorer, Scorer
 from advgame.filter.text_scorer import TextScorer
-from advgame.jobs.learn_history import content_of, keep_as_previous, taking_turns
+from advgame.jobs.learn_history import keep_as_previous, taking_turns
 from advgame.jobs.threads import few_threads
 from advgame.pipeline.calibrate import for_folds, make_filter, with_steps_taken
 from advgame.pipeline.choose import choose_recipe
@@ -99,7 +99,7 @@ def _solve_again(folder: Folder, old: Filter, corrections: Dataset, n_new: int) 
     data = corrected(read_shares(folder.messages_of, old.schema), corrections)
     game = _CorrectedGame(data, len(corrections), config, old)
     game.check()
-    earlier_corrections = content_of(folder.corrections)
+    keep_as_previous(folder)
     write_texts(folder.corrections, corrections)  # now, so that no failure of the solve loses them
     with few_threads(game.workers):
         warming_up = game.workers.warm_up(Recipe.train)
@@ -115,7 +115,6 @@ def _solve_again(folder: Folder, old: Filter, corrections: Dataset, n_new: int) 
     write_texts(
         folder.corrections, replace(corrections, extras=corrections.extras | {WEIGHT: game.weights})
     )
-    keep_as_previous(folder, earlier_corrections)
     save(model, folder.model)
     spam = data.records.rows(data.labels & game.training.problem.is_ordinary)
     recalls = tuple(float((each.score(spam) > each.threshold).mean()) for each in (old, model))

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
-from pathlib import Path
 
 from filelock import FileLock
 
@@ -29,11 +28,13 @@ def taking_turns(folder: Folder) -> Iterator[None]:
                     os.chown(file, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
-def keep_as_previous(folder: Folder, corrections: bytes | None) -> None:
-    """Keep the present model, with the file of `corrections` that it has learnt from."""
-    _restore(folder.previous_corrections, corrections)
+def keep_as_previous(folder: Folder) -> None:
+    """Keep the present model and corrections. An empty file says that there are none."""
+    corrections = folder.corrections.read_bytes() if folder.corrections.exists() else b""
+    folder.previous_corrections.unlink(missing_ok=True)  # without it, half a copy is never used
     write_bytes(folder.previous_model, folder.model.read_bytes(), private=True)
     shutil.copymode(folder.model, folder.previous_model)
+    write_bytes(folder.previous_corrections, corrections, private=True)
 
 
 def undo_learning(run: str | PathLike) -> None:
@@ -41,20 +42,12 @@ def undo_learning(run: str | PathLike) -> None:
     folder = Folder(locate(run).parent)
     folder.model.stat()  # so that a missing run is reported as one
     with taking_turns(folder):
-        if not folder.previous_model.exists():
+        if not folder.previous_corrections.exists():
             raise InputError(f"{folder.path} has no call of learn to undo")
-        _restore(folder.corrections, content_of(folder.previous_corrections))
         write_bytes(folder.model, folder.previous_model.read_bytes())
+        if corrections := folder.previous_corrections.read_bytes():
+            write_bytes(folder.corrections, corrections, private=True)
+        else:
+            folder.corrections.unlink(missing_ok=True)
+        folder.previous_corrections.unlink()
         folder.previous_model.unlink()
-        folder.previous_corrections.unlink(missing_ok=True)
-
-
-def content_of(file: Path) -> bytes | None:
-    return file.read_bytes() if file.exists() else None
-
-
-def _restore(file: Path, content: bytes | None) -> None:
-    if content is None:
-        file.unlink(missing_ok=True)
-    else:
-        write_bytes(file, content, private=True)

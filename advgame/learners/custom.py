@@ -54,7 +54,7 @@ class CustomSpec(LearnerSpec):
         scorer = CustomScorer(tensors_of(learner), encoder.n_features, details)
         scorer.attach_(learner)
         probe = scorer.probe()
-        if np.array_equal(probe, scorer.probe()):  # neither random nor NaN
+        if np.array_equal(probe, scorer.probe()):  # and so not random
             details["probe"] = probe.tolist()
         return scorer
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from advgame.errors import InputError
 from advgame.linalg.operator import Rows
-from advgame.losses import Logistic, Loss, checked
+from advgame.losses import Logistic, Loss, by_row, checked
 from advgame.players.batch import Batch
 from advgame.players.exact.linear import LinearOracle
 from advgame.players.player import Player, Response
@@ -80,7 +80,7 @@ class Learner(Player):
         """Return θ+ = Σ c+ ℓ+(score, y) + λ+ penalty."""
         cost = self.reg * self.penalty()
         for batch in batches:
-            losses = self.loss(self.scores(batch.x), batch.y)
+            losses = by_row(self.loss, self.scores(batch.x), batch.y)
             cost = cost + batch.total(batch.learner_costs * losses)
         return cost
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from advgame.errors import InputError
 from advgame.game.minibatch import MinibatchGame
+from advgame.losses import by_row
 from advgame.players.adversary import Adversary
 from advgame.players.batch import Batch
 from advgame.players.budget.search import SearchingAdversary
@@ -157,7 +158,8 @@ class MinibatchModule(LightningModule):
             scores.argmax(1) == rows.y if self.learner.loss.multiclass else scores * rows.y > 0
         )
         weights = rows.learner_costs / rows.learner_costs.sum()
-        return (weights * is_right).sum(), (weights * self.learner.loss(scores, rows.y)).sum()
+        losses = by_row(self.learner.loss, scores, rows.y)
+        return (weights * is_right).sum(), (weights * losses).sum()
 
 
 @contextmanager

@@ -13,6 +13,8 @@ from benchmarks.processes import usage
 from benchmarks.scoring import COMMAND
 from benchmarks.timing import seconds
 
+N_TURNS = 2  # the machine's speed drifts
+
 
 def run(options: Namespace) -> None:
     if options.mail is None:
@@ -26,12 +28,13 @@ def run(options: Namespace) -> None:
         def without_baselines(name: str) -> float:
             return usage([*COMMAND, "train", *settings(name), "baselines=false"]).seconds
 
-        default = usage([*COMMAND, "train", *settings("default")])
-        print(f"a default run: {default.seconds:.0f} s, {sum(default.peaks):,} MB", flush=True)
-        if options.checkout is not None:
-            script = options.checkout / "scripts" / "train.py"
-            theirs = usage([sys.executable, script, *settings("theirs")], options.checkout).seconds
-            print(f"the checkout's: {theirs:.0f} s, ratio {default.seconds / theirs:.2f}")
+        for turn in range(N_TURNS):
+            default = usage([*COMMAND, "train", *settings(f"default-{turn}")])
+            print(f"a default run: {default.seconds:.0f} s, {sum(default.peaks):,} MB", flush=True)
+            if options.checkout is not None:
+                command = [sys.executable, options.checkout / "scripts" / "train.py"]
+                theirs = usage([*command, *settings(f"theirs-{turn}")], options.checkout).seconds
+                print(f"the checkout's: {theirs:.0f} s, ratio {default.seconds / theirs:.2f}")
 
         alone = without_baselines("alone")
         print(f"without baselines: {alone:.0f} s", flush=True)

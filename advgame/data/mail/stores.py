@@ -162,7 +162,7 @@ def _is_message(path: Path, head: bytes) -> bool:
         return True
     if lies_beside_data(path) or path.name.startswith(_OWN_FILE_PREFIXES):
         return False
-    if is_maildir(path.parent):  # such as `maildirsize`. Its mail is one level further down
+    if not path.suffix and is_maildir(path.parent):  # such as `maildirsize`
         return False
     if not head:
         return True

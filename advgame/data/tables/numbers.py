@@ -79,7 +79,7 @@ def written_number(cell: str) -> WrittenNumber | None:
     if parts is None:
         return None
     sign, unit_before, digits, unit_after = parts.groups("")
-    unit = unit_before or unit_after
+    unit = max(unit_before, unit_after, key=len)  # "$5 CAD" is in CAD
     if unit_before and unit_after and not (is_currency(unit_before) and is_currency(unit_after)):
         return None
     divisor = 100 if unit == "%" else 1  # as a spreadsheet stores it
@@ -126,7 +126,7 @@ def not_a_number(cell: str, column: str, decimal: str | None, currency: str | No
     """Say what is wrong with a cell that `to_number` has refused."""
     shown = f"{cell[:CHARACTERS_SHOWN]!r} in {column!r}"
     if currency is not None and to_number(cell, decimal) is not None:
-        return f"{shown} is not in {currency.upper()}, as the model's amounts were"
+        return f"{shown} is not in {currency.upper()}, the column's currency"
     problem = f"{shown} is not a finite number"
     has_other_mark = to_number(cell, None) is not None
     return f"{problem} with the decimal mark {decimal!r}" if has_other_mark else problem
