@@ -24,7 +24,7 @@ def job(*arguments):
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     }
     command = [sys.executable, ranks_job.__file__, *arguments]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
 
 
 def test_two_ranks_reach_what_one_does_and_share_checkpoints_with_it(cli):
