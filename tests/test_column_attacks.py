@@ -11,7 +11,15 @@ from samples import write
 import advgame
 from advgame.attacks.attack import MAX_BUDGET
 from advgame.attacks.columns import ChangeColumns
+from advgame.data.encoder import Encoder
+from advgame.data.move import Move
+from advgame.data.number import NumberColumn
+from advgame.data.views import FeatureViews
+from advgame.filter.guarantee import safe_edits
+from advgame.filter.tree_scorer import TreeScorer
 from advgame.threats.registry import threat_of
+from advgame.trees.forest import Forest
+from advgame.trees.grid import Grid
 
 NUMBERS = ("a", "b", "c")
 LEVELS = ["x", "y", "z"]
@@ -188,3 +196,23 @@ def test_a_large_category_is_not_stored_for_every_row_of_a_linear_game():
     outcome = advgame.train("data.path=t.csv", "learner=linear", "tune=false", "baselines=false")
     assert outcome.result.status == "converged"
     assert outcome.folder.joinpath("last.ckpt").stat().st_size < 1200 * 150 * 8 / 2
+
+
+def test_a_gap_in_a_harmless_column_does_not_overstate_safe_edits():
+    """The tree gives 0 unless b is high. Then it gives 2 for a low a, and 4 for a gap."""
+    forest = Forest(
+        roots=np.array([0]),
+        column=np.array([1, 0, 0, 0, 0]),
+        table=np.zeros(5, int),
+        threshold=np.array([0, 255, 0, 255, 255]),
+        children=np.array([[1, 2], [1, 1], [3, 4], [3, 3], [4, 4]]),
+        value=np.array([0.0, 0, 0, 2, 4]),
+        ranks=np.arange(3),
+    )
+    grid = Grid(np.full((2, 1), 0.5), np.arange(3), np.array([3, 3]))
+    scorer = TreeScorer.of(grid, forest, np.zeros(0))
+    numbers = [NumberColumn.fit(name, np.arange(2.0), np.arange(2.0)) for name in "ab"]
+    encoder = Encoder([], np.ones(0), numbers, {}, {"a": Move(down=0), "b": Move()}, False)
+    x = np.array([[np.nan, 1], [np.nan, 0]])
+    assert scorer(x).tolist() == [4, 0]
+    assert safe_edits(scorer, encoder, FeatureViews.one_each(x), threshold=1).tolist() == [0, -1]
