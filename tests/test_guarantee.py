@@ -16,15 +16,18 @@ from advgame.data.dealing import Readers
 from advgame.data.encoder import Encoder
 from advgame.data.options import Notes
 from advgame.data.views import FeatureViews
-from advgame.filter.guarantee import safe_edits
+from advgame.filter.guarantee import safe_edits, safe_pasting
 from advgame.filter.passages import LENGTHS
 from advgame.filter.text_scorer import TextScorer
+from advgame.filter.tree_scorer import TreeScorer
 from advgame.length import LengthFactor
 from advgame.pipeline.given import Given
 from advgame.pipeline.prepare import prepare
 from advgame.training.overrides import configure
 from advgame.training.processes import Processes
 from advgame.training.schema import Config, validate
+from advgame.trees.forest import Forest
+from advgame.trees.grid import Grid
 
 WORDS = ["a", "b", "c", "abc", "free", "cop", "lunch", "нет"]
 LENGTH = LengthFactor(3.0, offset=1.0)
@@ -202,3 +205,13 @@ def test_only_a_literal_view_vouches_for_safe_edits():
     for is_literal, expected in (([True, True], 3), ([False, True], 1)):
         views = FeatureViews(x, np.array([0, 2]), np.array(is_literal))
         assert safe_edits(scorer, encoder, views, threshold=0.5).tolist() == [expected]
+
+
+def test_only_a_literal_view_vouches_for_pasting_beside_trees():
+    grid = Grid(np.zeros((0, 0)), np.array([2, 3]), np.array([2]))
+    scorer = TreeScorer.of(grid, Forest.constant(0), np.ones(2))
+    encoder = Encoder(WORDS[:2], np.ones(2), [], {"city": ["Lyon"]})
+    x = sparse.csr_array(np.array([[1.0, 1, 1], [1, 0, 1]]))
+    for is_literal, expected in (([True, True], True), ([False, True], False)):
+        views = FeatureViews(x, np.array([0, 2]), np.array(is_literal))
+        assert safe_pasting(scorer, encoder, views, threshold=1.5).tolist() == [expected]
