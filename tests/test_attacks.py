@@ -74,3 +74,10 @@ def test_a_column_attack_beside_text_leaves_words_and_gaps_alone():
 def test_a_bad_rule_names_its_cause(records, columns, cause):
     with pytest.raises(InputError, match=cause):
         rules(columns=columns).adversary(Encoder.fit(records))
+
+
+def test_an_unseen_level_is_taken_where_every_known_one_is_suspicious():
+    encoder = Encoder([], np.ones(0), [], {"city": ["Lyon", "Paris"]})
+    x, w = sparse.csr_array(np.eye(2)), np.array([1.0, 2.0])
+    moved = attacked(rules(columns={"city": "both"}), encoder, "columns", x, w, 1)
+    assert (moved @ w).tolist() == [0, 0]
