@@ -14,6 +14,7 @@ from advgame.data.costs import Costs
 from advgame.linalg import system
 from advgame.linalg.box import Box
 from advgame.players.exact.branch_and_bound import global_minimum
+from advgame.players.exact.response import ResponseProblem
 from advgame.solvers.jacobian import jacobian
 from advgame.solvers.minimax.bounds import measure
 from advgame.solvers.minimax.solver import MinimaxNewton
@@ -104,3 +105,14 @@ def test_what_the_windowed_losses_understate_does_not_raise_the_lower_bound():
     )
     assert after.learner_cost > before.learner_cost + 1
     assert after.lower == pytest.approx(before.lower)
+
+
+def test_a_rough_best_response_owns_up_to_its_error(monkeypatch):
+    game = Game(LinearLearner(25), ScaleAdversary(0.3), *mail(), kind="minimax")
+    oracle = game.adversary.oracle(game.learner, game.movable)
+    action = torch.tensor(np.random.default_rng(0).normal(size=26))
+    best = oracle.best_response(action, tol=1e-9)
+    still = torch.zeros(30).double()
+    monkeypatch.setattr(ResponseProblem, "local_minimum", lambda self, *_: self.path.at(still))
+    rough = oracle.best_response(action, tol=1e6)
+    assert rough.cost - rough.error <= best.cost < rough.cost - 1e-3
