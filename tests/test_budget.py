@@ -178,3 +178,13 @@ def test_the_lower_bound_holds_under_heavy_smoothing(smoothing):
     least = oracle.learner.evaluate(best, faced).value
     saving = point.measurement.learner_cost - least
     assert point.gradient_error < saving <= point.measurement.learner_regret
+
+
+def test_a_smoothed_best_response_owns_up_to_its_error():
+    game = budget_game(*mail(24, 8))
+    oracle = game.adversary.oracle(game.learner, game.movable)
+    action = torch.tensor(np.random.default_rng(0).normal(size=9))
+    response = oracle.best_response(action, tol=100)
+    worst_loss = oracle.worst_loss(action)
+    assert -response.cost < worst_loss - 0.1
+    assert -response.cost + response.error == pytest.approx(worst_loss)
