@@ -3,12 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from samples import load, table, write
+from samples import load, mail_folders, table, write
 
+from advgame.data.costs import Costs
 from advgame.data.leaks import leaking_columns
 from advgame.data.options import DataOptions
 from advgame.data.split import folds, hold_out
+from advgame.evaluation.problem import TrainingSet
 from advgame.evaluation.threshold import matched_threshold, threshold_for
+from advgame.threats.budget import BudgetThreat
 
 
 def split(frame):
@@ -62,3 +65,11 @@ def test_the_threshold_stays_under_a_target_that_lies_between_two_ranks(n, flagg
     """With k of n rows above it, a new row exceeds it with chance (k + 1) / (n + 1)."""
     scores = np.random.default_rng(0).random(n)
     assert (scores > threshold_for(scores, 0.01)).sum() == flagged
+
+
+def test_no_fold_trains_on_a_correction_that_repeats_its_validation_rows():
+    each_twice = load(mail_folders(n=40))[0].rows(np.tile(np.arange(40), 2))
+    rows = TrainingSet(each_twice, Costs(), BudgetThreat.from_config({}), n_corrections=40)
+    assert rows.folds
+    for fold in rows.folds:
+        assert fold.problem.n_corrections == 40 - len(fold.positives) - len(fold.negatives)
