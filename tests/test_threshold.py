@@ -3,10 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from samples import result, write
+from samples import load, mail_folders, result, write
 
 import advgame
-from advgame.evaluation.calibration import PASSAGE_SHARE, _Scores
+from advgame.data.costs import Costs
+from advgame.evaluation.calibration import PASSAGE_SHARE, _Scores, calibrate
+from advgame.evaluation.problem import TrainingSet
+from advgame.filter.scorers import LinearScorer
+from advgame.filter.text_scorer import TextScorer
+from advgame.length import LengthFactor
+from advgame.threats.budget import BudgetThreat
 
 TARGET = 0.02
 SEEDS = 12
@@ -106,3 +112,15 @@ def test_the_thresholds_for_other_rates_allow_for_overfitting():
     fresh = texts(np.random.default_rng(1), 4000).query("label == 0").drop(columns="label")
     for rate in (0.05, 0.1):
         assert 0.4 * rate < model.at_fpr(rate).predict(fresh).mean() < 1.5 * rate
+
+
+def test_validation_rows_are_scored_with_the_saved_handicap_for_passages():
+    data = load(mail_folders())[0]
+    rows = TrainingSet(data, Costs(), BudgetThreat.from_config({}), validation=data).encoded
+    weights = np.random.default_rng(0).normal(size=rows.problem.encoder.n_features + 1)
+    model = TextScorer.dividing(LinearScorer.of(weights), LengthFactor(3.0, offset=1.0))
+    calibration = calibrate(model, [], rows, target_fpr=0.2)
+    [fold] = rows.folds
+    saved = calibration.scorer.score_views(fold.negatives)
+    assert (saved > model.score_views(fold.negatives)).any()
+    np.testing.assert_allclose(calibration.scores[~calibration.labels], saved)
