@@ -207,3 +207,12 @@ def test_scoring_leaves_nothing_out_and_is_the_same_in_several_processes(monkeyp
     assert len(alone) == 61
     assert list(advgame.score_files(model, ["mail"], jobs=2)) == alone
     get_reusable_executor().shutdown()  # its workers would keep this test's folder
+
+
+def test_a_postmark_that_no_header_follows_starts_no_message():
+    body = "see you\n\nFrom 10:00 to 11:00\nwe are open"
+    write("m/spam.mbox", POSTMARK + message(body) + b"\n" + mbox(b""))
+    write("m/ham.mbox", mbox(b""))
+    data = load("m")[0]
+    assert (data.labels.sum(), len(data)) == (2, 3)
+    assert "open" in data.records.words.vocabulary
