@@ -234,3 +234,10 @@ def test_a_model_that_is_overwritten_in_place_at_the_same_size_is_picked_up(mode
     live = LiveModel(str(old), None, None, None)
     old.write_bytes(new.read_bytes())
     assert live.current().model.threshold == 99
+
+
+def test_a_message_ends_at_its_content_length():
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        theirs.sendall(b"Content-length: %d\r\n\r\n%b\r\n" % (len(HAM), HAM))
+        assert Client(ours, Limits(), Memory(0)).read_message(Request("CHECK", 1.5)) == HAM
