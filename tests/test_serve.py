@@ -20,6 +20,7 @@ import pytest
 from samples import mail_folders, message, write
 
 import advgame
+from advgame import InputError
 from advgame.filter.judge import Judge
 from advgame.serving.client import Client, Limits, Memory
 from advgame.serving.live_model import LiveModel
@@ -241,3 +242,12 @@ def test_a_message_ends_at_its_content_length():
     with ours, theirs:
         theirs.sendall(b"Content-length: %d\r\n\r\n%b\r\n" % (len(HAM), HAM))
         assert Client(ours, Limits(), Memory(0)).read_message(Request("CHECK", 1.5)) == HAM
+
+
+def test_a_model_that_takes_no_mail_is_not_served(model):
+    advgame.save(model, "live")
+    live = LiveModel("live", None, None, None)
+    advgame.save(replace(model, schema=replace(model.schema, kind="svmlight", text=[])), "live")
+    assert live.current().model.schema.kind == "mail"
+    with pytest.raises(InputError, match="cannot score mail"):
+        LiveModel("live", None, None, None)
