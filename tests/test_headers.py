@@ -116,3 +116,8 @@ def test_a_second_rate_gives_an_unsure_band(cli):
     write("one.csv", table(600)[above == 1][:1].to_csv(index=False))
     assert cli("predict", "run", "one.csv", *rates, "--exit-code")[0] == 2
     assert "must be above" in cli("predict", "run", "t.csv", "--unsure-fpr", "0.01")[2]
+
+
+def test_the_body_of_a_message_with_crlf_is_left_alone():
+    raw = b"To: a\r\n\r\nX-Spam-Flag: NO\r\n"
+    assert stamped(raw, OURS) == STAMP.replace(b"\n", b"\r\n") + raw
