@@ -23,7 +23,7 @@ RADIUS, STEPS, BATCH, RATE = 0.1, 7, 64, 3e-3
 
 def run(options: Namespace) -> None:
     if find_spec("art") is None:
-        print("skipped: it needs adversarial-robustness-toolbox and packaging")
+        print("skipped: it needs adversarial-robustness-toolbox, packaging and six")
         return
     warnings.simplefilter("ignore")
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
