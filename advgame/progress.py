@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from tqdm import tqdm
@@ -62,6 +63,13 @@ class _Bar(tqdm):
     """Once it has printed a plain line, it waits longer for the next."""
 
     monitor_interval = 0
+
+    def __iter__(self) -> Iterator[Any]:
+        """tqdm's own loop would count items twice once the interval has changed."""
+        with self:
+            for item in self.iterable:
+                yield item
+                self.update()
 
     def display(self, *arguments: Any, **options: Any) -> Any:
         if not sys.stderr.isatty():
