@@ -1,5 +1,6 @@
 """A report on a saved filter, or on another library's model."""
 
+import re
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -78,7 +79,7 @@ def evaluate(
         raise InputError(
             f"data must be paths or DataOptions, and not a {type(data).__name__}: give labels too"
         )
-    if any(isinstance(each, str) and each.startswith("data.") for each in (out, budgets)):
+    if any(re.match(r"data\.\w+=", str(each)) for each in (out, budgets)):
         raise InputError(
             'give data settings with the path, as in DataOptions(path, positive="yes")'
         )
