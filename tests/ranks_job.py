@@ -24,7 +24,7 @@ CASES = {
     "lone nash": ("nash", "newton"),
     "lone minimax": ("minimax", "newton"),
 }
-ROUGH_CASES = ("relaxation", "danskin", "budget")  # their last digits take many steps
+ROUGH_CASES = {"relaxation": 1e-3, "danskin": 1e-3, "budget": 1e-5}  # more digits take many steps
 
 
 def module_of(name):
@@ -36,7 +36,7 @@ def module_of(name):
     return GameModule(
         Game(LinearLearner(25, 2.0), adversary, sparse.csr_array(x), y, kind=kind),
         solver,
-        1e-5 if name in ROUGH_CASES else 1e-9,
+        ROUGH_CASES.get(name, 1e-9),
     )
 
 

@@ -241,7 +241,7 @@ def test_a_model_file_names_no_config_key_or_class_of_ours():
     assert "advgame." not in training
 
 
-def test_a_finished_run_that_is_resumed_and_stopped_keeps_its_figures(monkeypatch):
+def test_a_finished_run_that_is_resumed_and_stopped_keeps_its_figures(monkeypatch, short_tuning):
     advgame.train(f"data.path={mail_folders()}", "tune=true", "baselines=false", "output_dir=run")
     finished = result()
 

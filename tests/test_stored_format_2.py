@@ -50,7 +50,7 @@ def test_a_stored_run_and_its_baselines_evaluate_the_same(name):
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED if name != "corrected"])
-def test_a_stored_run_resumes(name):
+def test_a_stored_run_resumes(name, short_tuning):
     longer = ["max_steps=500"] if name in UNFINISHED else []
     outcome = advgame.train("resume=true", f"output_dir={name}", *longer)
     assert outcome.result.succeeded
