@@ -36,7 +36,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="svmlight files, stacked as one set")
     parser.add_argument("--only", type=lambda s: s.split(","), help=",".join(SECTIONS))
-    parser.add_argument("--quick", action="store_true", help="small problems, in about a minute")
+    parser.add_argument("--quick", action="store_true", help="smaller problems, and fewer")
     parser.add_argument("--mail", type=Path, help="folders of raw spam and ham, for scoring")
     parser.add_argument("--checkout", type=Path, help="another version, to time a run beside")
     parser.add_argument("--messages", type=int, default=200_000, help="generated ones, for ranks")
