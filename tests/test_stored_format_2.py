@@ -1,4 +1,4 @@
-"""Run folders of format 2, as `stored/write_runs.py` wrote them."""
+"""Run folders of format 2, as `stored/write_runs_2.py` wrote them."""
 
 import json
 import shutil

@@ -1,7 +1,7 @@
 """Store the run folders of a release, with what that release makes of them.
 
-Run it with the release installed, in a new folder `tests/stored/format-N`. The folders that it has
-written are never rewritten.
+Run it with the release installed, in a new folder `tests/stored/format-N`. It uses released names
+only. The folders that it has written are never rewritten.
 """
 
 import json
@@ -23,23 +23,16 @@ MAIL = "data.path=data/mail"
 TABLE = "data.path=data/table.csv"
 SVMLIGHT = "data.path=data/values.svm"
 RULES = "adversary.columns={amount: {direction: down, reach: 500}, city: both}"
-OTHER_FPR = 0.3
 SHORT_TUNING = ("tuning.budgets=[2,6]", "target_fpr=0.1")
-UNTUNED = ("tune=false", "target_fpr=0.1")
-FEW_TREES = ("max_steps=4", "target_fpr=0.1")
-NETWORK = ("learner=mlp", "learner.hidden=3", "trainer.max_epochs=2")
 RUNS = {
-    "text": (MAIL, *SHORT_TUNING),
-    "corrected": (MAIL, *UNTUNED),
-    "trees": (TABLE, RULES, *FEW_TREES),
-    "additive": (TABLE, RULES, "learner.additive=true", "baselines=false", *FEW_TREES),
-    "linear-table": (TABLE, RULES, "learner=linear", *UNTUNED),
-    "svmlight": (SVMLIGHT, *UNTUNED),
-    "stackelberg": (MAIL, "game=stackelberg", *UNTUNED),
-    "mlp": (MAIL, *NETWORK),
-    "unfinished-budget": (MAIL, "max_steps=2", *SHORT_TUNING),
-    "unfinished-minimax": (MAIL, "adversary=edit", "game=minimax", "max_steps=1", *UNTUNED),
-    "unfinished-nash": (TABLE, "game=nash", "tol=1e-9", "max_steps=1", *UNTUNED),
+    "text": (MAIL, "tune=false"),
+    "table": (TABLE, "tune=false", RULES),
+    "svmlight": (SVMLIGHT, "tune=false"),
+    "mlp": (TABLE, "learner=mlp", "learner.hidden=3", "max_steps=10"),
+    "tuned": (MAIL, "adversary=edit", "adversary.protected=[word1*]", *SHORT_TUNING),
+    "unfinished-tuned": (MAIL, "game=minimax", "learner.reg=0.5", "max_steps=1", *SHORT_TUNING),
+    "unfinished-table": (TABLE, "tune=false", "tol=1e-9", "max_steps=1"),
+    "unfinished-danskin": (MAIL, "+experiment=minimax", "learner.reg=2", "max_steps=2"),
 }
 FRESH = {MAIL: "data/fresh-mail", TABLE: "data/fresh-table.csv", SVMLIGHT: "data/fresh-values.svm"}
 
@@ -77,12 +70,9 @@ def observe(name, fresh):
         model_name: {key: attack["saved"]["recall"] for key, attack in one["attacks"].items()}
         for model_name, one in report["models"].items()
     }
-    verdicts = list(advgame.score_files(model, [fresh], guarantee=name != "svmlight"))
     return {
         "fresh": fresh,
-        "scores": [verdict.score for verdict in verdicts],
-        "guarantees": [[verdict.safe_edits, verdict.safe_pasting] for verdict in verdicts],
-        "other_threshold": model.at_fpr(OTHER_FPR).threshold,
+        "scores": [verdict.score for verdict in advgame.score_files(model, [fresh])],
         "threshold": model.threshold,
         "feature_names": model.feature_names,
         "settings": model.training["settings"],
@@ -106,10 +96,6 @@ def main():
         # Nothing reads these two back, and the log's name holds the machine's.
         shutil.rmtree(f"{name}/tensorboard")
         Path(name, "report.html").unlink(missing_ok=True)
-        if name == "corrected":
-            write("data/correction.eml", message("word1 word2 word3 lunch"))
-            advgame.learn(name, spam=["data/correction.eml"])
-            Path(name, "learn.lock").unlink(missing_ok=True)
         look = observe if outcome.result.succeeded else observe_after_resuming
         expected[name] = look(name, FRESH[overrides[0]])
     Path("expected.json").write_text(json.dumps(expected) + "\n")
