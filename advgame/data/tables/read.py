@@ -87,11 +87,11 @@ def read_table(
 
 def _currencies(table: Chunk, names: list[str]) -> dict[str, str]:
     """Return the currency of each of these columns that has exactly one."""
-    found = {
+    units_by_column = {
         name: set(chain(*table.share.team.gathered(currencies_in(table.cells[name]))))
         for name in names
     }
-    return {name: units.pop() for name, units in found.items() if len(units) == 1}
+    return {name: units.pop() for name, units in units_by_column.items() if len(units) == 1}
 
 
 def _read_for_model(
