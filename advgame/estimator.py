@@ -13,15 +13,15 @@ from sklearn.utils.validation import validate_data
 from advgame.classifier import LinearClassifier, two_classes
 from advgame.errors import InputError, choose
 from advgame.game.game import Game
-from advgame.linalg.convert import as_matrix, as_tensor
-from advgame.losses import NAMED_LOSSES, Logistic, Loss
-from advgame.players.adversary import Adversary
-from advgame.players.box import BoxAdversary
-from advgame.players.budget.adversary import BudgetAdversary
-from advgame.players.linear import LinearLearner
-from advgame.players.rules import EditAdversary, InsertAdversary
-from advgame.players.scale import ScaleAdversary
-from advgame.solvers.run import solve
+from advgame.game.linalg.convert import as_matrix, as_tensor
+from advgame.game.losses import NAMED_LOSSES, Logistic, Loss
+from advgame.game.players.adversary import Adversary
+from advgame.game.players.box import BoxAdversary
+from advgame.game.players.budget.adversary import BudgetAdversary
+from advgame.game.players.linear import LinearLearner
+from advgame.game.players.rules import EditAdversary, InsertAdversary
+from advgame.game.players.scale import ScaleAdversary
+from advgame.game.solvers.run import solve
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,6 @@ hydra:
   run:
     dir: .
   sweep:
-    dir: ${oc.select:output_dir,runs/${now:%Y-%m-%d_%H-%M-%S}}
+    dir: ${advgame.or:${output_dir},runs/${now:%Y-%m-%d_%H-%M-%S}}
   job:
     chdir: false

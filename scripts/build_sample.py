@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from advgame.data.dataset import Records
-from advgame.data.options import DataOptions, Notes
+from advgame.data.options import DataOptions, RunLog
+from advgame.data.preprocessing import Preprocessing
 from advgame.data.read import read
 from advgame.data.sample import SAMPLE_PATH, TOKENISER, save_sample
 
@@ -20,7 +21,11 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=SAMPLE_PATH)
     args = parser.parse_args()
 
-    corpus = read(DataOptions(args.corpus), Notes(), tokeniser=TOKENISER)
+    corpus = read(
+        DataOptions(args.corpus),
+        RunLog(),
+        preprocessing=Preprocessing(TOKENISER, checks_labels=False),
+    )
     words = corpus.records.words.keep(corpus.records.words.counts() >= MIN_MESSAGES)
     corpus = replace(corpus, records=Records(words))
     save_sample(corpus.rows(np.argsort(corpus.dates, kind="stable")), args.out)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from advgame.cli.main import main
-from advgame.memory import freeze_new_imports, suit_to_training
+from advgame.system.memory import configure_gc, freeze_new_imports
 
 
 def pytest_collection_finish():
@@ -15,7 +15,7 @@ def pytest_collection_finish():
     os.environ["OMP_NUM_THREADS"] = os.environ["LOKY_MAX_CPU_COUNT"] = "1"
     threadpool_limits(1)
     torch.set_num_threads(1)
-    suit_to_training()
+    configure_gc()
     freeze_new_imports()
 
 
@@ -41,19 +41,19 @@ def _isolated(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def _few_stages(monkeypatch):
     """A run fits trees ten times or more. Tests that need all the stages ask for them."""
-    monkeypatch.setattr("advgame.training.courses.boosting.STAGES", 8)
-    monkeypatch.setattr("advgame.evaluation.baselines.trees.STAGES", 4)
+    monkeypatch.setattr("advgame.methods.trees.stages.STAGES", 8)
+    monkeypatch.setattr("advgame.methods.baselines.trees.STAGES", 4)
 
 
 @pytest.fixture
 def short_baselines(monkeypatch):
-    monkeypatch.setattr("advgame.evaluation.baselines.lineup.RETRAINING_ROUNDS", 2)
-    monkeypatch.setattr("advgame.evaluation.baselines.lineup.TREE_RETRAINING_ROUNDS", 1)
+    monkeypatch.setattr("advgame.methods.baselines.lineup.RETRAINING_ROUNDS", 2)
+    monkeypatch.setattr("advgame.methods.baselines.lineup.TREE_RETRAINING_ROUNDS", 1)
 
 
 @pytest.fixture
 def short_tuning(monkeypatch, short_baselines):
-    monkeypatch.setattr("advgame.evaluation.tuning.PATIENCE", [2])
+    monkeypatch.setattr("advgame.run.search.PATIENCE", [2])
 
 
 @pytest.fixture

@@ -90,7 +90,7 @@ def whole_runs():
 def crash():
     """Train from the command line, and let the second rank die in its fourth step."""
     from advgame.cli.main import main as command
-    from advgame.solvers.run import Run
+    from advgame.game.solvers.run import Run
 
     step = Run.step
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from advgame.data.encoder import Encoder
 from advgame.data.mail.message import parse_message
-from advgame.data.options import DataOptions, Notes
+from advgame.data.options import DataOptions, RunLog
 from advgame.data.read import read
 from advgame.data.text.spelt_out import JOINED
 from advgame.data.text.tokens import TextReader, is_marker
@@ -80,9 +81,15 @@ def table(n=120):
     )
 
 
+def encoder_of(words):
+    """Return the encoder of these words, or of so many."""
+    words = [f"w{k}" for k in range(words)] if isinstance(words, int) else words
+    return Encoder(words, np.ones(len(words)), [], {})
+
+
 def load(path, **options):
-    notes = Notes()
-    return read(DataOptions(path, **options), notes), notes
+    log = RunLog()
+    return read(DataOptions(path, **options), log), log
 
 
 def result(folder="run"):

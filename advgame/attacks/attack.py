@@ -55,7 +55,7 @@ class Attack(ABC):
         """Return the allowed changes to the rows `x` that lower x·`slopes` the most, exactly."""
 
     def changes_along(self, x: Any, gradients: np.ndarray, budget: int) -> sparse.csr_array:
-        """Do the same for slopes of shape (rows, features) or (1, features). Words stay whole."""
+        """Return the best whole changes for `gradients` of shape (rows or 1, features)."""
         edits = self.word_edits(budget)
         if edits is not None:
             return whole_edits_along(sparse.csr_array(x), gradients, edits)
@@ -110,14 +110,6 @@ class Combined(Attack):
 
     def parts_at(self, budget: int) -> list[tuple[Attack, int]]:
         return [each for part in self.parts for each in part.parts_at(budget)]
-
-    def word_edits(self, budget: int) -> WordEdits | None:
-        by_part = list(filter(None, (part.word_edits(budget) for part in self.parts)))
-        if len(by_part) < len(self.parts):
-            return None
-        add = sum(edits.add for edits in by_part)
-        remove = sum(edits.remove for edits in by_part)
-        return WordEdits(add, remove, by_part[0].prices)
 
     def includes(self, other: Attack) -> bool:
         return super().includes(other) or any(part.includes(other) for part in self.parts)

@@ -64,7 +64,7 @@ class Candidates:
     def to_add_along(
         cls, x: sparse.csr_array, gradients: np.ndarray, edits: WordEdits
     ) -> "Candidates":
-        """Do what `to_add` does, with weights of its own for each row."""
+        """Return the best words to add where each row has weights of its own."""
         count = edits.most_words(edits.add)
         losses = gradients / edits.prices.astype(gradients.dtype)
         losses[entry_rows(x.indptr), x.indices] = np.inf  # the words that a row has

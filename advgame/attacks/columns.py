@@ -28,7 +28,7 @@ class _Options:
     """
 
     steps: np.ndarray
-    gap_steps: np.ndarray
+    missing_steps: np.ndarray
     switches: list[sparse.csr_array]
     gains: np.ndarray
 
@@ -37,7 +37,7 @@ class _Options:
 class ChangeColumns(Attack):
     """Makes each column's best change, in the columns where that gains the most.
 
-    It tries whatever scoring accepts: fractions, huge values, gaps and unseen levels.
+    It tries whatever scoring accepts: fractions, huge values, missing values and unseen levels.
     """
 
     encoder: Encoder
@@ -57,8 +57,10 @@ class ChangeColumns(Attack):
 
         n_numbers = len(self._number_moves)
         number_shares = shares[:, :n_numbers]
-        gap_steps = (options.gap_steps * number_shares)[:, self.encoder.number_features.gaps]
-        steps = sparse.csr_array(np.hstack([options.steps * number_shares, gap_steps]))
+        missing_steps = (options.missing_steps * number_shares)[
+            :, self.encoder.number_features.has_missing
+        ]
+        steps = sparse.csr_array(np.hstack([options.steps * number_shares, missing_steps]))
         first_number = len(self.encoder.vocabulary)
         changes = sparse.csr_array(
             (steps.data, first_number + steps.indices, steps.indptr), x.shape
@@ -84,27 +86,29 @@ class ChangeColumns(Attack):
 
     def _options(self, x: Any, slopes: np.ndarray) -> _Options:
         slopes = np.atleast_2d(slopes)  # a network has a line of them for each row
-        steps, gap_steps, number_gains = self._number_options(x, slopes)
+        steps, missing_steps, number_gains = self._number_options(x, slopes)
         categories = [name for name in self.encoder.categories if name in self.moves]
         switches = [self._best_level(x, slopes, name) for name in categories]
         level_gains = [-(switch * slopes).sum(axis=1) for switch in switches]
         gains = np.column_stack([number_gains, *level_gains])
-        return _Options(steps, gap_steps, switches, gains)
+        return _Options(steps, missing_steps, switches, gains)
 
     def _number_options(self, x: Any, slopes: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Return the `steps`, `gap_steps` and `gains` of the numbers."""
+        """Return the `steps`, `missing_steps` and `gains` of the numbers."""
         numbers = self.encoder.number_features
         first = len(self.encoder.vocabulary)
         features = slice(first, first + len(self._number_moves))
-        gap_features = slice(features.stop, features.stop + numbers.gaps.sum())
+        missing_features = slice(features.stop, features.stop + numbers.has_missing.sum())
         before = dense(x[:, features])
-        has_own_gap = numbers.gap_feature != 0
+        has_own_feature = numbers.missing_feature != 0
         is_flagged_missing = np.zeros(before.shape)
-        is_flagged_missing[:, numbers.gaps] = dense(x[:, gap_features])
-        is_gap = (is_flagged_missing != 0) | (has_own_gap & (before == numbers.gap_feature))
+        is_flagged_missing[:, numbers.has_missing] = dense(x[:, missing_features])
+        is_missing = (is_flagged_missing != 0) | (
+            has_own_feature & (before == numbers.missing_feature)
+        )
         number_slopes = slopes[:, features]
-        gap_slopes = np.zeros(number_slopes.shape)
-        gap_slopes[:, numbers.gaps] = slopes[:, gap_features]
+        missing_slopes = np.zeros(number_slopes.shape)
+        missing_slopes[:, numbers.has_missing] = slopes[:, missing_features]
 
         def field(name: str) -> np.ndarray:
             return np.array([getattr(move, name) for move in self._number_moves], float)
@@ -115,24 +119,24 @@ class ChangeColumns(Attack):
         lowest = np.minimum(values, np.maximum(values - field("down"), field("low")))
         moved = np.where(should_rise, highest, lowest)
         filled = np.where(should_rise, field("high"), field("low"))
-        steps = numbers.features(np.where(is_gap, filled, moved)) - before
+        steps = numbers.features(np.where(is_missing, filled, moved)) - before
         may_blank = field("may_blank") != 0
-        stays = np.where(is_gap, ~may_blank, moved == values)
+        stays = np.where(is_missing, ~may_blank, moved == values)
         steps = np.where(stays, 0, steps)
-        gap_steps = np.where(stays, 0, -is_flagged_missing)
-        gains = -steps * number_slopes - gap_steps * gap_slopes
+        missing_steps = np.where(stays, 0, -is_flagged_missing)
+        gains = -steps * number_slopes - missing_steps * missing_slopes
 
-        # A saved model's gap is suspicious, so a fold's model is not blamed for the gap at 0.
+        # A saved model suspects a missing value, so a fold's is not blamed for reading it as 0.
         is_guarded = np.array(
             [number.name in self.encoder.moves for number in self.encoder.numbers]
         )
-        awaits_own_gap = is_guarded.astype(bool) & ~numbers.gaps & ~has_own_gap
-        blanking_steps = numbers.gap_feature - before
-        blanking_gains = -blanking_steps * number_slopes - gap_slopes
-        blanks = may_blank & ~awaits_own_gap & ~is_gap & (blanking_gains > gains)
+        awaits_own_feature = is_guarded.astype(bool) & ~numbers.has_missing & ~has_own_feature
+        blanking_steps = numbers.missing_feature - before
+        blanking_gains = -blanking_steps * number_slopes - missing_slopes
+        blanks = may_blank & ~awaits_own_feature & ~is_missing & (blanking_gains > gains)
         return (
             np.where(blanks, blanking_steps, steps),
-            np.where(blanks, 1, gap_steps),
+            np.where(blanks, 1, missing_steps),
             np.where(blanks, blanking_gains, gains),
         )
 
@@ -155,7 +159,7 @@ class ChangeColumns(Attack):
 class EditWordsAndColumns(Combined):
     """A budget counts words, as in `EditWords`. `changes` has the columns that go with each.
 
-    A budget between two sizes of the ladder gets the columns of the larger.
+    A budget between two listed ones gets the columns of the larger.
     """
 
     counts_words = True

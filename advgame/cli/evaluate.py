@@ -5,9 +5,8 @@ from pathlib import Path
 
 from advgame.cli.arguments import data_options, learner_class, model_parser
 from advgame.cli.main import FELL_SHORT
-from advgame.cli.summary import summarise_report
 from advgame.errors import InputError
-from advgame.terminal import show
+from advgame.system.terminal import show
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -38,7 +37,8 @@ def run(arguments: Sequence[str]) -> int:
     args = parser.parse_intermixed_args(arguments)
     if args.min_recall is not None and not 0 <= args.min_recall <= 1:
         raise InputError(f"--min-recall must lie between 0 and 1, not {args.min_recall}")
-    from advgame.jobs.evaluate import evaluate  # --help need not wait for torch
+    from advgame.cli.summary import summarise_report
+    from advgame.run.evaluate import evaluate  # --help need not wait for torch
 
     options = data_options(args.paths)
     learner = learner_class(args.learner)

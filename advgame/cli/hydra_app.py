@@ -16,7 +16,9 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from advgame.errors import InputError
-from advgame.training.overrides import CONF, translate
+from advgame.run.overrides import CONF, translate
+
+SWEEP_ARGUMENTS = {"-m", "--multirun", "hydra.mode=MULTIRUN"}
 
 
 class FellShort(Exception):
@@ -32,7 +34,7 @@ def launch(
 ) -> int:
     """Call `job` with `conf/<name>.yaml` and its overrides, once for each run of a sweep."""
     here = str(Path.cwd())
-    sweep = "-m" in arguments or "--multirun" in arguments
+    sweep = not SWEEP_ARGUMENTS.isdisjoint(argument.lstrip("+") for argument in arguments)
     failures: list[Exception] = []
 
     def task(config: DictConfig) -> None:
@@ -44,7 +46,8 @@ def launch(
         try:
             job(config, list(runtime.overrides.task))
         except Exception as error:
-            if sweep:  # where it helps that Hydra prints the job's arguments
+            # In a sweep Hydra prints the job's arguments, and brings the error back from a worker.
+            if runtime.mode == RunMode.MULTIRUN:
                 raise
             failures.append(error)  # raised below, where Hydra adds no noise to it
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from advgame.cli.arguments import Parser, add_learner, learner_class
 from advgame.cli.main import FELL_SHORT
 from advgame.data.options import shortened
-from advgame.jobs.learn_history import undo_learning
-from advgame.memory import freeze_new_imports, suit_to_training
-from advgame.terminal import show
+from advgame.run.learn_history import undo_learning
+from advgame.system.memory import configure_gc, freeze_new_imports
+from advgame.system.terminal import show
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -33,16 +33,18 @@ def run(arguments: Sequence[str]) -> int:
         undo_learning(args.run)
         show("The model and the corrections are as they were before the latest call")
         return 0
-    suit_to_training()
-    from advgame.jobs.learn import learn  # --help need not wait for torch
+    configure_gc()
+    from advgame.run.learn import learn  # --help need not wait for torch
 
     freeze_new_imports()
     sys.path.append(str(Path.cwd()))  # for the classes that the run's config names
     learnt = learn(args.run, args.spam, args.ham, learner_class(args.learner))
     if learnt.shortfall is not None:
-        show(f"The corrections are stored, but the model is unchanged: {learnt.shortfall}")
+        show(f"Nothing is changed, because the solve fell short: {learnt.shortfall}")
         return FELL_SHORT
     show(f"Replaced the model. Corrections so far: {learnt.n_corrections:,}")
+    if learnt.model.has_own_threshold:
+        show(f"It keeps the threshold that you have set, {learnt.model.threshold:g}")
     before, after = learnt.recalls
     show(f"It flags {after:.1%} of the run's own spam, where the one before flagged {before:.1%}")
     if learnt.stubborn:

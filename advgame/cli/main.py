@@ -9,9 +9,9 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 
-from advgame.data.questions import Unclear
+from advgame.data.questions import AmbiguousDataError
 from advgame.errors import InputError
-from advgame.terminal import PrintableFormatter, printable
+from advgame.system.terminal import PrintableFormatter, printable
 
 COMMANDS = {
     "train": "solve a game on your data or the shipped sample, and save the filter",
@@ -47,15 +47,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(USAGE, file=sys.stderr)
         return FAILURE
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    log = _log_to_stderr()
+    logger = _log_to_stderr()
     try:
         code = importlib.import_module(f"advgame.cli.{name}").run(command_arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILURE
-    except Unclear as unclear:
-        print(f"advgame: error: {_questions_and_command(unclear, arguments)}", file=sys.stderr)
+    except AmbiguousDataError as ambiguity:
+        print(f"advgame: error: {_questions_and_command(ambiguity, arguments)}", file=sys.stderr)
         return FAILURE
     except (InputError, OSError) as error:
         print(f"advgame: error: {_one_line(error)}", file=sys.stderr)
@@ -68,7 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("advgame: interrupted", file=sys.stderr)
         return FAILURE if "--exit-code" in command_arguments else INTERRUPTED
     except Exception:
-        log.exception("advgame: unexpected error")
+        logger.exception("advgame: unexpected error")
         return FAILURE
     return code
 
@@ -76,16 +76,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _log_to_stderr() -> logging.Logger:
     handler = logging.StreamHandler()
     handler.setFormatter(PrintableFormatter())
-    log = logging.getLogger("advgame")
-    log.handlers = [handler]
-    log.propagate = False
-    log.setLevel(logging.INFO)
-    return log
+    logger = logging.getLogger("advgame")
+    logger.handlers = [handler]
+    logger.propagate = False
+    logger.setLevel(logging.INFO)
+    return logger
 
 
-def _questions_and_command(unclear: Unclear, arguments: Sequence[str]) -> str:
-    command = shlex.join(["advgame", *unclear.completed(arguments)])
-    lines = [*unclear.lines(), "With the likely answers, which you should check:", f"  {command}"]
+def _questions_and_command(ambiguity: AmbiguousDataError, arguments: Sequence[str]) -> str:
+    command = shlex.join(["advgame", *ambiguity.completed(arguments)])
+    lines = [*ambiguity.lines(), "With the likely answers, which you should check:", f"  {command}"]
     return "\n".join(map(printable, lines))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from advgame.cli.arguments import Parser
 from advgame.data.options import DataOptions
-from advgame.terminal import show
+from advgame.system.terminal import show
 
 
 def run(arguments: Sequence[str]) -> int:

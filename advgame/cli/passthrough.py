@@ -20,13 +20,13 @@ def pass_through(parse_arguments: Callable[[], Namespace]) -> int:
         args = parse_arguments()
         if args.paths != ["-"] or args.explain or args.guarantee:
             raise InputError("--passthrough takes only -, and neither --explain nor --guarantee")
+        from advgame.filter.decision_rule import DecisionRule
         from advgame.filter.file import load
-        from advgame.filter.judge import Judge
         from advgame.serving.ruling import Ruling
 
         model = load(args.model, learner_class(args.learner))
         model.schema.check_takes("mail")
-        ruling = Ruling.on(raw, Judge.of(model, args.fpr, args.unsure_fpr), explain=False)
+        ruling = Ruling.on(raw, DecisionRule.of(model, args.fpr, args.unsure_fpr), explain=False)
         headers = ruling.headers()
     finally:
         sys.stdout.buffer.write(stamped(raw, headers))

@@ -14,16 +14,16 @@ from advgame.cli.arguments import Parser, add_rates, data_options, learner_class
 from advgame.cli.main import FAILURE
 from advgame.cli.passthrough import pass_through
 from advgame.errors import InputError
-from advgame.spreadsheet import write_rows
+from advgame.system.spreadsheet import write_rows
 
 if TYPE_CHECKING:
-    from advgame.filter.judge import Judge
+    from advgame.filter.decision_rule import DecisionRule
     from advgame.filter.stream import Verdict
 
 MAX_DEFAULT_JOBS = 4
 SPELLINGS = {True: "true", False: "false", None: None}
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -39,20 +39,20 @@ def run(arguments: Sequence[str]) -> int:
     if any(may_be_shortened) and not {"-h", "--help"} & set(arguments):
         return pass_through(lambda: parser.parse_intermixed_args(arguments))
     args = parser.parse_intermixed_args(arguments)
+    from advgame.filter.decision_rule import DecisionRule
     from advgame.filter.file import load  # --help need not wait for SciPy
-    from advgame.filter.judge import Judge
     from advgame.filter.stream import score_files
 
     options = data_options(args.paths)
-    judge = Judge.of(load(args.model, learner_class(args.learner)), args.fpr, args.unsure_fpr)
+    rule = DecisionRule.of(load(args.model, learner_class(args.learner)), args.fpr, args.unsure_fpr)
     gc.freeze()  # or the collector walks the libraries and the model again and again
     verdicts = score_files(
-        judge.model, options.path, args.explain, options, args.jobs, args.guarantee
+        rule.model, options.path, args.explain, options, args.jobs, args.guarantee
     )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     tally = _Tally()
-    write_rows(sys.stdout, _table(verdicts, judge, args, tally))
+    write_rows(sys.stdout, _table(verdicts, rule, args, tally))
     if args.exit_code and tally.rows != 1:
         raise InputError(f"--exit-code judges one message, and there were {tally.rows:,}")
     if tally.errors:
@@ -92,10 +92,10 @@ def _parser() -> Parser:
 
 
 def _table(
-    verdicts: Iterable["Verdict"], judge: "Judge", args: Namespace, tally: _Tally
+    verdicts: Iterable["Verdict"], rule: "DecisionRule", args: Namespace, tally: _Tally
 ) -> Iterator[list[Any]]:
     """Yield the header and one row for each verdict, and count those in `tally`."""
-    model = judge.model
+    model = rule.model
     negative_class, positive_class = model.classes
     labels = {"SPAM": positive_class, "HAM": negative_class, "UNSURE": "unsure"}
     has_pasting = args.guarantee and model.encoder.has_word_presence
@@ -111,12 +111,12 @@ def _table(
             yield header
         tally.rows += 1
         if verdict.score is None:
-            log.warning("advgame: %s: %s", verdict.id, verdict.problem)
+            logger.warning("advgame: %s: %s", verdict.id, verdict.problem)
             tally.errors += 1
             label = "error"
             explanation = verdict.problem
         else:
-            outcome = judge.outcome(verdict.score)
+            outcome = rule.outcome(verdict.score)
             tally.last_exit_code = outcome.value
             label = labels[outcome.name]
             explanation = "; ".join(f"{name} ({part:+.3g})" for name, part in verdict.reasons)

@@ -13,7 +13,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def _job(config: DictConfig, overrides: list[str]) -> None:
     """Run the study, and print each method's test AUC."""
-    from advgame.jobs.reproduce import run_study  # --help need not wait for torch
+    from advgame.study.reproduce import run_study  # --help need not wait for torch
 
     results = run_study(config)
     print(f"{'':32}{'Test AUC':<19}Against logistic regression")

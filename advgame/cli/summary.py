@@ -4,7 +4,8 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from advgame.rigour import BOOSTING, BOUND, EXACT, HEURISTIC, MINIBATCHES
+from advgame.attacks.bound_kind import BOUND, EXACT, HEURISTIC
+from advgame.game.solvers.result import BOOSTING, MINIBATCHES
 
 LINE_WIDTH = 100
 LABEL_WIDTH = 13
@@ -61,8 +62,8 @@ def summarise_report(report: dict[str, Any]) -> str:
     for model in report["models"].values():
         recalls = model["attacks"][name]["matched"]["recall"]
         line = _table_line(f"  {model['title']}", (f"{recall:.2f}" for recall in recalls))
-        rigours = dict.fromkeys(model["attacks"][name]["rigours"][1:])
-        lines.append(f"{line}  {', then '.join(rigours)}")
+        bound_kinds = dict.fromkeys(model["attacks"][name]["rigours"][1:])
+        lines.append(f"{line}  {', then '.join(bound_kinds)}")
     lines += ["", *_contest_lines(report["contests"])]
     verdict = [textwrap.fill(paragraph, LINE_WIDTH) for paragraph in report["verdict"]]
     if report.get("disguises"):
@@ -83,9 +84,7 @@ def _contest_lines(contests: list[dict[str, Any]]) -> list[str]:
 
 
 def _disguise_lines(disguises: dict[str, Any]) -> list[str]:
-    lines = [
-        f"Recall at the saved threshold, on {disguises['rows']} rows in disguise (a heuristic)"
-    ]
+    lines = [f"Recall at its own threshold, on {disguises['rows']} rows in disguise (a heuristic)"]
     for name, result in disguises["results"].items():
         outcome = "undone" if result["undone"] else f"lowers {result['lowered']:.0%} of the scores"
         line = f"  {result['title']:<{DISGUISE_WIDTH}}{result['recall']:.2f}"
@@ -114,13 +113,18 @@ def _test_facts(record: dict[str, Any]) -> dict[str, str]:
     test = record["test"]
     plain = record["logistic_regression"]
     beside = "" if plain is None else f" (logistic regression {plain['auc']:.4f})"
+    rates = (
+        f"{test['fpr']:.2%} false positives (target {record['target_fpr']:.2%}) "
+        f"and {test['recall']:.1%} recall"
+    )
+    facts = {"Test AUC": f"{test['auc']:.4f}{beside}", "Test rates": rates}
+    if record["saved_recall"] is None:
+        return facts | {"Threshold": f"{record['threshold']:.4g}"}
     return {
-        "Test AUC": f"{test['auc']:.4f}{beside}",
-        "Test rates": (
-            f"{test['fpr']:.2%} false positives (target {record['target_fpr']:.2%}) "
-            f"and {test['recall']:.1%} recall"
-        ),
-        "Threshold": f"{record['threshold']:.4g}",
+        "Tested model": f"fitted without the test rows; threshold {record['tested_threshold']:.4g}",
+        **facts,
+        "Saved model": f"fitted to all rows; threshold {record['threshold']:.4g}. It flags "
+        f"{record['saved_recall']:.1%} of the positive test rows, which it has seen",
     }
 
 

@@ -6,9 +6,8 @@ from omegaconf import DictConfig
 
 from advgame.cli.hydra_app import FellShort, launch
 from advgame.cli.main import FELL_SHORT, INTERRUPTED
-from advgame.cli.summary import summarise
-from advgame.memory import freeze_new_imports, suit_to_training
-from advgame.terminal import show
+from advgame.system.memory import configure_gc, freeze_new_imports
+from advgame.system.terminal import show
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -16,12 +15,13 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _job(config: DictConfig, overrides: list[str]) -> None:
-    suit_to_training()
-    from advgame.jobs.train import run_job  # --help and mistyped keys need not wait for torch
-    from advgame.pipeline.given import Given
+    configure_gc()
+    from advgame.cli.summary import summarise
+    from advgame.run.in_memory import InMemoryInputs
+    from advgame.run.train import run_job  # --help and mistyped keys need not wait for torch
 
     freeze_new_imports()
-    outcome = run_job(config, overrides, Given())
+    outcome = run_job(config, overrides, InMemoryInputs())
     if outcome.is_first_process:
         show(summarise(outcome.record, outcome.folder))
     if not outcome.result.succeeded:

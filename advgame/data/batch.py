@@ -7,7 +7,7 @@ from advgame.errors import InputError
 
 
 @dataclass(frozen=True)
-class Batch:
+class RowBatch:
     """A row's problem is empty if the row could be read."""
 
     ids: list[str]
@@ -15,7 +15,7 @@ class Batch:
     problems: list[str]
 
     @classmethod
-    def numbered(cls, records: Records, problems: list[str]) -> "Batch":
+    def numbered(cls, records: Records, problems: list[str]) -> "RowBatch":
         """Name the rows by their places, from 0."""
         return cls(list(map(str, range(len(problems)))), records, problems)
 

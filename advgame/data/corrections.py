@@ -9,9 +9,10 @@ import numpy as np
 
 from advgame.data.classes import plain
 from advgame.data.dataset import Dataset, Records, Schema, undated
+from advgame.data.label_checks import hints_at_spam
 from advgame.data.mail.folders import Places, class_of_mailbox, unwanted_kind
 from advgame.data.mail.stores import StoredMessage, is_maildir, read_message_bytes, stored_messages
-from advgame.data.options import Notes
+from advgame.data.options import RunLog
 from advgame.data.sources import find_sources, format_of
 from advgame.data.tokenisers import TOKENISERS
 from advgame.data.words import Words
@@ -22,7 +23,7 @@ CLASS_FOLDERS = ("spam", "junk", "ham")
 
 
 def read_corrections(
-    spam: Sequence[str], ham: Sequence[str], model: Schema, notes: Notes
+    spam: Sequence[str], ham: Sequence[str], model: Schema, log: RunLog
 ) -> Dataset:
     """Read the messages under these paths. The path `-` is one message on standard input."""
     tokeniser = TOKENISERS[model.tokeniser]
@@ -30,17 +31,17 @@ def read_corrections(
     labels = []
     messages = []
     for paths, label in ((spam, True), (ham, False)):
-        for stored in _messages(paths, label, notes):
+        for stored in _messages(paths, label, log):
             try:
                 if not stored.raw.strip() and not stored.problem:
                     raise InputError("it is empty")
                 messages.append(stored.parse(tokeniser))
             except InputError as error:
-                notes.leave_out(str(error), stored.id)
+                log.leave_out(str(error), stored.id)
                 continue
             ids.append(stored.id)
             labels.append(label)
-    notes.sum_up()
+    log.sum_up()
     if not messages:
         raise InputError(f"{', '.join([*spam, *ham])} holds no message that can be read")
     data = Dataset(
@@ -116,28 +117,28 @@ def _first_of_same(words: Words) -> np.ndarray:
     )
 
 
-def _messages(names: Sequence[str], is_spam: bool, notes: Notes) -> Iterator[StoredMessage]:
+def _messages(names: Sequence[str], is_spam: bool, log: RunLog) -> Iterator[StoredMessage]:
     for name in names:
         if name == "-":
             yield StoredMessage(id=name, file=Path(name), raw=read_message_bytes(sys.stdin.buffer))
             continue
-        for path in find_sources([name], notes):
+        for path in find_sources([name], log):
             if path.suffix not in ("", ".txt") and format_of(path).kind != "mail":
                 raise InputError(f"{path} is no mail: corrections are messages")
             if path.is_dir():
-                yield from _meant_within(path, is_spam, notes)
+                yield from _meant_within(path, is_spam, log)
             else:
-                yield from stored_messages(path, notes)
+                yield from stored_messages(path, log)
 
 
-def _meant_within(folder: Path, is_spam: bool, notes: Notes) -> Iterator[StoredMessage]:
+def _meant_within(folder: Path, is_spam: bool, log: RunLog) -> Iterator[StoredMessage]:
     """Leave out the folders that say otherwise. A Maildir's inbox is also the folder above Junk."""
     places = Places(folder, is_only_root=True)
     has_junk = any(
         is_maildir(child) and class_of_mailbox(child.name.split(".")[-1], in_store=True)
         for child in folder.iterdir()
     )
-    for stored in stored_messages(folder, notes):
+    for stored in stored_messages(folder, log):
         place = places.of(stored)
         names = places.inner_mailboxes(place)
         reasons = [reason for name in names if (reason := unwanted_kind(name, place.in_store))]
@@ -148,7 +149,9 @@ def _meant_within(folder: Path, is_spam: bool, notes: Notes) -> Iterator[StoredM
         lies_in_spam = next((each for each in classes if each is not None), unnamed_class)
         if lies_in_spam != is_spam:
             reasons.append(f"in a folder of {'spam' if lies_in_spam else 'ham'}")
+        if not is_spam and place.in_store and any(map(hints_at_spam, names)):
+            reasons.append("in a folder that may hold spam")
         if reasons:
-            notes.leave_out(reasons[0], stored.id)
+            log.leave_out(reasons[0], stored.id)
         else:
             yield stored

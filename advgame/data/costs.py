@@ -33,7 +33,7 @@ class Costs:
 def _by_rule(rule: str, data: Dataset) -> np.ndarray:
     """Return factors whose mean over all rows is 1. Larger ones would swamp λ."""
     labels = data.whole_labels
-    counts = data.share.whole(data.extras.get(STANDS_FOR, np.ones(len(data))))
+    counts = data.shard.whole(data.extras.get(STANDS_FOR, np.ones(len(data))))
     if rule == "uniform":
         factors = np.ones(len(labels))
     elif rule == "balanced":
@@ -41,7 +41,7 @@ def _by_rule(rule: str, data: Dataset) -> np.ndarray:
     elif rule == "size":
         if "size" not in data.extras:
             raise InputError("costs by size need mail, and this data has no sizes")
-        factors = np.maximum(data.share.whole(data.extras["size"]), 1.0)
+        factors = np.maximum(data.shard.whole(data.extras["size"]), 1.0)
     else:
         raise InputError(f"a cost rule must be uniform, balanced or size, not {rule!r}")
-    return data.share.own(factors / np.average(factors, weights=counts))
+    return data.shard.own(factors / np.average(factors, weights=counts))

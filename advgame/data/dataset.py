@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from advgame.data.preprocessing import LATEST_TOKENISER
 from advgame.data.words import Words
 from advgame.errors import InputError
-from advgame.team import EVERYTHING, Share
+from advgame.system.process_group import EVERYTHING, Shard
 
-LATEST_TOKENISER = 2
 MIN_DISTINCT_SHARE = 0.2  # in a table with fewer distinct rows, rows are equal by chance
 
 
@@ -28,7 +28,8 @@ class Schema:
     Attributes:
         unseen_label: The class of a label that is in neither `positive` nor `negative`.
         unnamed: The number of columns of a table without a header.
-        gaps, decimal, day_first, encoding, sheet: As the `data.*` keys.
+        missing_values: The spellings in `data.gaps`.
+        decimal, day_first, encoding, sheet: As the `data.*` keys.
         currencies: The unit of each column of amounts that had one.
         first_index: Where an svmlight file starts to count.
         last_index: Its highest column, but only if `first_index` is a guess.
@@ -46,7 +47,7 @@ class Schema:
     negative: list[str] = field(default_factory=list)
     unseen_label: bool | None = None
     unnamed: int = 0
-    gaps: list[str] = field(default_factory=list)
+    missing_values: list[str] = field(default_factory=list)
     decimal: str | None = None
     day_first: bool | None = None
     encoding: str | None = None
@@ -74,16 +75,16 @@ class Schema:
 
 @dataclass(frozen=True)
 class Records:
-    """What a filter may look at: words, numbers with NaN for gaps, and categories.
+    """What a filter may look at: words, numbers with NaN for missing values, and categories.
 
-    Where ranks share the rows, these are one rank's `share`. Lengths and `rows` speak of those, and
+    Where ranks share the rows, these are one rank's `shard`. Lengths and `rows` speak of those, and
     the other methods of all rows.
     """
 
     words: Words
     numbers: dict[str, np.ndarray] = field(default_factory=dict)
     categories: dict[str, np.ndarray] = field(default_factory=dict)
-    share: Share = EVERYTHING
+    shard: Shard = EVERYTHING
 
     def __len__(self) -> int:
         return self.words.presence.shape[0]
@@ -96,17 +97,17 @@ class Records:
 
     def part(self, index: np.ndarray) -> "Records":
         """Keep this rank's share of the rows that an index of all rows names."""
-        own_index, share = self.share.part(index)
-        return replace(self.rows(own_index), share=share)
+        own_index, shard = self.shard.part(index)
+        return replace(self.rows(own_index), shard=shard)
 
     @cached_property
     def has_words(self) -> bool:
-        return any(self.share.team.gathered(len(self.words.vocabulary)))
+        return any(self.shard.ranks.gathered(len(self.words.vocabulary)))
 
     @cached_property
     def text_groups(self) -> np.ndarray:
         """For each of all rows, the first row with the same text."""
-        return _first_equal(self.share.whole(self.words.keys[:, 0]))
+        return _first_equal(self.shard.whole(self.words.keys[:, 0]))
 
     @cached_property
     def groups(self) -> np.ndarray:
@@ -119,7 +120,7 @@ class Records:
 
     def whole_columns(self) -> Iterator[np.ndarray]:
         """Yield each number and category for all rows, one at a time."""
-        return map(self.share.whole, (*self.numbers.values(), *self.categories.values()))
+        return map(self.shard.whole, (*self.numbers.values(), *self.categories.values()))
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,7 @@ class Dataset:
     `extras` has whichever of "size", "learner_cost" and "adversary_cost" the data gives.
     `sources` has the positive rows' raw messages or texts, if they were read for a trained model.
     For another library's model it has all messages, and `cells` has a table as a data frame.
+    Just after reading, `assumed_from` has the folder or label of each row whose class is a default.
     """
 
     schema: Schema
@@ -151,6 +153,7 @@ class Dataset:
     extras: dict[str, np.ndarray] = field(default_factory=dict)
     sources: np.ndarray | None = None
     cells: Any = None
+    assumed_from: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -169,44 +172,44 @@ class Dataset:
         )
 
     @property
-    def share(self) -> Share:
-        return self.records.share
+    def shard(self) -> Shard:
+        return self.records.shard
 
     def part(self, index: np.ndarray) -> "Dataset":
         """Keep this rank's share of the rows that an index of all rows names."""
-        own_index, share = self.share.part(index)
+        own_index, shard = self.shard.part(index)
         kept = self.rows(own_index)
-        return replace(kept, records=replace(kept.records, share=share))
+        return replace(kept, records=replace(kept.records, shard=shard))
 
     def gathered(self) -> "Dataset":
         """Return all rows in one process, without their cells."""
-        share = self.share
-        if share.positions is None:
+        shard = self.shard
+        if shard.positions is None:
             return self
         records = self.records
-        words = Words.joined(*share.team.gathered(records.words.compacted()))
+        words = Words.joined(*shard.ranks.gathered(records.words.compacted()))
 
         def whole(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-            return {name: share.whole(column) for name, column in columns.items()}
+            return {name: shard.whole(column) for name, column in columns.items()}
 
-        words = words.rows(np.argsort(share.team.joined(share.positions)))
+        words = words.rows(np.argsort(shard.ranks.joined(shard.positions)))
         return Dataset(
             schema=self.schema,
             records=Records(words, whole(records.numbers), whole(records.categories)),
             labels=self.whole_labels,
             dates=self.whole_dates,
-            ids=share.whole(self.ids),
+            ids=shard.whole(self.ids),
             extras=whole(self.extras),
-            sources=None if self.sources is None else share.whole(self.sources),
+            sources=None if self.sources is None else shard.whole(self.sources),
         )
 
     @cached_property
     def whole_labels(self) -> np.ndarray:
-        return self.share.whole(self.labels)
+        return self.shard.whole(self.labels)
 
     @cached_property
     def whole_dates(self) -> np.ndarray:
-        return self.share.whole(self.dates)
+        return self.shard.whole(self.dates)
 
     @cached_property
     def outline(self) -> Outline:
@@ -235,7 +238,7 @@ class Dataset:
         names = [*records.numbers, *records.categories, *self.extras]
         digest = hashlib.sha256(json.dumps(names).encode())
         per_row = (records.words.keys[:, 1], self.labels, self.dates.view(np.int64))
-        arrays = map(self.share.whole, (*per_row, *self.extras.values()))
+        arrays = map(self.shard.whole, (*per_row, *self.extras.values()))
         for array in chain(arrays, records.whole_columns()):
             if array.dtype.kind in "OU":
                 digest.update(json.dumps(array.tolist()).encode())

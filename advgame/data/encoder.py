@@ -1,8 +1,9 @@
 """From records to the matrix that the players see."""
 
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,30 +12,33 @@ from advgame.data.dataset import Records
 from advgame.data.move import UNLIMITED, Move
 from advgame.data.number import NumberColumn
 from advgame.data.number_features import NumberFeatures
+from advgame.data.preprocessing import Preprocessing
 from advgame.data.privacy import shared_levels, shared_words, without_copies
+from advgame.data.rounding import digit_exponent, round_up
+from advgame.data.secrets import identifiers
 from advgame.data.text.lexicon import Lexicon
 from advgame.data.text.tokens import is_marker
-from advgame.data.views import FeatureViews, entry_rows
+from advgame.data.views import FeatureViews, dense, entry_rows
 from advgame.data.words import Words, in_order
 from advgame.errors import InputError
-from advgame.rounding import digit_exponent, round_up
 
 RARE = "(rare)"  # the level that stands for all those that a model does not hold
 NO_LEVEL = -1
 MAX_DENSE_LEVELS = 100
 SCALE_DIGITS = 2
-GAP_MARGIN = 1e-9  # sets the feature of a gap apart from that of any value
+SHOWN_DECIMALS = 9  # which hides the rounding error of scaling a number and back
+MISSING_MARGIN = 1e-9  # sets the feature of a missing value apart from that of any value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Encoder:
-    """The features in their order: words, numbers, the numbers' gaps, and categories' levels.
+    """The features in their order: words, numbers, their "is missing", and categories' levels.
 
     Numbered sparse features count as words. `word_scales` divide those that are not just 0 and 1.
 
     Attributes:
         moves: How the attacker may change each column that it may change at all.
-        is_scaled: If not, as for trees, a number is its own feature, and a gap is NaN.
+        is_scaled: If not, as for trees, a number is its own feature, and a missing value is NaN.
     """
 
     vocabulary: list[str]
@@ -45,10 +49,17 @@ class Encoder:
     is_scaled: bool = True
 
     @classmethod
-    def fit(cls, records: Records, may_compress: bool = True) -> "Encoder":
-        """Choose the features from training rows, so that they give no single row away."""
+    def fit(
+        cls, records: Records, rules: Preprocessing | None = None, listed: Collection[str] = ()
+    ) -> "Encoder":
+        """Choose the features from training rows, so that they give no single row away.
+
+        The user has `listed` some categories by name, and those may hold identifiers.
+        """
+        rules = rules or Preprocessing()
         distinct = without_copies(records)
-        scales = _word_scales(distinct)
+        is_text = records.words.views is not None  # and no numbered features
+        scales = _word_scales(distinct, drops_secrets=rules.drops_secrets and is_text)
         vocabulary = in_order(set(scales), like=records.words)
         encoder = cls(
             vocabulary=vocabulary,
@@ -56,34 +67,63 @@ class Encoder:
             numbers=[
                 NumberColumn.fit(
                     name,
-                    records.share.whole(values),
-                    distinct.share.whole(distinct.numbers[name]),
-                    may_compress,
+                    records.shard.whole(values),
+                    distinct.shard.whole(distinct.numbers[name]),
+                    rules.bounds_numbers,
                 )
                 for name, values in records.numbers.items()
             ],
-            categories={name: _levels(distinct, name) for name in records.categories},
+            categories={
+                name: _levels(distinct, name, rules.drops_secrets and name not in listed)
+                for name in records.categories
+            },
         )
         if not encoder.feature_names:
             raise InputError("no word occurs in two training rows, so there is nothing to learn")
         return encoder
 
+    def export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Return the plain values and the arrays that a model file holds."""
+        description = {
+            "numbers": [asdict(number) for number in self.numbers],
+            "categories": self.categories,
+            "moves": {name: asdict(move) for name, move in self.moves.items()},
+            "is_scaled": self.is_scaled,
+        }
+        words = np.frombuffer("\n".join(self.vocabulary).encode(), np.uint8)
+        return description, {"vocabulary": words, "word_scales": self.word_scales}
+
+    @classmethod
+    def restore(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        """Undo `export`."""
+        words = arrays["vocabulary"].tobytes().decode()
+        return cls(
+            vocabulary=words.split("\n") if words else [],
+            word_scales=arrays["word_scales"],
+            numbers=[NumberColumn(**number) for number in description["numbers"]],
+            categories=description["categories"],
+            moves={name: Move(**move) for name, move in description["moves"].items()},
+            is_scaled=description["is_scaled"],
+        )
+
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what is cached, which is larger than the rest."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
-    def with_suspicious_gaps(self, slopes: np.ndarray) -> "Encoder":
+    def with_suspicious_missing(self, slopes: np.ndarray) -> "Encoder":
         """Return the encoder under which leaving a number out gains an attacker nothing.
 
-        Where training has seen no gap, a gap scores as the end of the range that scores higher.
+        Where training has seen none, a missing value scores as the higher-scoring end of the range.
         """
         numbers = []
         for number in self.numbers:
             move = self.moves.get(number.name)
-            if self.is_scaled and move is not None and move.may_blank and not number.gaps:
+            if self.is_scaled and move is not None and move.may_blank and not number.has_missing:
                 rises = slopes[self.column_features[number.name].start] > 0
                 end = float(number.feature(move.high if rises else move.low))
-                number = replace(number, gap_feature=end + (GAP_MARGIN if rises else -GAP_MARGIN))
+                number = replace(
+                    number, missing_feature=end + (MISSING_MARGIN if rises else -MISSING_MARGIN)
+                )
             numbers.append(number)
         return self if numbers == self.numbers else replace(self, numbers=numbers)
 
@@ -102,13 +142,18 @@ class Encoder:
         return [
             *self.vocabulary,
             *(number.name for number in self.numbers),
-            *(f"{number.name} is missing" for number in self._numbers_with_gap_feature),
+            *(f"{number.name} is missing" for number in self._numbers_with_missing),
             *(f"{name}={level}" for name, levels in self.categories.items() for level in levels),
         ]
 
     @property
     def n_features(self) -> int:
         return len(self.feature_names)
+
+    @cached_property
+    def is_word(self) -> np.ndarray:
+        """A mask of the features."""
+        return np.arange(self.n_features) < len(self.vocabulary)
 
     @property
     def has_word_presence(self) -> bool:
@@ -128,7 +173,7 @@ class Encoder:
         for number in self.numbers:
             features[number.name] = range(start, start + 1)
             start += 1
-        start += len(self._numbers_with_gap_feature)
+        start += len(self._numbers_with_missing)
         for name, levels in self.categories.items():
             features[name] = range(start, start + len(levels))
             start += len(levels)
@@ -143,8 +188,8 @@ class Encoder:
         return self.numbers if self.is_scaled else []
 
     @property
-    def _numbers_with_gap_feature(self) -> list[NumberColumn]:
-        return [number for number in self._scaled_numbers if number.gaps]
+    def _numbers_with_missing(self) -> list[NumberColumn]:
+        return [number for number in self._scaled_numbers if number.has_missing]
 
     @cached_property
     def centres(self) -> np.ndarray:
@@ -191,6 +236,24 @@ class Encoder:
         changes.data[entries] = np.arcsinh(np.sinh(before) + changes.data[entries]) - before
         return changes
 
+    def describe_changes(self, before: Any, after: Any) -> list[list[str]]:
+        """Say for each row of features what has changed, in the user's units."""
+        first_number = len(self.vocabulary)
+        numbers = range(first_number, first_number + len(self.numbers))
+        old, new = self._in_users_units(before), self._in_users_units(after)
+        changes: list[list[str]] = [[] for _ in old]
+        for row, j in np.argwhere(~np.isclose(old, new, rtol=0, atol=0, equal_nan=True)):
+            name = self.feature_names[j]
+            if j in numbers or {old[row, j], new[row, j]} != {0, 1}:
+                changes[row].append(f"{name}: {_shown(old[row, j])} → {_shown(new[row, j])}")
+            else:
+                changes[row].append(f"+{name}" if new[row, j] else f"−{name}")
+        return changes
+
+    def _in_users_units(self, x: Any) -> np.ndarray:
+        linear = self.uncompressed(dense(x))
+        return (self.centres + self.scales * linear).round(SHOWN_DECIMALS)
+
     @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon(self.word_features)
@@ -221,7 +284,7 @@ class Encoder:
         """Put the indexed rows' other features after their `words`."""
         if not self.column_features:
             return words
-        numbers = self._numbers_and_gaps(records)[rows]
+        numbers = self._numbers_and_flags(records)[rows]
         levels = self._level_places(records)[rows]
         n_rows, n_numbers = numbers.shape
         width = self.n_features - len(self.vocabulary)
@@ -239,13 +302,13 @@ class Encoder:
         x = sparse.csr_array((values[is_stored], places[is_stored], offsets), (n_rows, width))
         return sparse.hstack([words, x], format="csr") if self.vocabulary else x
 
-    def _numbers_and_gaps(self, records: Records) -> np.ndarray:
+    def _numbers_and_flags(self, records: Records) -> np.ndarray:
         columns = [records.numbers[number.name] for number in self.numbers]
         values = np.array(columns, float).reshape(len(columns), len(records)).T
         if not self.is_scaled:
             return values
-        is_gap = np.isnan(values[:, self.number_features.gaps])
-        return np.hstack([self.number_features.features(values), is_gap])
+        is_missing = np.isnan(values[:, self.number_features.has_missing])
+        return np.hstack([self.number_features.features(values), is_missing])
 
     def is_unseen(self, category: str, records: Records) -> np.ndarray:
         """Return for each row whether its level has no feature of its own."""
@@ -280,16 +343,20 @@ class Encoder:
         return places
 
 
-def _word_scales(distinct: Records) -> dict[str, float]:
+def _shown(value: float) -> str:
+    return "missing" if np.isnan(value) else f"{value:g}"
+
+
+def _word_scales(distinct: Records, drops_secrets: bool) -> dict[str, float]:
     """Return the words that a model may hold, each with its largest absolute value, rounded up."""
     words = distinct.words
-    kept = np.flatnonzero(shared_words(distinct) & (words.counts() > 0))
+    kept = np.flatnonzero(shared_words(distinct, drops_secrets) & (words.counts() > 0))
     largest = np.ones(len(words.vocabulary))
     if (words.presence.data != 1).any():
         largest[:] = 0
         np.maximum.at(largest, words.presence.indices, np.abs(words.presence.data))
     scales: dict[str, float] = {}
-    for names, values in distinct.share.team.gathered((words.vocabulary[kept], largest[kept])):
+    for names, values in distinct.shard.ranks.gathered((words.vocabulary[kept], largest[kept])):
         for word, scale in zip(names.tolist(), _rounded_up(values).tolist(), strict=True):
             if not is_marker(word):
                 scales[word] = max(scale, scales.get(word, 0.0))
@@ -302,8 +369,23 @@ def _rounded_up(largest: np.ndarray) -> np.ndarray:
     return np.array(rounded, float)[inverse]
 
 
-def _levels(distinct: Records, name: str) -> list[str]:
-    levels = [level for level in shared_levels(distinct, name) if level != RARE]
-    if len(levels) < len(set(distinct.share.whole(distinct.categories[name]))):
+def _levels(distinct: Records, name: str, drops_secrets: bool) -> list[str]:
+    shared = shared_levels(distinct, name)
+    left_out = {RARE, *identifiers(name, shared)} if drops_secrets else {RARE}
+    levels = [level for level in shared if level not in left_out]
+    if len(levels) < len(set(distinct.shard.whole(distinct.categories[name]))):
         levels.append(RARE)
     return levels
+
+
+class EncodedRows:
+    """Rows with their features, which each encoder makes once, however many members share it."""
+
+    def __init__(self, records: Records) -> None:
+        self.records = records
+        self._views: dict[Encoder, FeatureViews] = {}
+
+    def views(self, encoder: Encoder) -> FeatureViews:
+        if encoder not in self._views:
+            self._views[encoder] = encoder.transform_views(self.records)
+        return self._views[encoder]

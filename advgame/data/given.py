@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from advgame.data.dataset import LATEST_TOKENISER, Dataset, Records, Schema, undated
-from advgame.data.options import DataOptions, Notes
-from advgame.data.read import summed_up, with_classes_of
+from advgame.data.dataset import Dataset, Records, Schema, undated
+from advgame.data.options import DataOptions, RunLog
+from advgame.data.preprocessing import LATEST_TOKENISER, Preprocessing
+from advgame.data.read import checked, summed_up, with_classes_of
 from advgame.data.tables.chunks import Chunk
 from advgame.data.tables.frames import plain_values, typed_column
 from advgame.data.tables.labels import Classes, choose_classes
@@ -20,7 +21,7 @@ from advgame.data.tables.source import Declared
 from advgame.data.tokenisers import TOKENISERS
 from advgame.data.words import Words
 from advgame.errors import InputError
-from advgame.workers import Workers
+from advgame.system.workers import Workers
 
 LABEL = "label"
 TEXT = "text"
@@ -33,15 +34,25 @@ class GivenRows:
     rows: Any
     labels: Any
 
-    def read(self, options: DataOptions, notes: Notes, model: Schema | None = None) -> Dataset:
-        """Do what `data.read` does for files. It keeps the messages, or a table's cells."""
+    def read(
+        self,
+        options: DataOptions,
+        log: RunLog,
+        model: Schema | None = None,
+        preprocessing: Preprocessing | None = None,
+    ) -> Dataset:
+        """Read the rows as `data.read` reads files. It keeps the messages, or a table's cells."""
+        data = self._dataset(options, log, model)
+        return summed_up(checked(data, options, log, model, preprocessing or Preprocessing()), log)
+
+    def _dataset(self, options: DataOptions, log: RunLog, model: Schema | None) -> Dataset:
         options.check()
         if isinstance(self.rows, str | bytes) or not np.iterable(self.rows):
             raise InputError(f"rows must be several rows, and not a {type(self.rows).__name__}")
         if model is not None and (model.positive or model.negative) and model.kind != "mail":
             options = with_classes_of(model, options)
         if sparse.issparse(self.rows):
-            return summed_up(self._matrix(options, notes, model), notes)
+            return self._matrix(options, log, model)
         rows: Any = self.rows
         if isinstance(rows, Mapping):
             rows = pd.DataFrame(rows)
@@ -50,12 +61,10 @@ class GivenRows:
         if len(rows) == 0:
             raise InputError("there are no rows")
         if isinstance(rows, list) and any(isinstance(row, bytes) for row in rows):
-            return summed_up(self._messages(rows, options, notes, model), notes)
-        return summed_up(self._table(rows, options, notes, model), notes)
+            return self._messages(rows, options, log, model)
+        return self._table(rows, options, log, model)
 
-    def _table(
-        self, rows: Any, options: DataOptions, notes: Notes, model: Schema | None
-    ) -> Dataset:
+    def _table(self, rows: Any, options: DataOptions, log: RunLog, model: Schema | None) -> Dataset:
         if isinstance(rows, list) and any(isinstance(row, str) for row in rows):
             name = model.text[0] if model is not None and model.text else TEXT
             _check_all_are(rows, str, "texts")
@@ -74,16 +83,16 @@ class GivenRows:
             table.cells[LABEL] = self._label_column(len(table.cells)).array
         tokeniser = LATEST_TOKENISER if model is None else model.tokeniser
         return read_table(
-            lambda *_: table, replace(options, label=label), notes, model, tokeniser, Workers()
+            lambda *_: table, replace(options, label=label), log, model, tokeniser, Workers()
         )
 
     def _messages(
-        self, rows: list[Any], options: DataOptions, notes: Notes, model: Schema | None
+        self, rows: list[Any], options: DataOptions, log: RunLog, model: Schema | None
     ) -> Dataset:
         _check_all_are(rows, bytes, "raw messages")
         if model is not None:
             model.check_takes("mail")
-        classes = self._classes(len(rows), options, notes)
+        classes = self._classes(len(rows), options, log)
         schema = Schema("mail", tokeniser=LATEST_TOKENISER if model is None else model.tokeniser)
         tokeniser = TOKENISERS[schema.tokeniser]
         dates = []
@@ -105,29 +114,31 @@ class GivenRows:
             ids=_ids(len(rows)),
             extras={"size": np.array(list(map(len, rows)))},
             sources=np.array(rows, object),
+            assumed_from=classes.assumed_from,
         )
 
-    def _matrix(self, options: DataOptions, notes: Notes, model: Schema | None) -> Dataset:
+    def _matrix(self, options: DataOptions, log: RunLog, model: Schema | None) -> Dataset:
         if model is not None:
             model.check_takes("svmlight")
         matrix = sparse.csr_array(self.rows, dtype=float)
         if not np.isfinite(matrix.data).all():
             raise InputError("the matrix holds NaN or infinity")
         n_rows = matrix.shape[0]
-        classes = self._classes(n_rows, options, notes)
+        classes = self._classes(n_rows, options, log)
         return Dataset(
             schema=classes.stored_in(Schema("svmlight")),
             records=Records(Words.numbered(matrix, 0 if model is None else model.first_index)),
             labels=classes.labels,
+            assumed_from=classes.assumed_from,
             dates=undated(n_rows),
             ids=_ids(n_rows),
         )
 
-    def _classes(self, n_rows: int, options: DataOptions, notes: Notes) -> Classes:
+    def _classes(self, n_rows: int, options: DataOptions, log: RunLog) -> Classes:
         values = plain_values(self._label_column(n_rows))
         for place in np.flatnonzero(np.isin(values, list(MISSING_LABELS))):
             raise InputError(f"row {place} has no label")
-        return choose_classes(values, LABEL, options, notes)
+        return choose_classes(values, LABEL, options, log)
 
     def _label_column(self, n_rows: int) -> pd.Series:
         labels = np.asarray(self.labels, object)

@@ -6,16 +6,21 @@ import numpy as np
 import pandas as pd
 
 from advgame.data.dataset import Dataset, Records
-from advgame.data.dealing import Readers
-from advgame.data.options import DataOptions, Notes
-from advgame.data.questions import Unclear
+from advgame.data.options import DataOptions, RunLog
+from advgame.data.preprocessing import Preprocessing
+from advgame.data.questions import AmbiguousDataError
 from advgame.data.read import read
+from advgame.data.sharding import Readers
 from advgame.data.split import check_distinct_rows
 from advgame.errors import InputError
 
 
 def read_test_files(
-    training: Dataset, options: DataOptions, notes: Notes, readers: Readers
+    training: Dataset,
+    options: DataOptions,
+    log: RunLog,
+    preprocessing: Preprocessing,
+    readers: Readers,
 ) -> Dataset:
     """Read the test rows as the `training` rows were read. All of them count."""
     if options.split_date is not None:
@@ -37,19 +42,19 @@ def read_test_files(
     if options.labels is not None:
         test_options = replace(test_options, label=options.label, id=options.id)
     try:
-        its_notes = Notes(left_out=notes.left_out, quiet=True)
-        test = read(test_options, its_notes, training.schema, readers=readers)
-    except Unclear as unclear:  # its answers would apply to the training files too
-        raise InputError(f"data.test_path: {unclear.questions[0].text}") from unclear
+        test_log = RunLog(left_out=log.left_out, quiet=True)
+        test = read(test_options, test_log, training.schema, preprocessing, readers=readers)
+    except AmbiguousDataError as ambiguity:  # its answers would apply to the training files too
+        raise InputError(f"data.test_path: {ambiguity.questions[0].text}") from ambiguity
     except InputError as error:
         raise InputError(f"data.test_path: {error}") from error
-    notes.sum_up()
-    notes.say(f"Training: {training.describe()}")
-    notes.say(f"Test, from data.test_path: {test.describe()}")
+    log.sum_up()
+    log.say(f"Training: {training.describe()}")
+    log.say(f"Test, from data.test_path: {test.describe()}")
 
     n_repeats = np.isin(_fingerprints(test.records), _fingerprints(training.records)).sum()
     if n_repeats:
-        notes.say(
+        log.say(
             f"Warning: {n_repeats:,} of the {len(test.whole_labels):,} test rows equal a training "
             "row. If they are copies, the figures are too good"
         )
@@ -60,4 +65,4 @@ def _fingerprints(records: Records) -> np.ndarray:
     """Return a hash of each of all rows."""
     columns = [records.words.keys[:, 1], *records.numbers.values(), *records.categories.values()]
     hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns))), index=False)
-    return records.share.whole(hashes.to_numpy())
+    return records.shard.whole(hashes.to_numpy())

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from advgame.data.dataset import Dataset
-from advgame.data.tables.numbers import GAPS
+from advgame.data.tables.numbers import MISSING
 from advgame.data.text.tokens import is_marker
 
 LEAK_ACCURACY = 0.99  # balanced accuracy: the mean of the two classes' accuracies
@@ -37,7 +37,7 @@ def late_filled_columns(data: Dataset) -> list[str]:
     records = data.records
     is_filled_by_name = {name: ~np.isnan(values) for name, values in records.numbers.items()}
     for name, levels in records.categories.items():
-        is_filled_by_name[name] = ~pd.Series(levels).isin(GAPS).to_numpy()
+        is_filled_by_name[name] = ~pd.Series(levels).isin(MISSING).to_numpy()
     if data.schema.text and is_filled_by_name:
         is_filled_by_name[", ".join(data.schema.text)] = np.diff(records.words.presence.indptr) > 0
     return [name for name, mask in is_filled_by_name.items() if _follows_class(mask, data.labels)]

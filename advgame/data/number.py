@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from advgame.data.privacy import MANY_ROWS
-from advgame.rounding import digit_exponent, round_down, round_up
+from advgame.data.rounding import digit_exponent, round_down, round_up
 
 SPREAD_DIGITS = 2  # stored values have the precision of this many digits of the column's spread
 # If the other rows' spread is below this share of the whole, a few rows decide the mean.
@@ -19,15 +19,15 @@ HEAVY_TAIL = 3.0  # a standard deviation of so many robust spreads is that of a 
 
 @dataclass(frozen=True, kw_only=True)
 class NumberColumn:
-    """A column of numbers, whose feature is (value − centre) / scale, or 0 in a gap.
+    """A column of numbers, whose feature is (value − centre) / scale, or 0 if missing.
 
     Attributes:
         low, high: The training range, rounded outwards.
         whole: All training values were whole numbers.
-        gaps: Some were missing.
+        has_missing: Some were missing.
         compressed: The column has outliers or a heavy tail. `centre` and `scale` then describe
             its bulk, and the feature is asinh of the above, which grows as a logarithm does.
-        gap_feature: The feature of a gap, if not 0. See `Encoder.with_suspicious_gaps`.
+        missing_feature: The feature of a missing value. See `Encoder.with_suspicious_missing`.
     """
 
     name: str
@@ -36,9 +36,9 @@ class NumberColumn:
     low: float
     high: float
     whole: bool
-    gaps: bool
+    has_missing: bool
     compressed: bool = False
-    gap_feature: float = 0.0
+    missing_feature: float = 0.0
 
     @property
     def is_flag(self) -> bool:
@@ -56,15 +56,29 @@ class NumberColumn:
     ) -> "NumberColumn":
         """Describe the training `values`. `distinct_values` leave out the copies of rows."""
         seen = values[~np.isnan(values)]
-        gaps = len(seen) < len(values)
+        has_missing = len(seen) < len(values)
         if np.isin(seen, (0, 1)).all():
-            return cls(name=name, centre=0.0, scale=1.0, low=0.0, high=1.0, whole=True, gaps=gaps)
+            return cls(
+                name=name,
+                centre=0.0,
+                scale=1.0,
+                low=0.0,
+                high=1.0,
+                whole=True,
+                has_missing=has_missing,
+            )
         whole = bool((seen % 1 == 0).all())
         levels, counts = np.unique(distinct_values[~np.isnan(distinct_values)], return_counts=True)
         if len(levels) == 1 and counts[0] >= MANY_ROWS:
             value = float(levels[0])
             return cls(
-                name=name, centre=value, scale=1.0, low=value, high=value, whole=whole, gaps=gaps
+                name=name,
+                centre=value,
+                scale=1.0,
+                low=value,
+                high=value,
+                whole=whole,
+                has_missing=has_missing,
             )
 
         centre = float(seen.mean())
@@ -101,7 +115,7 @@ class NumberColumn:
             low=low,
             high=high,
             whole=whole,
-            gaps=gaps,
+            has_missing=has_missing,
             compressed=compressed,
         )
 

@@ -15,8 +15,8 @@ class NumberFeatures:
     centre: np.ndarray
     scale: np.ndarray
     compressed: np.ndarray
-    gaps: np.ndarray
-    gap_feature: np.ndarray
+    has_missing: np.ndarray
+    missing_feature: np.ndarray
     low: np.ndarray
     high: np.ndarray
 
@@ -27,8 +27,8 @@ class NumberFeatures:
             centre=np.array([number.centre for number in numbers], float),
             scale=np.array([number.scale for number in numbers], float),
             compressed=np.array([number.compressed for number in numbers], bool),
-            gaps=np.array([number.gaps for number in numbers], bool),
-            gap_feature=np.array([number.gap_feature for number in numbers], float),
+            has_missing=np.array([number.has_missing for number in numbers], bool),
+            missing_feature=np.array([number.missing_feature for number in numbers], float),
             low=np.array([move.low for move in ranges], float),
             high=np.array([move.high for move in ranges], float),
         )
@@ -37,7 +37,7 @@ class NumberFeatures:
         """Return the feature of each value, for rows × numbers."""
         standardised = (values.clip(self.low, self.high) - self.centre) / self.scale
         features = np.where(self.compressed, np.arcsinh(standardised), standardised)
-        return np.where(np.isnan(values), self.gap_feature, features)
+        return np.where(np.isnan(values), self.missing_feature, features)
 
     def values(self, features: np.ndarray) -> np.ndarray:
         """Undo `features`, for values within their range."""

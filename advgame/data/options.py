@@ -9,7 +9,7 @@ from typing import Any
 
 from advgame.errors import InputError
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 LEFT_OUT_SHOWN = 3  # of the names that are left out for one reason
 NAMES_SHOWN = 12  # of any other list
 # An item of a list, up to its comma. Within quotes, it may hold commas itself.
@@ -27,7 +27,7 @@ class DataOptions:
         labels: For mail, a file that labels the messages.
         positive, negative: The labels or folders of each class. The positive one adapts.
         text, numeric, categorical, date, id: The columns of each role, where the guess is wrong.
-        drop: Columns or folders to leave out.
+        drop: Columns, folders or labels to leave out.
         learner_cost, adversary_cost: Columns with each row's cost factors.
         gaps: Further spellings of a missing value.
         decimal: The decimal mark, "." or ",".
@@ -86,7 +86,7 @@ def shortened(names: Sequence[str], limit: int = NAMES_SHOWN) -> str:
 
 
 @dataclass
-class Notes:
+class RunLog:
     """What was decided about the data, and which files or rows were left out for what reason.
 
     `roles` says in a word what each column of a table is for.
@@ -106,7 +106,7 @@ class Notes:
         """Log a line, once."""
         if line not in self.lines:
             self.lines.append(line)
-            log.log(logging.DEBUG if self.quiet else logging.INFO, "%s", line)
+            logger.log(logging.DEBUG if self.quiet else logging.INFO, "%s", line)
 
     def leave_out(self, reason: str, *names: str) -> None:
         """Record files, rows or columns that are not used, for `sum_up` to report."""

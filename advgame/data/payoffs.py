@@ -11,11 +11,11 @@ from advgame.data.options import DataOptions
 from advgame.data.tables.cells import as_cell, cell_text
 from advgame.data.tables.decimal_mark import DecimalEvidence
 from advgame.data.tables.files import open_table
-from advgame.data.tables.numbers import GAPS, is_number, to_number
+from advgame.data.tables.numbers import MISSING, is_number, to_number
 from advgame.data.tables.source import FileRow
 from advgame.errors import InputError
 
-_FAILED_NUMBERS = GAPS | {"inf", "-inf"}  # meant as payoffs, and so no names
+_FAILED_NUMBERS = MISSING | {"inf", "-inf"}  # meant as payoffs, and so no names
 
 
 class PayoffTable(NamedTuple):
@@ -103,7 +103,7 @@ def _parse_payoffs(
     body: pd.DataFrame, path: Path, decimal: str | None, has_semicolons: bool
 ) -> np.ndarray:
     cells = body.to_numpy().ravel()
-    decimal = decimal or DecimalEvidence().add_(cells).mark(None, has_semicolons)
+    decimal = decimal or DecimalEvidence().add(cells).mark(None, has_semicolons)
     payoffs = np.array([to_number(cell, decimal) for cell in cells], float).reshape(body.shape)
     if np.isnan(payoffs).any():
         row, column = np.argwhere(np.isnan(payoffs))[0]

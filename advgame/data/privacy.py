@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from advgame.data.dataset import MIN_DISTINCT_SHARE, Records
+from advgame.data.secrets import is_long_number, looks_secret
 
 MIN_DISTINCT = 2  # texts that must hold a word, or other fields in which a level's rows differ
 MANY_ROWS = 10  # so many distinct rows are no copies, however much they have in common
@@ -24,30 +25,35 @@ def without_copies(records: Records) -> Records:
     return replace(records, words=records.words.unordered()).part(first_rows)
 
 
-def shared_words(distinct: Records) -> np.ndarray:
+def shared_words(distinct: Records, drops_secrets: bool) -> np.ndarray:
     """Return a mask of the words that a model may hold, for rows from `without_copies`."""
-    rows_with_word = _counts(distinct)
-    if not (distinct.numbers or distinct.categories):
-        return rows_with_word >= MIN_DISTINCT
-    texts_with_word = _counts(distinct.part(np.unique(distinct.text_groups)))
-    return (texts_with_word >= MIN_DISTINCT) | (rows_with_word >= MANY_ROWS)
+    rows_with_word = texts_with_word = _counts(distinct)
+    if distinct.numbers or distinct.categories:
+        texts_with_word = _counts(distinct.part(np.unique(distinct.text_groups)))
+    is_shared = (texts_with_word >= MIN_DISTINCT) | (rows_with_word >= MANY_ROWS)
+    if drops_secrets:  # a reply quotes a password, and is then a second text that holds it
+        for place in np.flatnonzero(is_shared):
+            word = distinct.words.vocabulary[place]
+            is_rare = texts_with_word[place] < MANY_ROWS
+            is_shared[place] = not (looks_secret(word) if is_rare else is_long_number(word))
+    return is_shared
 
 
 def _counts(records: Records) -> np.ndarray:
     """Return for each word of this rank the number of all rows that hold it."""
     counts = records.words.counts()
-    team = records.share.team
-    if team.size == 1:
+    ranks = records.shard.ranks
+    if ranks.size == 1:
         return counts
     hashes = records.words.hashes()
-    every_hash, places = np.unique(team.joined(hashes), return_inverse=True)
-    return np.bincount(places, team.joined(counts))[every_hash.searchsorted(hashes)]
+    every_hash, places = np.unique(ranks.joined(hashes), return_inverse=True)
+    return np.bincount(places, ranks.joined(counts))[every_hash.searchsorted(hashes)]
 
 
 def shared_levels(distinct: Records, name: str) -> list[str]:
     """Return in order the levels of a category that a model may hold."""
     levels, first_rows, codes, counts = np.unique(
-        distinct.share.whole(distinct.categories[name]),
+        distinct.shard.whole(distinct.categories[name]),
         return_index=True,
         return_inverse=True,
         return_counts=True,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from advgame.data.options import DataOptions, Notes, listed, written_value
+from advgame.data.options import DataOptions, RunLog, listed, written_value
 from advgame.errors import InputError
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ class Question:
     answer: Any
 
 
-class Unclear(InputError):
+class AmbiguousDataError(InputError):
     """The data can be read in several ways. `answers` has the likely `data.*` settings, by key."""
 
     def __init__(self, *questions: Question, given: DataOptions | None = None) -> None:
@@ -54,28 +54,28 @@ class Unclear(InputError):
         return kept + [f"{key}={value}" for key, value in settings.items()]
 
 
-def ask_at_once(read: Callable[[DataOptions, Notes], T], options: DataOptions, notes: Notes) -> T:
+def ask_at_once(read: Callable[[DataOptions, RunLog], T], options: DataOptions, log: RunLog) -> T:
     """Return what `read` does, or else raise every question that it has.
 
     One doubt can hide the next, so reading goes on with the likely answers to find them all.
     """
     try:
-        return read(options, notes)
-    except Unclear as unclear:
-        questions = list(unclear.questions)
+        return read(options, log)
+    except AmbiguousDataError as ambiguity:
+        questions = list(ambiguity.questions)
     while True:
         try:
-            read(_with_answers(options, questions), Notes(quiet=True))
-        except Unclear as unclear:
+            read(_with_answers(options, questions), RunLog(quiet=True))
+        except AmbiguousDataError as ambiguity:
             new_questions = [
-                question for question in unclear.questions if question not in questions
+                question for question in ambiguity.questions if question not in questions
             ]
             questions += new_questions
             if new_questions:
                 continue
         except InputError:  # which a wrong guess may have caused
             pass
-        raise Unclear(*questions, given=options)
+        raise AmbiguousDataError(*questions, given=options)
 
 
 def _with_answers(options: DataOptions, questions: Iterable[Question]) -> DataOptions:

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from advgame.data.dataset import LATEST_TOKENISER, Dataset, Schema
-from advgame.data.dealing import Readers
+from advgame.data.dataset import Dataset, Schema
+from advgame.data.label_checks import with_checked_labels
 from advgame.data.mail.read import read_mail
-from advgame.data.options import DataOptions, Notes, listed
+from advgame.data.options import DataOptions, RunLog, listed
+from advgame.data.preprocessing import Preprocessing
 from advgame.data.sample import load_sample
+from advgame.data.sharding import Readers
 from advgame.data.sources import find_sources, format_of
 from advgame.data.svmlight import read_svmlight
 from advgame.data.tables.read import read_tables
@@ -30,20 +32,22 @@ COLUMN_OPTIONS = (
 
 def read(
     options: DataOptions,
-    notes: Notes,
+    log: RunLog,
     model: Schema | None = None,
-    tokeniser: int = LATEST_TOKENISER,
+    preprocessing: Preprocessing | None = None,
     keeps_input: bool = False,
     readers: Readers | None = None,
 ) -> Dataset:
     """Read `options.path`, or the shipped sample.
 
     With a `model`, read what that one needs, and by its tokeniser. `keeps_input` keeps the
-    messages or the cells as they came. Several `readers` each return their share of the rows.
+    messages or the cells as they came. Several `readers` each return their shard of the rows.
     """
     readers = readers or Readers()
+    preprocessing = preprocessing or Preprocessing()
+    tokeniser = preprocessing.tokeniser
     options.check()
-    paths = _without_duplicates(find_sources(listed(options.path), notes))
+    paths = _without_duplicates(find_sources(listed(options.path), log))
     kind = _common_kind(paths)
     if kind != "table" and options.labels is None:  # that file has columns
         _refuse_column_options(options, kind)
@@ -56,23 +60,34 @@ def read(
             options = with_classes_of(model, options)
 
     if not paths:
-        data = _share_of(load_sample(), readers)
+        data = _shard_of(load_sample(), readers)
     elif kind == "table":
-        data = read_tables(paths, options, notes, model, tokeniser, readers)
+        data = read_tables(paths, options, log, model, tokeniser, readers)
         data = data if keeps_input else replace(data, cells=None)
     elif kind == "mail":
         kept_classes = {True, False} if keeps_input else {True} if model else set()
-        data = read_mail(paths, options, notes, tokeniser, kept_classes, readers)
+        data = read_mail(paths, options, log, tokeniser, kept_classes, readers)
     else:
-        data = read_svmlight(paths, options, notes, model, readers)
+        data = read_svmlight(paths, options, log, model, readers)
 
-    return summed_up(data, notes, origin="" if paths else ", from the shipped sample")
+    if not paths:
+        return summed_up(data, log, origin=", from the shipped sample")
+    return summed_up(checked(data, options, log, model, preprocessing), log)
 
 
-def summed_up(data: Dataset, notes: Notes, origin: str = "") -> Dataset:
+def checked(
+    data: Dataset, options: DataOptions, log: RunLog, model: Schema | None, rules: Preprocessing
+) -> Dataset:
+    """Check the labels. Training has settled what the names mean to a `model` of a table."""
+    if model is not None and model.kind != "mail":
+        data = replace(data, assumed_from=None)
+    return with_checked_labels(data, options, log) if rules.checks_labels else data
+
+
+def summed_up(data: Dataset, log: RunLog, origin: str = "") -> Dataset:
     """Say what has been read, and refuse it unless it has both classes."""
-    notes.sum_up()
-    notes.say(f"Read {data.describe()}{origin}")
+    log.sum_up()
+    log.say(f"Read {data.describe()}{origin}")
     if len(np.unique(data.whole_labels)) < 2:
         raise InputError("the data holds only one class, and a classifier needs two")
     return data
@@ -87,12 +102,12 @@ def with_classes_of(model: Schema, options: DataOptions) -> DataOptions:
     return replace(options, positive=positive, negative=negative)
 
 
-def _share_of(data: Dataset, readers: Readers) -> Dataset:
-    if readers.team.size == 1:
+def _shard_of(data: Dataset, readers: Readers) -> Dataset:
+    if readers.ranks.size == 1:
         return data
-    own_rows = np.arange(readers.team.rank, len(data), readers.team.size)
+    own_rows = np.arange(readers.ranks.rank, len(data), readers.ranks.size)
     own_data = data.rows(own_rows)
-    return replace(own_data, records=replace(own_data.records, share=readers.share(own_rows)))
+    return replace(own_data, records=replace(own_data.records, shard=readers.shard(own_rows)))
 
 
 def _without_duplicates(paths: list[Path]) -> list[Path]:

@@ -16,7 +16,7 @@ from typing import IO, Any, AnyStr
 
 from backports import zstd
 
-from advgame.data.options import Notes
+from advgame.data.options import RunLog
 from advgame.errors import InputError
 
 MIB = 2**20
@@ -80,12 +80,12 @@ _START_OF_MAIL = re.compile(rb"From |\w[\w.$+-]*[ \t]*:")  # an mbox's "From " l
 _SVMLIGHT_LINE = re.compile(rb"^[-+.\d]+( qid:\d+)?( +\d+:[-+.\deE]+)+ *(#.*)?\r?$", re.MULTILINE)
 
 
-def find_sources(names: Iterable[str], notes: Notes) -> list[Path]:
+def find_sources(names: Iterable[str], log: RunLog) -> list[Path]:
     """Expand patterns, and replace each folder that holds nothing but tables by those."""
     paths = []
     for name in names:
         paths += _matching_paths(name)
-    return [source for path in paths for source in _sources_in(path, notes)]
+    return [source for path in paths for source in _sources_in(path, log)]
 
 
 def _matching_paths(name: str) -> list[Path]:
@@ -97,7 +97,7 @@ def _matching_paths(name: str) -> list[Path]:
     return matches
 
 
-def _sources_in(path: Path, notes: Notes) -> list[Path]:
+def _sources_in(path: Path, log: RunLog) -> list[Path]:
     """Return the files of a folder of tables. A file or a folder of mail is a single source."""
     if not path.is_dir():
         return [path]
@@ -105,7 +105,7 @@ def _sources_in(path: Path, notes: Notes) -> list[Path]:
     data_files = [child for child in children if not lies_beside_data(child)]
     if not data_files or not all(map(_is_table_or_svmlight_file, data_files)):
         return [path]
-    notes.leave_out("no table", *map(str, filter(lies_beside_data, children)))
+    log.leave_out("no table", *map(str, filter(lies_beside_data, children)))
     return data_files
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from advgame.data.costs import STANDS_FOR
 from advgame.data.dataset import Dataset, Outline, described
-from advgame.data.options import DataOptions, Notes
+from advgame.data.options import DataOptions, RunLog
 from advgame.errors import InputError
 
 MIN_DISTINCT_ROWS = 4  # of each class, so that a fold of the training rows still has some
@@ -37,7 +37,7 @@ class _HeldOut:
     description: str
 
 
-def hold_out(rows: Dataset, options: DataOptions, seed: int, notes: Notes) -> Split:
+def hold_out(rows: Dataset, options: DataOptions, seed: int, log: RunLog) -> Split:
     """Split off the test rows, by date where there are dates, and say how."""
     if not 0 < options.test_share < 1:
         raise InputError(f"data.test_share must lie between 0 and 1, not {options.test_share}")
@@ -48,18 +48,16 @@ def hold_out(rows: Dataset, options: DataOptions, seed: int, notes: Notes) -> Sp
     split = _without_repeats(groups, train=~held_out.mask, test=held_out.mask)
     repeats = np.setdiff1d(np.flatnonzero(held_out.mask), split.test)
 
-    own_repeats, repeats_share = rows.share.part(repeats)
-    notes.leave_out(
-        "repeats a training row, so no test", *repeats_share.whole(rows.ids[own_repeats])
-    )
-    _note_undated_rows(data, options, notes)
-    _describe_and_check("Training", data, split.train, MIN_TRAINING_ROWS, notes)
+    own_repeats, repeats_shard = rows.shard.part(repeats)
+    log.leave_out("repeats a training row, so no test", *repeats_shard.whole(rows.ids[own_repeats]))
+    _note_undated_rows(data, options, log)
+    _describe_and_check("Training", data, split.train, MIN_TRAINING_ROWS, log)
     test_title = f"Test, {held_out.description}"
-    _describe_and_check(test_title, data, split.test, MIN_TEST_ROWS, notes)
+    _describe_and_check(test_title, data, split.test, MIN_TEST_ROWS, log)
     if options.split_date is not None and not _is_balanced(data.labels, held_out.mask):
-        notes.say("Warning: this split date leaves almost one class on a side")
+        log.say("Warning: this split date leaves almost one class on a side")
     if len(repeats):
-        notes.say(f"{len(repeats):,} rows repeat a training row, and are not counted as test rows")
+        log.say(f"{len(repeats):,} rows repeat a training row, and are not counted as test rows")
     return split
 
 
@@ -92,6 +90,21 @@ def folds(rows: Dataset, seed: int) -> list[Split]:
         block = np.floor(ranks * FOLDS)
         splits = [_without_repeats(groups, train=block != k, test=block == k) for k in range(FOLDS)]
     return [split for split in splits if _is_usable(split, data.labels)]
+
+
+def halved(rows: Dataset, fold: Split, seed: int) -> tuple[Split, ...]:
+    """Return two splits that each test on a random half of a period, and train on the rest too.
+
+    Rows without dates have no periods, and get none.
+    """
+    data = rows.outline
+    if not is_dated(data):
+        return ()
+    is_first = np.random.default_rng(seed).random(len(data))[data.groups[fold.test]] < 0.5
+    halves = (fold.test[is_first], fold.test[~is_first])
+    return tuple(
+        Split(np.union1d(fold.train, seen), unseen) for seen, unseen in (halves, halves[::-1])
+    )
 
 
 def sampled(rows: Dataset, per_class: int, seed: int) -> Dataset:
@@ -149,21 +162,21 @@ def _choose_held_out(
     return _HeldOut(_ranks_in_class(data, groups, seed) >= training_share, description)
 
 
-def _note_undated_rows(data: Outline, options: DataOptions, notes: Notes) -> None:
+def _note_undated_rows(data: Outline, options: DataOptions, log: RunLog) -> None:
     n_undated = np.isnat(data.dates).sum()
     if 0 < n_undated < len(data):
         is_split_by_date = is_dated(data) or options.split_date
         outcome = "they only train" if is_split_by_date else "the split ignores dates"
-        notes.say(f"{n_undated:,} rows have no date, so {outcome}")
+        log.say(f"{n_undated:,} rows have no date, so {outcome}")
 
 
 def _describe_and_check(
-    title: str, data: Outline, side: np.ndarray, min_rows: int, notes: Notes
+    title: str, data: Outline, side: np.ndarray, min_rows: int, log: RunLog
 ) -> None:
     """Describe one side of a split, and refuse it if a class has fewer than `min_rows` there."""
-    notes.say(f"{title}: {described(data.labels[side], data.dates[side])}")
+    log.say(f"{title}: {described(data.labels[side], data.dates[side])}")
     if np.bincount(data.labels[side], minlength=2).min() < min_rows:
-        raise InputError(f"the split leaves too few rows of one class. {notes.lines[-1]}")
+        raise InputError(f"the split leaves too few rows of one class. {log.lines[-1]}")
 
 
 def _ranks_in_class(data: Outline, groups: np.ndarray, seed: int) -> np.ndarray:

@@ -13,15 +13,19 @@ from advgame.data.dataset import Dataset, Records, Schema
 from advgame.data.views import TokenViews
 from advgame.data.words import Words
 from advgame.errors import InputError, check_format
-from advgame.files import write_bytes
+from advgame.system.files import write_bytes
 
-FORMAT = 1
+FORMAT = 2  # whose views may have the token GUESSED
 EXTRA_PREFIX = "extra_"
 VIEW_ARRAYS = ("tokens", "view_starts", "row_starts")
 
 
 def write_texts(path: Path, data: Dataset) -> None:
     """Store all that training sees of `data`, which holds words alone."""
+    write_bytes(path, texts_bytes(data), private=True)
+
+
+def texts_bytes(data: Dataset) -> bytes:
     words = data.records.words
     arrays: dict[str, Any] = {
         "format": np.array(FORMAT),
@@ -30,14 +34,14 @@ def write_texts(path: Path, data: Dataset) -> None:
         "offsets": words.presence.indptr,
         "labels": data.labels,
         "dates": data.dates,
-        "n_shares": np.array(data.share.team.size),
+        "n_shares": np.array(data.shard.ranks.size),
     }
     arrays |= {EXTRA_PREFIX + name: values for name, values in data.extras.items()}
     if words.views is not None:
         arrays |= {name: getattr(words.views, name) for name in VIEW_ARRAYS}
     content = io.BytesIO()
     np.savez(content, **arrays)
-    write_bytes(path, content.getbuffer(), private=True)
+    return content.getvalue()
 
 
 def read_texts(path: Path, schema: Schema) -> Dataset:
@@ -45,16 +49,16 @@ def read_texts(path: Path, schema: Schema) -> Dataset:
     return _as_dataset(_arrays(path), path, schema)
 
 
-def read_shares(path_of: Callable[[int], Path], schema: Schema) -> Dataset:
+def read_shards(path_of: Callable[[int], Path], schema: Schema) -> Dataset:
     """Read and join what the ranks of one run have stored, each at its own path."""
     first = _arrays(path_of(0))
-    n_shares = int(first.get("n_shares", 1))
+    n_shards = int(first.get("n_shares", 1))
     parts = [_as_dataset(first, path_of(0), schema)]
-    for path in map(path_of, range(1, n_shares)):
+    for path in map(path_of, range(1, n_shards)):
         arrays = _arrays(path) if path.exists() else {}
-        if arrays.get("n_shares") != n_shares:
+        if arrays.get("n_shares") != n_shards:
             raise InputError(
-                f"{path} is missing or out of date, and has a share of the run's messages: resume "
+                f"{path} is missing or out of date, and has a part of the run's messages: resume "
                 "the run to store them again"
             )
         parts.append(_as_dataset(arrays, path, schema))

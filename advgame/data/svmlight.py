@@ -10,16 +10,16 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 
-from advgame.data.batch import Batch
+from advgame.data.batch import RowBatch
 from advgame.data.dataset import Dataset, Records, Schema, undated
-from advgame.data.dealing import WHOLE_FILE, Portion, Readers
-from advgame.data.options import DataOptions, Notes
+from advgame.data.options import DataOptions, RunLog
+from advgame.data.sharding import WHOLE_FILE, Portion, Readers
 from advgame.data.sources import lines, opened
 from advgame.data.tables.labels import choose_classes
 from advgame.data.words import Words
 from advgame.errors import InputError
-from advgame.progress import progress
-from advgame.team import Team
+from advgame.system.process_group import ProcessGroup
+from advgame.system.progress import progress
 
 CHUNK_ROWS = 5000
 # scikit-learn's comment, which it writes only when asked to.
@@ -38,11 +38,11 @@ class SvmlightChunk:
 
 
 def svmlight_batches(
-    path: Path, model: Schema, options: DataOptions, notes: Notes
-) -> Iterator[Batch]:
+    path: Path, model: Schema, options: DataOptions, log: RunLog
+) -> Iterator[RowBatch]:
     """Yield a file's rows for scoring."""
-    for chunk in _chunks(path, _shift(path, model, options, notes)):
-        yield Batch(chunk.ids, Records(chunk.features), problems=[""] * len(chunk.ids))
+    for chunk in _chunks(path, _shift(path, model, options, log)):
+        yield RowBatch(chunk.ids, Records(chunk.features), problems=[""] * len(chunk.ids))
 
 
 def _first_index(path: Path, options: DataOptions) -> int | None:
@@ -58,13 +58,13 @@ def _first_index(path: Path, options: DataOptions) -> int | None:
     return shown if options.first_index is None else options.first_index
 
 
-def _shift(path: Path, model: Schema, options: DataOptions, notes: Notes) -> int:
+def _shift(path: Path, model: Schema, options: DataOptions, log: RunLog) -> int:
     """Return what turns a file's numbering into the model's, where both are known."""
     first_index = _first_index(path, options)
     is_models_a_guess = model.last_index is not None
     if first_index in (None, model.first_index) or is_models_a_guess:
         return 0
-    notes.say(f"{path} counts its columns from {first_index}, unlike the training file")
+    log.say(f"{path} counts its columns from {first_index}, unlike the training file")
     return -1 if first_index == 1 else 1
 
 
@@ -99,44 +99,44 @@ def _parse_rows(rows_by_line: dict[int, bytes], path: Path, shift: int) -> Svmli
 def read_svmlight(
     paths: Sequence[Path],
     options: DataOptions,
-    notes: Notes,
+    log: RunLog,
     model: Schema | None,
     readers: Readers,
 ) -> Dataset:
     """Read labelled rows from files that share one numbering of the columns."""
     chunks = []
     keys: list[int] = []
-    with readers.team.agreeing():
+    with readers.ranks.sync_errors():
         portions = readers.portions(paths)
         for number, portion in progress(portions.items(), "Reading", "files"):
             path = paths[number]
-            shift = 0 if model is None else _shift(path, model, options, notes)
+            shift = 0 if model is None else _shift(path, model, options, log)
             for chunk in _chunks(path, shift, portion):
                 chunks.append(chunk)
                 keys += map(portion.key, chunk.lines)
         first_indices = {None if model else _first_index(paths[n], options) for n in portions}
-    share = readers.share(keys)
-    readers.pool_(notes)
-    targets = share.whole(np.concatenate([[], *(chunk.targets for chunk in chunks)]))
+    shard = readers.shard(keys)
+    readers.pool(log)
+    targets = shard.whole(np.concatenate([[], *(chunk.targets for chunk in chunks)]))
     if not len(targets):
         raise InputError(f"{paths[0]} holds no rows")
     features = Words.joined(Words.none(0), *(chunk.features for chunk in chunks))
     label_values = np.char.mod("%g", targets).astype(object)  # 1.0 becomes "1"
-    classes = choose_classes(label_values, "label", options, notes)
+    classes = choose_classes(label_values, "label", options, log)
     return Dataset(
-        schema=classes.stored_in(model or _numbering(first_indices, features, readers.team)),
-        records=Records(features, share=share),
-        labels=share.own(classes.labels),
+        schema=classes.stored_in(model or _numbering(first_indices, features, readers.ranks)),
+        records=Records(features, shard=shard),
+        labels=shard.own(classes.labels),
         dates=undated(len(keys)),
         ids=np.array([row_id for chunk in chunks for row_id in chunk.ids], dtype=object),
     )
 
 
-def _numbering(first_indices: set[int | None], features: Words, team: Team) -> Schema:
-    known = set().union(*team.gathered(first_indices)) - {None}
+def _numbering(first_indices: set[int | None], features: Words, ranks: ProcessGroup) -> Schema:
+    known = set().union(*ranks.gathered(first_indices)) - {None}
     if len(known) > 1:
         raise InputError("some of the files count their columns from 0, and others from 1")
     if known:
         return Schema("svmlight", first_index=1 if 1 in known else 0)
-    last_index = max(team.gathered(max(map(int, features.vocabulary), default=0)))
+    last_index = max(ranks.gathered(max(map(int, features.vocabulary), default=0)))
     return Schema("svmlight", first_index=1, last_index=last_index)

@@ -8,7 +8,7 @@ from advgame.data import tokeniser_1
 from advgame.data.mail.message import Message, parse_message
 from advgame.data.text.tokens import text_views
 from advgame.data.words import Words
-from advgame.workers import Workers
+from advgame.system.workers import Workers
 
 BLOCK_ROWS = 2000
 

@@ -113,6 +113,8 @@ class FeatureViews:
 
     def best(self, view_scores: np.ndarray) -> np.ndarray:
         """Return each row's highest score."""
+        if len(view_scores) == len(self):
+            return view_scores
         return view_scores[self.highest(view_scores)]
 
     def best_literal(self, view_scores: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from scipy import sparse
 from advgame.data.text.evidence import is_evidence
 from advgame.data.text.lexicon import Lexicon
 from advgame.data.text.spelt_out import JOINED
-from advgame.data.text.tokens import BREAK, IN_CONTEXT, is_marker
+from advgame.data.text.tokens import BREAK, GUESSED, IN_CONTEXT, is_marker
 from advgame.data.views import NO_WORD, FeatureViews, TokenViews
 
 
@@ -50,6 +50,9 @@ class Words:
         places = np.argsort([number_of[word] for word in vocabulary]).astype(np.int32)
         views = TokenViews(places[np.asarray(numbers)], np.array(view_starts), np.array(row_starts))
         presence = views.presence(len(vocabulary))[views.row_starts[:-1]]
+        if GUESSED in number_of:  # which does not make a message another one
+            presence.data[presence.indices == places[number_of[GUESSED]]] = 0
+            presence.eliminate_zeros()
         return cls(presence, np.array(vocabulary, dtype=object), views)
 
     @classmethod
@@ -164,7 +167,7 @@ class Words:
             [NO_WORD] if word == BREAK else [] if columns and is_evidence(word) else columns
             for word, columns in zip(words, features, strict=True)
         ]
-        is_literal = ~views.holds(self.vocabulary == IN_CONTEXT)
+        is_literal = ~views.holds((self.vocabulary == IN_CONTEXT) | (self.vocabulary == GUESSED))
         order = views.translated(*self._table(used, features))
         return FeatureViews(presence, views.row_starts, is_literal, order)
 

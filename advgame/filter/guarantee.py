@@ -1,84 +1,21 @@
-"""What a flagged row provably withstands. See docs/guarantee.md.
+"""What the rows of a filter provably withstand. See docs/guarantee.md.
 
-Both guarantees rest on literal views. A row's score is at least that of each, and in those an edit
-of the raw text changes no word but its own.
+A filter's score is the highest of its members', so it is at least any bound that one of them
+proves. A member that proves nothing can therefore weaken no guarantee.
 """
 
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from advgame.attacks.candidates import Candidates, WordEdits, in_parts
-from advgame.attacks.columns import ChangeColumns
-from advgame.attacks.words import unit_prices
-from advgame.data.encoder import Encoder
-from advgame.data.views import FeatureViews
+from advgame.attacks.attack import Attack
+from advgame.attacks.bound_kind import BOUND
+from advgame.data.encoder import EncodedRows, Encoder
 from advgame.errors import InputError
-from advgame.filter.scorers import LinearScorer, Scorer
-from advgame.filter.text_scorer import TextScorer
-from advgame.filter.tree_scorer import TreeScorer
+from advgame.filter.members.member import Member, WorstCase
 
 NOT_FLAGGED = -1
-MAX_SAFE_EDITS = 100  # no more are tried
 ROUNDING = 1e-9  # a bound must clear the threshold by this much
-
-
-def safe_edits(
-    scorer: Scorer, encoder: Encoder, views: FeatureViews, threshold: float
-) -> np.ndarray:
-    """Return for each row how many words and columns may be changed, in any mix, to no avail."""
-    check_has_guarantee(encoder)
-    is_flagged = scorer.score_views(views) > threshold
-    is_useful = views.is_literal & (scorer(views.x) > threshold)
-    safe = np.zeros(views.x.shape[0], int)
-    if isinstance(scorer, LinearScorer | TreeScorer) and is_useful.any():
-        count = _safe_edits_of_text if isinstance(scorer, TextScorer) else _safe_edits_of_sum
-        safe[is_useful] = count(scorer, encoder, views.x[is_useful], threshold + ROUNDING)
-    return np.where(is_flagged, views.best(safe), NOT_FLAGGED)
-
-
-def _safe_edits_of_text(scorer: Any, encoder: Encoder, x: Any, threshold: float) -> np.ndarray:
-    """The score depends on the length, so every count of additions and removals is tried."""
-    edits = _any_words(encoder)
-    counts = []
-    for part in in_parts(x, edits):
-        additions = Candidates.to_add(part, scorer.slopes, edits)
-        removals = Candidates.to_remove(part, scorer.slopes, edits)
-        passes = scorer.edited_scores(part, additions, removals) <= threshold
-        n_edits = np.arange(passes.shape[1])[:, None] + np.arange(passes.shape[2])
-        fewest_that_pass = np.where(passes, n_edits, MAX_SAFE_EDITS + 1).min(axis=(1, 2))
-        counts.append((fewest_that_pass - 1).clip(0, MAX_SAFE_EDITS))
-    return np.concatenate(counts)
-
-
-def _safe_edits_of_sum(scorer: Scorer, encoder: Encoder, x: Any, threshold: float) -> np.ndarray:
-    """Each edit takes its own part off the score, so the worst edits are the largest."""
-    edits = _any_words(encoder)
-    columns = ChangeColumns(encoder, encoder.moves)
-    counts = []
-    for part in in_parts(x, edits) if encoder.has_word_presence else [x]:
-        column_gains = scorer.column_gains(part, columns)
-        if column_gains is None:
-            return np.zeros(x.shape[0], int)
-        gains = [column_gains]
-        if encoder.has_word_presence:
-            gains.append(Candidates.to_add(part, scorer.slopes, edits).drops)
-            gains.append(Candidates.to_remove(part, scorer.slopes, edits).drops)
-        largest_first = -np.sort(-np.hstack(gains).clip(min=0), axis=1)[:, :MAX_SAFE_EDITS]
-        holds = scorer(part)[:, None] - largest_first.cumsum(axis=1) > threshold
-        counts.append(np.where(holds.all(axis=1), MAX_SAFE_EDITS, holds.sum(axis=1)))
-    return np.concatenate(counts)
-
-
-def safe_pasting(
-    scorer: Scorer, encoder: Encoder, views: FeatureViews, threshold: float
-) -> np.ndarray:
-    """Return for each row whether it stays flagged, whatever text is put before or after it."""
-    if not encoder.has_word_presence:
-        raise InputError("pasting is about words, and this model has none")
-    if not isinstance(scorer, LinearScorer | TreeScorer):
-        return np.zeros(len(views), bool)
-    return scorer.pasted_scores(views, _words(encoder), count=None) > threshold + ROUNDING
 
 
 def check_has_guarantee(encoder: Encoder) -> None:
@@ -89,9 +26,66 @@ def check_has_guarantee(encoder: Encoder) -> None:
         )
 
 
-def _any_words(encoder: Encoder) -> WordEdits:
-    return WordEdits(MAX_SAFE_EDITS, MAX_SAFE_EDITS, unit_prices(_words(encoder)))
+def safe_edits(
+    members: Sequence[Member], rows: EncodedRows, scores: np.ndarray, threshold: float
+) -> np.ndarray:
+    """Return for each row how many words and columns may be changed, in any mix, to no avail."""
+    check_has_guarantee(members[0].encoder)
+    counts = np.zeros(len(scores), int)
+    for member in members:
+        in_its_units = (threshold + ROUNDING - member.offset) / member.scale
+        counts = np.maximum(counts, member.safe_edits(rows.views(member.encoder), in_its_units))
+    return np.where(scores > threshold, counts, NOT_FLAGGED)
 
 
-def _words(encoder: Encoder) -> np.ndarray:
-    return np.arange(encoder.n_features) < len(encoder.vocabulary)
+def safe_pasting(members: Sequence[Member], rows: EncodedRows, threshold: float) -> np.ndarray:
+    """Return for each row whether it stays flagged, whatever text is put before or after it."""
+    if not members[0].encoder.has_word_presence:
+        raise InputError("pasting is about words, and this model has none")
+    bound = pasting_bound(members, rows, lambda encoder: encoder.is_word, count=None)
+    if bound is None:
+        return np.zeros(len(rows.records), bool)
+    return bound.scores > threshold + ROUNDING
+
+
+def attack_bound(
+    members: Sequence[Member],
+    rows: EncodedRows,
+    attack_on: Callable[[Encoder], Attack],
+    budget: int,
+) -> WorstCase | None:
+    """Return the scores below which an attack takes no row, if any member proves some."""
+
+    def bound_of(member: Member) -> WorstCase | None:
+        return member.attack_bound(rows.views(member.encoder), attack_on(member.encoder), budget)
+
+    return _highest(members, bound_of)
+
+
+def pasting_bound(
+    members: Sequence[Member],
+    rows: EncodedRows,
+    editable_in: Callable[[Encoder], np.ndarray],
+    count: int | None,
+) -> WorstCase | None:
+    """Return the scores below which pasted words take no row, if any member proves some."""
+
+    def bound_of(member: Member) -> WorstCase | None:
+        return member.pasting_bound(rows.views(member.encoder), editable_in(member.encoder), count)
+
+    return _highest(members, bound_of)
+
+
+def _highest(
+    members: Sequence[Member], bound_of: Callable[[Member], WorstCase | None]
+) -> WorstCase | None:
+    bounds = [
+        WorstCase(member.aligned(bound.scores), bound.bound_kind)
+        for member in members
+        if member.has_proofs and (bound := bound_of(member)) is not None
+    ]
+    if not bounds:
+        return None
+    # One attack may not be the worst for all members at once.
+    bound_kind = bounds[0].bound_kind if len(members) == 1 else BOUND
+    return WorstCase(np.max([bound.scores for bound in bounds], axis=0), bound_kind)

@@ -1,8 +1,8 @@
 """Brings the description in an older model file up to the present format."""
 
-from typing import Any
+from collections.abc import Iterable
 
-Description = dict[str, Any]
+from advgame.filter.packing import Description
 
 # Format 1 named players and losses by the `_target_` of their configs.
 LEARNERS = {"advgame.LinearLearner": "linear", "advgame.MLPLearner": "mlp"}
@@ -30,11 +30,47 @@ ARGUMENTS = {
 }
 
 
-def upgraded(description: Description, version: int) -> Description:
+RENAMED_NUMBER_KEYS = {"gaps": "has_missing", "gap_feature": "missing_feature"}
+
+
+def upgraded(description: Description, tensor_names: Iterable[str], version: int) -> Description:
     """Return a description of format `version` in the present format."""
-    if version == 1:
+    if version < 2:
         description = _from_format_1(description)
-    return {"moves": {}, "is_scaled": True, "operating_points": {}} | description
+    if version < 3:
+        description = _from_format_2(description, tensor_names)
+    return description
+
+
+def _from_format_2(old: Description, tensor_names: Iterable[str]) -> Description:
+    """Make members of the one scorer. A text scorer with a "handicap" also scored passages."""
+    encoder = {
+        "numbers": [_renamed(number, RENAMED_NUMBER_KEYS) for number in old["numbers"]],
+        "categories": old["categories"],
+        "moves": old.get("moves", {}),
+        "is_scaled": old.get("is_scaled", True),
+        "tensors": {name: name for name in ("vocabulary", "word_scales")},
+    }
+    learner_names = (name for name in tensor_names if name.startswith("learner."))
+    first = old["scorer"] | {
+        "tensors": {name.removeprefix("learner."): name for name in learner_names},
+        "encoder": 0,
+        "share": 1.0,
+        "scale": 1.0,
+        "offset": 0.0,
+    }
+    members = [first]
+    handicap = first["details"].pop("handicap", None)
+    if handicap is not None:
+        passage = first | {"kind": "passage", "share": 0.25, "offset": -handicap}
+        members = [first | {"share": 0.75}, passage]
+    schema = _renamed(old["schema"], {"gaps": "missing_values"})
+    new = {"schema": schema, "encoders": [encoder], "members": members}
+    return {"operating_points": {}} | old | new
+
+
+def _renamed(values: Description, new_names: dict[str, str]) -> Description:
+    return {new_names.get(name, name): value for name, value in values.items()}
 
 
 def _from_format_1(description: Description) -> Description:

@@ -1,25 +1,24 @@
 """A trained filter."""
 
 from dataclasses import asdict, dataclass, field, replace
-from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from advgame.data.dataset import Records, Schema
-from advgame.data.encoder import Encoder
-from advgame.data.views import FeatureViews
+from advgame.data.dataset import Schema
+from advgame.data.encoder import EncodedRows, Encoder
 from advgame.filter import guarantee
 from advgame.filter.drift import warn_of_drift
+from advgame.filter.members.member import Member, Reasons
+from advgame.filter.members.scorer import Scorer
 from advgame.filter.operating_points import OperatingPoints
 from advgame.filter.record import TrainingRecord
 from advgame.filter.rows import read_rows
-from advgame.filter.scorers import Scorer
 
 
 @dataclass
 class Filter:
-    """Scores new rows, and flags those above `threshold`. A higher score means positive.
+    """Scores new rows by the highest of its members, and flags those above `threshold`.
 
     Rows are given as the training data was:
 
@@ -32,8 +31,7 @@ class Filter:
 
     Attributes:
         schema: Where the inputs come from, and how they are read.
-        encoder: Turns them into features.
-        scorer: The trained learner, as a function of those.
+        members: The trained models. The first one's units are those of the filter's scores.
         threshold: A row that scores higher is flagged.
         certificate: The fields of the fit's `Certificate`.
         record: The game's settings, the attacker that it assumed, and `target_fpr`.
@@ -41,12 +39,27 @@ class Filter:
     """
 
     schema: Schema
-    encoder: Encoder
-    scorer: Scorer
+    members: list[Member]
     threshold: float
     certificate: dict[str, Any]
     record: TrainingRecord
     operating_points: OperatingPoints = field(default_factory=OperatingPoints)
+
+    @property
+    def scorer(self) -> Scorer:
+        """The first member, which is the trained learner as a function of `features`."""
+        return cast(Scorer, self.members[0])
+
+    @property
+    def encoder(self) -> Encoder:
+        """What turns rows into the first member's features."""
+        return self.members[0].encoder
+
+    @property
+    def has_own_threshold(self) -> bool:
+        """Whether a user has put another threshold in place of the calibrated one."""
+        calibrated = self.operating_points.nearest(self.record.target_fpr)
+        return calibrated not in (None, self.threshold)
 
     @property
     def training(self) -> dict[str, Any]:
@@ -74,7 +87,7 @@ class Filter:
 
     def decision_function(self, rows: Any) -> np.ndarray:
         """Return one score a row."""
-        return self.scorer.score_views(self._views(rows))
+        return self.score(self._read(rows))
 
     def predict(self, rows: Any) -> np.ndarray:
         """Return True for each row that is flagged."""
@@ -86,48 +99,47 @@ class Filter:
         An edit adds or removes one word, or changes one column within its rule.
         docs/guarantee.md has the details.
         """
-        return guarantee.safe_edits(self.scorer, self.encoder, self._views(rows), self.threshold)
+        encoded = self._read(rows)
+        return guarantee.safe_edits(self.members, encoded, self.score(encoded), self.threshold)
 
     def safe_pasting(self, rows: Any) -> np.ndarray:
         """Return True for each row that stays flagged, whatever text is put before or after it."""
-        return guarantee.safe_pasting(self.scorer, self.encoder, self._views(rows), self.threshold)
+        return guarantee.safe_pasting(self.members, self._read(rows), self.threshold)
 
-    def explain(self, rows: Any, count: int = 5) -> list[list[tuple[str, float]]]:
-        """Return for each row the features that add the most to its score, or take the most."""
-        return self.reasons(self.features(rows), count)
+    def explain(self, rows: Any, count: int = 5) -> list[Reasons]:
+        """Return for each row the features that weigh the most in its highest member."""
+        return self.reasons(self._read(rows), count)
 
     def features(self, rows: Any) -> Any:
         """Return the matrix that the learner sees, with the columns `feature_names`.
 
-        Of a message with several views, such as one with hidden text, it has the highest. A text
-        filter also scores passages, which need the words' order, so `scorer` alone may say less.
+        Of a message with several views, such as one with hidden text, it has the highest. Other
+        members may score a row higher, so `scorer` alone may say less than `decision_function`.
         """
-        return self.scorer.highest_views(self._views(rows))
+        return self.scorer.highest_views(self._read(rows).views(self.encoder))
 
-    def score(self, records: Records) -> np.ndarray:
-        """Do what `decision_function` does, for rows that have been read."""
-        return self.scorer.score_views(self.encoder.transform_views(records))
+    def score(self, rows: EncodedRows) -> np.ndarray:
+        """Return one score for each row that has been read."""
+        return self.member_scores(rows).max(axis=0)
 
-    def reasons(self, x: Any, count: int = 5) -> list[list[tuple[str, float]]]:
-        """Do what `explain` does, for a matrix of features."""
-        contributions = self.scorer.contributions(x)
-        reasons = []
-        for row, (start, end) in enumerate(pairwise(contributions.indptr)):
-            features = contributions.indices[start:end]
-            values = contributions.data[start:end]
-            largest = np.argsort(-np.abs(values), kind="stable")[:count]
-            reasons.append([(self._name(x, row, features[k]), float(values[k])) for k in largest])
-        return reasons
+    def member_scores(self, rows: EncodedRows) -> np.ndarray:
+        """Return members × rows, in the filter's units."""
+        return np.array(
+            [member.aligned(member.scores(rows.views(member.encoder))) for member in self.members]
+        )
 
-    def _name(self, x: Any, row: int, feature: int) -> str:
-        """Trees credit a level that has no feature to the last one of its category."""
-        if not self.encoder.is_scaled:
-            for name in self.encoder.categories:
-                if feature == self.encoder.column_features[name][-1] and x[row, feature] == 0:
-                    return f"{name}=(unseen)"
-        return self.feature_names[feature]
+    def reasons(self, rows: EncodedRows, count: int = 5) -> list[Reasons]:
+        """Explain each row that has been read, by the member that scores it highest."""
+        deciding = self.member_scores(rows).argmax(axis=0)
+        reasons: dict[int, Reasons] = {}
+        for place in np.unique(deciding):
+            member = self.members[place]
+            decided = np.flatnonzero(deciding == place)
+            explained = member.explain(rows.views(member.encoder).rows(decided), count)
+            reasons.update(zip(decided, explained, strict=True))
+        return [reasons[row] for row in range(len(deciding))]
 
-    def _views(self, rows: Any) -> FeatureViews:
+    def _read(self, rows: Any) -> EncodedRows:
         records = read_rows(rows, self.schema).whole_records()
         warn_of_drift(self.encoder, records)
-        return self.encoder.transform_views(records)
+        return EncodedRows(records)

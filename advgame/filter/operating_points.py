@@ -19,13 +19,19 @@ class OperatingPoints:
         """Return the threshold of the highest rate that is not above `fpr`."""
         if not 0 < fpr < 1:
             raise InputError(f"a false-positive rate must lie between 0 and 1, not {fpr}")
-        if not self.rates:
+        threshold = self.nearest(fpr)
+        if threshold is None:
             raise InputError("the model holds no thresholds for other rates: train it again")
-        place = bisect_right(self.rates, fpr * RATE_SLACK) - 1
-        if place < 0:
+        if fpr * RATE_SLACK < self.rates[0]:
             raise InputError(
                 f"the model's data cannot support a false-positive rate of {fpr:g}: it had "
                 f"{round(1 / self.rates[0]) - 1:,} legitimate rows to validate on, so the lowest "
                 f"is 1 in {round(1 / self.rates[0]):,}"
             )
-        return self.thresholds[place]
+        return threshold
+
+    def nearest(self, fpr: float) -> float | None:
+        """Return the threshold for `fpr`, or for the lowest rate if that is higher."""
+        if not self.rates:
+            return None
+        return self.thresholds[max(0, bisect_right(self.rates, fpr * RATE_SLACK) - 1)]

@@ -1,6 +1,6 @@
 """What a filter remembers of its training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -18,12 +18,12 @@ class TrainingRecord:
         last_date: The day of the latest training row.
     """
 
-    learner: dict[str, Any]
-    threat: dict[str, Any]
-    settings: dict[str, Any]
+    learner: dict[str, Any] = field(default_factory=dict)
+    threat: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
     assumed: list[str]
-    costs: dict[str, str]
-    tuning: dict[str, Any]
+    costs: dict[str, str] = field(default_factory=dict)
+    tuning: dict[str, Any] = field(default_factory=dict)
     target_fpr: float
-    rows: str
-    last_date: str | None
+    rows: str = ""
+    last_date: str | None = None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from advgame.data.batch import Batch
+from advgame.data.batch import RowBatch
 from advgame.data.dataset import Records, Schema
 from advgame.data.options import shortened
 from advgame.data.tables.dictionaries import dictionary_batch
@@ -15,7 +15,7 @@ from advgame.data.words import Words
 from advgame.errors import InputError
 
 
-def read_rows(rows: Any, model: Schema) -> Batch:
+def read_rows(rows: Any, model: Schema) -> RowBatch:
     """Read rows for a model. A bad row gets a problem, and rows in the wrong form are refused."""
     is_series = hasattr(rows, "to_dict") and getattr(rows, "ndim", None) == 1
     if is_series and model.columns and set(model.columns) <= set(rows.index):
@@ -42,7 +42,7 @@ def read_rows(rows: Any, model: Schema) -> Batch:
     return frame_batch(rows, model)
 
 
-def _text_batch(rows: list[Any], model: Schema) -> Batch:
+def _text_batch(rows: list[Any], model: Schema) -> RowBatch:
     tokeniser = TOKENISERS[model.tokeniser]
     problems = [""] * len(rows)
 
@@ -56,10 +56,10 @@ def _text_batch(rows: list[Any], model: Schema) -> Batch:
             return [[]]
 
     words = tokeniser.index(map(views, range(len(rows))))
-    return Batch.numbered(Records(words), problems)
+    return RowBatch.numbered(Records(words), problems)
 
 
-def _matrix_batch(rows: Any, model: Schema) -> Batch:
+def _matrix_batch(rows: Any, model: Schema) -> RowBatch:
     try:
         given = rows if sparse.issparse(rows) else np.array(rows, float, ndmin=2)
         matrix = sparse.csr_array(given, dtype=float, copy=True)
@@ -71,7 +71,7 @@ def _matrix_batch(rows: Any, model: Schema) -> Batch:
     for row in matrix.indptr.searchsorted(invalid_entries, "right") - 1:
         problems[row] = "it holds NaN or infinity"
     matrix.data[invalid_entries] = 0
-    return Batch.numbered(Records(Words.numbered(matrix, model.first_index)), problems)
+    return RowBatch.numbered(Records(Words.numbered(matrix, model.first_index)), problems)
 
 
 def _check_first_column(matrix: sparse.csr_array, model: Schema) -> None:

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from advgame.data.batch import Batch
+from advgame.data.batch import RowBatch
 from advgame.data.dataset import Schema
+from advgame.data.encoder import EncodedRows
 from advgame.data.mail.stores import StoredMessage, read_message_bytes, stored_messages
-from advgame.data.options import DataOptions, Notes
+from advgame.data.options import DataOptions, RunLog
 from advgame.data.sources import FileFormat, find_sources, format_of, suffix
 from advgame.filter.batches import mail_batches
 from advgame.filter.drift import drift_warnings, warn_of_drift
@@ -56,19 +57,19 @@ def score_files(
     """
     options = options or DataOptions()
     options.check()
-    notes = Notes()
+    log = RunLog()
     if guarantee:
         check_has_guarantee(model.encoder)
-    for path in _find_inputs(paths, notes):
+    for path in _find_inputs(paths, log):
         if path is None:
             batches = _stdin_batches(model.schema)
         else:
-            batches = _file_batches(path, model.schema, options, notes, jobs)
+            batches = _file_batches(path, model.schema, options, log, jobs)
         for batch in batches:
             for line in drift_warnings(model.encoder, batch.records):
-                notes.say(line)
+                log.say(line)
             yield from _score_batch(model, batch, explain, guarantee)
-    notes.sum_up()
+    log.sum_up()
 
 
 def score_rows(
@@ -85,26 +86,29 @@ def score_rows(
     return list(_score_batch(model, batch, explain, guarantee))
 
 
-def _find_inputs(names: Iterable[str | PathLike], notes: Notes) -> list[Path | None]:
+def _find_inputs(names: Iterable[str | PathLike], log: RunLog) -> list[Path | None]:
     """Return the sources, with None for stdin. A missing one is refused before any is scored."""
     inputs: list[Path | None] = []
     for name in names:
         if name == STDIN:
             inputs.append(None)
         else:
-            inputs += find_sources([str(name)], notes)
+            inputs += find_sources([str(name)], log)
     return inputs
 
 
-def _score_batch(model: Filter, batch: Batch, explain: bool, guarantee: bool) -> Iterator[Verdict]:
-    views = model.encoder.transform_views(batch.records)
-    scores = model.scorer.score_views(views)
-    reasons = model.reasons(model.scorer.highest_views(views)) if explain else None
-    edits = pasting = [None] * len(views)
+def _score_batch(
+    model: Filter, batch: RowBatch, explain: bool, guarantee: bool
+) -> Iterator[Verdict]:
+    rows = EncodedRows(batch.records)
+    scores = model.score(rows)
+    reasons = model.reasons(rows) if explain else None
+    edits = pasting = [None] * len(scores)
     if guarantee:
-        edits = safe_edits(model.scorer, model.encoder, views, model.threshold).tolist()
+        edits = safe_edits(model.members, rows, scores, model.threshold).tolist()
     if guarantee and model.encoder.has_word_presence:
-        pasting = safe_pasting(model.scorer, model.encoder, views, model.threshold).tolist()
+        pasting = safe_pasting(model.members, rows, model.threshold).tolist()
+
     for row, row_id in enumerate(batch.ids):
         if batch.problems[row]:
             yield Verdict(id=row_id, problem=batch.problems[row])
@@ -122,26 +126,26 @@ def _score_batch(model: Filter, batch: Batch, explain: bool, guarantee: bool) ->
             )
 
 
-def _stdin_batches(schema: Schema) -> Iterator[Batch]:
+def _stdin_batches(schema: Schema) -> Iterator[RowBatch]:
     schema.check_takes("mail")
     message = StoredMessage(id=STDIN, file=Path(STDIN), raw=read_message_bytes(sys.stdin.buffer))
     return mail_batches([message], schema.tokeniser, jobs=1)
 
 
 def _file_batches(
-    path: Path, schema: Schema, options: DataOptions, notes: Notes, jobs: int
-) -> Iterator[Batch]:
+    path: Path, schema: Schema, options: DataOptions, log: RunLog, jobs: int
+) -> Iterator[RowBatch]:
     file_format = format_of(path)
     may_be_plain_text = file_format is FileFormat.DELIMITED and suffix(path) not in (".csv", ".tsv")
     if may_be_plain_text and schema.kind == "mail":
         file_format = FileFormat.MAIL  # a message without headers
     schema.check_takes(file_format.kind)
     if file_format is FileFormat.MAIL:
-        return mail_batches(stored_messages(path, notes), schema.tokeniser, jobs)
+        return mail_batches(stored_messages(path, log), schema.tokeniser, jobs)
     if file_format is FileFormat.SVMLIGHT:
         from advgame.data.svmlight import svmlight_batches  # mail need not wait for scikit-learn
 
-        return svmlight_batches(path, schema, options, notes)
+        return svmlight_batches(path, schema, options, log)
     from advgame.data.tables.new_rows import file_batches  # nor for pandas
 
-    return file_batches(path, schema, options, notes)
+    return file_batches(path, schema, options, log)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from torch import Tensor
 
 from advgame.game.certificate import Certificate, Measurement
+from advgame.game.linalg.box import Box
+from advgame.game.players.batch import Batch
+from advgame.game.players.player import Response
 from advgame.game.strategy import MixedAction
-from advgame.linalg.box import Box
-from advgame.players.batch import Batch
-from advgame.players.player import Response
 
 if TYPE_CHECKING:
     from advgame.game.game import Game

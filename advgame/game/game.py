@@ -12,17 +12,17 @@ from advgame.errors import InputError
 from advgame.game.certificate import Certificate
 from advgame.game.certifier import Certifier
 from advgame.game.cuda import in_a_fixed_order
+from advgame.game.linalg.convert import as_matrix
+from advgame.game.linalg.operator import Reduce
+from advgame.game.players.adversary import Adversary
+from advgame.game.players.batch import Batch
+from advgame.game.players.learner import Learner
+from advgame.game.players.margins import check_gradients_reach
+from advgame.game.players.player import Response
 from advgame.game.rows import check_classes, divide, make_batch, movable_rows
 from advgame.game.setup import check_players, choose_kind, evaluation_mode
 from advgame.game.strategy import MixedAction, Strategy
-from advgame.linalg.convert import as_matrix
-from advgame.linalg.operator import Reduce
-from advgame.players.adversary import Adversary
-from advgame.players.batch import Batch
-from advgame.players.learner import Learner
-from advgame.players.margins import check_gradients_reach
-from advgame.players.player import Response
-from advgame.team import EVERYTHING, Share
+from advgame.system.process_group import EVERYTHING, Shard
 
 LOCAL_TOL = 1e-3  # the default tolerance where the regrets are local estimates
 
@@ -51,7 +51,7 @@ class Game(nn.Module):
         learner_costs, adversary_costs: The cost factors c+ and c−, one a row. By default 1.
         movable: A mask of the rows that the adversary may change. By default the positive ones,
             or all if there are several classes.
-        share: Where ranks have each read a part of the rows, which part these are.
+        shard: Where ranks have each read a part of the rows, which part these are.
     """
 
     def __init__(
@@ -65,25 +65,25 @@ class Game(nn.Module):
         learner_costs: Any = None,
         adversary_costs: Any = None,
         movable: Any = None,
-        share: Share = EVERYTHING,
+        shard: Shard = EVERYTHING,
     ) -> None:
         super().__init__()
         self.kind = choose_kind(kind, adversary)
         check_players(learner, adversary, self.kind)
-        rows = make_batch(x, y, learner_costs, adversary_costs, learner, self.kind, share=share)
-        check_classes(rows, share.team)
+        rows = make_batch(x, y, learner_costs, adversary_costs, learner, self.kind, shard=shard)
+        check_classes(rows, shard.ranks)
         self.learner = learner
         self.learner.prepare_(rows)
 
         self._share = adversary.share
         self.fixed, moving = divide(rows, movable_rows(rows, movable, learner), self._share)
         moving = replace(moving, cost_scales=self.kind.cost_scales(moving))
-        self.adversary = adversary.facing(learner)
+        self.adversary = adversary.specialised_for(learner)
         self.movable = self.adversary.bind_(moving, learner)
         self._held: _HeldMixture | None = None
-        self.is_shared = share.team.size > 1
+        self.is_shared = shard.ranks.size > 1
         if self.is_shared:
-            self._check_can_share()
+            self._check_can_shard()
         if len(moving) and learner.oracle() is None and self.adversary.needs_gradients:
             with self.evaluating():
                 check_gradients_reach(learner, as_matrix(moving.x))
@@ -180,7 +180,7 @@ class Game(nn.Module):
 
     def shard_(self, rank: int, count: int, reduce: Reduce) -> Tensor:
         """Keep the rows of one of `count` processes, and return the index of its movable ones."""
-        self._check_can_share()
+        self._check_can_shard()
 
         def rows_of_rank(batch: Batch) -> Tensor:
             return torch.arange(len(batch), device=batch.y.device).tensor_split(count)[rank]
@@ -192,7 +192,7 @@ class Game(nn.Module):
         self._held = None
         return kept_movable
 
-    def _check_can_share(self) -> None:
+    def _check_can_shard(self) -> None:
         if not (self.is_exact and self.adversary.can_shard):
             raise InputError(
                 "only a linear learner against a shipped adversary can share its rows between "

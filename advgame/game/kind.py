@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from advgame.game.certificate import Measurement
-from advgame.losses import AdversaryLoss
-from advgame.players.adversary import Adversary
-from advgame.players.batch import Batch
-from advgame.players.learner import Learner
-from advgame.players.player import Response
+from advgame.game.losses import AdversaryLoss
+from advgame.game.players.adversary import Adversary
+from advgame.game.players.batch import Batch
+from advgame.game.players.learner import Learner
+from advgame.game.players.player import Response
 
 if TYPE_CHECKING:
     from advgame.game.game import Game

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from advgame.players.batch import Batch
-from advgame.players.exact.oracle import PathOracle
-from advgame.players.exact.path import Blend
-from advgame.players.player import Response
+from advgame.game.players.batch import Batch
+from advgame.game.players.exact.oracle import PathOracle
+from advgame.game.players.exact.path import Blend
+from advgame.game.players.player import Response
 
 REPLY_RTOL = 1e-11  # a line search must not see the error of the reply
 SEARCH_ITERATIONS = 50

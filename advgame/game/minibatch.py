@@ -9,16 +9,16 @@ import torch
 from torch import Tensor
 
 from advgame.errors import InputError
+from advgame.game.linalg.convert import as_matrix, stacked
+from advgame.game.linalg.matrix import Matrix
+from advgame.game.linalg.search import halvings
+from advgame.game.losses import by_row
+from advgame.game.players.adversary import Adversary
+from advgame.game.players.batch import Batch
+from advgame.game.players.learner import Learner
+from advgame.game.players.margins import check_gradients_reach
 from advgame.game.rows import divide, make_batch, movable_rows
 from advgame.game.setup import check_players, choose_kind, evaluation_mode
-from advgame.linalg.convert import as_matrix, stacked
-from advgame.linalg.matrix import Matrix
-from advgame.linalg.search import halvings
-from advgame.losses import by_row
-from advgame.players.adversary import Adversary
-from advgame.players.batch import Batch
-from advgame.players.learner import Learner
-from advgame.players.margins import check_gradients_reach
 
 TOTAL_TRAVEL = 2.5  # of all a search's steps, as a multiple of the box's radius, as in PGD
 LEAST_REG = 1e-20  # stands in for λ− = 0, so that every step has the full trusted length
@@ -54,7 +54,7 @@ class MinibatchGame:
             )
         check_players(learner, adversary, self.kind, allow_zero_reg=True)
         self.learner = learner
-        self.adversary = adversary.facing(None)
+        self.adversary = adversary.specialised_for(None)
         self.steps = steps
         self.movable = movable
         self._has_seen_gradients = False

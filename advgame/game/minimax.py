@@ -7,10 +7,10 @@ from torch import Tensor
 from advgame.errors import InputError
 from advgame.game.certificate import Measurement
 from advgame.game.kind import GameKind, Gap
-from advgame.losses import AdversaryLoss, Antagonistic
-from advgame.players.adversary import Adversary
-from advgame.players.batch import Batch
-from advgame.players.learner import Learner
+from advgame.game.losses import AdversaryLoss, Antagonistic
+from advgame.game.players.adversary import Adversary
+from advgame.game.players.batch import Batch
+from advgame.game.players.learner import Learner
 
 if TYPE_CHECKING:
     from advgame.game.game import Game

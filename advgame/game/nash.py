@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from advgame.errors import InputError
 from advgame.game.certificate import Measurement
+from advgame.game.inheritance import is_unmodified
 from advgame.game.kind import GameKind, Gap
-from advgame.inheritance import is_unmodified
-from advgame.losses import AdversaryLoss, Antagonistic, CrossEntropy, Logistic
-from advgame.players.adversary import Adversary
-from advgame.players.batch import Batch
-from advgame.players.exact.oracle import PathOracle
-from advgame.players.learner import Learner
+from advgame.game.losses import AdversaryLoss, Antagonistic, CrossEntropy, Logistic
+from advgame.game.players.adversary import Adversary
+from advgame.game.players.batch import Batch
+from advgame.game.players.exact.oracle import PathOracle
+from advgame.game.players.learner import Learner
 
 if TYPE_CHECKING:
     from advgame.game.game import Game

@@ -7,10 +7,10 @@ from torch import Tensor
 
 from advgame.errors import InputError
 from advgame.game.kind import GameKind
-from advgame.linalg.convert import as_matrix, as_tensor
-from advgame.players.batch import Batch
-from advgame.players.learner import Learner
-from advgame.team import EVERYTHING, Share, Team
+from advgame.game.linalg.convert import as_matrix, as_tensor
+from advgame.game.players.batch import Batch
+from advgame.game.players.learner import Learner
+from advgame.system.process_group import EVERYTHING, ProcessGroup, Shard
 
 MAX_MAGNITUDE = 1e50  # products of several such numbers still fit in float64
 
@@ -23,17 +23,17 @@ def make_batch(
     learner: Learner,
     kind: GameKind,
     dtype: torch.dtype = torch.float64,
-    share: Share = EVERYTHING,
+    shard: Shard = EVERYTHING,
 ) -> Batch:
     """Return all rows as one batch, with labels ±1 unless the learner has several classes."""
     x = as_matrix(x, dtype)
-    if 0 in x.shape and share.positions is None:
+    if 0 in x.shape and shard.positions is None:
         raise InputError(f"x is empty: it has shape {tuple(x.shape)}")
     _check_finite(x.values, "x")
     n_rows = x.shape[0]
     device = x.values.device
     y = _labels(per_row(y, "y", n_rows, device).to(dtype), learner.loss.multiclass)
-    ids = torch.arange(n_rows) if share.positions is None else torch.from_numpy(share.positions)
+    ids = torch.arange(n_rows) if shard.positions is None else torch.from_numpy(shard.positions)
     return Batch(
         x=x,
         y=y,
@@ -42,13 +42,13 @@ def make_batch(
         adversary_costs=_cost_factors(adversary_costs, "adversary_costs", like=y),
         cost_scales=torch.ones_like(y),
         kind=kind,
-        reduce=share.team.sum,
+        reduce=shard.ranks.sum,
     )
 
 
-def check_classes(rows: Batch, team: Team) -> None:
+def check_classes(rows: Batch, ranks: ProcessGroup) -> None:
     """Refuse rows that leave nothing to tell apart."""
-    classes = set().union(*team.gathered(rows.y[rows.learner_costs > 0].unique().tolist()))
+    classes = set().union(*ranks.gathered(rows.y[rows.learner_costs > 0].unique().tolist()))
     if not classes:
         raise InputError("the learner's weights for the rows are all zero")
     if len(classes) < 2:

@@ -11,12 +11,12 @@ from torch import nn
 from advgame.errors import InputError
 from advgame.game.cuda import without_cudnn
 from advgame.game.kind import GameKind
+from advgame.game.losses import Antagonistic
 from advgame.game.minimax import MINIMAX
 from advgame.game.nash import NASH
+from advgame.game.players.adversary import Adversary
+from advgame.game.players.learner import Learner
 from advgame.game.stackelberg import STACKELBERG
-from advgame.losses import Antagonistic
-from advgame.players.adversary import Adversary
-from advgame.players.learner import Learner
 
 KINDS: list[GameKind] = [NASH, MINIMAX, STACKELBERG]
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from advgame.errors import InputError
 from advgame.game.leader import Leader
 from advgame.game.nash import Nash
-from advgame.players.batch import Batch
-from advgame.players.exact.oracle import PathOracle
-from advgame.players.player import Response
+from advgame.game.players.batch import Batch
+from advgame.game.players.exact.oracle import PathOracle
+from advgame.game.players.player import Response
 
 if TYPE_CHECKING:
     from advgame.game.game import Game

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from advgame.linalg.operator import Rows
+from advgame.game.linalg.operator import Rows
 
 
 @dataclass

@@ -74,7 +74,7 @@ class Client:
         while (line := self.read_line()) not in (b"\r\n", b"\n"):
             if not line:
                 raise Refusal("the request is cut short", Code.EX_PROTOCOL)
-            request.read_header_(line)
+            request.read_header(line)
         self._check_size(request.length or 0)
         while request.length is None or len(self._buffer) < request.length:
             self._hold(len(self._buffer))

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from advgame.errors import InputError
+from advgame.filter.decision_rule import DecisionRule
 from advgame.filter.file import load, locate
-from advgame.filter.judge import Judge
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class LiveModel:
@@ -23,24 +23,24 @@ class LiveModel:
         self._rates = (fpr, unsure_fpr)
         self._lock = threading.Lock()
         self._seen = self._signature()
-        self._judge = self._loaded()
+        self._rule = self._loaded()
 
-    def current(self) -> Judge:
+    def current(self) -> DecisionRule:
         with self._lock:
             signature = self._signature()
             if signature != self._seen:
                 self._seen = signature
                 try:
-                    self._judge = self._loaded()
-                    log.info("Loaded the new %s", self.file)
+                    self._rule = self._loaded()
+                    logger.info("Loaded the new %s", self.file)
                 except (InputError, OSError) as error:
-                    log.warning("Keeping the old model: %s", error)
-            return self._judge
+                    logger.warning("Keeping the old model: %s", error)
+            return self._rule
 
-    def _loaded(self) -> Judge:
+    def _loaded(self) -> DecisionRule:
         model = load(self.file, self._learner)
         model.schema.check_takes("mail")
-        return Judge.of(model, *self._rates)
+        return DecisionRule.of(model, *self._rates)
 
     def _signature(self) -> tuple[int, ...] | None:
         try:

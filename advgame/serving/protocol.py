@@ -60,7 +60,7 @@ class Request:
             raise Refusal("an unknown command", Code.EX_PROTOCOL)
         return cls(command, float(match[2]))
 
-    def read_header_(self, line: bytes) -> None:
+    def read_header(self, line: bytes) -> None:
         name, colon, value = (part.strip().lower() for part in line.partition(b":"))
         if not colon:
             raise Refusal("a header without a colon", Code.EX_PROTOCOL)

@@ -3,39 +3,39 @@
 from dataclasses import dataclass
 
 from advgame.errors import InputError
-from advgame.filter.judge import Judge, Outcome
+from advgame.filter.decision_rule import Decision, DecisionRule
 from advgame.filter.stream import score_rows
 
 DECIMALS = 3
-STATUSES = {Outcome.SPAM: "Yes", Outcome.HAM: "No", Outcome.UNSURE: "Unsure"}
+STATUSES = {Decision.SPAM: "Yes", Decision.HAM: "No", Decision.UNSURE: "Unsure"}
 
 
 @dataclass(frozen=True)
 class Ruling:
     """`reasons` are words of the message, so they go into no header."""
 
-    outcome: Outcome
+    outcome: Decision
     score: float
     threshold: float
     reasons: list[tuple[str, float]]
 
     @classmethod
-    def on(cls, raw: bytes, judge: Judge, explain: bool) -> "Ruling":
-        [verdict] = score_rows(judge.model, [raw], explain)
+    def on(cls, raw: bytes, rule: DecisionRule, explain: bool) -> "Ruling":
+        [verdict] = score_rows(rule.model, [raw], explain)
         if verdict.score is None:
             raise InputError(verdict.problem)
-        outcome = judge.outcome(verdict.score)
-        threshold = round(judge.model.threshold, DECIMALS)
+        outcome = rule.outcome(verdict.score)
+        threshold = round(rule.model.threshold, DECIMALS)
         # Exim compares the two figures itself, so rounding must leave the score on its side.
         score = round(verdict.score, DECIMALS)
         step = 10**-DECIMALS
-        is_spam = outcome is Outcome.SPAM
+        is_spam = outcome is Decision.SPAM
         score = max(score, threshold + step) if is_spam else min(score, threshold - step)
         return cls(outcome, score, threshold, verdict.reasons)
 
     @property
     def is_spam(self) -> bool:
-        return self.outcome is Outcome.SPAM
+        return self.outcome is Decision.SPAM
 
     @property
     def symbol(self) -> str:

@@ -14,7 +14,7 @@ from advgame.serving.workers import Pool
 
 POLL_SECONDS = 0.2  # between two looks at whether to stop
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class Server:
@@ -35,7 +35,7 @@ class Server:
         try:
             for pool in (self._pool, self._large_pool):
                 pool.warm_up(self.model.current())
-            log.info("Listening on %s", _address(listener))
+            logger.info("Listening on %s", _address(listener))
             listener.setblocking(False)
             with ThreadPoolExecutor(self.limits.max_connections) as threads:
                 while not self.stopping.is_set():
@@ -54,7 +54,7 @@ class Server:
             except BlockingIOError:
                 return
             except OSError as error:  # such as too many open files
-                log.warning("Cannot accept a connection: %s", error.strerror)
+                logger.warning("Cannot accept a connection: %s", error.strerror)
                 self.stopping.wait(POLL_SECONDS)
                 return
             if self._free_connections.acquire(blocking=False):
@@ -68,7 +68,7 @@ class Server:
         try:
             client.send(self._reply(client))
         except OSError as error:
-            log.warning("A client did not take its reply: %s", type(error).__name__)
+            logger.warning("A client did not take its reply: %s", type(error).__name__)
         finally:
             client.close()
             self._free_connections.release()
@@ -93,7 +93,7 @@ class Server:
 
 
 def _logged(refusal: Refusal) -> bytes:
-    log.warning("No verdict: %s", refusal)
+    logger.warning("No verdict: %s", refusal)
     return refusal.reply()
 
 

@@ -9,7 +9,7 @@ import time
 from multiprocessing.connection import Connection
 
 from advgame.errors import InputError
-from advgame.filter.judge import Judge
+from advgame.filter.decision_rule import DecisionRule
 from advgame.serving.protocol import Refusal
 from advgame.serving.ruling import Ruling
 
@@ -26,17 +26,17 @@ class Pool:
         for worker in self._workers:
             self._idle.put(worker)
 
-    def warm_up(self, judge: Judge) -> None:
+    def warm_up(self, rule: DecisionRule) -> None:
         for worker in self._workers:
-            worker.rule(WARM_UP, judge, explain=True, deadline=time.monotonic() + START_SECONDS)
+            worker.rule(WARM_UP, rule, explain=True, deadline=time.monotonic() + START_SECONDS)
 
-    def rule(self, raw: bytes, judge: Judge, explain: bool, deadline: float) -> Ruling:
+    def rule(self, raw: bytes, rule: DecisionRule, explain: bool, deadline: float) -> Ruling:
         try:
             worker = self._idle.get(timeout=max(0, deadline - time.monotonic()))
         except queue.Empty:
             raise Refusal("no worker was free in time") from None
         try:
-            return worker.rule(raw, judge, explain, deadline)
+            return worker.rule(raw, rule, explain, deadline)
         finally:
             self._idle.put(worker)
 
@@ -46,19 +46,19 @@ class Pool:
 
 
 class _Worker:
-    _judge: Judge | None  # the one that its process has
+    _rule: DecisionRule | None  # the one that its process has
 
     def __init__(self) -> None:
         self._start()
 
-    def rule(self, raw: bytes, judge: Judge, explain: bool, deadline: float) -> Ruling:
+    def rule(self, raw: bytes, rule: DecisionRule, explain: bool, deadline: float) -> Ruling:
         if not self._process.is_alive():
             self._restart()
         watchdog = threading.Timer(deadline - time.monotonic(), self._process.kill)
         watchdog.start()  # sending to a worker that hangs would hang too
         try:
-            self._pipe.send((None if judge is self._judge else judge, raw, explain))
-            self._judge = judge
+            self._pipe.send((None if rule is self._rule else rule, raw, explain))
+            self._rule = rule
             result: Ruling | str = self._pipe.recv()
         except (EOFError, OSError) as error:
             watchdog.cancel()
@@ -87,7 +87,7 @@ class _Worker:
         self._process = context.Process(target=_work, args=(its_end,))
         self._process.start()
         its_end.close()
-        self._judge = None
+        self._rule = None
 
 
 def _work(pipe: Connection) -> None:
@@ -101,9 +101,9 @@ def _work(pipe: Connection) -> None:
         except (EOFError, OSError):  # the server has gone
             return
         if new_judge is not None:
-            judge = new_judge
+            rule = new_judge
         try:
-            pipe.send(Ruling.on(raw, judge, explain))
+            pipe.send(Ruling.on(raw, rule, explain))
         except InputError:  # whose text may quote the message
             pipe.send("the message is past a limit, or is no mail: advgame predict says which")
         except Exception as error:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from advgame.pages import chart, style
+from advgame.report.pages import chart, style
 from advgame.study.methods import METHODS, STACKELBERG
 
 ONE_PANEL = (6.4, 3.6)  # inches

@@ -13,7 +13,7 @@ from advgame.study.invar_svm import InvarSVM
 
 
 @dataclass(frozen=True)
-class Method:
+class StudyMethod:
     """`make(reg, strength)` returns an estimator. `strengths` is the paper's range of λ− or K."""
 
     make: Callable[[float, Any], Any]
@@ -66,13 +66,13 @@ INVAR_SVM_STRENGTHS = (1, 5, 10, 20, 40, 80, 160)
 REFERENCE = "LogReg"  # differences are taken from this method
 STACKELBERG = "Stackelberg (not in the paper)"
 METHODS = {
-    "Nash": Method(_nash, strengths=NASH_ADVERSARY_REGS),
-    REFERENCE: Method(_logistic),
-    "Minimax": Method(_minimax, strengths=MINIMAX_ADVERSARY_REGS),
-    "Invar-SVM": Method(_invar_svm, strengths=INVAR_SVM_STRENGTHS),
-    "SVM": Method(_svm),
-    "Nash with costs": Method(_nash, strengths=NASH_ADVERSARY_REGS, with_costs=True),
-    "LogReg with costs": Method(_logistic, with_costs=True),
-    "SVM with costs": Method(_svm, with_costs=True),
-    STACKELBERG: Method(_stackelberg, strengths=NASH_ADVERSARY_REGS, is_in_paper=False),
+    "Nash": StudyMethod(_nash, strengths=NASH_ADVERSARY_REGS),
+    REFERENCE: StudyMethod(_logistic),
+    "Minimax": StudyMethod(_minimax, strengths=MINIMAX_ADVERSARY_REGS),
+    "Invar-SVM": StudyMethod(_invar_svm, strengths=INVAR_SVM_STRENGTHS),
+    "SVM": StudyMethod(_svm),
+    "Nash with costs": StudyMethod(_nash, strengths=NASH_ADVERSARY_REGS, with_costs=True),
+    "LogReg with costs": StudyMethod(_logistic, with_costs=True),
+    "SVM with costs": StudyMethod(_svm, with_costs=True),
+    STACKELBERG: StudyMethod(_stackelberg, strengths=NASH_ADVERSARY_REGS, is_in_paper=False),
 }

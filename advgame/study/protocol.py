@@ -11,7 +11,7 @@ from advgame.data.dataset import Dataset
 from advgame.study.methods import METHODS
 from advgame.study.summary import Outcomes, compare_methods, compare_settings
 from advgame.study.tasks import Task, TaskRunner
-from advgame.study.trials import RECALLS, Outcome, Setting, periods
+from advgame.study.trials import RECALLS, Setting, TrialOutcome, periods
 
 MAX_FOLDS = 5
 
@@ -183,7 +183,7 @@ class Study:
         by_method: Outcomes = {}
         tasks = [part for task in tasks for part in _by_origin(task)]
         for task, outcomes in zip(tasks, self._runner.run(stage, tasks), strict=True):
-            this_draw: dict[str, list[Outcome]] = {}
+            this_draw: dict[str, list[TrialOutcome]] = {}
             for setting, outcome in zip(task.settings, outcomes, strict=True):
                 this_draw.setdefault(setting.method, []).append(outcome)
             for method, method_outcomes in this_draw.items():

@@ -5,9 +5,9 @@ from typing import Any, Literal
 import numpy as np
 
 from advgame.study.methods import REFERENCE
-from advgame.study.trials import Outcome
+from advgame.study.trials import TrialOutcome
 
-Outcomes = dict[str, list[list[Outcome]]]
+Outcomes = dict[str, list[list[TrialOutcome]]]
 """Indexed by method, then by draw, then by the method's setting."""
 
 

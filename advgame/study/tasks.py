@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, delayed, parallel_config
-
 from advgame.data.dataset import Dataset
-from advgame.files import write_json
-from advgame.progress import progress
-from advgame.study.trials import Outcome, Setting, draw, trial
+from advgame.study.trials import Setting, TrialOutcome, draw, trial
+from advgame.system.files import write_json
+from advgame.system.progress import progress
+from advgame.system.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -36,23 +35,17 @@ class TaskRunner:
 
     def __init__(self, folder: Path, jobs: int) -> None:
         self.folder = folder
-        self.jobs = jobs
+        self.workers = Workers(Workers.for_jobs(jobs).count, start_at_once=True)
         self.n_fits = 0
         self.n_unconverged = 0
 
-    def run(self, stage: str, tasks: list[Task]) -> list[list[Outcome]]:
+    def run(self, stage: str, tasks: list[Task]) -> list[list[TrialOutcome]]:
         """Return for each task the outcome of each of its settings."""
         pending = [task for task in tasks if not self._file(stage, task).exists()]
         n_finished = len(tasks) - len(pending)
-        # One thread a process, so that timings are those of one core.
-        with parallel_config("loky", inner_max_num_threads=1):
-            parallel = Parallel(self.jobs, return_as="generator_unordered")
-            running = parallel(self._calls(stage, pending))
-            for _ in progress(
-                running, stage.title(), "tasks", total=len(tasks), initial=n_finished
-            ):
-                pass  # each task writes its own file
-
+        running = self.workers.map(_run_and_save, self._calls(stage, pending))
+        for _ in progress(running, stage.title(), "tasks", total=len(tasks), initial=n_finished):
+            pass  # each task writes its own file
         results = [json.loads(self._file(stage, task).read_bytes()) for task in tasks]
         for outcomes in results:
             self.n_fits += len(outcomes)
@@ -63,7 +56,7 @@ class TaskRunner:
         """Draw each task's rows here, when its turn comes, so that no worker is sent a pool."""
         for task in tasks:
             train = draw(task.pool, task.size, task.seed)
-            yield delayed(_run_and_save)(self._file(stage, task), train, task.test, task.settings)
+            yield self._file(stage, task), train, task.test, task.settings
 
     def _file(self, stage: str, task: Task) -> Path:
         return self.folder / f"{stage} {task.name}.json"

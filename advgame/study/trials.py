@@ -11,8 +11,12 @@ from sklearn.metrics import roc_auc_score
 
 from advgame.data.dataset import Dataset
 from advgame.data.encoder import Encoder
-from advgame.evaluation.threshold import matched_threshold
+from advgame.data.preprocessing import Preprocessing
+from advgame.filter.threshold import matched_threshold
 from advgame.study.methods import METHODS
+
+# A study ships no model, and takes the rows as the paper did.
+PREPROCESSING = Preprocessing(drops_secrets=False, checks_labels=False)
 
 RECALLS = (0.84, 0.88, 0.92, 0.94, 0.96, 0.98, 0.99)  # of non-spam, where storage is measured
 N_PERIODS = 5
@@ -29,7 +33,7 @@ class Setting:
     strength: Any  # λ− or K, and None for a method without an adversary
 
 
-class Outcome(TypedDict):
+class TrialOutcome(TypedDict):
     """What is kept of one fit, as JSON. The optional keys need a test set."""
 
     seconds: float
@@ -49,9 +53,9 @@ def draw(pool: Dataset, size: int, seed: tuple[int, ...]) -> Dataset:
     return pool.rows(np.concatenate([reserved, others])[:size])
 
 
-def trial(train: Dataset, test: Dataset | None, settings: list[Setting]) -> list[Outcome]:
+def trial(train: Dataset, test: Dataset | None, settings: list[Setting]) -> list[TrialOutcome]:
     """Fit each setting, and measure it on `test`, which is in order of arrival."""
-    encoder = Encoder.fit(train.records)
+    encoder = Encoder.fit(train.records, PREPROCESSING)
     x_train = encoder.transform(train.records)
     x_test = None if test is None else encoder.transform(test.records)
     sizes = train.extras.get("size")
@@ -67,7 +71,7 @@ def trial(train: Dataset, test: Dataset | None, settings: list[Setting]) -> list
             model = method.fit(x_train, train.labels, setting.reg, setting.strength, sizes)
             seconds = time.process_time() - start
         fell_short = any(warning.category is ConvergenceWarning for warning in caught)
-        outcome = Outcome(seconds=seconds, short=fell_short)
+        outcome = TrialOutcome(seconds=seconds, short=fell_short)
         if test is not None:
             scores = model.decision_function(x_test)
             outcome["auc"] = roc_auc_score(test.labels, scores)

@@ -1,1 +1,1 @@
-"""Lightning drives the solvers here, and Hydra configures them."""
+"""Lightning drives a solver, the stages of trees, or minibatches."""

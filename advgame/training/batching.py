@@ -1,4 +1,4 @@
-"""The config's settings for minibatches: their size, the optimizer and the scheduler."""
+"""The settings for minibatches: their size, the optimizer and the scheduler."""
 
 import math
 from collections.abc import Iterable
@@ -10,19 +10,14 @@ from torch import Tensor
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
-from advgame.constructor import import_target, instantiated
 from advgame.errors import InputError
-from advgame.players.adversary import Adversary
-from advgame.players.learner import Learner
+from advgame.game.players.adversary import Adversary
+from advgame.game.players.learner import Learner
+from advgame.system.constructor import import_target, instantiated
 from advgame.training.minibatch import MinibatchModule
-from advgame.training.schema import Config
 
-DEFAULT_BATCH_SIZE = 128
-DEFAULT_EPOCHS = 20
-MIN_DEFAULT_STEPS = 300  # few rows get more epochs
 PLATEAU_MONITOR = "validation/robust_loss"
 LIGHTNINGS_SCHEDULER_KEYS = ("interval", "frequency", "monitor")
-LIMITS = ("max_epochs", "max_steps")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,38 +31,9 @@ class Batching:
     scheduler: dict[str, Any] | None
     limits: dict[str, Any]
 
-    @classmethod
-    def from_config(cls, config: Config, n_rows: int | None = None) -> "Batching":
-        """`n_rows` is about the number of training rows, if that is known."""
-        for key, is_set in (("solver", config.solver != "auto"), ("tol", config.tol is not None)):
-            if is_set:
-                raise InputError(
-                    f"{key} is for a solve on all rows: leave it out, or give batch_size=all"
-                )
-        limits = {} if config.max_steps is None else {"max_steps": config.max_steps}
-        limits |= {
-            key: config.trainer[key] for key in LIMITS if config.trainer.get(key) is not None
-        }
-        batch_size = DEFAULT_BATCH_SIZE if config.batch_size == "auto" else config.batch_size
-        epochs = DEFAULT_EPOCHS
-        if n_rows is not None:
-            epochs = max(epochs, MIN_DEFAULT_STEPS // math.ceil(n_rows / batch_size))
-        interval = config.trainer.get("val_check_interval")
-        if n_rows is not None and isinstance(interval, int) and interval > n_rows / batch_size:
-            raise InputError(
-                f"trainer.val_check_interval={interval} is more than an epoch's batches"
-            )
-        batching = cls(
-            batch_size=batch_size,
-            num_workers=config.num_workers,
-            attack_steps=config.attack_steps,
-            optimizer=config.optimizer,
-            scheduler=config.scheduler,
-            limits={"max_epochs": -1 if limits else epochs} | limits,
-        )
-        optimizer = batching.make_optimizer([torch.zeros(1, 1, requires_grad=True)])
-        batching.make_scheduler(optimizer)  # so that a mistake shows before any work
-        return batching
+    def __post_init__(self) -> None:
+        """Build the optimizer and the scheduler once, so that a mistake shows before any work."""
+        self.make_scheduler(self.make_optimizer([torch.zeros(1, 1, requires_grad=True)]))
 
     def module(self, learner: Learner, adversary: Adversary, game: str) -> MinibatchModule:
         return MinibatchModule(

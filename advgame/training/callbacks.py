@@ -13,11 +13,11 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 
 from advgame.errors import InputError
-from advgame.players.learner import Learner
-from advgame.progress import progress
+from advgame.game.players.learner import Learner
+from advgame.system.progress import progress
 from advgame.training.checkpoint import AtomicCheckpointIO
 from advgame.training.minibatch import SEED_RANGE
-from advgame.training.module import GameModule
+from advgame.training.module import StepwiseModule
 
 SAVE_INTERVAL = 30  # seconds
 DIGEST = "advgame_digest"
@@ -42,7 +42,7 @@ class Checkpoints(Callback):
         self._next_save = 0.0
         self._deadline = threading.Timer(GRACE, _thread.interrupt_main)
 
-    def expect_(self, digest: str) -> None:
+    def expect(self, digest: str) -> None:
         """Mark checkpoints with `digest`, and refuse one that is there with another."""
         self.digest = digest
         if (
@@ -73,8 +73,8 @@ class Checkpoints(Callback):
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         self._deadline.cancel()
         trainer.save_checkpoint(self.path, weights_only=False)
-        if self.interrupted and isinstance(module, GameModule):
-            module.interrupt()
+        if self.interrupted and isinstance(module, StepwiseModule):
+            module.is_interrupted = True
         self._restore_handlers()
 
     def on_exception(self, *_: Any) -> None:
@@ -108,7 +108,7 @@ class GapBar(Callback):
     """Shows the progress, with the gap, or for trees and minibatches the cost."""
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        is_solver = isinstance(module, GameModule)
+        is_solver = isinstance(module, StepwiseModule)
         total = 1.0 if is_solver else trainer.estimated_stepping_batches
         done = 0 if is_solver else trainer.global_step
         title = "Solving" if is_solver else "Training"
@@ -122,7 +122,11 @@ class GapBar(Callback):
             self._bar.set_postfix_str(f"gap {figures['gap']:.1e}", refresh=False)
         elif "learner/cost" in figures:
             self._bar.set_postfix_str(f"cost {figures['learner/cost']:.4f}", refresh=False)
-        done = module.course.share_done() if isinstance(module, GameModule) else trainer.global_step
+        done = (
+            module.stepwise.share_done()
+            if isinstance(module, StepwiseModule)
+            else trainer.global_step
+        )
         self._bar.update(max(0, done - self._bar.n))
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:

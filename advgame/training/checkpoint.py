@@ -9,7 +9,7 @@ import torch
 from lightning.pytorch.plugins.io import CheckpointIO
 
 from advgame.errors import InputError, check_format
-from advgame.files import write_bytes
+from advgame.system.files import write_bytes
 from advgame.training.checkpoint_migration import upgraded
 
 FORMAT = 2

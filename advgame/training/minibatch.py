@@ -10,15 +10,14 @@ from lightning import LightningModule
 from torch import Tensor
 
 from advgame.errors import InputError
+from advgame.game.losses import by_row
 from advgame.game.minibatch import MinibatchGame
-from advgame.losses import by_row
-from advgame.players.adversary import Adversary
-from advgame.players.batch import Batch
-from advgame.players.budget.search import SearchingAdversary
-from advgame.players.learner import Learner
-from advgame.players.perturbation import PerturbationAdversary
-from advgame.rigour import MINIBATCHES
-from advgame.solvers.result import Result
+from advgame.game.players.adversary import Adversary
+from advgame.game.players.batch import Batch
+from advgame.game.players.budget.search import SearchingAdversary
+from advgame.game.players.learner import Learner
+from advgame.game.players.perturbation import PerturbationAdversary
+from advgame.game.solvers.result import MINIBATCHES, Result
 from advgame.training.checkpoint import FORMAT, check_intact, saved_state
 
 SEED_RANGE = 2**62  # what torch's generators take

@@ -10,15 +10,13 @@ from lightning import LightningModule
 from lightning.pytorch.accelerators import MPSAccelerator
 
 from advgame.errors import InputError
-from advgame.evaluation.metrics import measure
 from advgame.game.game import Game
-from advgame.linalg.convert import as_matrix
-from advgame.solvers.result import Result
+from advgame.game.linalg.convert import as_matrix
+from advgame.game.solvers.result import Result
 from advgame.training.checkpoint import FORMAT, check_intact, saved_state
-from advgame.training.courses.choose import course_of
-from advgame.training.courses.course import Course
-from advgame.training.courses.solving import shapes
-from advgame.tree_game.game import TreeGame
+from advgame.training.metrics import measure
+from advgame.training.solving import Solving, shapes
+from advgame.training.stepwise import StepwiseFit
 
 # An epoch is one step, and every epoch is logged.
 warnings.filterwarnings("ignore", r"The number of training batches \(1\) is smaller")
@@ -28,7 +26,77 @@ warnings.filterwarnings(
 )
 
 
-class GameModule(LightningModule):
+class StepwiseModule(LightningModule):
+    """Takes one step of a `StepwiseFit` in each epoch, and stops when that has ended."""
+
+    game: Any
+
+    def __init__(self, stepwise: StepwiseFit) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self.stepwise = stepwise
+        stepwise.set_up()
+        # Only the learner is a submodule: DDP would overwrite every rank's adversary with one.
+        self.learner = stepwise.learner
+        object.__setattr__(self, "game", stepwise.game)
+        self.result: Result | None = None
+        self.is_interrupted = False
+        self.save_hyperparameters(stepwise.settings(), logger=False)
+
+    def train_dataloader(self) -> list[int]:
+        return [0]
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        parameters = [each for each in self.learner.parameters() if each.requires_grad]
+        return _Steps(parameters, self.stepwise)
+
+    def setup(self, stage: str) -> None:
+        if isinstance(self.trainer.accelerator, MPSAccelerator):
+            raise InputError("a solver needs float64, which MPS lacks: give accelerator='cpu'")
+        if self.trainer.precision in ("16-true", "bf16-true"):
+            raise InputError(
+                f"a solver needs float64: leave out precision={self.trainer.precision}"
+            )
+        self.stepwise.set_up()
+
+    def on_train_start(self) -> None:
+        self.stepwise.start(self.global_rank, self.trainer.world_size, self.device)
+        self.result = None
+
+    def training_step(self, batch: int) -> None:
+        if not self.stepwise.ended:
+            self.optimizers().step()  # type: ignore[union-attr]
+        if self.stepwise.ended:
+            self.trainer.should_stop = True
+        self.log_dict(self.figures(), on_step=False, on_epoch=True, batch_size=1)
+
+    def on_train_end(self) -> None:
+        self.result = self.stepwise.finish(self.is_interrupted)
+
+    def teardown(self, stage: str) -> None:
+        self.stepwise.tear_down()
+
+    def figures(self) -> dict[str, float]:
+        """Return what is logged after a step."""
+        return self.stepwise.figures()
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["advgame"] = {"format": FORMAT} | self.stepwise.state()
+
+    def can_resume(self, checkpoint: dict[str, Any]) -> bool:
+        """Whether a checkpoint comes from a game with these rows, regularisers and parameters."""
+        has_same_learner = shapes(checkpoint["state_dict"]) == shapes(self.state_dict())
+        return self.stepwise.fits(saved_state(checkpoint)) and has_same_learner
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if self._trainer is not None:
+            check_intact(self.trainer.ckpt_path)
+        if not self.can_resume(checkpoint):
+            raise InputError("the checkpoint is from a game with other data or settings")
+        self.stepwise.load(saved_state(checkpoint))
+
+
+class GameModule(StepwiseModule):
     """Solves `game` under `Trainer.fit`, with the same steps and arguments as `solve`.
 
     One epoch is one step on all the game's rows, so `fit` needs no data loader. It stops by
@@ -41,76 +109,27 @@ class GameModule(LightningModule):
         validation: A pair (x, y) to measure after each step.
     """
 
-    game: Game | TreeGame
+    game: Game
 
     def __init__(
         self,
-        game: Game | TreeGame,
+        game: Game,
         solver: str = "auto",
         tol: float | None = None,
         max_steps: int | None = None,
         handover: bool = True,
         validation: tuple[Any, Any] | None = None,
     ) -> None:
-        super().__init__()
-        self.automatic_optimization = False
-        self.course = course_of(game, solver, tol, max_steps, handover)
-        self.course.set_up()
-        # Only the learner is a submodule: DDP would overwrite every rank's adversary with one.
-        self.learner = self.course.learner
-        object.__setattr__(self, "game", game)
-        self.validation = None
-        if validation is not None:
-            x, y = validation
-            self.validation = (as_matrix(x) if isinstance(game, Game) else x, y)
-        self.result: Result | None = None
-        self.save_hyperparameters(self.course.settings(), logger=False)
+        super().__init__(Solving(game, solver, tol, max_steps, handover))
+        self.validation = None if validation is None else (as_matrix(validation[0]), validation[1])
 
     def forward(self, x: Any) -> torch.Tensor:
         """Score rows."""
-        return self.course.scores(x)
-
-    def train_dataloader(self) -> list[int]:
-        return [0]
-
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        parameters = self.game.learner.trainable() if isinstance(self.game, Game) else []
-        return _Steps(parameters, self.course)
-
-    def setup(self, stage: str) -> None:
-        if isinstance(self.trainer.accelerator, MPSAccelerator):
-            raise InputError("a solver needs float64, which MPS lacks: give accelerator='cpu'")
-        if self.trainer.precision in ("16-true", "bf16-true"):
-            raise InputError(
-                f"a solver needs float64: leave out precision={self.trainer.precision}"
-            )
-        self.course.set_up()
-
-    def on_train_start(self) -> None:
-        self.course.start(self.global_rank, self.trainer.world_size, self.device)
-        self.result = None
-
-    def training_step(self, batch: int) -> None:
-        if not self.course.ended:
-            self.optimizers().step()  # type: ignore[union-attr]
-        if self.course.ended:
-            self.trainer.should_stop = True
-        self.log_dict(self.figures(), on_step=False, on_epoch=True, batch_size=1)
-
-    def on_train_end(self) -> None:
-        self.course.finish()
-        self.result = self.course.result
-
-    def interrupt(self) -> None:
-        """Record that the fit was stopped from outside."""
-        self.course.interrupt()
-
-    def teardown(self, stage: str) -> None:
-        self.course.tear_down()
+        with self.game.evaluating():
+            return self.game.learner.scores(as_matrix(x).to(self.game.fixed.y.device))
 
     def figures(self) -> dict[str, float]:
-        """Return what is logged after a step."""
-        figures = self.course.figures()
+        figures = super().figures()
         if self.validation is not None:
             x, y = self.validation
             scores = self(x)
@@ -119,30 +138,15 @@ class GameModule(LightningModule):
                 figures |= {f"validation/{name}": value for name, value in metrics.items()}
         return figures
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["advgame"] = {"format": FORMAT} | self.course.state()
-
-    def can_resume(self, checkpoint: dict[str, Any]) -> bool:
-        """Whether a checkpoint comes from a game with these rows, regularisers and parameters."""
-        has_same_learner = shapes(checkpoint["state_dict"]) == shapes(self.state_dict())
-        return self.course.fits(saved_state(checkpoint)) and has_same_learner
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        if self._trainer is not None:
-            check_intact(self.trainer.ckpt_path)
-        if not self.can_resume(checkpoint):
-            raise InputError("the checkpoint is from a game with other data or settings")
-        self.course.load_(saved_state(checkpoint))
-
 
 class _Steps(torch.optim.Optimizer):
     """Lightning counts steps, and honours `max_steps`, only through an optimizer."""
 
-    def __init__(self, parameters: list[torch.Tensor], course: Course) -> None:
+    def __init__(self, parameters: list[torch.nn.Parameter], stepwise: StepwiseFit) -> None:
         super().__init__([{"params": parameters}], {"lr": 1.0})  # for callbacks that look for one
-        self.course = course
+        self.stepwise = stepwise
 
     def step(self, closure: Callable[[], Any] | None = None) -> None:  # type: ignore[override]
         if closure is not None:
             closure()
-        self.course.step()
+        self.stepwise.step()

@@ -17,11 +17,11 @@ from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities import rank_zero_only
 
-from advgame.constructor import check_keys, instantiated
 from advgame.errors import InputError
-from advgame.team import Team
+from advgame.system.constructor import check_keys, instantiated
+from advgame.system.process_group import ProcessGroup
 from advgame.training.checkpoint import AtomicCheckpointIO
-from advgame.training.ranks import Ranks
+from advgame.training.ranks import DistributedGroup
 
 RANK_VARIABLES = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
 DEVICE_OPTIONS = ("accelerator", "devices", "num_nodes")
@@ -98,12 +98,12 @@ class Processes:
         """
         return self.count == 1 or all(os.environ.get(name, "0") == "0" for name in RANK_VARIABLES)
 
-    def launch(self) -> Team:
+    def launch(self) -> ProcessGroup:
         """Start the other processes now, before the data is read. The `Trainer` will find them."""
         devices = {key: self.options[key] for key in DEVICE_OPTIONS if key in self.options}
         with quiet():
             Fabric(strategy="ddp", **devices).launch()
-        return Ranks()
+        return DistributedGroup()
 
 
 def trainer_arguments(

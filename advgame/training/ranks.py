@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed
 
-from advgame.players.adversary import Adversary
-from advgame.team import Team
+from advgame.game.players.adversary import Adversary
+from advgame.system.process_group import ProcessGroup
 
 T = TypeVar("T")
 Tensors = dict[str, Tensor]
@@ -17,7 +17,7 @@ PATIENCE = timedelta(days=7)  # the others wait while the first rank tunes
 FAILURE_PATIENCE = timedelta(seconds=3)
 
 
-class Ranks(Team):
+class DistributedGroup(ProcessGroup):
     """The processes of Lightning's group. What lies on the CPU is exchanged through gloo."""
 
     def __init__(self) -> None:

@@ -6,6 +6,7 @@ import threading
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
@@ -16,23 +17,19 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from advgame.errors import InputError
 from advgame.training.callbacks import Checkpoints, EpochSeeds, GapBar, WeightHistogram
-from advgame.training.folder import Folder
 from advgame.training.processes import Processes, as_rank_zero, quiet, trainer_arguments
-
-# What a fit that leaves no files takes over from the run's `trainer.*`.
-SHARED_OPTIONS = ("gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches")
 
 
 class RunTrainer:
-    """Fits the module of a run, going on from its folder's checkpoint if there is one."""
+    """Fits the module of a run, going on from its `checkpoint` if there is one."""
 
     trainer: Trainer
 
-    def __init__(self, processes: Processes, folder: Folder, seed: int) -> None:
+    def __init__(self, processes: Processes, checkpoint: Path, log_folder: Path, seed: int) -> None:
         self.processes = processes
-        self.folder = folder
+        self.log_folder = log_folder
         self.seed = seed
-        self.checkpoints = Checkpoints(folder.checkpoint)
+        self.checkpoints = Checkpoints(checkpoint)
 
     @property
     def has_users_callbacks(self) -> bool:
@@ -49,19 +46,17 @@ class RunTrainer:
 
         `callbacks` come before the user's, and `data` is for `Trainer.fit`.
         """
-        options = {"default_root_dir": self.folder.path} | self.processes.options | (limits or {})
+        path = self.checkpoints.path
+        options = {"default_root_dir": path.parent} | self.processes.options | (limits or {})
         plugins = []
         if self.processes.count == 1:
             options["strategy"] = "auto"
             plugins.append(LightningEnvironment())  # and no cluster's
         ours = [*callbacks, EpochSeeds(self.seed), self.checkpoints, GapBar(), WeightHistogram()]
-        logger = TensorBoardLogger(
-            self.folder.tensorboard, name="", version="", default_hp_metric=False
-        )
-        checkpoint = self.folder.checkpoint if self.folder.checkpoint.exists() else None
+        logger = TensorBoardLogger(self.log_folder, name="", version="", default_hp_metric=False)
         with self._running():
             self.trainer = Trainer(**trainer_arguments(options, ours, [logger], plugins))
-            self.trainer.fit(module, ckpt_path=checkpoint, **data)
+            self.trainer.fit(module, ckpt_path=path if path.exists() else None, **data)
 
     def measure(self, stage: str, datamodule: Any) -> dict[str, float]:
         """Return the fitted module's figures on a data module's "test" or "validation" rows."""

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from advgame.linalg.matrix import Matrix
+from advgame.game.linalg.matrix import Matrix
 from advgame.zero_sum.experts import MAX_EPSILON, Experts
 from advgame.zero_sum.oracle import play
 from advgame.zero_sum.solution import Bound, Bounds

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from advgame.errors import InputError
-from advgame.linalg.convert import as_tensor
+from advgame.game.linalg.convert import as_tensor
 
 MAX_EPSILON = 0.5  # the regret bound holds up to here
 

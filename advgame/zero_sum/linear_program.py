@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from advgame.errors import InputError
-from advgame.linalg.matrix import Matrix
+from advgame.game.linalg.matrix import Matrix
 from advgame.zero_sum.dynamics import StrategyPair
 from advgame.zero_sum.solution import Bounds
 

@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 from advgame.errors import InputError, choose
-from advgame.linalg.convert import as_matrix
-from advgame.linalg.matrix import Matrix
-from advgame.linalg.sparse import SparseMatrix
+from advgame.game.linalg.convert import as_matrix
+from advgame.game.linalg.matrix import Matrix
+from advgame.game.linalg.sparse import SparseMatrix
 from advgame.zero_sum import dynamics
 from advgame.zero_sum.linear_program import linear_program
 from advgame.zero_sum.solution import (

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from advgame.errors import InputError
-from advgame.linalg.convert import as_tensor
+from advgame.game.linalg.convert import as_tensor
 from advgame.zero_sum.experts import MAX_EPSILON, Experts
 from advgame.zero_sum.solution import (
     MAX_ROUNDS,

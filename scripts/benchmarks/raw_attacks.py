@@ -13,11 +13,11 @@ import numpy as np
 
 import advgame
 from advgame.attacks.disguises import Letter
-from advgame.data.options import DataOptions, Notes
+from advgame.data.options import DataOptions, RunLog
 from advgame.data.read import read
 from advgame.data.sample import SPLIT_DATE
 from advgame.data.split import hold_out
-from advgame.evaluation.threshold import matched_threshold
+from advgame.filter.threshold import matched_threshold
 
 FPR = 0.01
 PRIOR_COUNT = 0.01
@@ -55,8 +55,8 @@ def run(options: Namespace) -> None:
         print("skipped: it needs bogofilter, and --mail with the SpamAssassin folders")
         return
     settings = DataOptions(str(options.mail), split_date=SPLIT_DATE)
-    data = read(settings, Notes(quiet=True))
-    training, test = (data.rows(rows) for rows in hold_out(data, settings, 0, Notes(quiet=True)))
+    data = read(settings, RunLog(quiet=True))
+    training, test = (data.rows(rows) for rows in hold_out(data, settings, 0, RunLog(quiet=True)))
     ham, spam = ([Path(name).read_bytes() for name in test.ids[test.labels == y]] for y in (0, 1))
     letters = list(map(Letter.of, spam))
     old_ham = (Path(name).read_bytes() for name in training.ids[~training.labels][::10])

@@ -8,7 +8,7 @@ from typing import Any
 
 import advgame
 from advgame.data.sample import SPLIT_DATE
-from advgame.pages import chart, picture, style
+from advgame.report.pages import chart, picture, style
 
 HEADER = "0/0, 10/2, 20/5, 50/10 and 0/10 words added/removed; any amount pasted"
 PLOTTED = {

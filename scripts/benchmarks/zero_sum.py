@@ -9,10 +9,10 @@ from scipy.optimize import linprog
 from sklearn.ensemble import AdaBoostClassifier
 
 from advgame.data.encoder import Encoder
-from advgame.data.options import DataOptions, Notes
+from advgame.data.options import DataOptions, RunLog
 from advgame.data.read import read
 from advgame.data.split import hold_out
-from advgame.pages import chart, picture, style
+from advgame.report.pages import chart, picture, style
 from advgame.zero_sum import BoostingClassifier, solve
 from benchmarks import datasets
 from benchmarks.timing import in_turns
@@ -83,7 +83,7 @@ def _table(options: Namespace) -> tuple[np.ndarray, ...]:
         x, y = datasets.table(4000, 20)
         return x, y, np.arange(3000), np.arange(3000, 4000)
     data_options = DataOptions(str(options.table), positive=options.positive)
-    data = read(data_options, Notes())
+    data = read(data_options, RunLog())
     x = Encoder.fit(data.records).transform(data.records)
-    train, test = hold_out(data, data_options, 0, Notes())
+    train, test = hold_out(data, data_options, 0, RunLog())
     return x, data.labels, train, test

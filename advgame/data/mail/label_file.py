@@ -12,14 +12,14 @@ import pandas as pd
 from advgame.data.classes import class_named, name_words, plain
 from advgame.data.mail.labels import Label
 from advgame.data.mail.stores import StoredMessage
-from advgame.data.options import DataOptions, Notes, listed
+from advgame.data.options import DataOptions, RunLog, listed
 from advgame.data.tables.chunks import table_chunks
 from advgame.data.tables.columns import ColumnNames
 from advgame.data.tables.frames import column_text, plain_values
 from advgame.data.tables.labels import NO, YES, choose_classes
 from advgame.data.tables.read import MISSING_LABELS
 from advgame.errors import InputError
-from advgame.team import Team
+from advgame.system.process_group import ProcessGroup
 
 MIN_CLASS_SHARE = 0.5  # of a column's cells must name a class, to make it the column of classes
 NAME_WORDS = {"file", "filename", "path"}
@@ -37,11 +37,11 @@ class _Entry:
 class LabelFile:
     """A name is a message's path, or as much of its end as tells it from the other messages."""
 
-    def __init__(self, options: DataOptions, notes: Notes) -> None:
+    def __init__(self, options: DataOptions, log: RunLog) -> None:
         self.path = Path(str(options.labels)).expanduser()
         self._entries: dict[str, _Entry] = {}
         self._matches: dict[str, str] = {}  # the message that each name has been taken for
-        for entry in _entries(self.path, options, notes):
+        for entry in _entries(self.path, options, log):
             earlier = self._entries.setdefault(_key(entry.name), entry)
             if earlier.label.is_positive != entry.label.is_positive:
                 raise InputError(
@@ -65,20 +65,20 @@ class LabelFile:
         for key in keys:
             if key in self._entries:
                 entry = self._entries[key]
-                self._match_(self._matches, key, stored.id)
+                self._match(self._matches, key, stored.id)
                 return entry.label
         return None
 
-    def note_unused(self, notes: Notes, team: Team) -> None:
+    def note_unused(self, log: RunLog, ranks: ProcessGroup) -> None:
         """Note the entries that name no message. Refuse one that names a message on two ranks."""
         matches: dict[str, str] = {}
-        for matches_of_rank in team.gathered(self._matches):
+        for matches_of_rank in ranks.gathered(self._matches):
             for key, message_id in matches_of_rank.items():
-                self._match_(matches, key, message_id)
+                self._match(matches, key, message_id)
         unused = [entry.name for key, entry in self._entries.items() if key not in matches]
-        notes.leave_out("in data.labels, but not in data.path", *unused)
+        log.leave_out("in data.labels, but not in data.path", *unused)
 
-    def _match_(self, matches: dict[str, str], key: str, message_id: str) -> None:
+    def _match(self, matches: dict[str, str], key: str, message_id: str) -> None:
         entry = self._entries[key]
         if matches.setdefault(key, message_id) != message_id:
             raise InputError(
@@ -97,8 +97,8 @@ def _endings(key: str) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def _entries(path: Path, options: DataOptions, notes: Notes) -> list[_Entry]:
-    cells = _cells(path, options, notes)
+def _entries(path: Path, options: DataOptions, log: RunLog) -> list[_Entry]:
+    cells = _cells(path, options, log)
     class_column = _class_column(cells, path, options)
     name_column = _name_column(cells.drop(columns=class_column), path, options)
     dropped = [plain(name) for name in listed(options.drop)]
@@ -106,20 +106,25 @@ def _entries(path: Path, options: DataOptions, notes: Notes) -> list[_Entry]:
     is_labelled = (
         ~np.isin(values, [*MISSING_LABELS, *dropped]) & (cells[name_column] != "").to_numpy()
     )
-    notes.leave_out("no label", *cells.index[~is_labelled])
+    log.leave_out("no label", *cells.index[~is_labelled])
     cells = cells[is_labelled]
     values = values[is_labelled]
-    classes = choose_classes(values, class_column, options, Notes(quiet=True))
+    classes = choose_classes(values, class_column, options, RunLog(quiet=True))
     return [
-        _Entry(name, location, Label(f"{value} in {path.name}", bool(is_positive)))
-        for name, location, value, is_positive in zip(
-            cells[name_column], cells.index, values, classes.labels, strict=True
+        _Entry(name, location, Label(f"{value} in {path.name}", bool(is_positive), assumed))
+        for name, location, value, is_positive, assumed in zip(
+            cells[name_column],
+            cells.index,
+            values,
+            classes.labels,
+            classes.assumed_from,
+            strict=True,
         )
     ]
 
 
-def _cells(path: Path, options: DataOptions, notes: Notes) -> pd.DataFrame:
-    chunks = list(table_chunks(path, replace(options, text=None), notes))
+def _cells(path: Path, options: DataOptions, log: RunLog) -> pd.DataFrame:
+    chunks = list(table_chunks(path, replace(options, text=None), log))
     cells = pd.concat([chunk.cells for chunk in chunks]).apply(column_text)
     has_header = chunks[0].has_header
     if len(cells.columns) == 1:

@@ -17,10 +17,14 @@ _HINT_OF_SPAM = re.compile("spam|junk|phish", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Label:
-    """A message's class. `origin` is the name that decided it, as the user is shown it."""
+    """A message's class. `origin` is the name that decided it, as the user is shown it.
+
+    Where the class is only a default, `assumed_from` has that name as the user would list it.
+    """
 
     origin: str
     is_positive: bool
+    assumed_from: str = ""
 
 
 class LabelRules:
@@ -77,7 +81,8 @@ class LabelRules:
 
         names = [name for name in place.mailboxes if name not in (*MAILDIR_FOLDERS, "mbox")]
         if place.in_store and not any(map(_HINT_OF_SPAM.search, names)):
-            return Label(names[0] if names else "the inbox", is_positive=False)
+            name = names[0] if names else ""
+            return Label(name or "the inbox", is_positive=False, assumed_from=name)
         container = names[0] if names else stored.file.parent.name
         raise InputError(
             f"the names in {stored.file} say neither spam nor ham: list {container!r} in "

@@ -32,7 +32,7 @@ class Body:
         return list(map(id, self.rich)) != list(map(id, self.plain))
 
 
-class Layout:
+class MessageLayout:
     """A message's `subject` and `body`, its `extras`, and what `headers` and `attachments` say.
 
     Each extra is something that a reader may open, or that some client may show: an attached text
@@ -48,6 +48,7 @@ class Layout:
         self._literally = literally
         self.used_context = False
         self.headers = header_features(message.headers, _first_charset(message))
+        self.is_guessed = message.is_guessed
         self.subject = self._subject_of(message)
         self.attachments: list[str] = []
         self.extras: list[list[Page]] = []
@@ -57,9 +58,9 @@ class Layout:
 
     def _body_of(self, part: Part, is_whole_message: bool = False) -> Body:
         if part.stray:
-            self.extras.append([Page.of_text(self._decode(part.stray, None))])
+            self.extras.append([Page.of_text(self._decode(part.stray, None), is_guessed=True)])
         if len(part.outside) > USUAL_PREAMBLE:
-            self.extras.append([Page.of_text(self._decode(part.outside, None))])
+            self.extras.append([Page.of_text(self._decode(part.outside, None), part.is_guessed)])
         if part.is_message:
             self._attach_message(part)
             return Body()
@@ -83,6 +84,7 @@ class Layout:
         is_html = _is_html(part)
         text = part.text(self._decode)
         page = render(text, self._limits) if is_html else plain_page(text)
+        page.is_guessed = part.is_guessed
         return Body(rich=[page], plain=[page], has_html=is_html)
 
     def _attach_message(self, part: Part) -> None:
@@ -90,7 +92,7 @@ class Layout:
         if message is self._left_out:
             return
         self.attachments += attachment_features(part)
-        subject = Page.of_text(self._subject_of(message))
+        subject = Page.of_text(self._subject_of(message), message.is_guessed)
         body = self._body_of(message, is_whole_message=True)
         self._add_extra(Body([subject, *body.rich], [subject, *body.plain], body.has_html))
 

@@ -10,7 +10,7 @@ from advgame.data.mail.dates import arrival
 from advgame.data.mail.mime import parse_mime
 from advgame.data.mail.views import message_views
 from advgame.data.sources import MAX_RECORD, MIB, looks_like_mail, refuse_outlook
-from advgame.data.text.tokens import text_views
+from advgame.data.text.tokens import GUESSED, text_views
 from advgame.errors import InputError
 
 _EMLX_LENGTH = re.compile(rb"(\d{1,10}) *\r?\n")  # Apple Mail's first line
@@ -36,7 +36,9 @@ def parse_message(raw: bytes) -> Message:
         refuse_outlook(raw)
         if b"\0" in raw and not raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise InputError("binary data, and not a message")
-        return Message(views=text_views([decode(raw)]), date=None, size=len(raw))
+        # One word, such as "From:", would make a header of the text.
+        views = [[*view, GUESSED] for view in text_views([decode(raw)])]
+        return Message(views=views, date=None, size=len(raw))
     trees = parse_mime(from_first_header(raw))
     headers = trees[0].headers
     date = arrival(*(headers.first(name).decode("latin-1") for name in ("received", "date")))

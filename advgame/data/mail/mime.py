@@ -30,6 +30,7 @@ class Part:
         body: The content as it was sent, before `encoding` is undone.
         stray: The lines among the headers that are no headers.
         outside: What stands before or after the children.
+        is_guessed: Where its lines or its headers end is a guess, which one more word could change.
     """
 
     headers: Headers
@@ -41,6 +42,7 @@ class Part:
     children: list["Part"] = field(default_factory=list)
     stray: bytes = b""
     outside: bytes = b""
+    is_guessed: bool = False
 
     @property
     def media_type(self) -> str:
@@ -84,7 +86,8 @@ class _Source:
     """A message's bytes, with an index of the lines that may be boundaries."""
 
     def __init__(self, raw: bytes, encoded_depth: int) -> None:
-        self.raw = raw
+        self.has_guessed_lines = b"\n" not in raw.rstrip() and b"\r" in raw.rstrip()
+        self.raw = raw if b"\n" in raw.rstrip() else raw.replace(b"\r", b"\n")
         self.encoded_depth = encoded_depth
 
     @cached_property
@@ -123,18 +126,18 @@ class _Parser:
             raise InputError(
                 f"the message is encoded beyond the limit of {MAX_ENCODED_DEPTH} levels"
             )
-        if b"\n" not in raw.rstrip():
-            raw = raw.replace(b"\r", b"\n")
         return self._part(_Source(raw, encoded_depth), 0, len(raw), depth, "text/plain")
 
     def _part(self, source: _Source, start: int, end: int, depth: int, default_type: str) -> Part:
         self._count_part(depth)
         body_start = end_of_headers(source.raw, start, end)
         headers = Headers.parse(source.raw[start:body_start])
+        is_guessed = bool(headers.stray) and (body_start == end or not headers.values)
         if not headers.values and headers.stray:  # the blank line in front is missing
             headers = Headers({}, b"")
             body_start = start
         part = self._described_part(headers, default_type)
+        part.is_guessed = is_guessed or source.has_guessed_lines
         part.body = memoryview(source.raw)[body_start:end]
         if body_start == end:
             part.body = memoryview(headers.stray)

@@ -16,14 +16,18 @@ _GAP_IN_WORD = re.compile(r"\0(?<=[^\W\d]\0)\0*[^\W\d]")
 
 @dataclass
 class Page:
-    """`pieces` of text in order, and the `links`' addresses. Each comes with its concealment."""
+    """`pieces` of text in order, and the `links`' addresses. Each comes with its concealment.
+
+    A page `is_guessed` if a malformed message might as well lack it.
+    """
 
     pieces: list[tuple[str, int]] = field(default_factory=list)
     links: list[tuple[str, int]] = field(default_factory=list)
+    is_guessed: bool = False
 
     @classmethod
-    def of_text(cls, text: str) -> "Page":
-        return cls([(text, SHOWN)])
+    def of_text(cls, text: str, is_guessed: bool = False) -> "Page":
+        return cls([(text, SHOWN)], is_guessed=is_guessed)
 
     def concealments(self) -> set[int]:
         """Return those of the pieces and links that could make a difference."""

@@ -8,7 +8,7 @@ from typing import IO
 
 from advgame.data.mail.mbox import split_mbox, starts_with_postmark
 from advgame.data.mail.message import Message
-from advgame.data.options import Notes
+from advgame.data.options import RunLog
 from advgame.data.sources import (
     MAX_RECORD,
     OUTLOOK_REMEDY,
@@ -54,18 +54,18 @@ class StoredMessage:
             raise InputError(f"the message cannot be read: {error!r}") from error
 
 
-def stored_messages(root: Path, notes: Notes) -> Iterator[StoredMessage]:
+def stored_messages(root: Path, log: RunLog) -> Iterator[StoredMessage]:
     """Yield every message under `root`, in the order of the file names."""
-    for path in stored_files(root, notes):
-        yield from file_messages(path, path == root, notes)
+    for path in stored_files(root, log):
+        yield from file_messages(path, path == root, log)
 
 
-def stored_files(root: Path, notes: Notes) -> Iterator[Path]:
+def stored_files(root: Path, log: RunLog) -> Iterator[Path]:
     """Yield the files at or under `root` that may hold mail, in the order of their names."""
-    return _walk(root, notes, ancestors=set())
+    return _walk(root, log, ancestors=set())
 
 
-def file_messages(path: Path, is_named_by_user: bool, notes: Notes) -> Iterator[StoredMessage]:
+def file_messages(path: Path, is_named_by_user: bool, log: RunLog) -> Iterator[StoredMessage]:
     """Yield the messages of one file."""
     try:
         with opened(path) as file:
@@ -74,9 +74,9 @@ def file_messages(path: Path, is_named_by_user: bool, notes: Notes) -> Iterator[
             if suffix(path) in OUTLOOK_SUFFIXES or (is_outlook(head) and suffix(path) == ".msg"):
                 yield StoredMessage(id=str(path), file=path, problem=OUTLOOK_REMEDY)
             elif not head and (has_index(path) or suffix(path) == ".mbox"):
-                notes.leave_out("an empty mailbox", str(path))
+                log.leave_out("an empty mailbox", str(path))
             elif not is_named_by_user and not _is_message(path, head):
-                notes.leave_out("not a mail message", str(path))
+                log.leave_out("not a mail message", str(path))
             elif _may_be_mbox(path, head):
                 yield from _mbox_messages(path, file)
             else:
@@ -93,7 +93,7 @@ def read_message_bytes(file: IO[bytes]) -> bytes:
     return file.read(MAX_RECORD + 1)
 
 
-def _walk(path: Path, notes: Notes, ancestors: set[Path]) -> Iterator[Path]:
+def _walk(path: Path, log: RunLog, ancestors: set[Path]) -> Iterator[Path]:
     """Yield the files at or under `path`. Links to `ancestors` would loop, and are left out."""
     if not path.is_dir():
         yield path
@@ -104,15 +104,15 @@ def _walk(path: Path, notes: Notes, ancestors: set[Path]) -> Iterator[Path]:
     for name in sorted(child.name for child in path.iterdir()):
         child = path / name
         if name == "tmp" and is_maildir(path) and child.is_dir():
-            notes.leave_out("still being delivered", *map(str, sorted(child.iterdir())))
+            log.leave_out("still being delivered", *map(str, sorted(child.iterdir())))
         elif name.startswith(".") and not is_maildir(child):  # Maildir++ has `.Junk`
-            notes.leave_out("hidden", str(child))
+            log.leave_out("hidden", str(child))
         elif _is_side_folder(child) or _is_thunderbirds_own(child, is_profile, holds_profiles):
-            notes.leave_out("not a mail message", str(child))
+            log.leave_out("not a mail message", str(child))
         elif child.is_dir() and child.resolve() in ancestors:
-            notes.leave_out("a link to a folder above it", str(child))
+            log.leave_out("a link to a folder above it", str(child))
         else:
-            yield from _walk(child, notes, ancestors)
+            yield from _walk(child, log, ancestors)
 
 
 def is_maildir(folder: Path) -> bool:

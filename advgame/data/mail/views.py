@@ -7,12 +7,12 @@ view lacks that text. And text that only seems to be hidden is not lost, since a
 from collections.abc import Sequence
 
 from advgame.data.mail.html.limits import MarkupLimits
-from advgame.data.mail.layout import Layout
+from advgame.data.mail.layout import MessageLayout
 from advgame.data.mail.marks import wrapped_original
 from advgame.data.mail.mime import Part
 from advgame.data.mail.page import FAINT, SHOWN, Page
 from advgame.data.text.links import link_features
-from advgame.data.text.tokens import TextReader, View, in_every_reading, with_breaks
+from advgame.data.text.tokens import GUESSED, TextReader, View, in_every_reading, with_breaks
 
 MAX_EXTRAS = 50  # views of their own. Any further extras share one
 
@@ -30,23 +30,25 @@ def message_views(trees: list[Part]) -> list[View]:
     return in_every_reading(views_by, used_context)
 
 
-def _layouts(trees: list[Part], literally: bool) -> list[Layout]:
+def _layouts(trees: list[Part], literally: bool) -> list[MessageLayout]:
     limits = MarkupLimits()
     layouts = []
     for tree in trees:
         original = wrapped_original(tree)
         if original is not None:
-            layouts.append(Layout(original, None, limits, literally))
+            layouts.append(MessageLayout(original, None, limits, literally))
         # Anyone can imitate a filter's report, so it is scored too.
-        layouts.append(Layout(tree, original, limits, literally))
+        layouts.append(MessageLayout(tree, original, limits, literally))
     return layouts
 
 
-def _views(layout: Layout, reader: TextReader) -> list[View]:
+def _views(layout: MessageLayout, reader: TextReader) -> list[View]:
     subject = reader.tokenise(layout.subject)
 
+    headers = [*layout.headers, GUESSED] if layout.is_guessed else layout.headers
+
     def view_of(body: list[str], attachments: Sequence[str] = ()) -> View:
-        return [*attachments, *layout.headers, *with_breaks([subject, body])]
+        return [*attachments, *headers, *with_breaks([subject, body])]
 
     extras = layout.extras[:MAX_EXTRAS]
     if len(layout.extras) > MAX_EXTRAS:
@@ -90,4 +92,4 @@ def _tokens(page: Page, revealed: int, gap: str, reader: TextReader) -> list[str
     tokens = list(reader.tokenise(page.text(revealed, faint_as=gap)))
     for address in dict.fromkeys(page.addresses(revealed)):
         tokens += link_features(address)
-    return tokens
+    return [*tokens, GUESSED] if tokens and page.is_guessed else tokens

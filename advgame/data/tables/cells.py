@@ -1,4 +1,4 @@
-"""One cell of a table. It is a string, None for a gap, or a value of the type that it came with."""
+"""One cell of a table: a string, None if missing, or a value of the type that it came with."""
 
 import math
 from collections.abc import Iterator, Mapping

@@ -11,8 +11,8 @@ import pandas as pd
 
 from advgame.data.classes import plain
 from advgame.data.dataset import Schema
-from advgame.data.dealing import WHOLE_FILE, Portion
-from advgame.data.options import DataOptions, Notes, listed
+from advgame.data.options import DataOptions, RunLog, listed
+from advgame.data.sharding import WHOLE_FILE, Portion
 from advgame.data.sources import check_unpacked
 from advgame.data.tables.cells import as_cell, cell_text
 from advgame.data.tables.columns import ColumnNames
@@ -21,7 +21,7 @@ from advgame.data.tables.frames import joined_cells, typed_column
 from advgame.data.tables.header import column_names, find_start, is_total
 from advgame.data.tables.source import Declared, FileRow, TableFile
 from advgame.errors import InputError
-from advgame.team import EVERYTHING, Share
+from advgame.system.process_group import EVERYTHING, Shard
 
 # A chunk ends at whichever limit comes first, which bounds the memory.
 CHUNK_CELLS = 200_000
@@ -53,7 +53,7 @@ class Chunk:
     encoding: str | None = None
     sheet: str | None = None
     keys: np.ndarray | None = None
-    share: Share = EVERYTHING
+    shard: Shard = EVERYTHING
 
     @property
     def names(self) -> ColumnNames:
@@ -61,28 +61,28 @@ class Chunk:
 
     def keep(self, mask: np.ndarray) -> "Chunk":
         """Keep the rows that a mask names."""
-        _, share = self.share.part(np.flatnonzero(self.share.whole(mask)))
-        return replace(self, cells=self.cells[mask], problems=self.problems[mask], share=share)
+        _, shard = self.shard.part(np.flatnonzero(self.shard.whole(mask)))
+        return replace(self, cells=self.cells[mask], problems=self.problems[mask], shard=shard)
 
     def whole(self, column: pd.Series) -> pd.Series:
         """Return a column's cells in all rows, from this rank's."""
-        if self.share.positions is None:
+        if self.shard.positions is None:
             return column
-        team = self.share.team
-        parts = [part.to_frame("cells") for part in team.gathered(column) if len(part)]
+        ranks = self.shard.ranks
+        parts = [part.to_frame("cells") for part in ranks.gathered(column) if len(part)]
         joined = joined_cells(parts)["cells"].rename(column.name)
-        return joined.iloc[np.argsort(team.joined(self.share.positions))]
+        return joined.iloc[np.argsort(ranks.joined(self.shard.positions))]
 
     def for_guessing(self, name: str) -> pd.Series:
         """Return a whole column, but of long texts only some. No rank could hold them all."""
         column = self.cells[name]
-        share = self.share
-        if share.positions is None:
+        shard = self.shard
+        if shard.positions is None:
             return column
         n_characters = sum(len(cell) for cell in column if isinstance(cell, str))
-        if sum(share.team.gathered(n_characters)) < LONG_TEXT * share.n_rows:
+        if sum(shard.ranks.gathered(n_characters)) < LONG_TEXT * shard.n_rows:
             return self.whole(column)
-        is_taken = share.positions % max(1, share.n_rows // GUESSED_TEXTS) == 0
+        is_taken = shard.positions % max(1, shard.n_rows // GUESSED_TEXTS) == 0
         return self.keep(is_taken).whole(column[is_taken])
 
 
@@ -104,23 +104,23 @@ class _Layout:
 def table_chunks(
     path: Path,
     options: DataOptions,
-    notes: Notes,
+    log: RunLog,
     model: Schema | None = None,
     portion: Portion = WHOLE_FILE,
 ) -> Iterator[Chunk]:
     """Yield a table's rows in order, in one chunk at least. A `model` says how it was trained."""
     with open_table(path, options, model, portion) as table:
         if table.encoding is not None:
-            notes.say(f"Encoding: {table.encoding} in {path}")
+            log.say(f"Encoding: {table.encoding} in {path}")
         rows = _tidy_rows(table)
         if table.names is None:
             expected_names = _expected_names(options, model)
-            layout, rows = _find_layout(rows, table, path, expected_names, notes)
+            layout, rows = _find_layout(rows, table, path, expected_names, log)
         else:
             layout = _Layout(table.names, column_names(table.names, len(table.names)), 0)
         if not layout.names:
             raise InputError(f"{path} is empty")
-        for batch in _batches(rows, layout, path, notes):
+        for batch in _batches(rows, layout, path, log):
             own_rows = (
                 batch if table.is_dealt else [row for row in batch if portion.has(row.number)]
             )
@@ -137,7 +137,7 @@ def _expected_names(options: DataOptions, model: Schema | None) -> set[str]:
 def _tidy_rows(table: TableFile) -> Iterator[FileRow]:
     """Strip the cells of outer spaces, and skip blank lines.
 
-    A format that names its columns has no blank lines: there, an empty row is a row of gaps.
+    A format that names its columns has no blank lines: there, an empty row has missing values.
     """
     for row in table.rows:
         if table.separator is None:
@@ -151,7 +151,7 @@ def _tidy_rows(table: TableFile) -> Iterator[FileRow]:
 
 
 def _find_layout(
-    rows: Iterator[FileRow], table: TableFile, path: Path, expected_names: set[str], notes: Notes
+    rows: Iterator[FileRow], table: TableFile, path: Path, expected_names: set[str], log: RunLog
 ) -> tuple[_Layout, Iterator[FileRow]]:
     """Return the layout of a sheet or of delimited text, and the rows below its header."""
     preview = list(islice(rows, PREVIEW_ROWS))
@@ -159,7 +159,7 @@ def _find_layout(
         raise InputError(f"{path} is empty")
     texts = [list(map(cell_text, row.cells)) for row in preview]
     start = find_start(texts, expected_names)
-    notes.leave_out("above the table", *(f"{path}:{row.number}" for row in preview[: start.index]))
+    log.leave_out("above the table", *(f"{path}:{row.number}" for row in preview[: start.index]))
 
     header = texts[start.index] if start.is_header else []
     usual_width = Counter(map(len, texts[start.index :])).most_common(1)[0][0]
@@ -179,16 +179,18 @@ def _find_layout(
 
 
 def _batches(
-    rows: Iterable[FileRow], layout: _Layout, path: Path, notes: Notes
+    rows: Iterable[FileRow], layout: _Layout, path: Path, log: RunLog
 ) -> Iterator[list[FileRow]]:
     max_rows = max(CHUNK_CELLS // len(layout.names), MIN_CHUNK_ROWS)
     pending: list[FileRow] = []
     earlier: list[FileRow] = []
     characters = 0
-    unpacked_size = 0  # a workbook stores a repeated string once, and JSON leaves gaps out
+    unpacked_size = (
+        0  # a workbook stores a repeated string once, and JSON leaves missing values out
+    )
     for row in rows:
         if row.cells == layout.header:  # as in files that were joined end to end
-            notes.leave_out("the header again", f"{path}:{row.number}")
+            log.leave_out("the header again", f"{path}:{row.number}")
             continue
         if len(pending) >= max_rows or characters >= CHUNK_CHARACTERS:
             unpacked_size += characters + len(pending) * len(layout.names)
@@ -200,23 +202,23 @@ def _batches(
         pending.append(row)
         characters += sum([len(cell) for cell in row.cells if isinstance(cell, str)])
     if pending and is_total(pending[-1].cells, [row.cells for row in earlier + pending[:-1]]):
-        notes.leave_out("a row of totals", f"{path}:{pending.pop().number}")
+        log.leave_out("a row of totals", f"{path}:{pending.pop().number}")
     yield pending
 
 
 def _to_chunk(rows: list[FileRow], layout: _Layout, table: TableFile, path: Path) -> Chunk:
     """Pad or cut the rows to the table's width. Those that do not fit it get a problem."""
     width = len(layout.names)
-    gap = None if table.separator is None else ""
+    missing = None if table.separator is None else ""
     fitted_rows = []
     problems = []
     for row in rows:
         cells = row.cells
         problem = ""
         if len(cells) != width:
-            if len(cells) < layout.min_cells or any(cell != gap for cell in cells[width:]):
+            if len(cells) < layout.min_cells or any(cell != missing for cell in cells[width:]):
                 problem = f"not the {width} cells of the table's other rows"
-            cells = cells[:width] + [gap] * (width - len(cells))
+            cells = cells[:width] + [missing] * (width - len(cells))
         fitted_rows.append(cells)
         problems.append(problem)
     if table.separator is None and rows:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from advgame.data.questions import Question, Unclear
-from advgame.data.tables.numbers import NUMBER_GAPS
+from advgame.data.questions import AmbiguousDataError, Question
+from advgame.data.tables.numbers import MISSING_NUMBERS
 
 # What counts as a date, in lower case. Left to itself, pandas takes almost any cell for one.
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -60,7 +60,7 @@ _TIME_SCALES = (
 
 @dataclass(frozen=True)
 class ParsedDates:
-    """`values` are in UTC, with NaT where a cell is a gap or is among the `unread` ones.
+    """`values` are in UTC, with NaT where a cell is a missing value or is among the `unread` ones.
 
     `day_first` is None if no date depends on it.
     """
@@ -71,9 +71,9 @@ class ParsedDates:
 
 
 def date_share(cells: pd.Series) -> float:
-    """Return the share of written dates among the cells that are no gaps."""
+    """Return the share of written dates among the cells that are no missing values."""
     cells = cells.str.lower()
-    cells = cells[~cells.isin(NUMBER_GAPS)]
+    cells = cells[~cells.isin(MISSING_NUMBERS)]
     return float(cells.str.fullmatch(_DATE).mean()) if len(cells) else 0.0
 
 
@@ -103,7 +103,7 @@ def parse_dates(cells: pd.Series, given: bool | None, remembered: bool | None) -
             day_first = _infer_day_first(written.dropna(), remembered)
         dates = _written_dates(written, bool(day_first))
     values = dates.dt.tz_localize(None).to_numpy("datetime64[s]")
-    is_filled = ~cells.str.lower().isin(NUMBER_GAPS).to_numpy()
+    is_filled = ~cells.str.lower().isin(MISSING_NUMBERS).to_numpy()
     unread = cells[np.isnat(values) & is_filled]
     if len(unread) > max(1, MAX_UNREAD_SHARE * is_filled.sum()) or np.isnat(values).all():
         shown = unread if len(unread) else cells
@@ -112,7 +112,7 @@ def parse_dates(cells: pd.Series, given: bool | None, remembered: bool | None) -
             "write dates as 2024-01-31 12:00+01:00, or list the column in data.categorical or "
             "data.drop"
         )
-        raise Unclear(Question(text, "drop", [cells.name]))
+        raise AmbiguousDataError(Question(text, "drop", [cells.name]))
     return ParsedDates(values, unread, day_first)
 
 
@@ -163,4 +163,4 @@ def _infer_day_first(cells: pd.Series, remembered: bool | None) -> bool | None:
         "first: give data.day_first=true or false"
     )
     days_vary_more = bool(firsts.nunique() > seconds.nunique())
-    raise Unclear(Question(text, "day_first", days_vary_more))
+    raise AmbiguousDataError(Question(text, "day_first", days_vary_more))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from advgame.data.questions import Question, Unclear
+from advgame.data.questions import AmbiguousDataError, Question
 from advgame.data.tables.numbers import written_number
 
 MAX_CELLS_PER_COLUMN = 2000  # distinct ones with a mark. A later one that differs is an error
@@ -23,7 +23,7 @@ class DecimalEvidence:
     proofs: dict[str, list[str]] = field(default_factory=dict)
     doubts: dict[str, list[str]] = field(default_factory=dict)
 
-    def add_(self, cells: Iterable[Any]) -> "DecimalEvidence":
+    def add(self, cells: Iterable[Any]) -> "DecimalEvidence":
         """Take in the cells of a column, and return the evidence."""
         marked = (cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell))
         for cell in islice(marked, MAX_CELLS_PER_COLUMN):
@@ -52,5 +52,5 @@ class DecimalEvidence:
         doubtful = self.doubts.get(",") or (self.doubts.get(".") if has_semicolons else None)
         if doubtful is not None:
             text = f"{doubtful[0]!r} may have a decimal or a thousands mark: give data.decimal"
-            raise Unclear(Question(text, "decimal", "," if has_semicolons else "."))
+            raise AmbiguousDataError(Question(text, "decimal", "," if has_semicolons else "."))
         return "." if self.doubts else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from advgame.data.batch import Batch
+from advgame.data.batch import RowBatch
 from advgame.data.classes import plain
 from advgame.data.dataset import Records, Schema
 from advgame.data.tables.cells import as_cell, cell_text, flat_items
@@ -18,8 +18,8 @@ from advgame.data.words import Words
 from advgame.errors import InputError
 
 
-def dictionary_batch(rows: Sequence[Any], model: Schema) -> Batch:
-    """Read rows that have a key for each of the model's columns. None stands for a gap."""
+def dictionary_batch(rows: Sequence[Any], model: Schema) -> RowBatch:
+    """Read rows that have a key for each of the model's columns. None is a missing value."""
     numbers = np.full((len(rows), len(model.numbers)), math.nan)
     levels = np.full((len(rows), len(model.categories)), "", object)
     texts: list[tuple[str, ...]] = [("",)] * len(rows)
@@ -37,7 +37,7 @@ def dictionary_batch(rows: Sequence[Any], model: Schema) -> Batch:
         numbers=dict(zip(model.numbers, numbers.T, strict=True)),
         categories=dict(zip(model.categories, levels.T, strict=True)),
     )
-    return Batch.numbered(records, problems)
+    return RowBatch.numbered(records, problems)
 
 
 def _with_models_keys(row: Any, model: Schema) -> Mapping[str, Any]:
@@ -50,7 +50,7 @@ def _with_models_keys(row: Any, model: Schema) -> Mapping[str, Any]:
     missing = [name for name in model.columns if name not in match]
     if missing:
         raise InputError(
-            f"it lacks {quoted_names(missing)} of the model's inputs: give None for a gap"
+            f"it lacks {quoted_names(missing)} of the model's inputs: give None for a missing value"
         )
     return {name: flat_row[key] for name, key in match.items()}
 
@@ -58,14 +58,18 @@ def _with_models_keys(row: Any, model: Schema) -> Mapping[str, Any]:
 def _numbers(row: Mapping[str, Any], model: Schema) -> list[float]:
     values = [row[name] for name in model.numbers]
     are_bare_numbers = set(map(type, values)) <= {float, int, bool}
-    if are_bare_numbers and not model.gaps and all(abs(v) <= MAX_MAGNITUDE for v in values):
+    if (
+        are_bare_numbers
+        and not model.missing_values
+        and all(abs(v) <= MAX_MAGNITUDE for v in values)
+    ):
         return values
     cells = list(map(as_cell, values))
-    decimal = DecimalEvidence().add_(cells).mark(model.decimal, has_semicolons=False)
+    decimal = DecimalEvidence().add(cells).mark(model.decimal, has_semicolons=False)
     numbers = []
     for name, cell in zip(model.numbers, cells, strict=True):
         currency = model.currencies.get(name)
-        number = to_number(cell, decimal, model.gaps, currency)
+        number = to_number(cell, decimal, model.missing_values, currency)
         if number is None:
             raise InputError(not_a_number(cell_text(cell), name, decimal, currency))
         numbers.append(number)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import IO
 
 from advgame.data.dataset import Schema
-from advgame.data.dealing import WHOLE_FILE, Portion
 from advgame.data.options import DataOptions
+from advgame.data.sharding import WHOLE_FILE, Portion
 from advgame.data.sources import FileFormat, format_of, opened
 from advgame.data.tables.formats.arff import arff_table, has_arff_header
 from advgame.data.tables.formats.delimited import delimited_table

@@ -28,7 +28,7 @@ def typed_column(cells: Sequence[Any]) -> pd.Series:
 
 
 def joined_cells(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """Join blocks of rows. A column keeps its type, also where one block has only gaps."""
+    """Join blocks of rows. A column keeps its type, also where it is empty in one block."""
     joined = pd.concat(frames)
     for name in joined.columns[joined.dtypes.map(pd.api.types.is_object_dtype)]:
         cells = joined[name].where(joined[name].notna(), None)
@@ -37,7 +37,7 @@ def joined_cells(frames: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def distinct_cells(column: pd.Series) -> tuple[list[Any], np.ndarray]:
-    """Return the distinct cells, with None for gaps, and each row's place among them.
+    """Return the distinct cells, with None for missing values, and each row's place among them.
 
     Cells repeat a lot, so whatever is slow is done once for each.
     """
@@ -48,7 +48,7 @@ def distinct_cells(column: pd.Series) -> tuple[list[Any], np.ndarray]:
 
 
 def column_text(column: pd.Series) -> pd.Series:
-    """Return each cell written out, and gaps as empty strings."""
+    """Return each cell written out, and missing values as empty strings."""
     if column.dtype == "str":
         return column.fillna("")
     cells, places = distinct_cells(column)

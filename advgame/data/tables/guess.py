@@ -10,11 +10,11 @@ import pandas as pd
 
 from advgame.data.classes import name_words, plain
 from advgame.data.options import shortened
-from advgame.data.questions import Question, Unclear
+from advgame.data.questions import AmbiguousDataError, Question
 from advgame.data.tables.dates import date_share, numeric_dates
 from advgame.data.tables.frames import column_text
 from advgame.data.tables.header import TEXT_NAMES
-from advgame.data.tables.numbers import GAPS, NUMBER_GAPS, written_number
+from advgame.data.tables.numbers import MISSING, MISSING_NUMBERS, written_number
 from advgame.data.tables.records import currencies_in
 from advgame.data.tables.source import Declared
 
@@ -111,18 +111,20 @@ class _Column:
 
 
 def guess_role(
-    values: pd.Series, declared: Declared | None = None, gaps: frozenset[str] = frozenset()
+    values: pd.Series,
+    declared: Declared | None = None,
+    missing_values: frozenset[str] = frozenset(),
 ) -> Role:
-    """Return a column's role. `gaps` are the plain words of `data.gaps`."""
+    """Return a column's role. `missing_values` are the plain words of `data.gaps`."""
     name = str(values.name)
     if declared is Declared.NESTED:
         return Role.NESTED
     is_typed = pd.api.types.is_numeric_dtype(values)
-    if is_typed and not gaps:
+    if is_typed and not missing_values:
         filled = values.dropna()
     else:
         texts = column_text(values)
-        filled = texts[~texts.str.lower().isin(GAPS | gaps)]
+        filled = texts[~texts.str.lower().isin(MISSING | missing_values)]
     if filled.empty:
         return Role.EMPTY
     if re.fullmatch(_DEFAULT_NAME, name) and len(filled) < MAX_STRAY_SHARE * len(values):
@@ -154,7 +156,7 @@ def _holds_numbers(column: _Column) -> bool:
             units[number.unit] += count
         if number is not None and number.is_amount:
             amounts[cell] = count
-        elif cell.lower() not in NUMBER_GAPS:
+        elif cell.lower() not in MISSING_NUMBERS:
             words[cell] = count
     if not amounts:
         _refuse_one_unit(column, units)
@@ -233,7 +235,7 @@ def _refuse_one_unit(column: _Column, units: Counter[str]) -> None:
             "remove the unit, or list the column in data.categorical or data.drop"
         )
         key = "drop" if column.sample.nunique() > MAX_PHRASE_LEVELS else "categorical"
-        raise Unclear(Question(text, key, [column.name]))
+        raise AmbiguousDataError(Question(text, key, [column.name]))
 
 
 def _refuse_several_currencies(column: _Column) -> None:
@@ -243,4 +245,4 @@ def _refuse_several_currencies(column: _Column) -> None:
             f"the column {column.name!r} has amounts in {shortened(currencies)}: convert them, "
             "list it in data.numeric to take them as they stand, or list it in data.drop"
         )
-        raise Unclear(Question(text, "numeric", [column.name]))
+        raise AmbiguousDataError(Question(text, "numeric", [column.name]))

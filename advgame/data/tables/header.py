@@ -7,7 +7,7 @@ from typing import Any
 
 from advgame.data.classes import class_named, plain
 from advgame.data.tables.cells import cell_text
-from advgame.data.tables.numbers import GAPS, is_number
+from advgame.data.tables.numbers import MISSING, is_number
 
 # The usual names of a column of text.
 TEXT_NAMES = {
@@ -31,7 +31,7 @@ class TableStart:
 
 @dataclass(frozen=True)
 class _ColumnSample:
-    """A column's first cell and the distinct values below it: all plain, and none a gap."""
+    """A column's first cell and the distinct values below it: all plain, and none missing."""
 
     top: str
     below: set[str]
@@ -53,7 +53,7 @@ def find_start(rows: Sequence[list[str]], expected_names: Collection[str]) -> Ta
     if matches[start] > 0 or _is_header(rows[start], below):
         return TableStart(index=start, is_header=True)
 
-    # Without a header, the rows that were skipped may be data with many gaps.
+    # Without a header, the rows that were skipped may be data with many missing values.
     first_column = {row[0] for row in below}
     while start > 0 and _is_data(rows[start - 1], usual_width, first_column):
         start -= 1
@@ -78,7 +78,7 @@ def _first_full_row(rows: Sequence[list[str]], usual_width: int) -> int:
 
 
 def _is_data(row: list[str], usual_width: int, first_column: set[str]) -> bool:
-    """Whether a row with many gaps is data. A title is short, or a single cell of new text."""
+    """Whether a row with many empty cells is data. A title is short, or one cell of new text."""
     if len(row) < usual_width:
         return False
     return any(row[1:]) or row[0] in first_column or is_number(row[0])
@@ -101,12 +101,12 @@ def _is_header(first_row: list[str], rows_below: list[list[str]]) -> bool:
 
 
 def _column_samples(first_row: list[str], rows_below: list[list[str]]) -> list[_ColumnSample]:
-    """Return the columns that do not start with a gap."""
+    """Return the columns that do not start with a missing value."""
     columns = []
     for position, top in enumerate(map(plain, first_row)):
-        if top not in GAPS:
+        if top not in MISSING:
             below = {plain(row[position]) for row in rows_below if position < len(row)}
-            columns.append(_ColumnSample(top=top, below=below - GAPS))
+            columns.append(_ColumnSample(top=top, below=below - MISSING))
     return columns
 
 
@@ -128,7 +128,7 @@ def _is_class_name(value: str) -> bool:
 def is_total(last_row: list[Any], rows_above: list[list[Any]]) -> bool:
     """Whether a row is "Total" followed by numbers, and no row above it starts that way."""
     texts = [plain(cell_text(cell)) for cell in last_row]
-    filled = [place for place, text in enumerate(texts) if text not in GAPS]
+    filled = [place for place, text in enumerate(texts) if text not in MISSING]
     if len(filled) < 2 or len(rows_above) < MIN_SUMMED_ROWS:
         return False
     title_place, *sum_places = filled

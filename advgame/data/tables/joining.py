@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from advgame.data.dataset import Schema
-from advgame.data.dealing import Readers
-from advgame.data.options import DataOptions, Notes
+from advgame.data.options import DataOptions, RunLog
+from advgame.data.sharding import Readers
 from advgame.data.tables.chunks import Chunk, table_chunks
 from advgame.data.tables.frames import joined_cells
 from advgame.errors import InputError
-from advgame.progress import progress
+from advgame.system.progress import progress
 
 MAX_DAMAGED_SHARE = 0.1  # with more damaged rows than this, the file has been misread
 
@@ -22,31 +22,31 @@ MAX_DAMAGED_SHARE = 0.1  # with more damaged rows than this, the file has been m
 def joined_table(
     paths: Sequence[Path],
     options: DataOptions,
-    notes: Notes,
+    log: RunLog,
     model: Schema | None,
     readers: Readers,
 ) -> Chunk:
     """Return this rank's undamaged rows of every file, with the columns spelt as in the first."""
-    team = readers.team
+    ranks = readers.ranks
     chunks_by_file: dict[int, list[Chunk]] = {}
-    with team.agreeing(), progress(None, "Reading", "rows") as bar:
+    with ranks.sync_errors(), progress(None, "Reading", "rows") as bar:
         for number, portion in readers.portions(paths).items():
-            for chunk in table_chunks(paths[number], options, notes, model, portion):
+            for chunk in table_chunks(paths[number], options, log, model, portion):
                 bar.update(len(chunk.cells))
                 chunks_by_file.setdefault(number, []).append(chunk)
-    readers.pool_(notes)
+    readers.pool(log)
 
     # Without their rows, the first chunks of all files say what the table is like.
     own_heads = {number: _without_rows(chunks[0]) for number, chunks in chunks_by_file.items()}
-    heads = dict(sorted(ChainMap(*team.gathered(own_heads)).items()))
-    with team.agreeing():
+    heads = dict(sorted(ChainMap(*ranks.gathered(own_heads)).items()))
+    with ranks.sync_errors():
         chunks = [
             _renamed_like(chunk, heads[0], paths[number], paths[0])
             for number, chunks in chunks_by_file.items()
             for chunk in chunks
             if len(chunk.cells)
         ]
-    if not any(team.gathered(len(chunks))):
+    if not any(ranks.gathered(len(chunks))):
         raise InputError(f"{paths[0]} has a header, but no rows")
     chunks = chunks or [heads[0]]
     table = replace(
@@ -56,9 +56,9 @@ def joined_table(
         has_semicolons=any(head.has_semicolons for head in heads.values()),
         encoding=next(filter(None, (head.encoding for head in heads.values())), None),
         keys=None,
-        share=readers.share(np.concatenate([chunk.keys for chunk in chunks])),
+        shard=readers.shard(np.concatenate([chunk.keys for chunk in chunks])),
     )
-    return _without_damaged_rows(table, notes)
+    return _without_damaged_rows(table, log)
 
 
 def _without_rows(chunk: Chunk) -> Chunk:
@@ -75,7 +75,7 @@ def _renamed_like(chunk: Chunk, first: Chunk, path: Path, first_path: Path) -> C
     return replace(chunk, cells=chunk.cells.rename(columns={v: k for k, v in match.items()}))
 
 
-def _without_damaged_rows(table: Chunk, notes: Notes) -> Chunk:
+def _without_damaged_rows(table: Chunk, log: RunLog) -> Chunk:
     """Leave out the rows with the wrong number of cells, as long as they are few."""
     is_damaged = (table.problems != "").to_numpy()
     every_problem = table.whole(table.problems)
@@ -86,5 +86,5 @@ def _without_damaged_rows(table: Chunk, notes: Notes) -> Chunk:
             f"{problems.index[0]} and {len(problems) - 1:,} more rows have {problems.iloc[0]}"
         )
     for location, problem in problems.items():
-        notes.leave_out(problem, str(location))
+        log.leave_out(problem, str(location))
     return table.keep(~is_damaged)

@@ -2,11 +2,11 @@
 
 from advgame.data.classes import NEGATIVE, POSITIVE, class_named, class_words, name_words, plain
 from advgame.data.options import DataOptions, listed
-from advgame.data.questions import Question, Unclear
+from advgame.data.questions import AmbiguousDataError, Question
 from advgame.data.tables.chunks import Chunk
 from advgame.data.tables.columns import ColumnNames, quoted_names
 from advgame.data.tables.frames import column_text
-from advgame.data.tables.numbers import GAPS
+from advgame.data.tables.numbers import MISSING
 
 LABEL_NAMES = {"label", "labels", "class", "target", "y", "result", "verdict"}
 # As in `is_fraud`, `spam_flag` and `FraudFound_P`, where a single letter means nothing either.
@@ -37,7 +37,7 @@ def find_label(table: Chunk, options: DataOptions, last_by_convention: bool) -> 
     offered = _by_likelihood(candidates, values_by_column) or _suggestions(values_by_column)
     offered = offered or list(frame.columns[::-1])
     text = "say which column is the label, with data.label: the candidates are "
-    raise Unclear(Question(text + quoted_names(offered), "label", offered[0]))
+    raise AmbiguousDataError(Question(text + quoted_names(offered), "label", offered[0]))
 
 
 def _columns_with_few_values(table: Chunk, options: DataOptions) -> ValuesByColumn:
@@ -49,9 +49,9 @@ def _columns_with_few_values(table: Chunk, options: DataOptions) -> ValuesByColu
         distinct = column_text(frame[name].iloc[:PREVIEW_CELLS]).unique()
         if len(distinct) <= MAX_LABEL_VALUES:
             distinct = column_text(frame[name]).unique()
-        values = set().union(*table.share.team.gathered(distinct[: MAX_LABEL_VALUES + 1].tolist()))
+        values = set().union(*table.shard.ranks.gathered(distinct[: MAX_LABEL_VALUES + 1].tolist()))
         if len(values) <= MAX_LABEL_VALUES:
-            values_by_column[name] = set(map(plain, values)) - GAPS
+            values_by_column[name] = set(map(plain, values)) - MISSING
     return values_by_column
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from advgame.data.classes import class_named, plain
 from advgame.data.dataset import Schema
-from advgame.data.options import DataOptions, Notes, listed
-from advgame.data.questions import Question, Unclear
+from advgame.data.options import DataOptions, RunLog, listed
+from advgame.data.questions import AmbiguousDataError, Question
 from advgame.errors import InputError
 
 YES = {"1", "true", "yes", "y", "t"}
@@ -21,13 +21,15 @@ VALUES_IN_NOTE = 20
 class Classes:
     """The label of each row, True for positive, and the values that stand for each class.
 
-    If the user has listed one class only, `unseen_label` is the other.
+    If the user has listed one class only, `unseen_label` is the other. Where that takes several
+    values, `assumed_from` has each of its rows' value, unless the value's name says the same.
     """
 
     labels: np.ndarray
     positive: list[str]
     negative: list[str]
     unseen_label: bool | None
+    assumed_from: np.ndarray
 
     def stored_in(self, schema: Schema) -> Schema:
         return replace(
@@ -35,7 +37,7 @@ class Classes:
         )
 
 
-def choose_classes(values: np.ndarray, column: str, options: DataOptions, notes: Notes) -> Classes:
+def choose_classes(values: np.ndarray, column: str, options: DataOptions, log: RunLog) -> Classes:
     """Sort the plain `values` of a label column into two classes, and say how."""
     counts = Counter(values)
     present = set(counts)
@@ -54,9 +56,12 @@ def choose_classes(values: np.ndarray, column: str, options: DataOptions, notes:
     for title, class_values in (("Positive", positive), ("Negative", negative)):
         shown = sorted(class_values & present)[:VALUES_IN_NOTE]
         with_counts = ", ".join(f"{value} ({counts[value]:,})" for value in shown)
-        notes.say(f"{title}: {column} = {with_counts or 'none'}")
+        log.say(f"{title}: {column} = {with_counts or 'none'}")
     labels = np.isin(values, list(positive))
-    return Classes(labels, sorted(positive), sorted(negative), unseen_label)
+    unlisted = present & {True: positive, False: negative, None: set()}[unseen_label]
+    assumed = [value for value in unlisted if class_named(value) is not unseen_label]
+    assumed_from = np.where(np.isin(values, assumed if len(unlisted) > 1 else []), values, "")
+    return Classes(labels, sorted(positive), sorted(negative), unseen_label, assumed_from)
 
 
 def _check_given_values(positive: set[str], negative: set[str], counts: Counter[str]) -> None:
@@ -78,7 +83,7 @@ def _guess_positive_values(counts: Counter[str], column: str) -> set[str]:
         yes_is_negative = class_named(column) is False
         return values - YES if yes_is_negative else values & YES
     if any(class_named(value) is None for value in values):
-        raise Unclear(_which_class_adapts(counts, column))
+        raise AmbiguousDataError(_which_class_adapts(counts, column))
     return {value for value in values if class_named(value)}
 
 

@@ -1,7 +1,7 @@
 """Finds a model's columns in a new table."""
 
 from advgame.data.dataset import Schema
-from advgame.data.options import DataOptions, Notes, listed, shortened
+from advgame.data.options import DataOptions, RunLog, listed, shortened
 from advgame.data.tables.chunks import Chunk
 from advgame.data.tables.columns import quoted_names
 from advgame.data.tables.frames import column_text
@@ -12,13 +12,13 @@ from advgame.errors import InputError
 
 
 def match_columns(
-    chunk: Chunk, schema: Schema, options: DataOptions, notes: Notes
+    chunk: Chunk, schema: Schema, options: DataOptions, log: RunLog
 ) -> dict[str, str]:
     """Return, for each column that a model needs, its name in this table."""
     trained_without_header = schema.unnamed > 0
     can_match_names = chunk.has_header and schema.kind != "mail" and not trained_without_header
     if schema.is_text and (options.text or not can_match_names):
-        return _match_any_text(chunk, options, notes)
+        return _match_any_text(chunk, options, log)
     if trained_without_header and not chunk.has_header:
         return _match_by_position(list(chunk.cells.columns), schema)
     match = chunk.names.match_fields(schema.columns, lambda name: chunk.cells[name].isna().all())
@@ -31,14 +31,14 @@ def match_columns(
     return {name: match[name] for name in schema.columns}
 
 
-def _match_any_text(chunk: Chunk, options: DataOptions, notes: Notes) -> dict[str, str]:
+def _match_any_text(chunk: Chunk, options: DataOptions, log: RunLog) -> dict[str, str]:
     """A model that needs nothing but text takes it from columns of any name."""
     names = [chunk.names.find(name, "data.text") for name in listed(options.text)]
     if not names:
         names = text_columns(chunk.cells)
     if not names:
         raise InputError("say which column holds the text, with data.text")
-    notes.say(f"Text: {shortened(names)}")
+    log.say(f"Text: {shortened(names)}")
     return {name: name for name in names}
 
 

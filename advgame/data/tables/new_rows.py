@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from advgame.data.batch import Batch
+from advgame.data.batch import RowBatch
 from advgame.data.classes import plain
 from advgame.data.dataset import Schema
-from advgame.data.options import DataOptions, Notes, listed
+from advgame.data.options import DataOptions, RunLog, listed
 from advgame.data.tables.cells import as_cell, flat_items
 from advgame.data.tables.chunks import Chunk, table_chunks
 from advgame.data.tables.decimal_mark import DecimalEvidence
@@ -22,30 +22,32 @@ from advgame.data.tables.records import decimal_evidence, scorable_records
 from advgame.errors import InputError
 
 
-def file_batches(path: Path, model: Schema, options: DataOptions, notes: Notes) -> Iterator[Batch]:
+def file_batches(
+    path: Path, model: Schema, options: DataOptions, log: RunLog
+) -> Iterator[RowBatch]:
     """Yield a file's rows in order. One decimal mark holds for all of them."""
-    gaps = model.gaps + list(map(plain, listed(options.gaps)))
+    missing_values = model.missing_values + list(map(plain, listed(options.gaps)))
     match = None
     decimal = options.decimal
-    for chunk in table_chunks(path, options, notes, model):
+    for chunk in table_chunks(path, options, log, model):
         if match is None:  # the first chunk decides for the whole file
-            match = match_columns(chunk, model, options, notes)
+            match = match_columns(chunk, model, options, log)
         if decimal is None:
             evidence = _evidence(chunk, model, match)
             if evidence.doubts and not evidence.proofs:
-                _look_ahead_(evidence, path, model, options, match)
+                _look_ahead(evidence, path, model, options, match)
             if evidence.doubts or evidence.proofs:
                 decimal = evidence.mark(model.decimal, chunk.has_semicolons)
-        schema = replace(model, decimal=decimal, gaps=gaps)
+        schema = replace(model, decimal=decimal, missing_values=missing_values)
         records, problems = scorable_records(chunk, schema, match)
-        yield Batch(row_ids(chunk, model, options), records, problems)
+        yield RowBatch(row_ids(chunk, model, options), records, problems)
 
 
 def _evidence(chunk: Chunk, model: Schema, match: dict[str, str]) -> DecimalEvidence:
     return decimal_evidence(chunk.cells[match[name]] for name in model.numbers)
 
 
-def _look_ahead_(
+def _look_ahead(
     evidence: DecimalEvidence,
     path: Path,
     model: Schema,
@@ -53,19 +55,19 @@ def _look_ahead_(
     match: dict[str, str],
 ) -> None:
     """Add the first cells of the file that say how the doubtful ones are to be read."""
-    for chunk in table_chunks(path, options, Notes(quiet=True), model):
+    for chunk in table_chunks(path, options, RunLog(quiet=True), model):
         evidence.proofs = _evidence(chunk, model, match).proofs
         if evidence.proofs:
             return
 
 
-def frame_batch(rows: Any, model: Schema) -> Batch:
+def frame_batch(rows: Any, model: Schema) -> RowBatch:
     """Read a data frame, or rows without names such as those of an array."""
     chunk = chunk_of(rows, model)
-    match = match_columns(chunk, model, DataOptions(), Notes())
+    match = match_columns(chunk, model, DataOptions(), RunLog())
     decimal = _evidence(chunk, model, match).mark(model.decimal, has_semicolons=False)
     records, problems = scorable_records(chunk, replace(model, decimal=decimal), match)
-    return Batch.numbered(records, problems)
+    return RowBatch.numbered(records, problems)
 
 
 def chunk_of(rows: Any, model: Schema) -> Chunk:

@@ -12,14 +12,14 @@ from advgame.data.classes import plain
 from advgame.data.tables.cells import is_typed_number
 from advgame.data.tables.currencies import fits_currency, is_currency
 
-# A gap is a missing value. These are its spellings, in lower case.
-GAPS = {
+# The spellings of a missing value, in lower case.
+MISSING = {
     *("", "na", "n/a", "nan", "null", "none", "nat", "<na>", "?", "-"),
     "\\n",  # MySQL's \N, in lower case
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!"),
 }
-# Among numbers these are gaps too. Elsewhere they may name a class or a level.
-NUMBER_GAPS = GAPS | {
+# Among numbers these are missing values too. Elsewhere they may name a class or a level.
+MISSING_NUMBERS = MISSING | {
     *("unknown", "missing", "undefined", "not available", "not applicable", "nil", "n.a."),
     *("--", ".", "\N{EN DASH}", "\N{EM DASH}"),
 }
@@ -98,16 +98,19 @@ def is_number(cell: str) -> bool:
 
 
 def to_number(
-    cell: Any, decimal: str | None, gaps: Collection[str] = (), currency: str | None = None
+    cell: Any,
+    decimal: str | None,
+    missing_values: Collection[str] = (),
+    currency: str | None = None,
 ) -> float | None:
-    """Return a cell's value, NaN for a gap, or None if it is neither. `gaps` are plain words.
+    """Return a cell's value, NaN if it is missing, or else None. `missing_values` are plain words.
 
     Without a `decimal` mark, the cell is read by the one that it fits, or else by the point.
     An amount in another unit than the `currency` has no value.
     """
     if cell is None:
         return math.nan
-    if gaps and plain(cell) in gaps:
+    if missing_values and plain(cell) in missing_values:
         return math.nan
     if isinstance(cell, timedelta):
         return cell.total_seconds()
@@ -115,7 +118,7 @@ def to_number(
         return float(cell) if is_typed_number(cell) and abs(cell) <= MAX_MAGNITUDE else None
     number = written_number(cell)
     if number is None or not number.is_amount:
-        return math.nan if plain(cell) in NUMBER_GAPS else None
+        return math.nan if plain(cell) in MISSING_NUMBERS else None
     if currency is not None and not fits_currency(number.unit, currency):
         return None
     value = number.values.get(decimal or next(iter(number.values)), math.inf)

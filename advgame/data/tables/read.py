@@ -10,9 +10,9 @@ import pandas as pd
 
 from advgame.data.classes import plain
 from advgame.data.dataset import Dataset, Records, Schema, undated
-from advgame.data.dealing import Readers
-from advgame.data.options import DataOptions, Notes, listed
-from advgame.data.questions import Question, Unclear, ask_at_once
+from advgame.data.options import DataOptions, RunLog, listed
+from advgame.data.questions import AmbiguousDataError, Question, ask_at_once
+from advgame.data.sharding import Readers
 from advgame.data.sources import FileFormat, format_of
 from advgame.data.tables.chunks import Chunk
 from advgame.data.tables.dates import parse_dates
@@ -22,7 +22,7 @@ from advgame.data.tables.joining import joined_table
 from advgame.data.tables.label_column import find_label
 from advgame.data.tables.labels import choose_classes
 from advgame.data.tables.matching import match_columns
-from advgame.data.tables.numbers import GAPS, is_number, not_a_number
+from advgame.data.tables.numbers import MISSING, is_number, not_a_number
 from advgame.data.tables.records import (
     as_models_columns,
     currencies_in,
@@ -34,15 +34,15 @@ from advgame.data.tables.records import (
 from advgame.data.tables.roles import assign_roles, note_roles
 from advgame.data.tables.source import Declared
 from advgame.errors import InputError
-from advgame.workers import Workers
+from advgame.system.workers import Workers
 
-MISSING_LABELS = GAPS - {"none", "-"}  # these two can name a class, as in a column of attacks
+MISSING_LABELS = MISSING - {"none", "-"}  # these two can name a class, as in a column of attacks
 
 
 def read_tables(
     paths: Sequence[Path],
     options: DataOptions,
-    notes: Notes,
+    log: RunLog,
     model: Schema | None,
     tokeniser: int,
     readers: Readers,
@@ -51,18 +51,18 @@ def read_tables(
     tables_by_sheet: dict[str | None, Chunk] = {}  # no other answer changes the cells
     label_is_last = all(format_of(path) is FileFormat.ARFF for path in paths)
 
-    def table_of(options: DataOptions, notes: Notes) -> Chunk:
+    def table_of(options: DataOptions, log: RunLog) -> Chunk:
         if options.sheet not in tables_by_sheet:
-            tables_by_sheet[options.sheet] = joined_table(paths, options, notes, model, readers)
+            tables_by_sheet[options.sheet] = joined_table(paths, options, log, model, readers)
         return tables_by_sheet[options.sheet]
 
-    return read_table(table_of, options, notes, model, tokeniser, readers.workers, label_is_last)
+    return read_table(table_of, options, log, model, tokeniser, readers.workers, label_is_last)
 
 
 def read_table(
-    table_of: Callable[[DataOptions, Notes], Chunk],
+    table_of: Callable[[DataOptions, RunLog], Chunk],
     options: DataOptions,
-    notes: Notes,
+    log: RunLog,
     model: Schema | None,
     tokeniser: int,
     workers: Workers,
@@ -70,42 +70,43 @@ def read_table(
 ) -> Dataset:
     """Find the labels and the columns' roles in the cells that `table_of` gives."""
 
-    def attempt(options: DataOptions, notes: Notes) -> Dataset:
-        table = table_of(options, notes)
+    def attempt(options: DataOptions, log: RunLog) -> Dataset:
+        table = table_of(options, log)
         label = _label_column(table, options, model, label_is_last)
-        table = _without_unlabelled_rows(table, label, notes)
+        table = _without_unlabelled_rows(table, label, log)
+        table, options = _without_dropped_labels(table, label, options, log)
         if model is not None:
-            return _read_for_model(table, label, model, options, notes, workers)
-        schema = assign_roles(table, label, options, notes)
+            return _read_for_model(table, label, model, options, log, workers)
+        schema = assign_roles(table, label, options, log)
         schema = replace(schema, tokeniser=tokeniser, currencies=_currencies(table, schema.numbers))
-        return _dataset(table, table.cells, schema, options, notes, workers, has_fixed_roles=False)
+        return _dataset(table, table.cells, schema, options, log, workers, has_fixed_roles=False)
 
-    data = ask_at_once(attempt, options, notes)
-    note_roles(data.schema, notes)
+    data = ask_at_once(attempt, options, log)
+    note_roles(data.schema, log)
     return data
 
 
 def _currencies(table: Chunk, names: list[str]) -> dict[str, str]:
     """Return the currency of each of these columns that has exactly one."""
     units_by_column = {
-        name: set(chain(*table.share.team.gathered(currencies_in(table.cells[name]))))
+        name: set(chain(*table.shard.ranks.gathered(currencies_in(table.cells[name]))))
         for name in names
     }
     return {name: units.pop() for name, units in units_by_column.items() if len(units) == 1}
 
 
 def _read_for_model(
-    table: Chunk, label: str, model: Schema, options: DataOptions, notes: Notes, workers: Workers
+    table: Chunk, label: str, model: Schema, options: DataOptions, log: RunLog, workers: Workers
 ) -> Dataset:
-    features, schema = as_models_columns(table, model, match_columns(table, model, options, notes))
+    features, schema = as_models_columns(table, model, match_columns(table, model, options, log))
     schema = replace(
         schema,
         label=label,
         date=_optional_column(table, options, "date", trained_with=model.date),
         id=_optional_column(table, options, "id", trained_with=model.id),
-        gaps=model.gaps + list(map(plain, listed(options.gaps))),
+        missing_values=model.missing_values + list(map(plain, listed(options.gaps))),
     )
-    data = _dataset(table, features, schema, options, notes, workers, has_fixed_roles=True)
+    data = _dataset(table, features, schema, options, log, workers, has_fixed_roles=True)
     if not schema.text:
         return data
     texts = ["\n".join(cells) for cells in row_texts(features, schema.text)]
@@ -117,14 +118,14 @@ def _dataset(
     features: pd.DataFrame,
     schema: Schema,
     options: DataOptions,
-    notes: Notes,
+    log: RunLog,
     workers: Workers,
     has_fixed_roles: bool,
 ) -> Dataset:
     """Parse the table, and store in the schema what that has resolved."""
     frame = table.cells
     label = str(schema.label)
-    classes = choose_classes(plain_values(table.whole(frame[label])), label, options, notes)
+    classes = choose_classes(plain_values(table.whole(frame[label])), label, options, log)
     cost_columns = _cost_columns(table, options)
     number_columns = [features[name] for name in schema.numbers]
     number_columns += [frame[name] for name in cost_columns.values()]
@@ -141,17 +142,18 @@ def _dataset(
         parsed = parse_dates(
             column_text(table.whole(frame[schema.date])), options.day_first, schema.day_first
         )
-        dates = table.share.own(parsed.values)
+        dates = table.shard.own(parsed.values)
         schema = replace(schema, day_first=parsed.day_first)
-        notes.leave_out("the date only, which cannot be read", *parsed.unread.index)
+        log.leave_out("the date only, which cannot be read", *parsed.unread.index)
     ids = frame.index if schema.id is None else column_text(frame[schema.id])
-    with table.share.team.agreeing():
+    with table.shard.ranks.sync_errors():
         records = _records(features, schema, workers, has_fixed_roles)
         extras = {option: _costs(frame[name], schema) for option, name in cost_columns.items()}
     return Dataset(
         schema=schema,
-        records=replace(records, share=table.share),
-        labels=table.share.own(classes.labels),
+        records=replace(records, shard=table.shard),
+        labels=table.shard.own(classes.labels),
+        assumed_from=table.shard.own(classes.assumed_from),
         cells=frame,
         dates=dates,
         ids=ids.to_numpy(object),
@@ -168,13 +170,31 @@ def _label_column(
     return find_label(table, options, label_is_last)
 
 
-def _without_unlabelled_rows(table: Chunk, label: str, notes: Notes) -> Chunk:
+def _without_unlabelled_rows(table: Chunk, label: str, log: RunLog) -> Chunk:
     is_unlabelled = np.isin(plain_values(table.cells[label]), list(MISSING_LABELS))
-    team = table.share.team
-    notes.leave_out("no label", *team.joined(table.cells.index[is_unlabelled].to_numpy(object)))
-    if all(team.gathered(is_unlabelled.all())):
+    ranks = table.shard.ranks
+    log.leave_out("no label", *ranks.joined(table.cells.index[is_unlabelled].to_numpy(object)))
+    if all(ranks.gathered(is_unlabelled.all())):
         raise InputError(f"the label column {label!r} is empty")
     return table.keep(~is_unlabelled)
+
+
+def _without_dropped_labels(
+    table: Chunk, label: str, options: DataOptions, log: RunLog
+) -> tuple[Chunk, DataOptions]:
+    """Leave out the rows whose label `data.drop` names. Return the options with its other names."""
+    if options.drop is None:
+        return table, options
+    values = plain_values(table.cells[label])
+    ranks = table.shard.ranks
+    present = set(chain(*ranks.gathered(set(values))))
+    names = listed(options.drop)
+    labels = [name for name in names if plain(name) in present and not table.names.get(name)]
+    is_dropped = np.isin(values, list(map(plain, labels)))
+    ids = table.cells.index[is_dropped].to_numpy(object)
+    log.leave_out("its label is named in data.drop", *ranks.joined(ids))
+    columns = [name for name in names if name not in labels]
+    return table.keep(~is_dropped), replace(options, drop=columns)
 
 
 def _optional_column(
@@ -198,7 +218,7 @@ def _records(
         for name, is_invalid in parsed.invalid.items()
     ]
     if questions:
-        raise Unclear(*questions)
+        raise AmbiguousDataError(*questions)
     return parsed.records
 
 
@@ -209,7 +229,7 @@ def _what_are_these(
     name = str(cells.name)
     invalid = cells[is_invalid]
     problem = not_a_number(invalid.iloc[0], name, schema.decimal, schema.currencies.get(name))
-    text = f"{invalid.index[0]}: {problem}: mend it, or list it in data.gaps if it means a gap"
+    text = f"{invalid.index[0]}: {problem}: mend it, or list it in data.gaps if it means missing"
     words = sorted(set(map(plain, invalid.unique())))
     are_placeholders = len(words) <= MAX_PLACEHOLDERS and not any(map(is_number, words))
     if has_fixed_roles and not are_placeholders:

@@ -15,12 +15,12 @@ from advgame.data.tables.frames import column_text, distinct_cells, plain_values
 from advgame.data.tables.numbers import MAX_MAGNITUDE, not_a_number, to_number, written_number
 from advgame.data.tokenisers import TOKENISERS
 from advgame.data.words import Words
-from advgame.workers import Workers
+from advgame.system.workers import Workers
 
 
 @dataclass(frozen=True)
 class ParsedNumbers:
-    """`values` has NaN for gaps, and for the invalid cells, which are neither gaps nor numbers."""
+    """`values` has NaN for missing values, and for the invalid cells, which hold no number."""
 
     values: np.ndarray
     is_invalid: np.ndarray
@@ -39,7 +39,7 @@ def decimal_evidence(columns: Iterable[pd.Series]) -> DecimalEvidence:
     evidence = DecimalEvidence()
     for column in columns:
         if not pd.api.types.is_numeric_dtype(column):
-            evidence.add_(distinct_cells(column)[0])
+            evidence.add(distinct_cells(column)[0])
     return evidence
 
 
@@ -54,14 +54,14 @@ def currencies_in(column: pd.Series) -> list[str]:
 
 
 def parse_numbers(column: pd.Series, schema: Schema) -> ParsedNumbers:
-    """Read a column by the schema's decimal mark and gaps. Typed numbers are taken as they are."""
-    if pd.api.types.is_numeric_dtype(column) and not schema.gaps:
+    """Read a column as the schema spells numbers. Typed numbers are taken as they are."""
+    if pd.api.types.is_numeric_dtype(column) and not schema.missing_values:
         values = column.to_numpy(float, na_value=np.nan)
         is_invalid = np.abs(values) > MAX_MAGNITUDE
         return ParsedNumbers(np.where(is_invalid, np.nan, values), is_invalid)
     cells, places = distinct_cells(column)
     currency = schema.currencies.get(column.name)
-    numbers = [to_number(cell, schema.decimal, schema.gaps, currency) for cell in cells]
+    numbers = [to_number(cell, schema.decimal, schema.missing_values, currency) for cell in cells]
     is_invalid = np.array([number is None for number in numbers], bool)
     return ParsedNumbers(np.array(numbers, float)[places], is_invalid[places])
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from advgame.data.classes import name_words, plain
 from advgame.data.dataset import Schema
-from advgame.data.options import DataOptions, Notes, listed, shortened
-from advgame.data.questions import Question, Unclear
+from advgame.data.options import DataOptions, RunLog, listed, shortened
+from advgame.data.questions import AmbiguousDataError, Question
 from advgame.data.tables.chunks import Chunk
 from advgame.data.tables.columns import quoted_names
 from advgame.data.tables.guess import DATE_NAMES, Role, guess_role
@@ -40,13 +40,13 @@ class _GivenColumns:
         return {name for names in vars(self).values() for name in names}
 
 
-def assign_roles(table: Chunk, label: str, options: DataOptions, notes: Notes) -> Schema:
+def assign_roles(table: Chunk, label: str, options: DataOptions, log: RunLog) -> Schema:
     """Sort the columns beside the label into id, date, text, numbers and categories."""
     given = _given_columns(table, options)
     _refuse_two_roles(given, label)
-    _leave_out_columns("named in data.drop", given.dropped, notes)
-    gaps = list(map(plain, listed(options.gaps)))
-    guessed = _guess_roles(table, given.all() | {label}, label, frozenset(gaps))
+    _leave_out_columns("named in data.drop", given.dropped, log)
+    missing_values = list(map(plain, listed(options.gaps)))
+    guessed = _guess_roles(table, given.all() | {label}, label, frozenset(missing_values))
 
     is_number = {*given.numbers, *guessed[Role.NUMBER]}
     numbers = [name for name in table.cells.columns if name in is_number]
@@ -69,21 +69,21 @@ def assign_roles(table: Chunk, label: str, options: DataOptions, notes: Notes) -
     ids += guessed[Role.SERIAL] + guessed[Role.CODE]
     date_column = given.date[0] if given.date else _choose_date(guessed[Role.DATE])
     other_dates = [name for name in guessed[Role.DATE] if name != date_column]
-    _leave_out_columns("another date", other_dates, notes)
-    _leave_out_columns("another id", ids[1:], notes)
+    _leave_out_columns("another date", other_dates, log)
+    _leave_out_columns("another id", ids[1:], log)
     for role, reason in _REASONS_TO_LEAVE_OUT.items():
-        _leave_out_columns(reason, guessed[role], notes)
+        _leave_out_columns(reason, guessed[role], log)
     if guessed[Role.DOUBTFUL]:
-        notes.say(
+        log.say(
             f"Warning: left out {quoted_names(guessed[Role.DOUBTFUL])}, whose strings are no prose "
             "and seldom repeat. To use such a column, list it in data.text or data.categorical"
         )
     if guessed[Role.SERIAL]:
-        notes.say(
+        log.say(
             f"The digits of {quoted_names(guessed[Role.SERIAL])} seem to name the rows, so they "
             "are no feature. List a quantity in data.numeric"
         )
-    notes.roles |= dict.fromkeys(given.costs, "cost")
+    log.roles |= dict.fromkeys(given.costs, "cost")
     return Schema(
         "table",
         text=text,
@@ -92,13 +92,13 @@ def assign_roles(table: Chunk, label: str, options: DataOptions, notes: Notes) -
         id=ids[0] if ids else None,
         date=date_column,
         label=label,
-        gaps=gaps,
+        missing_values=missing_values,
     )
 
 
-def note_roles(schema: Schema, notes: Notes) -> None:
+def note_roles(schema: Schema, log: RunLog) -> None:
     """Say in a few lines what was read, and keep each column's role for the run's folder."""
-    notes.roles[str(schema.label)] = "label"
+    log.roles[str(schema.label)] = "label"
     for title, role, names in (
         ("Text", "text", schema.text),
         ("Numbers", "number", schema.numbers),
@@ -106,9 +106,9 @@ def note_roles(schema: Schema, notes: Notes) -> None:
         ("Date", "date", listed(schema.date)),
         ("Id", "id", listed(schema.id)),
     ):
-        notes.roles |= dict.fromkeys(names, role)
+        log.roles |= dict.fromkeys(names, role)
         if names:
-            notes.say(f"{title}: {shortened(names)}")
+            log.say(f"{title}: {shortened(names)}")
 
 
 def text_columns(frame: pd.DataFrame) -> list[str]:
@@ -121,7 +121,7 @@ def text_columns(frame: pd.DataFrame) -> list[str]:
 def _holds_text(column: pd.Series) -> bool:
     try:
         return guess_role(column) is Role.TEXT
-    except Unclear:  # about numbers
+    except AmbiguousDataError:  # about numbers
         return False
 
 
@@ -160,13 +160,13 @@ def _refuse_two_roles(given: _GivenColumns, label: str) -> None:
 
 
 def _guess_roles(
-    table: Chunk, skipped: set[str], label: str, gaps: frozenset[str]
+    table: Chunk, skipped: set[str], label: str, missing_values: frozenset[str]
 ) -> dict[Role, list[str]]:
     """Return the columns of each role, in the table's order."""
     frame = table.cells
     # Digits in a string are a code only in a file that stores other numbers as numbers.
     is_typed = frame.dtypes.drop(label).map(pd.api.types.is_numeric_dtype)
-    has_typed_numbers = any(table.share.team.gathered(is_typed.any() and len(frame) > 0))
+    has_typed_numbers = any(table.shard.ranks.gathered(is_typed.any() and len(frame) > 0))
     columns: dict[Role, list[str]] = {role: [] for role in Role}
     questions: list[Question] = []
     for name in frame.columns:
@@ -176,11 +176,11 @@ def _guess_roles(
         if declared is Declared.STRING and not has_typed_numbers:
             declared = None
         try:
-            columns[guess_role(table.for_guessing(name), declared, gaps)].append(name)
-        except Unclear as unclear:
-            questions += unclear.questions
+            columns[guess_role(table.for_guessing(name), declared, missing_values)].append(name)
+        except AmbiguousDataError as ambiguity:
+            questions += ambiguity.questions
     if questions:
-        raise Unclear(*questions)
+        raise AmbiguousDataError(*questions)
     return columns
 
 
@@ -191,10 +191,10 @@ def _choose_date(date_columns: list[str]) -> str | None:
     if len(candidates) > 1:
         text = f"say which of {quoted_names(candidates)} dates a row, with data.date"
         not_births = [name for name in candidates if not {"dob", "birth"} & set(name_words(name))]
-        raise Unclear(Question(text, "date", (not_births or candidates)[0]))
+        raise AmbiguousDataError(Question(text, "date", (not_births or candidates)[0]))
     return candidates[0] if candidates else None
 
 
-def _leave_out_columns(reason: str, names: list[str], notes: Notes) -> None:
-    notes.leave_out(reason, *(f"column {name}" for name in names))
-    notes.roles |= dict.fromkeys(names, f"left out: {reason}")
+def _leave_out_columns(reason: str, names: list[str], log: RunLog) -> None:
+    log.leave_out(reason, *(f"column {name}" for name in names))
+    log.roles |= dict.fromkeys(names, f"left out: {reason}")

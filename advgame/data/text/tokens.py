@@ -9,13 +9,13 @@ from advgame.data.text.spelt_out import JOINED
 # Tokens that no text can spell.
 BREAK = "\x02"  # between two pieces of text, such as the subject and the body
 IN_CONTEXT = "\x03"  # first in a view whose words depend on their neighbours
-
+GUESSED = "\x04"  # in a view that rests on a guess at a malformed message, which one word may undo
 View = list[str]
 
 
 def is_marker(token: str) -> bool:
     """Whether a token tells of a view's make-up, and is never a feature."""
-    return token[0] in (JOINED, BREAK, IN_CONTEXT)
+    return token[0] in (JOINED, BREAK, IN_CONTEXT, GUESSED)
 
 
 class TextReader:

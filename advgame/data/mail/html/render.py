@@ -13,6 +13,7 @@ from advgame.data.mail.html.attributes import (
     implied_declarations,
     legacy_colour,
 )
+from advgame.data.mail.html.computed_style import BoxStyle, ComputedStyle, styled
 from advgame.data.mail.html.declarations import inline_declarations
 from advgame.data.mail.html.elements import (
     BLOCKS,
@@ -23,7 +24,6 @@ from advgame.data.mail.html.elements import (
     SOMETIMES_SHOWN,
 )
 from advgame.data.mail.html.limits import MarkupLimits
-from advgame.data.mail.html.look import Box, Look, styled
 from advgame.data.mail.html.stylesheet import Matches, Stylesheet, element_keys
 from advgame.data.mail.page import FAINT, GAP, POSSIBLY_HIDDEN, PROBABLY_HIDDEN, Page
 from advgame.data.text.characters import END_OF_DIRECTION, RIGHT_TO_LEFT
@@ -43,7 +43,7 @@ class _OpenElement:
 
     node: LexborNode
     next_child: LexborNode | None
-    look: Look
+    look: ComputedStyle
     link: str | None = None
     ending: str = ""
     keys: Set[str] = frozenset()
@@ -78,7 +78,7 @@ class _Renderer:
             self._walk(document.root.parent or document.root)
 
     def _walk(self, root: LexborNode) -> None:
-        stack = [_OpenElement(root, next_child=root.first_child, look=Look())]
+        stack = [_OpenElement(root, next_child=root.first_child, look=ComputedStyle())]
         while stack:
             parent = stack[-1]
             node = parent.next_child
@@ -102,7 +102,7 @@ class _Renderer:
                 stack.append(self._enter(node, tag.lower(), look, parent))
 
     def _enter(
-        self, node: LexborNode, tag: str, around: Look, parent: _OpenElement
+        self, node: LexborNode, tag: str, around: ComputedStyle, parent: _OpenElement
     ) -> _OpenElement:
         link = parent.link
         attributes = node.attributes
@@ -145,14 +145,16 @@ class _Renderer:
         for key in element.keys:
             self._ancestor_keys[key] -= 1
 
-    def _box(self, tag: str, attributes: Attributes, keys: Set[str], around: Look) -> Box:
+    def _box(
+        self, tag: str, attributes: Attributes, keys: Set[str], around: ComputedStyle
+    ) -> BoxStyle:
         matches = self._sheet.matches(keys, self._ancestor_keys) if keys else NO_MATCHES
         declarations = implied_declarations(tag, attributes, self._link_colour) + matches.certain
         style = attributes.get("style")
         if style:
             declarations += inline_declarations(style)
         if not (declarations or matches.possible):
-            return Box(around)
+            return BoxStyle(around)
         return styled(around, declarations, matches.possible)
 
     def _write(self, text: str, concealment: int, link: str | None) -> None:
@@ -162,14 +164,14 @@ class _Renderer:
             self.page.links.append((link, concealment))
         self.page.pieces.append((text.replace("\n", " "), concealment))
 
-    def _write_gap(self, look: Look) -> None:
+    def _write_gap(self, look: ComputedStyle) -> None:
         self.page.pieces.append(("", look.enclosure | GAP))
 
-    def _write_break(self, text: str, look: Look) -> None:
+    def _write_break(self, text: str, look: ComputedStyle) -> None:
         """Even a block without a font's size or colour parts the words around it."""
         self.page.pieces.append((text, look.enclosure))
 
-    def _write_image(self, attributes: Attributes, look: Look, link: str | None) -> None:
+    def _write_image(self, attributes: Attributes, look: ComputedStyle, link: str | None) -> None:
         """An image shows its `alt` text while it is blocked, and a button its `value`."""
         is_pixel = attributes.get("width") in PIXEL_SIZES or attributes.get("height") in PIXEL_SIZES
         if is_pixel or attributes.get("type") == "hidden":
@@ -180,7 +182,7 @@ class _Renderer:
         if link is not None:
             self.page.links.append((link, look.enclosure))
 
-    def _write_comment(self, comment: LexborNode, look: Look) -> None:
+    def _write_comment(self, comment: LexborNode, look: ComputedStyle) -> None:
         for_outlook = _FOR_OUTLOOK.match(comment.html or "")
         if for_outlook is not None:
             inner = render(for_outlook[1].replace("<!--", "<!"), self._limits)

@@ -40,7 +40,7 @@ def arff_table(text: IO[str], path: Path) -> TableFile:
     import arff
 
     has_weights = any(_WEIGHT.search(line) for line in _data_lines(text, path))
-    source = _Source(text, path)
+    source = _ArffSource(text, path)
     content = arff.load(source.tidy_lines(), return_type=arff.DENSE_GEN)
     names = [name for name, _ in content["attributes"]]
     declared = {}
@@ -62,7 +62,7 @@ def arff_table(text: IO[str], path: Path) -> TableFile:
     return TableFile(rows(), names=names, declared=declared)
 
 
-class _Source:
+class _ArffSource:
     """Feeds the library, and keeps what it cannot take.
 
     Attributes:

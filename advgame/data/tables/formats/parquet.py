@@ -7,7 +7,7 @@ from typing import IO, Any
 import pyarrow as pa
 from pyarrow import compute, parquet
 
-from advgame.data.dealing import WHOLE_FILE, Portion
+from advgame.data.sharding import WHOLE_FILE, Portion
 from advgame.data.sources import check_unpacked
 from advgame.data.tables.source import Declared, FileRow, TableFile
 

@@ -4,7 +4,7 @@ import zipfile
 from pathlib import Path
 from typing import IO, Any
 
-from advgame.data.questions import Question, Unclear
+from advgame.data.questions import AmbiguousDataError, Question
 from advgame.data.sources import check_unpacked
 from advgame.data.tables.source import FileRow, TableFile
 
@@ -37,7 +37,7 @@ def _choose_sheet(book: Any, path: Path, given: str | None, remembered: str | No
     if not given and remembered in candidates:
         return str(remembered)
     text = f"{path} has the sheets {', '.join(candidates)}: choose one with data.sheet"
-    raise Unclear(Question(text, "sheet", candidates[0]))
+    raise AmbiguousDataError(Question(text, "sheet", candidates[0]))
 
 
 def _holds_table(sheet: Any) -> bool:

@@ -1,0 +1,22 @@
+"""How rows are read and become features."""
+
+from dataclasses import dataclass
+
+LATEST_TOKENISER = 2
+
+
+@dataclass
+class Preprocessing:
+    """The defaults are for new runs. A stored run keeps the values that it was begun with.
+
+    Attributes:
+        tokeniser: The version by which text and mail are read.
+        bounds_numbers: Heavy tails are compressed, and values are clipped to the attacker's range.
+        drops_secrets: Passwords, card numbers and the like become no features.
+        checks_labels: Doubtful labels are asked about, and ham that copies a spam is left out.
+    """
+
+    tokeniser: int = LATEST_TOKENISER
+    bounds_numbers: bool = True
+    drops_secrets: bool = True
+    checks_labels: bool = True

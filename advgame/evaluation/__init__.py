@@ -1,1 +1,0 @@
-"""How good a filter is, on clean data and under attack."""

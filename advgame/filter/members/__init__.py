@@ -1,0 +1,1 @@
+"""The kinds of member that a filter may have. `registry` lists them."""

@@ -1,0 +1,56 @@
+"""Linear models of the features."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from advgame.attacks.attack import Attack
+from advgame.attacks.bound_kind import BOUND, EXACT
+from advgame.attacks.columns import ChangeColumns
+from advgame.data.encoder import Encoder
+from advgame.filter.members.additive import AdditiveScorer
+from advgame.filter.members.scorer import Scorer
+
+
+class LinearScorer(AdditiveScorer):
+    """weight·x + bias."""
+
+    kind = "linear"
+    is_linear = True
+
+    @classmethod
+    def of(cls, encoder: Encoder, action: np.ndarray) -> Self:
+        """Take the weights followed by the bias."""
+        return cls(encoder, {"weight": action[:-1], "bias": action[-1:]})
+
+    def __call__(self, x: Any) -> np.ndarray:
+        return x @ self.tensors["weight"] + self.tensors["bias"][0]
+
+    @cached_property
+    def slopes(self) -> np.ndarray:
+        return self.tensors["weight"]
+
+    def bound_kind(self, x: Any, attack: Attack, budget: int) -> str:
+        return BOUND if attack.is_priced else EXACT
+
+    def column_gains(self, x: Any, attack: ChangeColumns) -> np.ndarray:
+        return attack.gains(x, self.slopes)
+
+    def negated(self) -> Scorer:
+        return replace(self, tensors={name: -tensor for name, tensor in self.tensors.items()})
+
+
+class TfidfScorer(Scorer):
+    """weight·(idf × x) / ‖idf × x‖ + bias, which is a baseline's."""
+
+    kind = "tfidf"
+
+    def __call__(self, x: Any) -> np.ndarray:
+        norms = np.sqrt(x @ self.tensors["idf"] ** 2)
+        return x @ self.slopes / np.where(norms > 0, norms, 1) + self.tensors["bias"][0]
+
+    @cached_property
+    def slopes(self) -> np.ndarray:
+        return self.tensors["weight"] * self.tensors["idf"]

@@ -1,0 +1,142 @@
+"""The table filter: a sum of trees over the columns, and a linear part over any words."""
+
+from dataclasses import fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from advgame.attacks.attack import Attack
+from advgame.attacks.bound_kind import BOUND, EXACT, weakest
+from advgame.attacks.columns import ChangeColumns
+from advgame.data.encoder import Encoder
+from advgame.data.views import FeatureViews
+from advgame.filter.members.additive import AdditiveScorer
+from advgame.filter.members.scorer import Scorer
+from advgame.filter.trees.attack import ForestAttack
+from advgame.filter.trees.forest import Forest
+from advgame.filter.trees.grid import Grid
+from advgame.filter.trees.reach import moves_by_column, reaches
+from advgame.filter.trees.values import column_features
+
+
+class TreeScorer(AdditiveScorer):
+    """Trees on unscaled features. The tensors are a `Grid`, a `Forest` and the words' "weight"."""
+
+    kind = "trees"
+    has_weights = False
+
+    @classmethod
+    def of(cls, encoder: Encoder, grid: Grid, forest: Forest, word_weights: np.ndarray) -> Self:
+        tensors = {f.name: getattr(part, f.name) for part in (grid, forest) for f in fields(part)}
+        return cls(encoder, tensors | {"weight": word_weights})
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(**{f.name: self.tensors[f.name] for f in fields(Grid)})
+
+    @cached_property
+    def forest(self) -> Forest:
+        return Forest(**{f.name: self.tensors[f.name] for f in fields(Forest)})
+
+    @cached_property
+    def slopes(self) -> np.ndarray:
+        """The words' weights. A column has no single slope, and gets 0."""
+        weights = self.tensors["weight"]
+        return np.pad(weights, (0, self.encoder.n_features - len(weights)))
+
+    def __call__(self, x: Any) -> np.ndarray:
+        weights = self.tensors["weight"]
+        by_words = x[:, : len(weights)] @ weights if len(weights) else 0.0
+        return self.forest.scores(self.grid.cells(x)) + by_words
+
+    def negated(self) -> Scorer:
+        negated = {name: -self.tensors[name] for name in ("value", "weight")}
+        return replace(self, tensors=self.tensors | negated)
+
+    def contributions(self, views: FeatureViews) -> sparse.csr_array:
+        x = self.highest_views(views)
+        cells = self.grid.cells(x)
+        offsets = np.arange(len(cells) + 1) * self.grid.n_columns
+        entries = (self.forest.contributions(cells).ravel(), self.grid.features(cells).ravel())
+        by_column = sparse.csr_array((*entries, offsets), x.shape)
+        return by_column + sparse.csr_array(self._words_of(x) * self.slopes)
+
+    def feature_name(self, feature: int, views: FeatureViews, row: int) -> str:
+        """Name a level that has no feature, which `contributions` credits to the last level."""
+        for name in self.encoder.categories:
+            is_last_level = feature == self.encoder.column_features[name][-1]
+            if is_last_level and views.x[views.row_starts[row], feature] == 0:
+                return f"{name}=(unseen)"
+        return super().feature_name(feature, views, row)
+
+    def attacked(self, x: Any, attack: Attack, budget: int) -> Any:
+        words, on_columns, n_changes = self._with_edited_words(x, attack, budget)
+        if on_columns is None or not on_columns.moves:
+            return x + (words - self._words_of(x)) if sparse.issparse(x) else x
+        on_forest = self._on_forest(on_columns)
+        cells = on_forest.attacked(self.grid.cells(x), self.grid.numbers(x), n_changes)
+        moves = moves_by_column(self.encoder, on_columns.moves)
+        features = words + column_features(self.encoder, self.grid, moves, x, cells)
+        return features if sparse.issparse(x) else features.toarray()
+
+    def scores_under(self, x: Any, attack: Attack, budget: int) -> np.ndarray:
+        words, on_columns, n_changes = self._with_edited_words(x, attack, budget)
+        cells = self.grid.cells(x)
+        if on_columns is None or n_changes == 0:
+            return self.forest.scores(cells) + words @ self.slopes
+        by_trees = self._on_forest(on_columns).lowest_scores(cells, self.grid.numbers(x), n_changes)
+        return by_trees + words @ self.slopes
+
+    def bound_kind(self, x: Any, attack: Attack, budget: int) -> str:
+        has_missing = bool(np.isnan(self.grid.numbers(x)).any())
+        return weakest(
+            self._on_forest(part).bound_kind(its_budget, has_missing)
+            if isinstance(part, ChangeColumns)
+            else (BOUND if part.is_priced else EXACT)
+            for part, its_budget in attack.parts_at(budget)
+        )
+
+    def column_gains(self, x: Any, attack: ChangeColumns) -> np.ndarray | None:
+        on_forest = self._on_forest(attack)
+        if not on_forest.structure.is_additive:
+            return None
+        cells = self.grid.cells(x)
+        filled = on_forest.with_harmless_missing_filled(cells)
+        column_reaches = reaches(self.grid, self.grid.numbers(x), on_forest.moves)
+        gains = on_forest.options(filled, column_reaches).gains
+        if on_forest.harmless:  # filling in missing values is granted with the first change
+            by_filling = self.forest.scores(cells) - self.forest.scores(filled)
+            gains = np.pad(gains, ((0, 0), (0, 1)))
+            gains[np.arange(len(gains)), gains.argmax(axis=1)] += by_filling
+        return gains
+
+    def _with_edited_words(
+        self, x: Any, attack: Attack, budget: int
+    ) -> tuple[sparse.csr_array, ChangeColumns | None, int]:
+        """Return the rows' words after an attack, and its part on the columns with that budget."""
+        words = self._words_of(x)
+        on_columns, n_changes = None, 0
+        for part, its_budget in attack.parts_at(budget):
+            if isinstance(part, ChangeColumns):
+                on_columns, n_changes = part, its_budget
+            else:
+                words = super().attacked(words, part, its_budget)
+        return words, on_columns, n_changes
+
+    def _words_of(self, x: Any) -> sparse.csr_array:
+        """Return the features with those of the columns set to 0."""
+        words = sparse.csr_array(x[:, : len(self.tensors["weight"])])
+        return sparse.csr_array((words.data, words.indices, words.indptr), x.shape)
+
+    def _on_forest(self, attack: ChangeColumns) -> ForestAttack:
+        moves = moves_by_column(self.encoder, attack.moves)
+        key = tuple(moves.items())
+        if key not in self._forest_attacks:
+            self._forest_attacks[key] = ForestAttack(self.forest, self.grid, moves)
+        return self._forest_attacks[key]
+
+    @cached_property
+    def _forest_attacks(self) -> dict[Any, ForestAttack]:
+        return {}

@@ -1,0 +1,49 @@
+"""Where a column of numbers is cut into bins."""
+
+import math
+from decimal import Decimal
+
+import numpy as np
+
+from advgame.data.privacy import MANY_ROWS
+from advgame.data.rounding import digit_exponent, round_up
+
+BLURRED_VALUES = 2  # on each side of a cut, so that it does not pin its neighbours down
+MIN_VALUES_PER_BIN_TO_BLUR = 5
+MAX_DIGITS = 17
+
+
+def choose_cuts(values: np.ndarray, n_bins: int) -> np.ndarray:
+    """Return rising cuts between bins of about equal size. No cut is any row's value."""
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(levels) <= n_bins:
+        gaps = np.arange(len(levels) - 1)  # gap g lies between the levels g and g + 1
+    else:
+        weights = counts.astype(float)
+        for _ in range(n_bins):  # a frequent value, such as 0, needs no more than one bin
+            weights = weights.clip(max=weights.sum() / n_bins)
+        bins = (weights.cumsum() - weights / 2) * n_bins // weights.sum()
+        gaps = np.flatnonzero(np.diff(bins))
+
+    is_dense = len(levels) > MIN_VALUES_PER_BIN_TO_BLUR * n_bins
+    taken = set(levels.tolist())
+    cuts = set()
+    for gap in gaps.tolist():
+        blur = BLURRED_VALUES if is_dense and counts[gap : gap + 2].max() < MANY_ROWS else 0
+        below = levels[max(gap - blur, 0)]
+        above = levels[min(gap + 1 + blur, len(levels) - 1)]
+        cuts.add(_roundest_between(float(below), float(above), taken))
+    return np.array(sorted(cuts - {math.inf}))
+
+
+def _roundest_between(low: float, high: float, taken: set[float]) -> float:
+    """Return a number of few digits in the middle half, or infinity if floats have no room."""
+    start = low + (high - low) / 4
+    end = high - (high - low) / 4
+    coarsest = digit_exponent(max(abs(low), abs(high)), 1)
+    for exponent in range(coarsest, coarsest - MAX_DIGITS, -1):
+        step = float(Decimal(1).scaleb(exponent))
+        for candidate in (round_up((low + high - step) / 2, exponent), round_up(start, exponent)):
+            if start <= candidate <= end and candidate not in taken:
+                return candidate
+    return math.inf

@@ -1,0 +1,1 @@
+"""The ways to train members: games, boosted trees and the baselines."""

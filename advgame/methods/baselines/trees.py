@@ -1,0 +1,48 @@
+"""Boosted trees as a practitioner would grow them, with about LightGBM's defaults."""
+
+from dataclasses import dataclass, replace
+
+from advgame.filter.members.scorer import Scorer
+from advgame.filter.trees.reach import moves_by_column
+from advgame.methods.method import Fit, Method
+from advgame.methods.problem import Problem
+from advgame.methods.trees.booster import Booster
+from advgame.methods.trees.game import TreeGame
+from advgame.methods.trees.grower import Growth
+from advgame.methods.trees.method import tree_scorer
+from advgame.methods.trees.setup import plain_game
+
+GROWTH = Growth(depth=8, rate=0.15, reg=0.1, bins=64, column_share=1.0)
+STAGES = 33
+
+
+@dataclass(frozen=True)
+class PlainTrees(Method):
+    """Any path may test any columns, and no row moves."""
+
+    needs_scaling = False
+
+    def fit(self, problem: Problem, start: Scorer | None = None) -> Fit:
+        stages = Booster(self.game(problem), STAGES)
+        stages.run_alone()
+        return Fit([tree_scorer(stages, problem)])
+
+    def game(self, problem: Problem) -> TreeGame:
+        return plain_game(problem, GROWTH)
+
+
+class FrozenTrees(PlainTrees):
+    """Leaves out the words, and every column that can move."""
+
+    def game(self, problem: Problem) -> TreeGame:
+        moves = moves_by_column(problem.encoder, problem.encoder.moves)
+        return replace(plain_game(problem, GROWTH, with_words=False), unused=frozenset(moves))
+
+
+class MonotoneTrees(FrozenTrees):
+    """Also uses the columns that move one way, with a score that such a move can only raise."""
+
+    def game(self, problem: Problem) -> TreeGame:
+        moves = moves_by_column(problem.encoder, problem.encoder.moves)
+        two_way = frozenset(column for column, move in moves.items() if not move.direction)
+        return replace(super().game(problem), moves=moves, monotone=True, unused=two_way)

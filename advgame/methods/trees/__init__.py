@@ -1,0 +1,1 @@
+"""Boosts trees against the budget attacker."""

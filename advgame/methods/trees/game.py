@@ -1,0 +1,85 @@
+"""The rows, the attacker's budgets and the learner's constraints."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from advgame.data.move import Move
+from advgame.filter.trees.grid import Grid
+from advgame.methods.trees.grower import Constraints, Growth
+from advgame.methods.trees.orders import is_large
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeGame:
+    """The learner lowers the logistic loss, as a mean over the sizes of the attack.
+
+    Attributes:
+        columns: All of the `grid`, in the order in which they are drawn from.
+        cells, values: The rows' cells in the `grid`, and their numbers.
+        costs: The learner's cost factor for each row.
+        moves: The attacker's, by column.
+        budgets: The number of columns that it changes, at each size.
+        adapting_shares: For each row, the chance that it adapts.
+        offsets: What the words add to each row's score.
+        attacked_offsets: The same at each size of the attack, as sizes × rows.
+        monotone: A column that moves one way gets a score that such a move can only raise.
+        unused: Columns that the trees leave alone.
+    """
+
+    grid: Grid
+    columns: list[int]
+    cells: np.ndarray
+    values: np.ndarray
+    y: np.ndarray
+    costs: np.ndarray
+    moves: dict[int, Move]
+    budgets: list[int]
+    adapting_shares: np.ndarray
+    offsets: np.ndarray
+    attacked_offsets: np.ndarray
+    word_weights: np.ndarray
+    growth: Growth
+    monotone: bool = False
+    unused: frozenset[int] = field(default_factory=frozenset)
+    seed: int = 0
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        """A path tests any frozen or monotone columns, and at most one of the others."""
+        columns = [column for column in self.columns if column not in self.unused]
+        directions = {
+            column: move.direction
+            for column, move in self.moves.items()
+            if self.monotone and move.direction
+        }
+        exposed = [c for c in columns if c in self.moves and c not in directions]
+        shared = set(columns) - set(exposed)
+        # Beside other columns, a large category would need a score for each row and level.
+        groups = [{c} if is_large(self.grid, c) else shared | {c} for c in exposed]
+        if groups and shared:
+            groups.append(shared)
+        return Constraints(columns, groups or None, directions)
+
+    @property
+    def exposed_moves(self) -> dict[int, Move]:
+        """The moves that could lower a score."""
+        usable = set(self.constraints.columns) - self.constraints.directions.keys()
+        return {column: move for column, move in self.moves.items() if column in usable}
+
+    def fingerprint(self) -> str:
+        """Return a hash of all that decides the trees, but for the solved weights of the words."""
+        settings = (self.moves, self.budgets, self.growth, self.monotone, self.unused, self.seed)
+        digest = hashlib.sha256(repr((settings, len(self.word_weights))).encode())
+        for array in (
+            self.grid.cuts,
+            self.values,
+            self.cells,
+            self.y,
+            self.costs,
+            self.adapting_shares,
+        ):
+            digest.update(np.ascontiguousarray(array).tobytes())
+        return digest.hexdigest()

@@ -1,0 +1,39 @@
+"""The method that boosts trees against the best responses of the budget attacker."""
+
+from dataclasses import dataclass, replace
+
+from advgame.filter.members.member import Member
+from advgame.filter.members.scorer import Scorer
+from advgame.filter.members.trees import TreeScorer
+from advgame.methods.game import FullBatchMethod
+from advgame.methods.problem import Problem
+from advgame.methods.threats.table_budget import TableBudgetThreat
+from advgame.methods.trees.additive import AdditiveFit
+from advgame.methods.trees.booster import Booster
+from advgame.methods.trees.setup import game_against
+from advgame.methods.trees.spec import TreesSpec
+from advgame.methods.trees.stages import Stages
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeMethod(FullBatchMethod[Stages]):
+    needs_scaling = False
+    takes_several_ranks = False
+
+    learner: TreesSpec
+    threat: TableBudgetThreat
+
+    def begin(self, problem: Problem, start: Scorer | None = None) -> Stages:
+        game = game_against(self.threat, problem, self.learner.growth)
+        game = replace(game, monotone=self.learner.monotone, seed=self.seed)
+        stages = AdditiveFit if self.learner.additive else Booster
+        return stages(game, self.options.max_steps)
+
+    def members(self, stepwise: Stages, problem: Problem) -> list[Member]:
+        return [tree_scorer(stepwise, problem)]
+
+
+def tree_scorer(stages: Stages, problem: Problem) -> TreeScorer:
+    """Return the trees that have been grown so far."""
+    game = stages.game
+    return TreeScorer.of(problem.encoder, game.grid, stages.forest(), game.word_weights)

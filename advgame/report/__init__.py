@@ -1,0 +1,1 @@
+"""How good a filter is, on clean data and under attack, as figures and as a page."""

@@ -1,0 +1,106 @@
+"""Makes a filter of a fit: the folds' models score held-out rows, which calibrate it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from advgame.data.views import FeatureViews
+from advgame.filter.calibration import Calibration, Scores, calibrate, outlying_folds
+from advgame.filter.members.member import Member
+from advgame.filter.model import Filter
+from advgame.filter.record import TrainingRecord
+from advgame.methods.game import GameFit, GameMethod
+from advgame.methods.method import Fit, Method
+from advgame.methods.problem import EncodedSet, Fold, TrainingSet
+from advgame.run.objective import Objective
+from advgame.run.store import FitStore
+from advgame.system.process_group import ProcessGroup
+
+PROGRESS_TITLE = "Fitting for the threshold"
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """A filter, the members' scores of its validation rows, and what a user should be told."""
+
+    filter: Filter
+    held_out: Scores
+    warnings: list[str]
+
+
+def make_filter(
+    method: GameMethod, fit: GameFit, training: TrainingSet, objective: Objective, store: FitStore
+) -> Calibrated:
+    """Calibrate what `method` has fitted to `training`."""
+    rows = training.encoded(store.workers)
+    calibration, held_out = calibrate_fit(method, fit, rows, objective.target_fpr, store)
+    if objective.threshold is not None:
+        calibration = replace(calibration, threshold=objective.threshold, warnings=[])
+    days = training.data.days
+    record = TrainingRecord(
+        learner=method.learner.export(),
+        threat=method.threat.export(),
+        settings=method.settings(),
+        assumed=method.describe(training.encoder),
+        costs=asdict(training.costs),
+        tuning={"objective": objective.name, "budgets": objective.budgets},
+        target_fpr=objective.target_fpr,
+        rows=training.data.describe(),
+        last_date=str(days.max()) if len(days) else None,
+    )
+    model = Filter(
+        schema=training.data.schema,
+        members=calibration.members,
+        threshold=calibration.threshold,
+        certificate=asdict(fit.result.certificate),
+        record=record,
+        operating_points=calibration.operating_points,
+    )
+    return Calibrated(model, held_out, calibration.warnings)
+
+
+def calibrate_fit(
+    method: Method, fit: Fit, rows: EncodedSet, target_fpr: float, store: FitStore
+) -> tuple[Calibration, Scores]:
+    """Return the calibration of a method's `fit` to `rows`, and the held-out scores behind it.
+
+    Dated rows are validated forward in time. A kind of legitimate row that first arrives in one
+    period is new to that fold's model, but `fit` has learnt it. Such a period is scored again, by
+    models that have seen half of it.
+    """
+    ranks = rows.problem.shard.ranks
+
+    def held_out_scores(folds: Sequence[Fold]) -> list[Scores]:
+        problems = [fold.problem for fold in folds]
+        fits = store.get(method.for_folds(), problems, title=PROGRESS_TITLE)
+        return [
+            Scores(
+                _member_scores(fold_fit.members, fold.negatives, ranks),
+                _member_scores(fold_fit.members, fold.positives, ranks),
+            )
+            for fold_fit, fold in zip(fits, folds, strict=True)
+        ]
+
+    by_fold = held_out_scores(rows.folds)
+    periods = {place for place, fold in enumerate(rows.folds) if fold.halves}
+    while outlying := [
+        place for place in outlying_folds(fit.members, by_fold, target_fpr) if place in periods
+    ]:
+        worst = outlying[0]
+        periods.remove(worst)
+        by_fold[worst] = Scores.joined(held_out_scores(rows.halves_of(rows.folds[worst])))
+
+    held_out = Scores.joined(by_fold)
+    labels = ranks.joined(rows.problem.y)
+    scores = _member_scores(fit.members, rows.views, ranks)
+    seen = Scores(scores[:, ~labels], scores[:, labels])
+    encoder = rows.problem.encoder.with_suspicious_missing(fit.scorer.slopes)
+    members = [replace(member, encoder=encoder) for member in fit.members]
+    return calibrate(members, held_out, seen, target_fpr), held_out
+
+
+def _member_scores(members: list[Member], views: FeatureViews, ranks: ProcessGroup) -> np.ndarray:
+    """Return members × rows, for the rows of every rank."""
+    scores = [member.scores(views) if len(views) else np.zeros(0) for member in members]
+    return np.hstack(ranks.gathered(np.array(scores)))

@@ -1,0 +1,227 @@
+"""What the config's `auto` means for the data: which learner, attacker and game."""
+
+from dataclasses import replace
+from typing import Any
+
+from advgame.data.encoder import Encoder
+from advgame.errors import InputError
+from advgame.game.losses import Antagonistic, Logistic
+from advgame.game.minimax import MINIMAX
+from advgame.game.nash import NASH
+from advgame.game.solvers.budget.solver import BudgetNewton
+from advgame.game.solvers.run import SOLVERS
+from advgame.methods.equilibrium import EquilibriumMethod
+from advgame.methods.game import GameMethod, SolverOptions
+from advgame.methods.learners.registry import parse_learner
+from advgame.methods.learners.spec import LearnerSpec
+from advgame.methods.player_spec import AUTO
+from advgame.methods.threats.registry import BUDGET_TARGET, parse_threat
+from advgame.methods.threats.rules import RulesThreat
+from advgame.methods.threats.table_budget import TableBudgetThreat, parse_budgets
+from advgame.methods.threats.threat import ThreatModel
+from advgame.methods.trees.method import TreeMethod
+from advgame.methods.trees.spec import TreesSpec
+from advgame.run.config import PRICED_WORDS, Config
+from advgame.system.constructor import instantiated
+
+LINEAR_TARGET = "advgame.LinearLearner"
+# What a fit that leaves no files takes over from the run's `trainer.*`.
+SHARED_OPTIONS = ("gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches")
+OPEN_GAMES = ("nash", "minimax")  # what `game: auto` chooses from, with the default first
+
+
+def choose_method(config: Config, encoder: Encoder, n_rows: int) -> GameMethod:
+    """Return the method for data with these features, with its open settings at their defaults."""
+    options = SolverOptions(
+        solver=config.solver, tol=config.tol, max_steps=config.max_steps, handover=config.handover
+    )
+    if _wants_trees(config, encoder):
+        return _tree_method(config, encoder, options)
+    return _equilibrium_method(config, encoder, n_rows, options)
+
+
+def attack_budgets(config: Config, encoder: Encoder) -> list[int] | None:
+    """Return the sizes that tuning and the report use, unless they are the attack's own."""
+    change = config.adversary.get("change")
+    if change is None or encoder.vocabulary:
+        return config.tuning.budgets
+    return sorted({*parse_budgets(change), *(config.tuning.budgets or [])})
+
+
+def _wants_trees(config: Config, encoder: Encoder) -> bool:
+    learner = config.learner
+    if "_target_" in learner:
+        return False
+    if TreesSpec.own_keys & learner.keys():
+        return True
+    settings = {key: value for key, value in learner.items() if key != "loss"}
+    is_untouched = settings == {"reg": AUTO, "lower": None}
+    is_logistic = type(instantiated(learner.get("loss"))) is Logistic
+    is_table = bool(encoder.column_features)
+    return is_table and is_untouched and is_logistic and _what_rules_out_trees(config) is None
+
+
+def _what_rules_out_trees(config: Config) -> str | None:
+    """Name a setting that belongs to a game with an equilibrium."""
+    adversary = config.adversary
+    target = adversary.get("_target_", BUDGET_TARGET)
+    is_set = {
+        "a priced adversary": target != BUDGET_TARGET or _prices_changes(adversary),
+        "adversary.words": adversary.get("words", AUTO) != AUTO,
+        "game": config.game != AUTO and (config.game != MINIMAX or "_target_" not in adversary),
+        "solver": config.solver != AUTO,
+        "tol": config.tol is not None,
+        "data.adversary_cost": config.data.adversary_cost is not None,
+        str(config.minibatch_setting): config.minibatch_setting is not None,
+    }
+    return next((name for name, holds in is_set.items() if holds), None)
+
+
+def _tree_method(config: Config, encoder: Encoder, options: SolverOptions) -> TreeMethod:
+    if not encoder.column_features:
+        raise InputError("trees need a table with numbers or categories: choose learner=linear")
+    setting = _what_rules_out_trees(
+        replace(config, game=AUTO) if config.game == MINIMAX else config
+    )
+    if setting is not None:
+        raise InputError(
+            f"trees are boosted against adversary=budget, and {setting} is for a game with an "
+            "equilibrium: leave it out, or choose learner=linear"
+        )
+    threat = _budget_threat(config, encoder)
+    assert isinstance(threat, TableBudgetThreat)
+    return TreeMethod(
+        learner=TreesSpec.from_config(config.learner).against(
+            threat, threat.with_column_rules(encoder)
+        ),
+        threat=threat,
+        game=str(MINIMAX),
+        open_games=(),
+        options=options,
+        seed=config.seed,
+    )
+
+
+def _budget_threat(config: Config, encoder: Encoder) -> ThreatModel:
+    adversary = config.adversary | {"_target_": BUDGET_TARGET}
+    budgets_key = "add" if encoder.vocabulary else "change"
+    if adversary.get(budgets_key) is None:
+        adversary[budgets_key] = config.tuning.budgets
+    adversary.pop("words", None)
+    return parse_threat(adversary, encoder, can_add_words=True)
+
+
+def _faces_a_search(config: Config, encoder: Encoder, learner: LearnerSpec) -> bool:
+    """Whether the attacker is the budget one, whose edits are searched for."""
+    if not (learner.is_network or config.minibatch_setting):
+        return False
+    adversary = config.adversary
+    if "_target_" in adversary:
+        return adversary["_target_"] == BUDGET_TARGET
+    is_priced = _asks_for_a_priced_game(config) or config.data.adversary_cost is not None
+    has_whole_edits = encoder.has_word_presence or bool(encoder.column_features)
+    return (
+        adversary.get("words") == AUTO and has_whole_edits and not is_priced and config.tol is None
+    )
+
+
+def _equilibrium_method(
+    config: Config, encoder: Encoder, n_rows: int, options: SolverOptions
+) -> GameMethod:
+    learner = parse_learner({"_target_": LINEAR_TARGET} | config.learner)
+    faces_a_search = _faces_a_search(config, encoder, learner)
+    if faces_a_search:
+        threat = _budget_threat(config, encoder)
+        if threat.adapts_both_classes:
+            raise InputError("on a table, adversary.both_classes needs learner=trees")
+    else:
+        adversary = _adversary_config(config, encoder, learner)
+        threat = parse_threat(adversary, encoder, learner.is_linear)
+        if isinstance(threat, RulesThreat) and _asks_for_budgets(config.adversary):
+            _check_budgets_fit(threat, encoder)
+    game = _implied_game(config, threat)
+    common: dict[str, Any] = {
+        "learner": learner.against(threat),
+        "threat": threat,
+        "game": OPEN_GAMES[0] if game is None else game,
+        "open_games": OPEN_GAMES if game is None else (),
+        "options": options,
+        "seed": config.seed,
+    }
+    if config.minibatch_setting or (faces_a_search and config.batch_size == AUTO):
+        shared = {key: config.trainer[key] for key in SHARED_OPTIONS if key in config.trainer}
+        # `learn` need not wait for Lightning.
+        from advgame.methods.minibatch import MinibatchMethod
+        from advgame.run.batching import choose_batching
+
+        batching = choose_batching(config, n_rows)
+        return MinibatchMethod(**common, batching=batching, trainer_options=shared)
+    return EquilibriumMethod(**common)
+
+
+def _adversary_config(config: Config, encoder: Encoder, learner: LearnerSpec) -> dict[str, Any]:
+    """Return the config's `adversary`, with what `auto` means for this run's words."""
+    adversary = config.adversary
+    if encoder.column_features and adversary.get("_target_", BUDGET_TARGET) == BUDGET_TARGET:
+        adversary = _priced_stand_in(adversary)
+    elif "change" in adversary and adversary.get("_target_", BUDGET_TARGET) != BUDGET_TARGET:
+        raise InputError("adversary.change is a key of adversary=budget")
+    can_add_words = learner.is_linear and encoder.has_word_presence
+    if adversary.get("words") == PRICED_WORDS:
+        return adversary | {"words": "insert" if can_add_words else AUTO}
+    is_automatic = adversary.get("words") == AUTO and "_target_" not in adversary
+    is_priced = encoder.column_features or _asks_for_a_priced_game(config)
+    if is_automatic and can_add_words and not is_priced:
+        adversary = adversary | {"_target_": BUDGET_TARGET}
+    if adversary.get("_target_") == BUDGET_TARGET and adversary.get("add") is None:
+        return adversary | {"add": config.tuning.budgets}
+    return adversary
+
+
+def _priced_stand_in(adversary: dict[str, Any]) -> dict[str, Any]:
+    """The linear learner has no exact game against a budget of columns, and is measured by it."""
+    for key in filter(adversary.get, ("both_classes", "add", "remove")):
+        raise InputError(f"on a table, adversary.{key} needs learner=trees")
+    budget_keys = ("_target_", "change", "both_classes", "add", "remove")
+    rules = {key: value for key, value in adversary.items() if key not in budget_keys}
+    return {"reg": AUTO, "words": AUTO} | rules
+
+
+def _asks_for_budgets(adversary: dict[str, Any]) -> bool:
+    return adversary.get("_target_") == BUDGET_TARGET or adversary.get("change") is not None
+
+
+def _check_budgets_fit(threat: RulesThreat, encoder: Encoder) -> None:
+    """Refuse what the stand-in's attack would measure otherwise than the budget attacker's."""
+    if threat.prices or any(rule.price != 1 for rule in threat.columns.values()):
+        raise InputError("a budget of columns with prices needs learner=trees")
+    if encoder.vocabulary:
+        raise InputError("a budget of columns beside text needs learner=trees")
+
+
+def _prices_changes(adversary: dict[str, Any]) -> bool:
+    return (
+        adversary.get("reg", AUTO) != AUTO or bool(adversary.get("loss")) or "explicit" in adversary
+    )
+
+
+def _asks_for_a_priced_game(config: Config) -> bool:
+    if _prices_changes(config.adversary):
+        return True
+    return config.game not in (AUTO, MINIMAX) or config.solver not in (AUTO, BudgetNewton.name)
+
+
+def _implied_game(config: Config, threat: ThreatModel) -> str | None:
+    """Return the game that the user has named, or that their loss or their solver belongs to."""
+    if threat.game is not None:
+        if config.game not in (AUTO, threat.game):
+            raise InputError(f"the {threat.kind} adversary plays only the {threat.game} game")
+        return threat.game
+    if config.game != AUTO:
+        return config.game
+    if threat.loss is not None:
+        return str(MINIMAX if isinstance(threat.loss, Antagonistic) else NASH)
+    kinds = {solver.kind for solver in SOLVERS if solver.name == config.solver}
+    if len(kinds) == 1 and None not in kinds:
+        return str(kinds.pop())
+    return None

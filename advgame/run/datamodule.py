@@ -1,0 +1,154 @@
+"""A run on a `LightningDataModule`: any inputs and any number of classes, and no filter."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+import safetensors.torch
+import torch
+from lightning import LightningDataModule
+
+from advgame.attacks.bound_kind import HEURISTIC
+from advgame.data.options import DataOptions
+from advgame.errors import InputError
+from advgame.game.linalg.convert import as_matrix
+from advgame.game.players.adversary import Adversary
+from advgame.game.players.learner import Learner
+from advgame.game.solvers.result import Result
+from advgame.methods.player_spec import AUTO, DEFAULT_REG
+from advgame.run.batching import choose_batching
+from advgame.run.config import DEFAULT_TARGET_FPR, Config
+from advgame.run.folder import Folder
+from advgame.system.constructor import Constructor, import_target, instantiated
+from advgame.system.files import checksum, write_bytes
+from advgame.training.batching import Batching
+from advgame.training.minibatch import MinibatchModule
+from advgame.training.trainer import RunTrainer, idle_trainer
+
+WEIGHTS_FORMAT = 1
+WORD_TARGETS = {"insert": "advgame.InsertAdversary", "edit": "advgame.EditAdversary"}
+UNSET: tuple[Any, ...] = (None, AUTO, [], {})
+
+
+@dataclass(frozen=True)
+class NetworkRun:
+    """A module and its data, before any training."""
+
+    module: MinibatchModule
+    data: LightningDataModule
+    batching: Batching
+
+    @classmethod
+    def from_config(cls, config: Config) -> "NetworkRun":
+        """Build everything, and attack one batch, which refuses whatever does not fit."""
+        _refuse_settings_of_filters(config)
+        torch.manual_seed(config.seed)
+        batching = choose_batching(config)
+        data = _datamodule(config)
+        data.trainer = idle_trainer()  # which it may ask for its rank
+        data.prepare_data()
+        data.setup("fit")
+        batch = next(iter(data.train_dataloader()), None)
+        if not (isinstance(batch, list | tuple) and len(batch) >= 2):
+            raise InputError(
+                "the datamodule's batches must be (x, y), (x, y, c+) or (x, y, c+, c−)"
+            )
+        x = as_matrix(batch[0])
+        learner = _player(config.learner, Learner, x.shape[1], default_reg=0.0)
+        adversary = _player(config.adversary, Adversary, x.shape[1], default_reg=DEFAULT_REG)
+        module = batching.module(learner.float(), adversary, config.game)
+        module.game.prepare_(x)
+        with adversary.restoring_parameters():
+            module.attack(batch[0], batch[1])
+        return cls(module, data, batching)
+
+    def train(self, trainer: RunTrainer, folder: Folder) -> tuple[Result, dict[str, Any]]:
+        """Fit and measure the network, and return the result with the content of `result.json`."""
+        limits = self.batching.limits
+        if not self._has("val_dataloader"):
+            limits = limits | {"limit_val_batches": 0}
+        state = self.module.learner.state_dict()
+        trainer.checkpoints.expect(checksum({name: list(t.shape) for name, t in state.items()}))
+        trainer.fit(self.module, limits=limits, datamodule=self.data)
+        result = self.module.result(trainer.checkpoints.interrupted)
+        settings = {
+            "game": str(self.module.game.kind),
+            "learner_reg": self.module.learner.reg,
+            "adversary_reg": self.module.game.adversary.reg,
+        }
+        record: dict[str, Any] = {
+            "status": result.status,
+            "reason": result.reason,
+            "steps": result.steps,
+            "settings": settings,
+            "rigour": HEURISTIC,
+        }
+        for stage, loader in (("validation", "val_dataloader"), ("test", "test_dataloader")):
+            is_measured = result.succeeded and self._has(loader)
+            record[stage] = trainer.measure(stage, self.data) or None if is_measured else None
+        if trainer.processes.is_first:
+            if result.succeeded:
+                self._save_weights(folder)
+            folder.write_result(record)
+            trainer.close_log(settings, {}, result.status)
+        return result, record
+
+    def _has(self, loader: str) -> bool:
+        return getattr(type(self.data), loader) is not getattr(LightningDataModule, loader) or (
+            loader in vars(self.data)  # as `from_datasets` sets them
+        )
+
+    def _save_weights(self, folder: Folder) -> None:
+        state = self.module.learner.state_dict()
+        tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in state.items()}
+        content = safetensors.torch.save(tensors, {"format_version": str(WEIGHTS_FORMAT)})
+        write_bytes(folder.weights, content)
+
+
+def _refuse_settings_of_filters(config: Config) -> None:
+    is_set = {
+        "data.*": config.data != DataOptions(),
+        "tune": config.tune is True,
+        "target_fpr": config.target_fpr != DEFAULT_TARGET_FPR,
+        "tuning.budgets": config.tuning.budgets is not None,
+        "threshold": config.threshold is not None,
+        "costs": {config.costs.learner, config.costs.adversary} != {"uniform"},
+    }
+    key = next((key for key, holds in is_set.items() if holds), None)
+    if key is not None:
+        raise InputError(f"{key} is for data that advgame reads itself, and a datamodule is given")
+
+
+def _datamodule(config: Config) -> LightningDataModule:
+    """The run's `batch_size` and `num_workers` go to the constructor, if they have been given."""
+    settings = dict(config.datamodule or {})
+    if "_target_" not in settings:
+        raise InputError("datamodule needs a _target_, which names its class")
+    parameters = inspect.signature(import_target(settings["_target_"], "datamodule")).parameters
+    for key, unset in (("batch_size", AUTO), ("num_workers", 0)):
+        if getattr(config, key) != unset:
+            if key not in parameters:
+                raise InputError(f"{settings['_target_']} has no argument {key}: leave it out")
+            if settings.setdefault(key, getattr(config, key)) != getattr(config, key):
+                raise InputError(f"{key} and datamodule.{key} differ: give one of them")
+    data = instantiated(settings, "datamodule")
+    if not isinstance(data, LightningDataModule):
+        raise InputError(f"{settings['_target_']} is no lightning.LightningDataModule")
+    return data
+
+
+def _player(config: dict[str, Any], base: Any, n_features: int, default_reg: float) -> Any:
+    """Build a player in the inputs' own units, without the keys that it has only inherited."""
+    arguments = {key: value for key, value in config.items() if value not in UNSET}
+    if not arguments.get("both_classes"):
+        arguments.pop("both_classes", None)
+    target = arguments.pop("_target_", None)
+    target = WORD_TARGETS.get(arguments.pop("words", ""), target)
+    if target is None:
+        raise InputError(
+            f"nothing is known of a datamodule's inputs, so the {base.role} cannot be chosen: name "
+            f"one with {base.role}._target_, as +experiment=digits does"
+        )
+    if config.get("reg") == AUTO:
+        arguments["reg"] = default_reg
+    return Constructor(target, arguments).build(base, n_features)

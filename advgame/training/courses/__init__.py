@@ -1,1 +1,0 @@
-"""What `GameModule` drives: a solver, or the stages of trees."""

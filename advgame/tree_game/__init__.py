@@ -1,1 +1,0 @@
-"""Boosting against the best response of an attacker with a budget of columns."""

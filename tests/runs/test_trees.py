@@ -1,0 +1,253 @@
+"""Boosted trees: the copy of the grower's, a run with its report, and scoring."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import result, table, text, write
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import advgame
+from advgame import InputError
+from advgame.filter.trees.cuts import choose_cuts
+from advgame.methods.trees import booster, grower
+
+QUICK = ("tune=false", "baselines=false")
+
+
+def train(frame, *settings):
+    write("t.csv", frame.to_csv(index=False))
+    return advgame.train("data.path=t.csv", *settings)
+
+
+def soft_and_hard(n=600, seed=0):
+    """`soft` tells the classes apart best, and can be moved."""
+    rng = np.random.default_rng(seed)
+    label = np.arange(n) % 2
+    values = rng.normal(size=(n, 2)) + np.outer(label, [8, 3])
+    return pd.DataFrame(values.round(2), columns=["soft", "hard"]).assign(label=label)
+
+
+@pytest.mark.parametrize("monotone", [False, True])
+def test_the_saved_file_scores_as_the_grower_does(monotone, monkeypatch):
+    rng = np.random.default_rng(0)
+    frame = table(600).assign(
+        amount=lambda t: t.amount.mask(rng.random(600) < np.where(t.label == "fraud", 0.5, 0.1)),
+        shop=np.char.mod("m%d", rng.integers(50, size=600)),
+    )
+    grown = []
+
+    def as_forest(*arguments):
+        grown.append(arguments)
+        return grower.as_forest(*arguments)
+
+    monkeypatch.setattr(booster, "as_forest", as_forest)
+    monkeypatch.setattr(booster, "AVERAGED_SHARE", 0)
+    settings = ("adversary.columns={amount: down, city: both}", f"learner.monotone={monotone}")
+    monkeypatch.setattr("advgame.run.validation.Validation.on_train_epoch_end", lambda *_: None)
+    train(frame, *QUICK, *settings, "max_steps=6", "output_dir=run")
+    model = advgame.load("run")
+    fresh = frame.assign(tries=frame.tries.mask(frame.index % 5 == 0), city=frame.city[::-1].array)
+    cells = model.scorer.grid.cells(model.features(fresh))
+    by_grower = sum(
+        fitted.predict(grower.ranked(cells, orders, columns))
+        for fitted, orders, columns in grown[:6]
+    )
+    bias = model.scorer.forest.value[0]
+    np.testing.assert_allclose(model.decision_function(fresh), bias + by_grower, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_cut_is_a_rows_value(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.lognormal(3, 2, 3000).round(seed) * (rng.random(3000) < 0.3)
+    cuts = choose_cuts(values, 16)
+    assert not set(cuts) & set(values)
+    assert 12 <= len(cuts) < 16
+    assert np.bincount(cuts.searchsorted(values[values > 0])).max() < 200
+
+
+@pytest.mark.draws
+def test_a_default_run_on_a_table(cli, short_baselines):
+    write("t.csv", soft_and_hard().to_csv(index=False))
+    settings = ("adversary.columns={soft: down}", "adversary.change=[0,1]", "max_steps=15")
+    code, out, _ = cli("train", "data.path=t.csv", *settings, "output_dir=run", "target_fpr=0.05")
+    assert (code, result()["status"], result()["certificate"]["converged"]) == (
+        0,
+        "finished",
+        False,
+    )
+    assert "plain boosted trees" in out
+    models = json.loads(Path("run/report.json").read_text())["models"]
+    rivals = ["trees", "frozen_trees", "monotone_trees", "retrained_trees", "clean"]
+    assert list(models) == ["advgame", *rivals]
+    recalls = {
+        name: each["attacks"]["columns"]["matched"]["recall"] for name, each in models.items()
+    }
+    assert recalls["advgame"][1] > 0.8 > 0.3 > recalls["trees"][1]
+    assert recalls["frozen_trees"][0] == recalls["frozen_trees"][1]
+    assert "No equilibrium is claimed" in Path("run/report.html").read_text()
+    costs = EventAccumulator("run/tensorboard").Reload().Scalars("learner/cost")
+    assert len(costs) == 15 and costs[-1].value < costs[0].value
+    assert list(advgame.evaluate("run", "t.csv")["models"]) == ["advgame", *rivals]
+
+
+@pytest.mark.parametrize("additive", [False, True])
+def test_a_resumed_run_ends_where_an_unbroken_one_does(additive):
+    settings = (*QUICK, f"learner.additive={additive}", "adversary.columns={amount: down}")
+    unbroken = train(table(), *settings, "max_steps=5").model
+    train(table(), *settings, "max_steps=2", "output_dir=run")
+    resumed = advgame.train("resume=true", "output_dir=run", "max_steps=5").model
+    assert (
+        resumed.decision_function(table()).tolist() == unbroken.decision_function(table()).tolist()
+    )
+    write("t.csv", table().assign(tries=lambda t: t.tries + (t.index == 7)).to_csv(index=False))
+    with pytest.raises(InputError, match="other data"):
+        advgame.train("resume=true", "output_dir=run")
+
+
+def test_the_order_of_the_columns_changes_no_score():
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 20)).round(1)).add_prefix("x")
+    frame = table().join(noise)
+    settings = (*QUICK, "adversary.columns={'x1*': both, city: both}", "max_steps=4")
+    models = [train(rows, *settings).model for rows in (frame, frame.iloc[:, ::-1])]
+    np.testing.assert_allclose(*(model.decision_function(frame) for model in models))
+
+
+def test_against_an_unlimited_attacker_tuning_finds_monotone_trees():
+    rng = np.random.default_rng(0)
+    flags = rng.random((800, 4)) < 0.5
+    frame = pd.DataFrame(flags * 1).add_prefix("may_").assign(noise=rng.random(800).round(2))
+    frame["label"] = flags[:, 0] & flags[:, 1] | flags[:, 2] & flags[:, 3]  # which no sum can tell
+    settings = ("adversary.columns={'may_*': up}", "adversary.change=[0,all]", "baselines=false")
+    outcome = train(frame, *settings, "max_steps=12")
+    assert outcome.record["settings"]["monotone"]
+    attack = outcome.record["robustness"]["models"]["advgame"]["attacks"]["columns"]
+    assert (attack["rigour"], attack["matched"]["recall"]) == ("exact", [1, 1])
+
+
+def test_a_category_of_many_levels_is_learnt_and_noise_is_not():
+    rng = np.random.default_rng(0)
+    shops, devices = rng.integers(300, size=(2, 6000))
+    frame = pd.DataFrame({"shop": np.char.mod("m%d", shops), "device": np.char.mod("d%d", devices)})
+    frame = frame.assign(
+        x=rng.random(6000).round(3), label=(shops % 7 == 0) ^ (rng.random(6000) < 0.03)
+    )
+    outcome = train(frame, *QUICK, "adversary.columns={x: both}", "max_steps=12")
+    assert outcome.record["test"]["recall"] > 0.7
+    assert outcome.model.explain({"shop": "m7", "device": "d1", "x": 0.5})[0][0][0] == "shop=m7"
+
+
+def test_costs_weigh_the_rows():
+    frame = (
+        soft_and_hard()
+        .drop(columns="soft")
+        .assign(worth=lambda t: np.where((t.label == 1) & (t.hard < 3), 0, 1))
+    )
+    scores = [
+        train(frame, *QUICK, "adversary.change=[0]", key).model.decision_function({"hard": 2.5})
+        for key in ("data.drop=worth", "data.learner_cost=worth")
+    ]
+    assert scores[1] < scores[0]
+
+
+def test_text_is_a_linear_part_beside_the_trees():
+    rng = np.random.default_rng(0)
+    frame = soft_and_hard(300).assign(text=lambda t: [text(spam, rng) for spam in t.label])
+    ladder = ("adversary.add=[0,2]", "adversary.remove=[0,1]", "adversary.change=[0,1]")
+    model = train(frame, *QUICK, *ladder, "adversary.columns={soft: both}", "output_dir=run").model
+    rows = frame[frame.label == 1][:20]
+    weights = dict(zip(model.encoder.vocabulary, model.scorer.slopes, strict=False))
+    assert weights["casino"] > 0
+
+    def edited(words, add, remove):
+        kept = sorted(set(words.replace("é", "e").split()), key=lambda word: weights.get(word, 0))
+        innocent = [word for word in sorted(weights, key=weights.get) if word not in kept]
+        return " ".join(kept[: len(kept) - remove] + [w for w in innocent[:add] if weights[w] < 0])
+
+    rewritten = rows.assign(text=[edited(words, 2, 1) for words in rows.text])
+    values = [*np.arange(-4, 9, 0.02), None]
+    lowest = [
+        model.decision_function([row | {"soft": v} for v in values]).min()
+        for row in rewritten[:4].to_dict("records")
+    ]
+    attacked = model.scorer(advgame.attack(model, rows[:4], "edits_and_columns", 2))
+    np.testing.assert_allclose(attacked, lowest)
+    safe = model.safe_edits(rows[:4])
+    assert ((safe < 4) | (attacked > model.threshold)).all()
+    report = advgame.evaluate("run", "t.csv")
+    assert report["attacks"]["edits_and_columns"]["rigour"] in ("exact", "a proven bound")
+
+
+def test_columns_are_changed_also_where_no_word_is():
+    rng = np.random.default_rng(0)
+    frame = soft_and_hard(200).assign(
+        text=lambda t: [text(rng.random() < 0.5, rng) for _ in t.label]
+    )
+    train(frame, *QUICK, "adversary.add=[0]", "adversary.change=[0,1,2]", "output_dir=run")
+    attacks = advgame.evaluate("run", "t.csv")["models"]["advgame"]["attacks"]
+    recalls = attacks["edits_and_columns"]["saved"]["recall"]
+    assert recalls == attacks["columns"]["saved"]["recall"]
+    assert recalls[2] < recalls[0]
+
+
+def test_scoring_explains_and_guarantees_without_torch_or_scikit_learn():
+    model = train(table(), *QUICK, "target_fpr=0.1", "output_dir=run").model
+    script = (
+        "import sys; from advgame.cli.main import main;"
+        "main(['predict', 'run', 't.csv', '--explain', '--guarantee']);"
+        "assert not {'torch', 'sklearn'} & set(sys.modules)"
+    )
+    process = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+    output = pd.read_csv(write("out.csv", process.stdout))
+    assert list(output) == ["id", "score", "label", "safe_edits", "explanation"]
+    assert output.safe_edits.tolist() == model.safe_edits(table()).tolist()
+    explained = [sum(part for _, part in parts) for parts in model.explain(table(), count=9)]
+    assert "city=(unseen)" in dict(model.explain(table()[:1].assign(city="Rome"), count=9)[0])
+    assert np.ptp(output.score - explained) < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("setting", "kind"),
+    [
+        ("adversary=budget", "trees"),
+        ("learner.depth=2", "trees"),
+        *[
+            (setting, "linear")
+            for setting in ("learner.reg=1", "learner.lower=0", "adversary.reg=1", "game=nash")
+        ],
+        ("adversary=columns", "linear"),
+        ("loss@learner.loss=squared_hinge", "linear"),
+    ],
+)
+def test_auto_follows_what_the_user_has_set(setting, kind):
+    assert (
+        train(
+            table(), *QUICK, "max_steps=50" if kind == "linear" else "max_steps=1", setting
+        ).model.scorer.kind
+        == kind
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        (["learner=trees", "adversary.reg=1"], "priced adversary"),
+        (["learner=trees", "game=nash"], "game is for"),
+        (["learner=linear", "adversary.both_classes=true"], "needs learner=trees"),
+        (["adversary.change=[0,some]"], "adversary.change must"),
+        (["adversary.add=[0,5]"], "no text"),
+        (["learner.bins=999"], "learner.bins"),
+        (["learner=trees", "learner.lower=0"], "learner.lower"),
+        (["learner=linear", "adversary=budget", "adversary.prices={tries: 2}"], "with prices"),
+        (["data.gaps=-1", "adversary.columns={tries: {blank: false}}"], "can make a value missing"),
+        (["learner=trees", "trainer.devices=2"], "one process"),
+    ],
+)
+def test_a_setting_that_does_not_fit_is_refused(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        train(table(), *settings)

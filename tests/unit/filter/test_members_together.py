@@ -1,0 +1,155 @@
+"""A filter's guarantees are the highest of its members' proofs, worked by hand."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from samples import encoder_of
+
+from advgame import Filter, InputError
+from advgame.attacks.words import word_attacks
+from advgame.data.dataset import Records, Schema
+from advgame.data.encoder import EncodedRows
+from advgame.data.tokenisers import TOKENISERS
+from advgame.filter import guarantee
+from advgame.filter.members.linear import LinearScorer, TfidfScorer
+from advgame.filter.members.passage import BestPassage
+from advgame.filter.members.text import TextScorer
+from advgame.filter.operating_points import OperatingPoints
+from advgame.filter.record import TrainingRecord
+
+ENCODER = encoder_of(["cash", "free", "lunch", "notes", "win"])
+NO_LENGTH = {"length": {"median": 1.0, "offset": 1.0, "power": 0.0}}
+
+
+def member(kind, weights, bias=0.0, **alignment):
+    tensors = {"weight": np.array(weights, float), "bias": np.array([bias]), "idf": np.ones(5)}
+    return kind(ENCODER, tensors, NO_LENGTH, **alignment)
+
+
+def filter_of(*members, threshold):
+    record = TrainingRecord(assumed=[], target_fpr=0.01)
+    return Filter(Schema("mail"), list(members), threshold, {}, record)
+
+
+def encoded(*texts):
+    return EncodedRows(Records(TOKENISERS[2].read(texts)))
+
+
+@pytest.mark.parametrize("kind", [LinearScorer, TextScorer])
+@pytest.mark.parametrize(
+    ("threshold", "expected"),
+    [(10, -1), (9.9, 0), (5, 0), (4.9, 1), (2, 1), (1.9, 2), (-0.1, 3), (-1.5, 4), (-1.6, 100)],
+)
+def test_each_edit_takes_the_largest_part_that_is_left(kind, threshold, expected):
+    """The score is 10, and the edits take off 5, 3, 2, 1 and 0.5."""
+    model = filter_of(member(kind, [5, 3, -1, -0.5, 2]), threshold=threshold)
+    assert model.safe_edits(["cash free win"]).tolist() == [expected]
+
+
+def test_each_row_gets_the_count_of_the_member_that_withstands_the_most():
+    first = member(LinearScorer, [5, 5, 0, 0, 0])
+    second = member(LinearScorer, [0, 0, 1, 1, 1], scale=4.0, offset=-1.0)
+    model = filter_of(first, second, threshold=2.5)
+    texts = ["cash free", "lunch notes win", "lunch notes", "other"]
+    assert model.decision_function(texts).tolist() == [10, 11, 7, 0]
+    assert model.safe_edits(texts).tolist() == [1, 2, 1, -1]
+    model.threshold = 3.0
+    assert model.safe_edits(texts).tolist() == [1, 1, 0, -1]
+    assert model.explain(texts, count=1) == [[("cash", 5)], [("lunch", 4)], [("lunch", 4)], []]
+
+
+def test_a_member_without_proofs_adds_flags_and_no_guarantee():
+    proving = member(LinearScorer, [5, 5, 0, 0, 0])
+    plain = member(TfidfScorer, [0, 0, 0, 0, 0], bias=99)
+    model = filter_of(proving, plain, threshold=2.5)
+    assert model.predict(["cash free", "other"]).all()
+    assert model.safe_edits(["cash free", "other"]).tolist() == [1, 0]
+    assert model.safe_pasting(["cash free", "other"]).tolist() == [True, False]
+    alone = filter_of(plain, threshold=2.5)
+    assert (alone.safe_edits("cash").tolist(), alone.safe_pasting("cash").tolist()) == (
+        [0],
+        [False],
+    )
+
+
+@pytest.mark.parametrize("kind", [LinearScorer, TextScorer])
+def test_pasting_adds_the_innocent_words_that_a_text_lacks(kind):
+    whole = member(kind, [5, 3, -1, -2, 2], bias=1)
+    texts = ["cash", "cash lunch", "cash free"]
+    assert filter_of(whole, threshold=3).safe_pasting(texts).tolist() == [False, False, True]
+    assert filter_of(whole, threshold=2.9).safe_pasting(texts).all()
+    protected = np.array([True, True, True, False, True])
+    for editable, count, expected in ((ENCODER.is_word, 1, [4, 3]), (protected, None, [5, 5])):
+        bound = guarantee.pasting_bound(
+            [whole], encoded(*texts[:2]), lambda _, e=editable: e, count
+        )
+        assert bound.scores.tolist() == expected
+        assert bound.bound_kind == ("exact" if kind is LinearScorer else "a proven bound")
+
+
+@pytest.mark.parametrize(("weight", "expected"), [(6, 6 / 6), (-6, -6 / 2)])
+def test_pasting_dilutes_a_positive_sum_and_not_a_negative_one(weight, expected):
+    """The factor is 1 / (n + 1), for 1 word in the text and 5 in all."""
+    length = {"length": {"median": 0.0, "offset": 1.0, "power": 1.0}}
+    whole = replace(member(TextScorer, [weight, 0, 0, 0, 0]), details=length)
+    bound = guarantee.pasting_bound([whole], encoded("cash"), lambda each: each.is_word, None)
+    assert bound.scores.tolist() == [expected]
+
+
+def test_a_passage_withstands_pasting_and_explains_its_own_words():
+    weights = [5, 3, -9, -9, 2]
+    model = filter_of(
+        member(TextScorer, weights), member(BestPassage, weights, 1, offset=-2), threshold=6
+    )
+    texts = ["win lunch cash free free notes", "cash lunch free", "other"]
+    assert model.decision_function(texts).tolist() == [7, 4, 0]
+    assert model.safe_pasting(texts).tolist() == [True, False, False]
+    assert model.safe_edits(texts).tolist() == [0, -1, -1]
+    assert model.explain(texts)[:2] == [[("cash", 5), ("free", 3)], [("cash", 5)]]
+
+
+def test_a_bound_under_attack_is_the_highest_that_is_proven():
+    first = member(LinearScorer, [5, 3, 0, 0, 0])
+    second = member(LinearScorer, [1, 1, 0, 0, 1], scale=2.0, offset=-0.5)
+    plain = member(TfidfScorer, [0, 0, 0, 0, 0], bias=99)
+    rows = encoded("cash free", "cash free win")
+
+    def bound(*members):
+        removing = word_attacks(ENCODER.is_word)["remove"]
+        return guarantee.attack_bound(members, rows, lambda _: removing, budget=1)
+
+    assert (bound(first).scores.tolist(), bound(first).bound_kind) == ([3, 3], "exact")
+    together = bound(first, second, plain, member(BestPassage, [9] * 5))
+    assert (together.scores.tolist(), together.bound_kind) == ([3, 3.5], "a proven bound")
+    assert bound(first, plain).bound_kind == "a proven bound"
+    assert bound(plain) is None
+
+
+def test_a_malformed_message_has_no_bound():
+    whole = member(LinearScorer, [5, 3, 0, 0, 0])
+    rows = encoded(b"Subject: hi\rFrom: a@example.org\r\rcash free", b"Subject: hi\n\ncash free")
+    removing = word_attacks(ENCODER.is_word)["remove"]
+    assert guarantee.attack_bound([whole], rows, lambda _: removing, 1).scores.tolist() == [
+        -np.inf,
+        3,
+    ]
+
+
+def test_a_model_without_words_or_rules_says_that_it_has_no_guarantee():
+    counts = replace(
+        member(LinearScorer, [1] * 5), encoder=replace(ENCODER, word_scales=np.full(5, 2))
+    )
+    with pytest.raises(InputError, match=r"^a guarantee is about words, or columns .* has none$"):
+        guarantee.safe_edits([counts], encoded("cash"), np.ones(1), 0)
+    with pytest.raises(InputError, match=r"^pasting is about words, and this model has none$"):
+        guarantee.safe_pasting([counts], encoded("cash"), 0)
+
+
+def test_a_threshold_is_the_users_own_unless_it_is_that_of_the_models_rate():
+    model = filter_of(member(LinearScorer, [1] * 5), threshold=5.0)
+    assert not model.has_own_threshold
+    model.operating_points = OperatingPoints([0.01, 0.1], [5.0, 2.0])
+    assert not model.has_own_threshold
+    assert not model.at_fpr(0.1).has_own_threshold
+    assert replace(model, threshold=2.0).has_own_threshold
