@@ -1,6 +1,5 @@
 """Tunes, fits and calibrates the baselines, in the workers while the first process goes on."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -58,7 +57,7 @@ class Baselines:
             rows = [_encoded(names[0], _scaled_for(method, each), workers) for each in sets]
             store = FitStore(folder=None if folder is None else folder / names[0], digest=digest)
             tasks.append((names, method, chosen or {}, folds, rows, objective, store))
-        self._results: Iterator[dict[str, FittedBaseline]] = workers.map(_fit_group, tasks)
+        self._results = workers.map_in_background(_fit_group, tasks)
 
     def tuned(self) -> dict[str, Tuned]:
         """Wait for all baselines, and return the settings of each."""

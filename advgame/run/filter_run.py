@@ -91,7 +91,7 @@ class FilterRun:
         prepared = self.prepared
         is_refitted = prepared.final is not prepared.training
         tested_problems = [(method, prepared.training.problem)] if is_refitted else []
-        tested_fits = store.workers.map(_fit_without_strategy, tested_problems)
+        tested_fits = store.workers.map_in_background(_fit_without_strategy, tested_problems)
         tested = saved = self._save(method, fit, store)
         if self.is_first:
             record = replace(record, model=saved.filter)

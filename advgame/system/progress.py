@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -75,3 +76,6 @@ class _Bar(tqdm):
         if not sys.stderr.isatty():
             self.mininterval = PLAIN_INTERVAL
         return super().display(*arguments, **options)
+
+
+_Bar.set_lock(threading.RLock())  # tqdm's own is a semaphore, which a stopped worker would leak

@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
+from pickle import PickleBuffer
 from typing import Any, TypeVar
 
 from advgame.errors import InputError
@@ -19,14 +20,14 @@ START_SECONDS = 4.0  # about what it takes to start the processes and to import 
 class Workers:
     """Up to `count` processes. They start once the work so far has taken as long as that would.
 
-    No result may depend on where its task has run. Another thread pickles the tasks, so their
-    arguments must be left alone until the results are there.
+    No result may depend on where its task has run.
     """
 
     def __init__(self, count: int = 1, start_at_once: bool = False) -> None:
         self.count = count
         self._seconds_alone = START_SECONDS if start_at_once else 0.0
         self._running: list[Any] = []
+        self._warming_up: Iterable[bool] = ()
 
     @classmethod
     def for_jobs(cls, jobs: int) -> "Workers":
@@ -36,9 +37,10 @@ class Workers:
         check_jobs(jobs)
         return cls(cpu_count() if jobs == -1 else jobs)
 
-    def warm_up(self, function: Callable[..., Any]) -> Iterator[bool]:
+    def warm_up(self, function: Callable[..., Any]) -> None:
         """Have the processes, if they are worth it, start now and import what `function` needs."""
-        return self.map(callable, self.count * [(function,)])
+        if self._are_worth_it:
+            self._warming_up = self._in_processes(callable, self.count * [(function,)])
 
     def expect(self, seconds: float) -> None:
         """Count work that is known to come."""
@@ -49,6 +51,12 @@ class Workers:
         if self._are_worth_it:
             return self._in_processes(function, tasks)
         return self._here_at_first(function, iter(tasks))
+
+    def map_in_background(
+        self, function: Callable[..., T], tasks: list[tuple[Any, ...]]
+    ) -> Iterator[T]:
+        """Map over tasks whose arguments this process goes on using meanwhile."""
+        return self.map(function, _snapshot(tasks) if self.count > 1 else tasks)
 
     def map_reversed(
         self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], title: str | None = None
@@ -84,6 +92,8 @@ class Workers:
     def _in_processes(self, function: Callable[..., T], tasks: Iterable[Any]) -> Iterator[T]:
         from joblib import Parallel, delayed, parallel_config  # scoring need not wait for it
 
+        for _ in self._warming_up:  # `stop` would kill the processes over results left unread
+            pass
         with parallel_config("loky", inner_max_num_threads=1, initializer=_set_up_worker):
             parallel = Parallel(self.count, return_as="generator", batch_size=1, max_nbytes=None)
             results = parallel(delayed(_in_worker)(function, *task) for task in tasks)
@@ -94,6 +104,15 @@ class Workers:
 def check_jobs(jobs: int) -> None:
     if jobs < 1 and jobs != -1:
         raise InputError(f"jobs must be 1 or more, or -1 for every core, not {jobs}")
+
+
+def _snapshot(value: T) -> T:
+    """Copy all but the arrays' memory. Another thread pickles tasks, and fails if a cache grows."""
+    import cloudpickle
+
+    buffers: list[PickleBuffer] = []
+    structure = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+    return cloudpickle.loads(structure, buffers=buffers)
 
 
 def _in_worker(function: Callable[..., T], *arguments: Any) -> T:

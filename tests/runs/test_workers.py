@@ -106,3 +106,12 @@ def test_tasks_of_rising_size_begin_with_the_last_and_return_in_order():
     results = workers.Workers().map_reversed(lambda k: begun.append(k) or -k, [(1,), (2,), (3,)])
     assert list(results) == [-1, -2, -3]
     assert begun == [3, 2, 1]
+
+
+def test_a_task_in_the_background_keeps_its_arguments_as_they_were_and_copies_no_array():
+    cache = {"rows": np.arange(1000)}
+    results = workers.Workers(2).map_in_background(dict, [(cache,)])
+    cache["later"] = 1
+    [seen] = results
+    assert seen.keys() == {"rows"}
+    assert np.shares_memory(seen["rows"], cache["rows"])
