@@ -92,7 +92,7 @@ def tokenise(text: str) -> list[str]:
 
 
 def _ascii_words(text: str) -> set[str]:
-    """Do what `_unicode_words` does, several times faster. Most mail is ASCII."""
+    """Return the words of ASCII text, several times faster than `_unicode_words` would."""
     words = set(text.translate(_ASCII_FOLDING).split())
     words.update(sign for sign in _ASCII_SIGNS if sign in text)
     return words

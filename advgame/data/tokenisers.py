@@ -39,7 +39,7 @@ class Tokeniser:
         return self.index(map(self.views, rows))
 
     def read_with(self, workers: Workers, rows: Iterable[Row]) -> Words:
-        """Do the same, in blocks side by side."""
+        """Read texts and raw messages in blocks, side by side."""
         remaining = iter(rows)
         blocks = iter(lambda: list(islice(remaining, BLOCK_ROWS)), [])
         return Words.joined(self.read([]), *workers.map(self.read, zip(blocks)))

@@ -27,7 +27,7 @@ class ColumnNames:
         return matches[0] if matches else None
 
     def find(self, name: str, wanted_as: str) -> str:
-        """Do the same, or refuse. `wanted_as` is the option that names it, such as "data.label"."""
+        """Return the column called `name`, or refuse. `wanted_as` is its key, as "data.label"."""
         column = self.get(name)
         if column is None:
             raise InputError(
@@ -50,7 +50,7 @@ class ColumnNames:
     def match_fields(
         self, names: Collection[str], is_empty: Callable[[str], bool]
     ) -> dict[str, str]:
-        """Do the same, and let an empty `geo` stand for its fields, such as `geo.lat`."""
+        """Match names to columns, where an empty `geo` stands for fields such as `geo.lat`."""
         match = self.match(names)
         for name in set(names) - match.keys():
             parent = name

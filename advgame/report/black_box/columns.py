@@ -15,9 +15,10 @@ UNSEEN_LEVEL = "(never seen)"
 
 
 class ColumnSearch:
-    """It tries values that `frame` holds, the ends of the reach, huge values and missing values.
+    """Searches a table's columns for the changes that lower a model's scores.
 
-    A kind of value on which the model raises an error is left out.
+    It tries values that `frame` holds, the ends of the reach, huge values and missing values. A
+    kind of value on which the model raises an error is left out.
     """
 
     def __init__(

@@ -70,7 +70,7 @@ class FrameEncoder(Encoder):
 
 @dataclass(eq=False, kw_only=True)
 class BlackBox(Scorer):
-    """It proves nothing, and no model file can hold it.
+    """Another library's model. It proves nothing, and no model file can hold it.
 
     Attributes:
         budgets: The sizes of the attack. A search goes through all of them in one pass.

@@ -216,7 +216,7 @@ class Ranking:
         return Sum([self.band_windows(edits), self._entries(offsets, ranks, -ones)])
 
     def band_windows(self, edits: Edits) -> Windows:
-        """Do the same for the ranks of each band, whether the row can edit those words or not."""
+        """Return a 1 for each rank in a row's band, whether the row can edit that word or not."""
         return self._windows(edits.n_full, edits.n_active, torch.ones_like(edits.levels))
 
     # Sums over ranges of ranks. Each has the columns Σ price and Σ price h.

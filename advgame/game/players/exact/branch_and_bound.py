@@ -133,7 +133,7 @@ def _chord_bounds(problem: ResponseProblem, intervals: _Intervals) -> tuple[Tens
 
 
 def _probe_rows(problem: ResponseProblem, rows: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:
-    """Do what `_probe` does for the indexed rows, which may repeat."""
+    """Probe the indexed rows, which may repeat, block by block."""
     block = max(int(PROBED_SHARE * len(problem.clean_margins)), MIN_PROBED)
     knots = []
     costs = []
