@@ -149,10 +149,18 @@ class FilterRun:
             return model
         if earlier.operating_points.rates and _has_same_parameters(earlier, model):
             return replace(earlier, certificate=model.certificate)
-        if earlier.has_own_threshold:
+        if self._has_own_threshold(earlier):
             self.log.say(f"The model keeps the threshold that was set in it, {earlier.threshold:g}")
             return replace(model, threshold=earlier.threshold)
         return model
+
+    def _has_own_threshold(self, model: Filter) -> bool:
+        """A model of format 1 has no operating points to tell its calibrated threshold by."""
+        if model.operating_points.rates:
+            return model.has_own_threshold
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return json.loads(self.folder.result.read_bytes())["threshold"] != model.threshold
+        return False
 
     def _begin_baselines(self, tuning: Tuning | None, saved: Filter) -> Baselines:
         """Without tuning the only baseline is logistic regression, at the game's own λ+."""

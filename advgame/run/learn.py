@@ -111,6 +111,8 @@ def _solve_again(folder: Folder, old: Filter, corrections: Dataset, n_new: int) 
     if not fit.result.succeeded:
         return Learnt(old, len(corrections) - n_new, [], shortfall=fit.result.reason)
 
+    users_members = old.members[len(fit.members) :]
+    model = replace(model, members=[*model.members[: len(fit.members)], *users_members])
     weighted = replace(corrections, extras=corrections.extras | {WEIGHT: game.weights})
     replace_model(folder, model_bytes(model), texts_bytes(weighted))
     spam = EncodedRows(data.records.rows(data.labels & game.training.problem.is_ordinary))

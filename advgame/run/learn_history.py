@@ -47,7 +47,7 @@ def replace_model(folder: Folder, model: bytes, corrections: bytes) -> None:
         folder.corrections: corrections,
         folder.model: model,
     }
-    write_together(contents, private=True)
+    write_together(contents, private=contents.keys() - {folder.model})
     folder.previous_model.chmod(stat.S_IMODE(folder.model.stat().st_mode))
 
 

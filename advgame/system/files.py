@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,17 +16,18 @@ PRIVATE_MODE = 0o600
 def write_bytes(path: Path, content: bytes | memoryview, private: bool = False) -> None:
     """Write a whole file atomically.
 
-    A file that is replaced keeps its permissions. A new `private` one is for its owner alone.
+    A file that is replaced keeps its permissions. A `private` one is for its owner alone, unless
+    the one that it replaces was shared with a group and with nobody else.
     """
-    write_together({path: content}, private)
+    write_together({path: content}, private=[path] if private else [])
 
 
-def write_together(contents: Mapping[Path, bytes | memoryview], private: bool = False) -> None:
+def write_together(contents: Mapping[Path, bytes | memoryview], private: Collection[Path]) -> None:
     """Write several files as `write_bytes` does. If one cannot be written, none is changed."""
     drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.part") for path in contents}
     try:
         for path, draft in drafts.items():
-            _write_draft(draft, path, contents[path], private)
+            _write_draft(draft, path, contents[path], path in private)
         for path, draft in drafts.items():  # renaming needs no room on the disk
             draft.replace(path)
     except OSError as error:
@@ -65,6 +66,8 @@ def _write_draft(draft: Path, path: Path, content: bytes | memoryview, private: 
         os.fsync(file.fileno())
     if replaced is not None:
         _take_permissions(draft, replaced)
+        if private and replaced.st_mode & stat.S_IROTH:
+            draft.chmod(PRIVATE_MODE)
 
 
 def _take_permissions(draft: Path, replaced: os.stat_result) -> None:

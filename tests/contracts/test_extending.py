@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pytest
 import torch
-from samples import HAM, SPAM, mail_folders, table, write
+from samples import HAM, SPAM, mail_folders, message, table, write
 from scipy import sparse
 
 import advgame
@@ -162,7 +162,8 @@ class Blocklist(Member):
 
 
 def test_a_new_member(monkeypatch):
-    old = advgame.train(f"data.path={mail_folders(n=120)}", "tune=false", "baselines=false").model
+    settings = ("tune=false", "baselines=false", "output_dir=run")
+    old = advgame.train(f"data.path={mail_folders(n=120)}", *settings).model
     is_listed = np.array(old.feature_names) == "lunch"
     blocklist = Blocklist(old.encoder, {"is_listed": 1.0 * is_listed}, scale=90.0, offset=-50.0)
     with pytest.raises(advgame.InputError, match="blocklist"):
@@ -177,3 +178,7 @@ def test_a_new_member(monkeypatch):
     assert new.safe_edits(texts).tolist() == [old.safe_edits(texts)[0], 0, -1]
     assert new.safe_pasting(texts).tolist() == [True, False, False]
     assert advgame.evaluate("new.safetensors", "mail")["models"]["advgame"]["fpr"] > 0.3
+
+    advgame.save(new, "run/model.safetensors")
+    learnt = advgame.learn("run", spam=[write("a.eml", message("agenda word1 word2"))]).model
+    assert [member.kind for member in learnt.members] == [member.kind for member in new.members]

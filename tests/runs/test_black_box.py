@@ -38,6 +38,15 @@ def test_a_function_of_a_table_is_attacked_within_the_rules(rows):
     assert "your model" in Path("out/report.html").read_text()
 
 
+def test_legitimate_rows_raise_their_scores_if_both_classes_adapt(rows):
+    adversary = {"columns": {"tries": {"reach": 1, "blank": False}}, "both_classes": True}
+    report = advgame.evaluate(lambda frame: frame.tries, rows, adversary=adversary, threshold=2.5)
+    tries = table().query("label == 'legit'").tries
+    fprs = report["models"]["advgame"]["attacks"]["columns"]["saved"]["fpr"]
+    assert fprs[:2] == [(tries > 2.5).mean(), (tries + 1 > 2.5).mean()]
+    assert fprs[0] < fprs[1]
+
+
 def test_gaps_and_huge_values_are_tried(rows):
     def recall(score):
         report = advgame.evaluate(

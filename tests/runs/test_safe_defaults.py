@@ -94,6 +94,11 @@ IDENTIFIERS = {
     "user": "pat{:02}@example.org",
     "origin": "192.0.2.1{:02}",
     "ship_to": "1{:02} Baker Street",
+    "billing": "Flat 2, 1{:02} Elm Court, Leeds",
+    "instrument": "visa 40024509698230{:02}",
+    "amex": "3051 907188 242{:02}",
+    "reach": "06 02 08 14 {:02}",
+    "beneficiary": "ACC-00114697{:02}",
 }
 
 
@@ -101,19 +106,27 @@ def test_no_level_that_names_a_person_is_stored_unless_its_column_is_listed():
     people = np.random.default_rng(0).integers(12, size=240)
     columns = {name: [form.format(k) for k in people] for name, form in IDENTIFIERS.items()}
     frame = table(240).assign(**columns, plan=[f"{12 * (1 + k % 3)} months gold" for k in people])
+    frame["app_version"] = [f"3.1.0.{k % 3}" for k in people]
+    frame["account_tier"] = [f"{10000 * (k % 3)}-{10000 * (k % 3 + 1)}" for k in people]
     frame.to_parquet("rows.parquet")
     model = advgame.train("data.path=rows.parquet", "data.categorical=USER", *QUICK).model
     levels = [name for name in model.feature_names if "=" in name and "(rare)" not in name]
-    assert {level.partition("=")[0] for level in levels} == {"city", "plan", "user"}
+    assert {level.partition("=")[0] for level in levels} == {
+        "city",
+        "plan",
+        "user",
+        "app_version",
+        "account_tier",
+    }
 
 
 def test_a_password_and_a_card_that_a_reply_quotes_are_not_stored():
-    secret = "your password is hunter2xq, card 4539 1488 0343 6467 or 4539148803436467 at the zoo"
+    secret = "zoo password hunter2xq or Xy7#kQ9z, card 4539 1488 0343 6467 or 4539148803436467"
     write("mail/easy-ham-1/a.msg", message(secret, 10))
     write("mail/easy-ham-1/b.msg", message(f"Thanks!\n> {secret}", 11))
     words = mail_run().model.feature_names
     assert {"zoo", "word12"} <= set(words)
-    assert {"hunter2xq", "4539", "0343", "4539148803436467"}.isdisjoint(words)
+    assert {"hunter2xq", "xy7", "kq9z", "4539", "0343", "4539148803436467"}.isdisjoint(words)
 
 
 def test_files_that_show_rows_are_for_their_owner_alone():
@@ -123,6 +136,15 @@ def test_files_that_show_rows_are_for_their_owner_alone():
     for name in ("run/report.html", "run/report.json", "run/left_out.csv", "later/report.html"):
         assert stat.S_IMODE(Path(name).stat().st_mode) == 0o600
     assert Path("run/model.safetensors").stat().st_mode & stat.S_IROTH
+
+
+def test_resuming_makes_a_report_private_that_everyone_could_read():
+    advgame.train(f"data.path={mail_folders()}", "baselines=false", "output_dir=run")
+    Path("run/report.html").chmod(0o644)
+    Path("run/result.json").chmod(0o640)
+    advgame.train("resume=true", "output_dir=run")
+    assert stat.S_IMODE(Path("run/report.html").stat().st_mode) == 0o600
+    assert stat.S_IMODE(Path("run/result.json").stat().st_mode) == 0o640
 
 
 # Corrections.
@@ -212,6 +234,18 @@ def test_a_library_that_decides_how_text_is_read_has_one_allowed_version(name):
 # Labels.
 
 
+def test_copies_in_a_maildirs_inbox_cast_no_doubt_on_it_and_one_misfiled_notice_takes_none_out():
+    rng = np.random.default_rng(0)
+    spam = [message(text(True, rng), day) for day in range(40)]
+    ham = [message(text(False, rng), day) for day in range(60)]
+    notices = [message("your build has passed", day) for day in range(6)]
+    for place, messages in (("", ham + spam[:20] + notices), (".Junk", spam + notices[:1])):
+        for k, raw in enumerate(messages):
+            write(Path("Maildir", place, "cur", f"{k}.host:2,S"), raw)
+    model = advgame.train("data.path=Maildir", *QUICK).model
+    assert model.training["rows"].startswith("41 positive and 66 negative")
+
+
 def test_ham_that_is_a_copy_of_a_spam_is_left_out_and_listed():
     rng = np.random.default_rng(0)
     spam = [message(text(True, rng), day) for day in range(40)]
@@ -236,6 +270,8 @@ def test_ham_that_is_a_copy_of_a_spam_is_left_out_and_listed():
         (".Stuff", True, True),
         (".Stuff", False, False),
         (".Fraud team", False, False),
+        (".Missed calls", False, False),
+        (".Learn.Spanish", False, False),
     ],
 )
 def test_a_folder_whose_name_or_content_is_doubtful_is_asked_about(
@@ -247,6 +283,7 @@ def test_a_folder_whose_name_or_content_is_doubtful_is_asked_about(
             write(Path("Maildir", place, "cur", f"{k}.host:2,S"), message(text(is_spam, rng), k))
     code, _, err = cli("train", "data.path=Maildir", *QUICK)
     assert (code, f"{folder!r} would train as legitimate" in err) == (3 * is_asked, is_asked)
+    assert "'Maildir' would" not in err
     if is_asked:
         model = advgame.train("data.path=Maildir", f"data.positive=[{folder}]", *QUICK).model
         assert model.training["rows"].startswith("52 positive and 40 negative")

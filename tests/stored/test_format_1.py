@@ -141,3 +141,10 @@ def test_a_boosting_classifier_that_was_pickled_by_the_release_predicts():
     expected = fitted.decision_function(x)
     fitted.lean_ = vars(fitted).pop("majority_sign_")
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(fitted)).decision_function(x), expected)
+
+
+def test_resuming_keeps_a_threshold_that_was_set_by_hand(stored_runs):
+    model = advgame.load("text")
+    model.threshold = 7.0
+    advgame.save(model, "text/model.safetensors")
+    assert advgame.train("resume=true", "output_dir=text").model.threshold == 7
