@@ -29,6 +29,11 @@ tuning:
   rows_per_class: 5000
 target_fpr: 0.01
 threshold: null
+
+plain_share: null  # auto for the default filter, and otherwise 0
+length_power: auto
+attack_scale: auto
+
 baselines: true
 
 output_dir: null

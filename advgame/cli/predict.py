@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import sys
+import textwrap
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from advgame.filter.stream import Verdict
 
 MAX_DEFAULT_JOBS = 4
+MAX_PASSAGE_CHARACTERS = 200
 SPELLINGS = {True: "true", False: "false", None: None}
 
 logger = logging.getLogger(__name__)
@@ -67,7 +69,9 @@ def _parser() -> Parser:
         "files or folders, or - for one message on standard input",
     )
     parser.add_argument(
-        "--explain", action="store_true", help="add the words or columns that decided"
+        "--explain",
+        action="store_true",
+        help="add the member, and the words or columns, that decided",
     )
     parser.add_argument(
         "--guarantee", action="store_true", help="add what each row provably withstands"
@@ -119,7 +123,7 @@ def _table(
             outcome = rule.outcome(verdict.score)
             tally.last_exit_code = outcome.value
             label = labels[outcome.name]
-            explanation = "; ".join(f"{name} ({part:+.3g})" for name, part in verdict.reasons)
+            explanation = _explanation(verdict) if args.explain else None
         row: list[Any] = [verdict.id, verdict.score, label]
         if args.guarantee:
             row.append(verdict.safe_edits)
@@ -128,3 +132,12 @@ def _table(
         yield [*row, explanation] if args.explain else row
     if tally.rows == 0:
         yield header
+
+
+def _explanation(verdict: "Verdict") -> str:
+    parts = [*verdict.reasons, ("the rest", verdict.rest)]
+    listed = "; ".join(f"{name} ({part:+.3g})" for name, part in parts)
+    if verdict.passage is None:
+        return f"{verdict.member}: {listed}"
+    passage = textwrap.shorten(verdict.passage, MAX_PASSAGE_CHARACTERS, placeholder=" …")
+    return f"{verdict.member} “{passage}”: {listed}"

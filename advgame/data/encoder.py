@@ -26,6 +26,8 @@ RARE = "(rare)"  # the level that stands for all those that a model does not hol
 NO_LEVEL = -1
 MAX_DENSE_LEVELS = 100
 SCALE_DIGITS = 2
+MAX_FIGURE_DIGITS = 4
+LONG_TEXT_WORDS = 100  # distinct ones. Text messages have fewer
 SHOWN_DECIMALS = 9  # which hides the rounding error of scaling a number and back
 MISSING_MARGIN = 1e-9  # sets the feature of a missing value apart from that of any value
 
@@ -60,6 +62,8 @@ class Encoder:
         distinct = without_copies(records)
         is_text = records.words.views is not None  # and no numbered features
         scales = _word_scales(distinct, drops_secrets=rules.drops_secrets and is_text)
+        if rules.drops_figures and is_text and _may_hold_tables(distinct):
+            scales = {word: scale for word, scale in scales.items() if not _is_figure(word)}
         vocabulary = in_order(set(scales), like=records.words)
         encoder = cls(
             vocabulary=vocabulary,
@@ -262,7 +266,11 @@ class Encoder:
         """Return the features of all the rows' views, which is what a filter scores."""
         words = records.words
         if words.views is None:
-            return FeatureViews.one_each(self.transform(records))
+            views = FeatureViews.one_each(self.transform(records))
+            if not self.vocabulary:
+                return views
+            spellings = words.spellings(words.presence.indices, words.presence.indptr)
+            return replace(views, spellings=spellings)
         views = words.read_by(self.lexicon)
         return replace(views, x=self._beside_columns(views.x, records, views.view_rows))
 
@@ -361,6 +369,16 @@ def _word_scales(distinct: Records, drops_secrets: bool) -> dict[str, float]:
             if not is_marker(word):
                 scales[word] = max(scale, scales.get(word, 0.0))
     return scales
+
+
+def _is_figure(word: str) -> bool:
+    """A table of figures holds most short numbers, so their weights would add up in it."""
+    return word.isdigit() and len(word) <= MAX_FIGURE_DIGITS
+
+
+def _may_hold_tables(records: Records) -> bool:
+    longest = np.diff(records.words.presence.indptr).max(initial=0)
+    return max(records.shard.ranks.gathered(longest)) >= LONG_TEXT_WORDS
 
 
 def _rounded_up(largest: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Dividing a text's score by its length."""
+"""What a text's length does to its score."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from advgame.system.process_group import ProcessGroup
+
 OFFSET = 50.0  # words that every text is taken to have more, so that the shortest do not dominate
-POWER = 0.35  # by forward validation. A larger one lets added words dilute more
+POWER = 0.35  # a larger one lets added words dilute more
+ENOUGH_WORDS = 20  # about twice a signature's
 
 
 @dataclass(frozen=True)
@@ -19,9 +22,9 @@ class LengthFactor:
     power: float = POWER
 
     @classmethod
-    def for_counts(cls, word_counts: np.ndarray) -> "LengthFactor":
+    def for_counts(cls, word_counts: np.ndarray, power: float = POWER) -> "LengthFactor":
         """Return the factor that is 1 for the median row."""
-        return cls(float(np.median(word_counts)))
+        return cls(float(np.median(word_counts)), power=power)
 
     def __call__(self, n_words: Any) -> Any:
         """Take an array or a tensor."""
@@ -30,3 +33,29 @@ class LengthFactor:
     def scaled(self, x: Any) -> sparse.csr_array:
         """Return rows of word presence, each multiplied by its factor."""
         return sparse.csr_array(x * self(x.sum(axis=1))[:, None])
+
+
+@dataclass(frozen=True)
+class FewWordsDiscount:
+    """Draws the score of a text with fewer than `enough` words towards a `neutral` one.
+
+    Such a text would otherwise score about the intercept, which may lie above the threshold. The
+    defaults change no score.
+    """
+
+    enough: float = 0.0
+    neutral: float = 0.0
+
+    @classmethod
+    def fit(
+        cls, scores: np.ndarray, n_words: np.ndarray, y: np.ndarray, ranks: ProcessGroup
+    ) -> "FewWordsDiscount":
+        """Take the median legitimate score as neutral. Where spam is short, fewer words do."""
+        enough = min(ENOUGH_WORDS, float(np.median(ranks.joined(n_words[y]))) / 2)
+        return cls(enough, round(float(np.median(ranks.joined(scores[~y]))), 2))
+
+    def factor(self, n_words: Any) -> Any:
+        return np.minimum(1, (n_words + 1) / (self.enough + 1))
+
+    def __call__(self, scores: np.ndarray, n_words: Any) -> np.ndarray:
+        return self.neutral + (scores - self.neutral) * self.factor(n_words)

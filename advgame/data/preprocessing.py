@@ -13,10 +13,14 @@ class Preprocessing:
         tokeniser: The version by which text and mail are read.
         bounds_numbers: Heavy tails are compressed, and values are clipped to the attacker's range.
         drops_secrets: Passwords, card numbers and the like become no features.
+        drops_figures: Nor do short numbers, unless every text is short.
+        discounts_few_words: A nearly empty text scores about as a legitimate one does.
         checks_labels: Doubtful labels are asked about, and ham that copies a spam is left out.
     """
 
     tokeniser: int = LATEST_TOKENISER
     bounds_numbers: bool = True
     drops_secrets: bool = True
+    drops_figures: bool = True
+    discounts_few_words: bool = True
     checks_labels: bool = True

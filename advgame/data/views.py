@@ -70,6 +70,18 @@ class TokenViews:
 
 
 @dataclass(frozen=True)
+class Spellings:
+    """The words of letters that each view holds, whether a model knows them or not.
+
+    `letters` has the distinct words, parted by spaces. `occurrences` is views × those words, with
+    an entry for each time that a word occurs.
+    """
+
+    occurrences: sparse.csr_array
+    letters: str
+
+
+@dataclass(frozen=True)
 class FeatureViews:
     """`x` has the features of every view. `row_starts` are as in `TokenViews`.
 
@@ -77,12 +89,14 @@ class FeatureViews:
         is_literal: For each view, whether its words are read without regard to their neighbours.
         order: Each view's known words as features, with `NO_WORD` between two pieces of text. It is
             None if the data has no order.
+        spellings: None if the data has no words.
     """
 
     x: Any
     row_starts: np.ndarray
     is_literal: np.ndarray
     order: TokenViews | None = None
+    spellings: Spellings | None = None
 
     @classmethod
     def one_each(cls, x: Any) -> "FeatureViews":
@@ -100,12 +114,24 @@ class FeatureViews:
     def rows(self, index: np.ndarray) -> "FeatureViews":
         """Keep the rows that a mask or an index array names."""
         views, row_starts = _segments(self.row_starts, index)
-        order = None if self.order is None else self.order.rows(index)
-        return FeatureViews(self.x[views], row_starts, self.is_literal[views], order)
+        return self._keeping(views, row_starts)
+
+    def only(self, views: np.ndarray) -> "FeatureViews":
+        """Keep the indexed views, each as a row of its own."""
+        return self._keeping(views, np.arange(len(views) + 1))
+
+    def _keeping(self, views: np.ndarray, row_starts: np.ndarray) -> "FeatureViews":
+        order = spellings = None
+        if self.order is not None:
+            places, view_starts = _segments(self.order.view_starts, views)
+            order = TokenViews(self.order.tokens[places], view_starts, row_starts)
+        if self.spellings is not None:
+            spellings = replace(self.spellings, occurrences=self.spellings.occurrences[views])
+        return FeatureViews(self.x[views], row_starts, self.is_literal[views], order, spellings)
 
     def unordered(self) -> "FeatureViews":
-        """Leave out the order of the words, which is large, and which only passages need."""
-        return replace(self, order=None)
+        """Leave out the order and the spellings, which are large, and which no baseline needs."""
+        return replace(self, order=None, spellings=None)
 
     def highest(self, view_scores: np.ndarray) -> np.ndarray:
         """Return the index of each row's highest view, or of the first of its highest."""

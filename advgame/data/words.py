@@ -15,7 +15,7 @@ from advgame.data.text.evidence import is_evidence
 from advgame.data.text.lexicon import Lexicon
 from advgame.data.text.spelt_out import JOINED
 from advgame.data.text.tokens import BREAK, GUESSED, IN_CONTEXT, is_marker
-from advgame.data.views import NO_WORD, FeatureViews, TokenViews
+from advgame.data.views import NO_WORD, FeatureViews, Spellings, TokenViews
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,21 @@ class Words:
         ]
         is_literal = ~views.holds((self.vocabulary == IN_CONTEXT) | (self.vocabulary == GUESSED))
         order = views.translated(*self._table(used, features))
-        return FeatureViews(presence, views.row_starts, is_literal, order)
+        spellings = self.spellings(views.tokens, views.view_starts)
+        return FeatureViews(presence, views.row_starts, is_literal, order, spellings)
+
+    def spellings(self, tokens: np.ndarray, view_starts: np.ndarray) -> Spellings:
+        """Return the words of letters among some views' tokens."""
+        used = self._used(tokens)
+        used = used[np.fromiter(map(str.isalpha, self.vocabulary[used]), bool, len(used))]
+        column_of = np.full(len(self.vocabulary), -1, np.int32)
+        column_of[used] = np.arange(len(used))
+        columns = column_of[tokens]
+        places = np.flatnonzero(columns >= 0)
+        offsets = places.searchsorted(view_starts).astype(np.int32)
+        entries = (np.ones(len(places), bool), columns[places], offsets)
+        occurrences = sparse.csr_array(entries, (len(view_starts) - 1, len(used)))
+        return Spellings(occurrences, " ".join(self.vocabulary[used]))
 
     def likeliest_read_by(self, lexicon: Lexicon) -> sparse.csr_array:
         """Return `presence` in the lexicon's columns."""

@@ -87,10 +87,10 @@ def aligned(members: Sequence[Member], legitimate: np.ndarray) -> list[Member]:
     member's units. A tail rests on many rows, where a high quantile would rest on a single one.
     """
     first = replace(members[0], scale=1.0, offset=0.0)
-    first_start, first_excess = _tail(legitimate[0])
+    first_start, first_excess = tail_of(legitimate[0])
     others = []
     for member, scores in zip(members[1:], legitimate[1:], strict=True):
-        start, excess = _tail(scores)
+        start, excess = tail_of(scores)
         ratio = first_excess / excess if min(first_excess, excess) > TIE_MARGIN else 1.0
         scale = _rounded(ratio, ratio)
         offset = first_start + first_excess * np.log(member.share / first.share) - scale * start
@@ -134,7 +134,7 @@ def outlying_folds(members: Sequence[Member], folds: Sequence[Scores], fpr: floa
     return [place for place in worst_first if is_costly and cuts[place] >= cut_of(legitimate)]
 
 
-def _tail(scores: np.ndarray) -> tuple[float, float]:
+def tail_of(scores: np.ndarray) -> tuple[float, float]:
     """Return u, the score below the highest few, and β, their mean excess over it."""
     ordered = np.sort(scores[np.isfinite(scores)])
     n_tail = min(max(MIN_TAIL_ROWS, int(TAIL_SHARE * len(scores))), len(ordered) - 1)

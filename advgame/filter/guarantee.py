@@ -67,11 +67,13 @@ def pasting_bound(
     rows: EncodedRows,
     editable_in: Callable[[Encoder], np.ndarray],
     count: int | None,
+    n_misspelt: int = 0,
 ) -> WorstCase | None:
     """Return the scores below which pasted words take no row, if any member proves some."""
 
     def bound_of(member: Member) -> WorstCase | None:
-        return member.pasting_bound(rows.views(member.encoder), editable_in(member.encoder), count)
+        editable = editable_in(member.encoder)
+        return member.pasting_bound(rows.views(member.encoder), editable, count, n_misspelt)
 
     return _highest(members, bound_of)
 

@@ -16,6 +16,23 @@ from advgame.filter.record import TrainingRecord
 from advgame.filter.rows import read_rows
 
 
+@dataclass(frozen=True)
+class Explanation:
+    """Why a row has its score.
+
+    Attributes:
+        member: The kind of the member that scores it highest.
+        reasons: The features that weigh the most there.
+        rest: What all else adds, so that it and the reasons sum to the score.
+        passage: The known words of the passage, if that member scores one.
+    """
+
+    member: str
+    reasons: Reasons
+    rest: float
+    passage: str | None
+
+
 @dataclass
 class Filter:
     """Scores new rows by the highest of its members, and flags those above `threshold`.
@@ -108,7 +125,7 @@ class Filter:
 
     def explain(self, rows: Any, count: int = 5) -> list[Reasons]:
         """Return for each row the features that weigh the most in its highest member."""
-        return self.reasons(self._read(rows), count)
+        return [each.reasons for each in self.explanations(self._read(rows), count)]
 
     def features(self, rows: Any) -> Any:
         """Return the matrix that the learner sees, with the columns `feature_names`.
@@ -128,16 +145,20 @@ class Filter:
             [member.aligned(member.scores(rows.views(member.encoder))) for member in self.members]
         )
 
-    def reasons(self, rows: EncodedRows, count: int = 5) -> list[Reasons]:
+    def explanations(self, rows: EncodedRows, count: int = 5) -> list[Explanation]:
         """Explain each row that has been read, by the member that scores it highest."""
-        deciding = self.member_scores(rows).argmax(axis=0)
-        reasons: dict[int, Reasons] = {}
+        scores = self.member_scores(rows)
+        deciding = scores.argmax(axis=0)
+        explanations: dict[Any, Explanation] = {}
         for place in np.unique(deciding):
             member = self.members[place]
             decided = np.flatnonzero(deciding == place)
-            explained = member.explain(rows.views(member.encoder).rows(decided), count)
-            reasons.update(zip(decided, explained, strict=True))
-        return [reasons[row] for row in range(len(deciding))]
+            views = rows.views(member.encoder).rows(decided)
+            parts = zip(decided, member.explain(views, count), member.passages(views), strict=True)
+            for row, reasons, passage in parts:
+                rest = float(scores[place, row] - sum(part for _, part in reasons))
+                explanations[row] = Explanation(member.kind, reasons, rest, passage)
+        return [explanations[row] for row in range(len(deciding))]
 
     def _read(self, rows: Any) -> EncodedRows:
         records = read_rows(rows, self.schema).whole_records()

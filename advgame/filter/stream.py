@@ -26,7 +26,11 @@ STDIN = "-"
 
 @dataclass(frozen=True)
 class Verdict:
-    """One row's result. A row that cannot be read has a `problem`, and no score or flag."""
+    """One row's result. A row that cannot be read has a `problem`, and no score or flag.
+
+    With `explain`, it names the `member` that decided, any `passage` that this one scored, its
+    weightiest `reasons`, and the `rest` of the score.
+    """
 
     id: str
     score: float | None = None
@@ -35,6 +39,9 @@ class Verdict:
     problem: str | None = None
     safe_edits: int | None = None
     safe_pasting: bool | None = None
+    member: str | None = None
+    passage: str | None = None
+    rest: float | None = None
 
 
 def score_files(
@@ -102,7 +109,7 @@ def _score_batch(
 ) -> Iterator[Verdict]:
     rows = EncodedRows(batch.records)
     scores = model.score(rows)
-    reasons = model.reasons(rows) if explain else None
+    explanations = model.explanations(rows) if explain else None
     edits = pasting = [None] * len(scores)
     if guarantee:
         edits = safe_edits(model.members, rows, scores, model.threshold).tolist()
@@ -120,9 +127,9 @@ def _score_batch(
                 id=row_id,
                 score=score,
                 flagged=score > model.threshold,
-                reasons=reasons[row] if reasons else [],
                 safe_edits=edits[row],
                 safe_pasting=pasting[row],
+                **(vars(explanations[row]) if explanations else {}),
             )
 
 

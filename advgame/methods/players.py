@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from advgame.data.length import LengthFactor
+from advgame.data.length import FewWordsDiscount, LengthFactor
 from advgame.filter.members.member import Member
 from advgame.filter.members.passage import BestPassage
 from advgame.filter.members.scorer import Scorer
@@ -14,9 +14,8 @@ from advgame.game.players.adversary import Adversary
 from advgame.game.players.learner import Learner
 from advgame.methods.learners.spec import LearnerSpec
 from advgame.methods.problem import Problem
+from advgame.methods.threats.budget import BudgetThreat
 from advgame.methods.threats.threat import ThreatModel
-
-PASSAGE_SHARE = 0.25  # of the allowed false positives, by forward validation
 
 
 @dataclass(frozen=True)
@@ -56,17 +55,20 @@ def members_of(
     length = _length_factor(spec, threat, problem)
     if length is None:
         return [scorer]
-    parameters = (problem.encoder, scorer.tensors, {"length": asdict(length)})
-    if not problem.has_word_order:
-        return [TextScorer(*parameters)]
-    return [
-        TextScorer(*parameters, share=1 - PASSAGE_SHARE),
-        BestPassage(*parameters, share=PASSAGE_SHARE),
-    ]
+    details = {"length": asdict(length)}
+    passages = [BestPassage(problem.encoder, scorer.tensors, details)]
+    if problem.discounts_few_words:
+        scores = scorer(length.scaled(problem.x))
+        discount = FewWordsDiscount.fit(
+            scores, problem.x.sum(axis=1), problem.y, problem.shard.ranks
+        )
+        details = details | {"discount": asdict(discount)}
+    text = TextScorer(problem.encoder, scorer.tensors, details)
+    return [text, *passages] if problem.has_word_order else [text]
 
 
 def _length_factor(spec: LearnerSpec, threat: ThreatModel, problem: Problem) -> LengthFactor | None:
     """Only a linear score can be divided by length and still be attacked exactly."""
-    if not (threat.divides_by_length and spec.is_linear):
+    if not (isinstance(threat, BudgetThreat) and spec.is_linear):
         return None
-    return LengthFactor.for_counts(problem.word_counts)
+    return LengthFactor.for_counts(problem.word_counts, threat.length_power)

@@ -20,12 +20,25 @@ from advgame.system.workers import Workers
 
 
 @dataclass(frozen=True)
+class Texts:
+    """The likeliest view of each row, and whether it is the first of all rows with its text."""
+
+    views: FeatureViews
+    is_distinct: np.ndarray
+
+    def rows(self, index: np.ndarray) -> "Texts":
+        return Texts(self.views.rows(index), self.is_distinct[index])
+
+
+@dataclass(frozen=True)
 class Problem:
     """All that one fit needs. The encoder comes from these rows alone.
 
     Attributes:
         name: Tells these rows from all others of the run.
         has_word_order: Whether the rows that will be scored have passages.
+        discounts_few_words: As in `Preprocessing`.
+        texts: Only if a plain member is to be trained.
         n_corrections: The last rows, which weigh whatever it takes to get them right as they are.
         shard: Where ranks share the rows, which of them these are.
     """
@@ -38,6 +51,8 @@ class Problem:
     adversary_costs: np.ndarray
     attacks: AttackSuite
     has_word_order: bool = False
+    discounts_few_words: bool = True
+    texts: Texts | None = None
     n_corrections: int = 0
     shard: Shard = EVERYTHING
 
@@ -76,6 +91,7 @@ class Problem:
             y=self.y[rows],
             learner_costs=self.learner_costs[rows],
             adversary_costs=self.adversary_costs[rows],
+            texts=None if self.texts is None else self.texts.rows(rows),
             n_corrections=int((~self.is_ordinary[rows]).sum()),
             shard=shard,
         )
@@ -96,7 +112,10 @@ class Fold:
 
     def unordered(self) -> "Fold":
         return replace(
-            self, positives=self.positives.unordered(), negatives=self.negatives.unordered()
+            self,
+            problem=replace(self.problem, texts=None),
+            positives=self.positives.unordered(),
+            negatives=self.negatives.unordered(),
         )
 
 
@@ -135,6 +154,7 @@ class TrainingSet:
     Attributes:
         name: Tells these rows from all others of the run.
         listed: The categories that the user has named, which may hold identifiers.
+        keeps_texts: Whether its problems have `texts`.
         n_corrections: The last rows. They were picked for being wrong, so they never validate.
         validation: Rows that are kept from training. They then make the only fold.
     """
@@ -147,6 +167,7 @@ class TrainingSet:
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     listed: frozenset[str] = frozenset()
     is_scaled: bool = True
+    keeps_texts: bool = False
     n_corrections: int = 0
     validation: Dataset | None = None
 
@@ -235,6 +256,12 @@ class TrainingSet:
         has_both_classes = len(np.unique(rows.whole_labels)) == 2
         return Fold(problem, views.rows(rows.labels), views.rows(~rows.labels), has_both_classes)
 
+    def _texts(self, data: Dataset, encoder: Encoder) -> Texts:
+        views = self.views if data is self.data else encoder.transform_views(data.records)
+        groups = data.records.text_groups
+        is_distinct = data.shard.own(groups == np.arange(len(groups)))
+        return Texts(views.only(views.row_starts[:-1]), is_distinct)
+
     def _problem(self, name: str, data: Dataset, encoder: Encoder, n_corrections: int) -> Problem:
         return Problem(
             name=name,
@@ -245,6 +272,8 @@ class TrainingSet:
             adversary_costs=self.costs.adversary_factors(data),
             attacks=self.threat.attacks(encoder),
             has_word_order=data.records.words.views is not None,
+            discounts_few_words=self.preprocessing.discounts_few_words,
+            texts=self._texts(data, encoder) if self.keeps_texts and encoder.vocabulary else None,
             n_corrections=n_corrections,
             shard=data.shard,
         )

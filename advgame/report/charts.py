@@ -9,6 +9,7 @@ from advgame.attacks.attack import ALL
 from advgame.report.pages import chart, style
 from advgame.report.report import Report
 from advgame.report.sweep import PASTE, RATIONAL
+from advgame.report.trade_off import TradeOff
 
 RECALL_RANGE = (-0.02, 1.02)  # a little wider than 0 to 1, so that markers are not cut off
 LOWEST_FPR = 1e-3
@@ -36,6 +37,21 @@ def attack_chart(report: Report, name: str, threshold: str) -> Figure:
         )
     axes.set(ylim=RECALL_RANGE)
     axes.set_xticks(positions, list(map(str, tested.budgets)))
+    return _with_legend(figure)
+
+
+def trade_off_chart(figures: TradeOff) -> Figure:
+    """Plot recall on clean data against proven recall, with a point for each share."""
+    figure, axes = chart("Recall under attack (a proven bound)", "Recall on clean data")
+    for k, (title, proven) in enumerate(figures.proven.items()):
+        axes.plot(proven, figures.clean, label=title, **style(k))
+        for share, x, y in zip(figures.shares, proven, figures.clean, strict=True):
+            weight = "bold" if share == figures.own_share else "normal"
+            axes.annotate(
+                f"{share:g}", (x, y), (4, 4), textcoords="offset points", fontsize=8, weight=weight
+            )
+    axes.set(xlim=RECALL_RANGE)
+    axes.margins(y=0.15)
     return _with_legend(figure)
 
 

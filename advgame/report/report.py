@@ -7,6 +7,7 @@ from typing import Any
 from advgame.attacks.attack import AttackSuite, budget_of
 from advgame.attacks.bound_kind import EXACT
 from advgame.data.dataset import Dataset
+from advgame.filter.members.text import TextScorer
 from advgame.filter.model import Filter
 from advgame.methods.baselines.lineup import BASELINES
 from advgame.methods.threats.registry import threat_of
@@ -16,6 +17,7 @@ from advgame.report.disguised import Disguised, under_disguises
 from advgame.report.examples import Example, Strongest, attacked_examples, strongest_features
 from advgame.report.per_message import PerMessage, per_message
 from advgame.report.sweep import attack_sweeps
+from advgame.report.trade_off import TradeOff, trade_off
 from advgame.report.verdict import (
     OURS,
     AttackSummary,
@@ -57,6 +59,7 @@ class Report:
     strongest: Strongest | None = None
     disguises: Disguised | None = None
     per_message: PerMessage | None = None
+    trade_off: TradeOff | None = None
 
     @property
     def lowest_recall(self) -> float:
@@ -99,7 +102,7 @@ def build_report(
     disguises = under_disguises(model, data)
     suite = threat.attacks(model.encoder)
     report = attack_report(model, name, threat, suite, rows, budgets, caveats, wait_for_baselines)
-    if messages is not None and threat.divides_by_length and not messages.has_passages:
+    if messages is not None and isinstance(model.scorer, TextScorer) and not messages.has_passages:
         report.verdict.append(
             "These words have no order, so there are no passages to score, and enough pasted text "
             "beats the filter."
@@ -127,6 +130,7 @@ def attack_report(
         attacks[key] = AttackSummary(sweep.title, sweep.budgets, bound_kind == EXACT, bound_kind)
     mildest_budget = budget_of(attacks[suite.assumed.name].mildest_budget)
     examples = attacked_examples(model, rows, suite.assumed, mildest_budget)
+    by_share = trade_off(model, rows, sweeps, suite.assumed)
     baselines = {} if wait_for_baselines is None else wait_for_baselines()
     for key, baseline in baselines.items():
         models[key] = assess(baseline, BASELINES[key].title, rows, sweeps)
@@ -148,4 +152,5 @@ def attack_report(
         learner=model.scorer.kind,
         attacker=model.record.assumed,
         examples=examples,
+        trade_off=by_share,
     )

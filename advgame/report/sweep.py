@@ -22,6 +22,9 @@ from advgame.methods.threats.threat import ThreatModel
 PASTE = "paste"
 ANY_AMOUNT = "any"
 PASTED = [0, 200, 1000, ANY_AMOUNT]
+PASTE_AND_MISSPELL = "paste_and_misspell"
+PASTED_BESIDE_MISSPELT = 500
+MISSPELT = [0, 2, 5, 10]
 RATIONAL = "rational"
 RATIONAL_STRENGTHS = [0, 0.1, 1, 10]  # the price of a change is the trained one divided by these
 RATIONAL_TOL = 1e-6
@@ -70,8 +73,10 @@ def attack_sweeps(
         )
     if model.encoder.has_word_presence and any(member.has_proofs for member in model.members):
         pasting = Sweep("words pasted", PASTED, partial(_pasted, threat))
+        title = f"words misspelt, and {PASTED_BESIDE_MISSPELT} pasted"
+        both = Sweep(title, MISSPELT, partial(_pasted_and_misspelt, threat))
         assumed = suite.assumed.name
-        sweeps = {assumed: sweeps[assumed], PASTE: pasting} | sweeps
+        sweeps = {assumed: sweeps[assumed], PASTE: pasting, PASTE_AND_MISSPELL: both} | sweeps
     # The game must be built again from the model file, which runs no user's code.
     if _is_linear(model) and threat.has_exact_response and _has_shipped_losses(model):
         title = "strength of the game's adversary"
@@ -105,14 +110,22 @@ def _raised(
     ).scores
 
 
-def _pasted(threat: ThreatModel, target: Filter, rows: EncodedRows, size: int | str) -> WorstCase:
+def _pasted_and_misspelt(
+    threat: ThreatModel, target: Filter, rows: EncodedRows, size: int
+) -> WorstCase:
+    return _pasted(threat, target, rows, PASTED_BESIDE_MISSPELT, n_misspelt=size)
+
+
+def _pasted(
+    threat: ThreatModel, target: Filter, rows: EncodedRows, size: int | str, n_misspelt: int = 0
+) -> WorstCase:
     count = size if isinstance(size, int) else None
-    bound = guarantee.pasting_bound(target.members, rows, threat.editable_words, count)
+    bound = guarantee.pasting_bound(target.members, rows, threat.editable_words, count, n_misspelt)
     if bound is not None:
         return _allowing_for_reading(bound, target, rows)
     x = target.scorer.highest_views(rows.views(target.encoder))
-    scores = target.scorer.pasted_scores(x, threat.editable_words(target.encoder), count)
-    return WorstCase(scores, HEURISTIC)
+    editable = threat.editable_words(target.encoder)
+    return WorstCase(target.scorer.pasted_scores(x, editable, count, n_misspelt), HEURISTIC)
 
 
 def _allowing_for_reading(case: WorstCase, target: Filter, rows: EncodedRows) -> WorstCase:

@@ -6,7 +6,7 @@ from typing import Any
 from advgame.attacks.attack import AttackSuite, Combined, budget_of
 from advgame.methods.baselines.lineup import BASELINES, CLEAN, PLAIN_TREES
 from advgame.report.assessment import Assessment
-from advgame.report.sweep import ANY_AMOUNT, PASTE, RATIONAL
+from advgame.report.sweep import ANY_AMOUNT, PASTE, PASTE_AND_MISSPELL, RATIONAL
 
 OURS = "advgame"
 # The price of robustness is measured against the best of these.
@@ -82,7 +82,7 @@ def contests(comparison: Comparison) -> list[Contest]:
     assumed = comparison.suite.assumed.name
     places = [(assumed, 0)]
     for name, attack in comparison.attacks.items():
-        if name in (assumed, PASTE):
+        if name in (assumed, PASTE, PASTE_AND_MISSPELL):
             places += [(name, k) for k in range(1, len(attack.budgets))]
         elif name != RATIONAL and len(attack.budgets) > 1:
             places.append((name, 1))
@@ -152,6 +152,8 @@ def _contest(comparison: Comparison, attack: str, k: int) -> Contest:
         title = "clean data"
     elif attack == PASTE:
         title = "any amount pasted" if budget == ANY_AMOUNT else f"{budget:,} words pasted"
+    elif attack == PASTE_AND_MISSPELL:
+        title = f"{budget} {comparison.attacks[attack].title}"
     else:
         title = comparison.suite.named(attack).describe(budget_of(budget))
     ours = Contest(attack=title, recall=recall(OURS), bound_kind=bound_kind(OURS))

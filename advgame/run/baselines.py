@@ -143,4 +143,6 @@ def _folds(name: str, rows: TrainingSet, workers: Workers) -> list[Fold]:
 
 
 def _encoded(name: str, rows: TrainingSet, workers: Workers) -> EncodedSet:
-    return EncodedSet(rows.problem, _folds(name, rows, workers), rows.views.unordered())
+    return EncodedSet(
+        replace(rows.problem, texts=None), _folds(name, rows, workers), rows.views.unordered()
+    )

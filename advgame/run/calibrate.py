@@ -12,8 +12,10 @@ from advgame.filter.model import Filter
 from advgame.filter.record import TrainingRecord
 from advgame.methods.game import GameFit, GameMethod
 from advgame.methods.method import Fit, Method
-from advgame.methods.problem import EncodedSet, Fold, TrainingSet
+from advgame.methods.plain import PlainTextMethod
+from advgame.methods.problem import EncodedSet, Fold, Problem, TrainingSet
 from advgame.run.objective import Objective
+from advgame.run.shares import Shares
 from advgame.run.store import FitStore
 from advgame.system.process_group import ProcessGroup
 
@@ -30,18 +32,23 @@ class Calibrated:
 
 
 def make_filter(
-    method: GameMethod, fit: GameFit, training: TrainingSet, objective: Objective, store: FitStore
+    method: GameMethod,
+    fit: GameFit,
+    shares: Shares,
+    training: TrainingSet,
+    objective: Objective,
+    store: FitStore,
 ) -> Calibrated:
-    """Calibrate what `method` has fitted to `training`."""
+    """Calibrate what `method` has fitted to `training`, with any plain member beside it."""
     rows = training.encoded(store.workers)
-    calibration, held_out = calibrate_fit(method, fit, rows, objective.target_fpr, store)
+    calibration, held_out = calibrate_fit(method, fit, rows, objective.target_fpr, store, shares)
     if objective.threshold is not None:
         calibration = replace(calibration, threshold=objective.threshold, warnings=[])
     days = training.data.days
     record = TrainingRecord(
         learner=method.learner.export(),
         threat=method.threat.export(),
-        settings=method.settings(),
+        settings=method.settings() | shares.settings(),
         assumed=method.describe(training.encoder),
         costs=asdict(training.costs),
         tuning={"objective": objective.name, "budgets": objective.budgets},
@@ -61,7 +68,12 @@ def make_filter(
 
 
 def calibrate_fit(
-    method: Method, fit: Fit, rows: EncodedSet, target_fpr: float, store: FitStore
+    method: Method,
+    fit: Fit,
+    rows: EncodedSet,
+    target_fpr: float,
+    store: FitStore,
+    shares: Shares | None = None,
 ) -> tuple[Calibration, Scores]:
     """Return the calibration of a method's `fit` to `rows`, and the held-out scores behind it.
 
@@ -69,23 +81,27 @@ def calibrate_fit(
     period is new to that fold's model, but `fit` has learnt it. Such a period is scored again, by
     models that have seen half of it.
     """
+    shares = shares or Shares()
     ranks = rows.problem.shard.ranks
+    # The folds' are needed next, and are fitted side by side with it.
+    *_, plain = plain_members(shares, [*(fold.problem for fold in rows.folds), rows.problem], store)
+    members = shares.given_to([*fit.members, *plain])
 
     def held_out_scores(folds: Sequence[Fold]) -> list[Scores]:
         problems = [fold.problem for fold in folds]
-        fits = store.get(method.for_folds(), problems, title=PROGRESS_TITLE)
+        by_fold = fitted_members(method.for_folds(), shares, problems, store)
         return [
             Scores(
-                _member_scores(fold_fit.members, fold.negatives, ranks),
-                _member_scores(fold_fit.members, fold.positives, ranks),
+                _member_scores(members, fold_members, fold.negatives, ranks),
+                _member_scores(members, fold_members, fold.positives, ranks),
             )
-            for fold_fit, fold in zip(fits, folds, strict=True)
+            for fold_members, fold in zip(by_fold, folds, strict=True)
         ]
 
     by_fold = held_out_scores(rows.folds)
     periods = {place for place, fold in enumerate(rows.folds) if fold.halves}
     while outlying := [
-        place for place in outlying_folds(fit.members, by_fold, target_fpr) if place in periods
+        place for place in outlying_folds(members, by_fold, target_fpr) if place in periods
     ]:
         worst = outlying[0]
         periods.remove(worst)
@@ -93,14 +109,44 @@ def calibrate_fit(
 
     held_out = Scores.joined(by_fold)
     labels = ranks.joined(rows.problem.y)
-    scores = _member_scores(fit.members, rows.views, ranks)
+    scores = _member_scores(members, members, rows.views, ranks)
     seen = Scores(scores[:, ~labels], scores[:, labels])
     encoder = rows.problem.encoder.with_suspicious_missing(fit.scorer.slopes)
-    members = [replace(member, encoder=encoder) for member in fit.members]
+    members = [replace(member, encoder=encoder) for member in members]
     return calibrate(members, held_out, seen, target_fpr), held_out
 
 
-def _member_scores(members: list[Member], views: FeatureViews, ranks: ProcessGroup) -> np.ndarray:
-    """Return members × rows, for the rows of every rank."""
-    scores = [member.scores(views) if len(views) else np.zeros(0) for member in members]
+def fitted_members(
+    method: Method, shares: Shares, problems: Sequence[Problem], store: FitStore
+) -> list[list[Member]]:
+    """Return for each problem the method's members, followed by any plain one."""
+    fits = store.get(method, problems, title=PROGRESS_TITLE)
+    plain = plain_members(shares, problems, store)
+    return [[*fit.members, *others] for fit, others in zip(fits, plain, strict=True)]
+
+
+def plain_members(
+    shares: Shares, problems: Sequence[Problem], store: FitStore
+) -> list[list[Member]]:
+    """Return for each problem its plain member, if there is to be one and it has words."""
+    wanted = [problem for problem in problems if shares.plain_share and problem.texts is not None]
+    fits = store.get(PlainTextMethod(), wanted, title=PROGRESS_TITLE)
+    by_name = {problem.name: fit.members for problem, fit in zip(wanted, fits, strict=True)}
+    return [by_name.get(problem.name, []) for problem in problems]
+
+
+def _member_scores(
+    members: list[Member], stand_ins: list[Member], views: FeatureViews, ranks: ProcessGroup
+) -> np.ndarray:
+    """Return `members` × the rows of every rank, each scored by the stand-in of its kind.
+
+    A small fold of a table may have no words, and so no member for them.
+    """
+    by_kind = {member.kind: member for member in stand_ins}
+    scores = [
+        by_kind[member.kind].scores(views)
+        if member.kind in by_kind and len(views)
+        else np.full(len(views), -np.inf)
+        for member in members
+    ]
     return np.hstack(ranks.gathered(np.array(scores)))

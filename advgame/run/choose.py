@@ -14,7 +14,8 @@ from advgame.methods.equilibrium import EquilibriumMethod
 from advgame.methods.game import GameMethod, SolverOptions
 from advgame.methods.learners.registry import parse_learner
 from advgame.methods.learners.spec import LearnerSpec
-from advgame.methods.player_spec import AUTO
+from advgame.methods.player_spec import AUTO, SearchSpace
+from advgame.methods.threats.budget import BudgetThreat
 from advgame.methods.threats.registry import BUDGET_TARGET, parse_threat
 from advgame.methods.threats.rules import RulesThreat
 from advgame.methods.threats.table_budget import TableBudgetThreat, parse_budgets
@@ -22,11 +23,13 @@ from advgame.methods.threats.threat import ThreatModel
 from advgame.methods.trees.method import TreeMethod
 from advgame.methods.trees.spec import TreesSpec
 from advgame.run.config import PRICED_WORDS, Config
+from advgame.run.shares import PASSAGE_SHARE, PLAIN_SHARE, Shares
 from advgame.system.constructor import instantiated
 
 LINEAR_TARGET = "advgame.LinearLearner"
 # What a fit that leaves no files takes over from the run's `trainer.*`.
 SHARED_OPTIONS = ("gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches")
+PLAIN_SHARES = (0.1, PLAIN_SHARE, 0.5)
 OPEN_GAMES = ("nash", "minimax")  # what `game: auto` chooses from, with the default first
 
 
@@ -37,7 +40,49 @@ def choose_method(config: Config, encoder: Encoder, n_rows: int) -> GameMethod:
     )
     if _wants_trees(config, encoder):
         return _tree_method(config, encoder, options)
-    return _equilibrium_method(config, encoder, n_rows, options)
+    return _with_text_settings(_equilibrium_method(config, encoder, n_rows, options), config)
+
+
+def choose_shares(config: Config, method: GameMethod, encoder: Encoder) -> Shares:
+    """Return the members' shares. Unless told otherwise, only the default filter has a plain one.
+
+    Text beside columns may say nothing, so there tuning may leave its members out.
+    """
+    plain_share = config.plain_share
+    is_beside_columns = isinstance(method, TreeMethod) and bool(encoder.vocabulary)
+    if plain_share is None:
+        names_learner = "_target_" in config.learner or TreesSpec.own_keys & config.learner.keys()
+        is_default = is_beside_columns or _is_text_filter(method)
+        plain_share = AUTO if is_default and not names_learner else 0
+    if plain_share == AUTO and not encoder.vocabulary:
+        plain_share = 0
+    if plain_share and not encoder.vocabulary:
+        raise InputError("the plain member needs words, and the data has none: set plain_share=0")
+    grids: SearchSpace = {}
+    if plain_share == AUTO:
+        grids["plain_share"] = (0.0, *PLAIN_SHARES) if is_beside_columns else PLAIN_SHARES
+        plain_share = PLAIN_SHARE
+    if is_beside_columns:
+        grids["passage_share"] = (0.0, PASSAGE_SHARE)
+    return Shares(plain_share, grids=grids)
+
+
+def _is_text_filter(method: GameMethod) -> bool:
+    is_linear = isinstance(method, EquilibriumMethod) and method.learner.is_linear
+    return is_linear and isinstance(method.threat, BudgetThreat)
+
+
+def _with_text_settings(method: GameMethod, config: Config) -> GameMethod:
+    """Set the power of the length and the scale of the attack, or leave them to tuning."""
+    given = {name: getattr(config, name) for name in BudgetThreat.tunable}
+    threat = method.threat
+    if not isinstance(threat, BudgetThreat):
+        return method
+    open_fields = {name for name in given if given[name] == AUTO and _is_text_filter(method)}
+    if not threat.has_default_sizes:  # the user has said how strong the attacker is
+        open_fields.discard("attack_scale")
+    fixed = {name: value for name, value in given.items() if value != AUTO}
+    return replace(method, threat=replace(threat, open_fields=frozenset(open_fields), **fixed))
 
 
 def attack_budgets(config: Config, encoder: Encoder) -> list[int] | None:

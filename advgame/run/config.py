@@ -22,6 +22,7 @@ MIN_TUNING_ROWS = 20
 TUNING_ROWS_PER_CLASS = 5_000
 PRICED_WORDS = "priced"  # as `adversary.words`: `auto` among the priced attackers alone
 ALL_ROWS = "all"  # as a batch size
+MEMBER_LIMITS = {"plain_share": 1, "length_power": 1, "attack_scale": 100}
 RESUME_KEYS = ("resume", "output_dir", "max_steps", "jobs", "trainer")  # may change on resuming
 
 
@@ -56,6 +57,9 @@ class Config:
     target_fpr: float
     data: DataOptions
     threshold: float | None = None
+    plain_share: Any = None
+    length_power: Any = "auto"
+    attack_scale: Any = "auto"
     baselines: bool = True
     batch_size: Any = "auto"
     num_workers: int = 0
@@ -78,6 +82,13 @@ class Config:
             raise InputError(
                 f"batch_size must be auto, all or a number above 0, not {self.batch_size!r}"
             )
+        for name, limit in MEMBER_LIMITS.items():
+            value = getattr(self, name)
+            is_in_range = type(value) in (int, float) and 0 <= value < limit
+            if not (is_in_range or value == "auto" or (name, value) == ("plain_share", None)):
+                raise InputError(
+                    f"{name} must be auto, or a number from 0 to below {limit}, not {value!r}"
+                )
         check_jobs(self.jobs)
         if self.tuning.rows_per_class < MIN_TUNING_ROWS:
             raise InputError(f"tuning.rows_per_class must be {MIN_TUNING_ROWS} or more")

@@ -9,7 +9,7 @@ from omegaconf import OmegaConf
 
 from advgame.errors import InputError, check_format
 from advgame.run.config import RESUME_KEYS, Config, fixed_settings, validate
-from advgame.run.config_migration import upgraded
+from advgame.run.config_migration import TEXT_FILTER, upgraded
 from advgame.system.files import checksum, write_bytes
 
 FORMAT = 3
@@ -37,7 +37,8 @@ class StoredConfig:
             lower = "auto" if "floor" in stored["learner"] else None
             learner["lower"] = lower if learner.get("lower") is None else learner["lower"]
             settings = upgraded(settings, begun_in=1)
-        free_keys = (*RESUME_KEYS, "preprocessing")
+        left_open = [key for key in TEXT_FILTER if settings[key] in (None, "auto")]
+        free_keys = (*RESUME_KEYS, "preprocessing", *left_open)
         return [key for key in settings if key not in free_keys and stored[key] != settings[key]]
 
     def resumed_as(self, asked: Config) -> Config:

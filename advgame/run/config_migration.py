@@ -8,6 +8,8 @@ from advgame.run.config import PRICED_WORDS
 Settings = dict[str, Any]
 
 COMMON_PLAYER_KEYS = ("_target_", "reg", "loss", "words", "protected", "prices", "columns")
+LATER_PREPROCESSING = ("drops_secrets", "drops_figures", "discounts_few_words", "checks_labels")
+TEXT_FILTER = {"plain_share": 0, "length_power": 0.35, "attack_scale": 1.0}
 LINEAR = "advgame.LinearLearner"
 
 
@@ -15,7 +17,7 @@ def upgraded(settings: Settings, begun_in: int) -> Settings:
     """Return the settings of a run that was begun in an earlier format, with its ways spelt out."""
     learner = dict(settings["learner"])
     adversary = dict(settings["adversary"])
-    preprocessing = {"tokeniser": 2, "drops_secrets": False, "checks_labels": False}
+    preprocessing = {"tokeniser": 2} | dict.fromkeys(LATER_PREPROCESSING, False)
     has_tuned_bounds = learner.get("lower") == "auto"
     if has_tuned_bounds:
         learner["lower"] = None
@@ -30,7 +32,8 @@ def upgraded(settings: Settings, begun_in: int) -> Settings:
             adversary["words"] = PRICED_WORDS
         learner = _used_keys(learner, migration.LEARNERS)
         adversary = _used_keys(adversary, migration.THREATS)
-    return settings | {"learner": learner, "adversary": adversary, "preprocessing": preprocessing}
+    players = {"learner": learner, "adversary": adversary}
+    return settings | players | TEXT_FILTER | {"preprocessing": preprocessing}
 
 
 def _used_keys(player: Settings, kinds: dict[str, str]) -> Settings:

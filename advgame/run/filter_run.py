@@ -26,6 +26,7 @@ from advgame.run.folder import Folder
 from advgame.run.prepare import Prepared
 from advgame.run.record import RunRecord
 from advgame.run.search import Tuned
+from advgame.run.shares import Shares
 from advgame.run.store import FitStore
 from advgame.run.tuning import Tuning, tune_game
 from advgame.system.files import strict_json
@@ -53,6 +54,7 @@ class FilterRun:
         """Tune, fit, calibrate and save the filter, and then test it."""
         prepared = self.prepared
         method = prepared.method
+        shares = prepared.shares
         if self.is_first:
             self.folder.write_lists(self.log)
         store = FitStore(
@@ -63,15 +65,17 @@ class FilterRun:
         tuning = self._tune(store)
         if tuning is not None:
             method = method.with_settings(tuning.game.settings)
+            shares = shares.with_settings(tuning.game.settings)
         self.log.say(f"The attacker {'; '.join(method.describe(prepared.final.encoder))}")
         if self.trainer.processes.count > 1:  # a worker cannot reach the other ranks
             store = replace(store, workers=Workers())
 
         fit = fit_with_trainer(method, prepared, self.trainer, store)
-        record = RunRecord(result=fit.result, settings=method.settings(), log=self.log.lines)
+        settings = method.settings() | shares.settings()
+        record = RunRecord(result=fit.result, settings=settings, log=self.log.lines)
         if fit.result.succeeded:
             method = method.limited_like(fit.result)
-            record = self._save_and_test(record, method, fit, tuning, store)
+            record = self._save_and_test(record, method, fit, shares, tuning, store)
         if self.is_first:
             self.folder.write_result(record.export())
             self.trainer.close_log(record.settings, record.scalars(), record.result.status)
@@ -84,6 +88,7 @@ class FilterRun:
         record: RunRecord,
         method: GameMethod,
         fit: GameFit,
+        shares: Shares,
         tuning: Tuning | None,
         store: FitStore,
     ) -> RunRecord:
@@ -92,7 +97,7 @@ class FilterRun:
         is_refitted = prepared.final is not prepared.training
         tested_problems = [(method, prepared.training.problem)] if is_refitted else []
         tested_fits = store.workers.map_in_background(_fit_without_strategy, tested_problems)
-        tested = saved = self._save(method, fit, store)
+        tested = saved = self._save(method, fit, shares, store)
         if self.is_first:
             record = replace(record, model=saved.filter)
             self._write_so_far(record)
@@ -102,7 +107,9 @@ class FilterRun:
             if not tested_fit.result.succeeded:
                 reason = tested_fit.result.reason
                 self.log.say(f"Warning: the tested model is not certified: {reason}")
-            tested = make_filter(method, tested_fit, prepared.training, prepared.objective, store)
+            tested = make_filter(
+                method, tested_fit, shares, prepared.training, prepared.objective, store
+            )
         if not self.is_first:
             return record
         findings = examine(saved.filter, tested, prepared.test)
@@ -124,10 +131,12 @@ class FilterRun:
                 tuning = tune_game(self.prepared, self.folder.tuning, store, self.log)
         return ranks.gathered(tuning)[0]
 
-    def _save(self, method: GameMethod, fit: GameFit, store: FitStore) -> Calibrated:
+    def _save(
+        self, method: GameMethod, fit: GameFit, shares: Shares, store: FitStore
+    ) -> Calibrated:
         """Calibrate the fit, and write the model with the messages that `learn` needs."""
         final = self.prepared.final
-        saved = make_filter(method, fit, final, self.prepared.objective, store)
+        saved = make_filter(method, fit, shares, final, self.prepared.objective, store)
         for warning in saved.warnings:
             self.log.say(warning)
         ranks = self.prepared.ranks

@@ -18,11 +18,14 @@ from advgame.errors import InputError
 from advgame.filter.file import load, locate, model_bytes
 from advgame.filter.members.linear import LinearScorer
 from advgame.filter.members.scorer import Scorer
+from advgame.filter.members.text import TextScorer
 from advgame.filter.model import Filter
 from advgame.methods.game import GameFit, GameMethod
+from advgame.methods.method import Fit
+from advgame.methods.plain import PlainTextMethod
 from advgame.methods.problem import TrainingSet
 from advgame.run.calibrate import make_filter
-from advgame.run.choose import choose_method
+from advgame.run.choose import choose_method, choose_shares
 from advgame.run.config import Config
 from advgame.run.config_file import read_config
 from advgame.run.folder import Folder
@@ -111,8 +114,10 @@ def _solve_again(folder: Folder, old: Filter, corrections: Dataset, n_new: int) 
     if not fit.result.succeeded:
         return Learnt(old, len(corrections) - n_new, [], shortfall=fit.result.reason)
 
-    users_members = old.members[len(fit.members) :]
-    model = replace(model, members=[*model.members[: len(fit.members)], *users_members])
+    trained_kinds = {member.kind for member in fit.members}
+    users_members = [member for member in old.members if member.kind not in trained_kinds]
+    trained = [member for member in model.members if member.kind in trained_kinds]
+    model = replace(model, members=[*trained, *users_members])
     weighted = replace(corrections, extras=corrections.extras | {WEIGHT: game.weights})
     replace_model(folder, model_bytes(model), texts_bytes(weighted))
     spam = EncodedRows(data.records.rows(data.labels & game.training.problem.is_ordinary))
@@ -134,8 +139,14 @@ class _CorrectedGame:
         self.objective = Objective(
             config.tuning.objective, old.record.target_fpr, config.tuning.budgets, threshold
         )
+        self.shares = choose_shares(config, method, old.encoder).with_settings(old.record.settings)
         self.training = TrainingSet(
-            data, config.costs, method.threat, config.seed, n_corrections=n_corrections
+            data,
+            config.costs,
+            method.threat,
+            config.seed,
+            keeps_texts=self.shares.plain_share > 0,
+            n_corrections=n_corrections,
         )
         # Otherwise the run could learn from no later corrections.
         check_distinct_rows(data.rows(self.training.problem.is_ordinary))
@@ -149,7 +160,9 @@ class _CorrectedGame:
 
     def raise_weights(self, model: Filter, margin: float) -> bool:
         """Raise the weights that might still put a correction right, and say if there are any."""
-        has_known_words = self.training.encoder.transform(self.corrections.records).sum(axis=1) > 0
+        n_words = self.training.encoder.transform(self.corrections.records).sum(axis=1)
+        # No weight would get a nearly empty message flagged, and a high one would do harm.
+        has_known_words = n_words > self.corrections.labels * _too_few_words(model)
         is_raised = self.is_wrong(model, margin) & (self.weights < MAX_WEIGHT) & has_known_words
         self.weights[is_raised] = WEIGHT_FACTOR * self.weights[is_raised].clip(min=1)
         return bool(is_raised.any())
@@ -159,7 +172,9 @@ class _CorrectedGame:
         problem = replace(
             training.problem, learner_costs=training.costs.learner_factors(training.data)
         )
-        return method.fit(problem, _carried_over(start, training.encoder))
+        fit = method.fit(problem, _carried_over(start, training.encoder))
+        plain = PlainTextMethod().fit(problem).members if self.shares.plain_share else []
+        return replace(fit, members=[*fit.members, *plain])
 
     def roughly_mended(self, model: Filter) -> Filter:
         """Find the weights by rough solves, at the model's threshold."""
@@ -171,14 +186,24 @@ class _CorrectedGame:
     def calibrated(self, fit: GameFit) -> Filter:
         method = self.method.limited_like(fit.result)
         store = FitStore(self.workers)
-        return make_filter(method, fit, self.training, self.objective, store).filter
+        if self.shares.plain_share:  # it has been fitted with the corrections' latest weights
+            *robust, plain = fit.members
+            store.keep(PlainTextMethod(), self.training.problem, Fit([plain]))
+            fit = replace(fit, members=robust)
+        return make_filter(method, fit, self.shares, self.training, self.objective, store).filter
+
+
+def _too_few_words(model: Filter) -> float:
+    return model.scorer.discount.enough / 2 if isinstance(model.scorer, TextScorer) else 0
 
 
 def _with_fit(model: Filter, fit: GameFit) -> Filter:
     """Keep a model's threshold and the alignment of its members, for a fit that is close to it."""
+    trained = {member.kind: member for member in fit.members}
     members = [
-        replace(new, scale=old.scale, offset=old.offset)
-        for new, old in zip(fit.members, model.members, strict=False)
+        replace(trained[old.kind], share=old.share, scale=old.scale, offset=old.offset)
+        for old in model.members
+        if old.kind in trained
     ]
     return replace(model, members=members, certificate=asdict(fit.result.certificate))
 

@@ -45,17 +45,20 @@ class Objective:
             return None
         return _clean_auc(fold, model) if self.name == "auc" else self._mean_recall(fold, model)
 
-    def _mean_recall(self, fold: Fold, model: Scorer) -> float:
-        # One threshold would rest on a single row, so average over all those around the target.
-        legitimate = np.sort(model.scores(fold.negatives))
+    def recall(self, legitimate: np.ndarray, positives: np.ndarray) -> float:
+        """Return the mean recall at the thresholds around the target. One would rest on one row."""
         n_thresholds = max(MIN_THRESHOLDS, int(FPR_RANGE * self.target_fpr * len(legitimate)) + 1)
-        thresholds = legitimate[-n_thresholds:] + TIE_MARGIN
+        thresholds = np.sort(legitimate)[-n_thresholds:] + TIE_MARGIN
+        return float(thresholds.searchsorted(positives).mean() / len(thresholds))
+
+    def _mean_recall(self, fold: Fold, model: Scorer) -> float:
+        legitimate = model.scores(fold.negatives)
         attacks = fold.problem.attacks
         positives = model.highest_views(fold.positives)
-        recalls = []
-        for budget in attacks.budgets(attacks.assumed, self.budgets):
-            scores = model.scores_under(positives, attacks.assumed, budget)
-            recalls.append(thresholds.searchsorted(scores).mean() / len(thresholds))
+        recalls = [
+            self.recall(legitimate, model.scores_under(positives, attacks.assumed, budget))
+            for budget in attacks.budgets(attacks.assumed, self.budgets)
+        ]
         return float(np.mean(recalls))
 
 

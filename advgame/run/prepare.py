@@ -22,10 +22,11 @@ from advgame.errors import InputError
 from advgame.methods.game import GameMethod
 from advgame.methods.player_spec import AUTO
 from advgame.methods.problem import TrainingSet
-from advgame.run.choose import attack_budgets, choose_method
+from advgame.run.choose import attack_budgets, choose_method, choose_shares
 from advgame.run.config import Config
 from advgame.run.in_memory import InMemoryInputs
 from advgame.run.objective import Objective
+from advgame.run.shares import Shares
 from advgame.system.files import checksum
 from advgame.system.process_group import ProcessGroup
 from advgame.training.processes import Processes
@@ -40,7 +41,7 @@ class Prepared:
         sample: Those rows in one process, or some of them if they are many. Tuning uses these.
         final: The rows of the model that is saved: all of a user's `data.path`, unless it is
             trained on minibatches.
-        method: With its open settings at their defaults.
+        method, shares: With their open settings at their defaults.
         digest: A hash of the data and of the settings, to tell whether a run is still the same.
     """
 
@@ -49,6 +50,7 @@ class Prepared:
     test: Dataset
     final: TrainingSet
     method: GameMethod
+    shares: Shares
     objective: Objective
     wants_tuning: bool
     wants_baselines: bool
@@ -98,6 +100,7 @@ def prepare(
     processes.check_suits(method.uses_minibatches)
     if processes.count > 1 and not method.takes_several_ranks:
         raise InputError("trees grow in one process: give trainer.devices=1, or learner=linear")
+    shares = choose_shares(with_players, method, features)
     objective = replace(objective, budgets=attack_budgets(config, features))
 
     training = TrainingSet(
@@ -108,6 +111,7 @@ def prepare(
         preprocessing=config.preprocessing,
         listed=listed_columns,
         is_scaled=method.needs_scaling,
+        keeps_texts=shares.plain_share > 0,
     )
     sample = training.with_sample(sample_rows)
     if method.uses_minibatches:  # a second fit would be another network
@@ -128,6 +132,7 @@ def prepare(
         test=test_rows,
         final=final,
         method=method,
+        shares=shares,
         objective=objective,
         wants_tuning=method.is_tuned_by_default if config.tune == AUTO else config.tune,
         wants_baselines=config.baselines,

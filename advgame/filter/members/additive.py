@@ -34,14 +34,16 @@ class AdditiveScorer(Scorer):
         """
 
     def pasting_bound(
-        self, views: FeatureViews, editable: np.ndarray, count: int | None
+        self, views: FeatureViews, editable: np.ndarray, count: int | None, n_misspelt: int = 0
     ) -> WorstCase:
-        scores = self.pasted_scores(views.x, editable, count)
+        scores = self.pasted_scores(views.x, editable, count, n_misspelt)
         return WorstCase(views.best_literal(scores), self.pasting_kind)
 
-    def pasted_scores(self, x: Any, editable: np.ndarray, count: int | None) -> np.ndarray:
-        if count is not None:
-            return super().pasted_scores(x, editable, count)
+    def pasted_scores(
+        self, x: Any, editable: np.ndarray, count: int | None, n_misspelt: int = 0
+    ) -> np.ndarray:
+        if count is not None or n_misspelt:
+            return super().pasted_scores(x, editable, count, n_misspelt)
         return self(x) + self.innocence_to_add(x, editable)
 
     def innocence_to_add(self, x: Any, editable: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What every member of a filter offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -68,19 +69,32 @@ class Member(ABC):
 
     def explain(self, views: FeatureViews, count: int) -> list[Reasons]:
         """Return for each row the features that add the most to its score, or take the most."""
-        contributions = self.contributions(views)
+        return self.largest(
+            self.contributions(views),
+            count,
+            lambda feature, row: self.feature_name(feature, views, row),
+        )
+
+    def largest(
+        self, contributions: sparse.csr_array, count: int, name_of: Callable[[int, int], str]
+    ) -> list[Reasons]:
+        """Return each row's largest contributions, named by their column and row."""
         reasons = []
         for row, (start, end) in enumerate(pairwise(contributions.indptr)):
             features = contributions.indices[start:end]
             parts = self.scale * contributions.data[start:end]
             largest = np.argsort(-np.abs(parts), kind="stable")[:count]
-            names = [self.feature_name(features[k], views, row) for k in largest]
+            names = [name_of(features[k], row) for k in largest]
             reasons.append(list(zip(names, parts[largest].tolist(), strict=True)))
         return reasons
 
     def feature_name(self, feature: int, views: FeatureViews, row: int) -> str:
         """Return what the explanation of a row calls a feature."""
         return self.encoder.feature_names[feature]
+
+    def passages(self, views: FeatureViews) -> list[str | None]:
+        """Return for each row the part of its text that is scored, unless that is all of it."""
+        return [None] * len(views)
 
     def attach(self, learner: Any) -> None:  # noqa: B027
         """Take the user's code after loading, if any is needed. `learner` is as for `load`."""
@@ -90,9 +104,12 @@ class Member(ABC):
         return None
 
     def pasting_bound(
-        self, views: FeatureViews, editable: np.ndarray, count: int | None
+        self, views: FeatureViews, editable: np.ndarray, count: int | None, n_misspelt: int = 0
     ) -> WorstCase | None:
-        """Return the scores below which `count` pasted words, or any number, take no row."""
+        """Return the scores below which `count` pasted words, or any number, take no row.
+
+        The attacker may also remove `n_misspelt` words, or replace each by another.
+        """
         return None
 
     def safe_edits(self, views: FeatureViews, threshold: float) -> np.ndarray:

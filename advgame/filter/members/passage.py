@@ -9,8 +9,9 @@ from scipy import sparse
 
 from advgame.attacks.bound_kind import BOUND
 from advgame.data.length import LengthFactor
-from advgame.data.views import NO_WORD, FeatureViews, TokenViews
+from advgame.data.views import NO_WORD, FeatureViews, TokenViews, entry_rows
 from advgame.filter.members.member import Member, WorstCase
+from advgame.filter.members.misspelling import Misspelling
 
 # The numbers of known words in a passage. It may start at any word. Part of the model's format.
 LENGTHS = (
@@ -63,40 +64,64 @@ class BestPassage(Member):
         return np.concatenate(by_block) + self.tensors["bias"][0]
 
     def contributions(self, views: FeatureViews) -> sparse.csr_array:
-        assert views.order is not None
-        starts = views.order.view_starts
-        passages = [
-            self._best_words(views.order.tokens[starts[view] : starts[view + 1]])
-            for view in views.highest(self.view_scores(views))
-        ]
+        passages = list(map(np.unique, self._best_passages(views)))
         offsets = np.cumsum([0, *map(len, passages)])
         entries = (np.ones(offsets[-1]), np.concatenate(passages), offsets)
-        x = sparse.csr_array(entries, (len(views), self.encoder.n_features))
+        x = sparse.csr_array(entries, (len(views), len(self.tensors["weight"])))
         return sparse.csr_array(self.length.scaled(x) * self.tensors["weight"])
 
+    def passages(self, views: FeatureViews) -> list[str | None]:
+        vocabulary = self.encoder.vocabulary
+        return [" ".join(vocabulary[j] for j in words) for words in self._best_passages(views)]
+
     def pasting_bound(
-        self, views: FeatureViews, editable: np.ndarray, count: int | None
+        self, views: FeatureViews, editable: np.ndarray, count: int | None, n_misspelt: int = 0
     ) -> WorstCase:
-        return WorstCase(views.best_literal(self.view_scores(views)), BOUND)
+        if n_misspelt == 0 or views.order is None:
+            return WorstCase(views.best_literal(self.view_scores(views)), BOUND)
+        misspelling = Misspelling(n_misspelt, self.tensors["weight"], editable, self.length)
+        by_block = [self._misspelt_in_block(block, misspelling) for block in _blocks(views.order)]
+        scores = np.concatenate(by_block) + self.tensors["bias"][0]
+        return WorstCase(views.best_literal(scores), BOUND)
+
+    def _misspelt_in_block(self, block: TokenViews, misspelling: Misspelling) -> np.ndarray:
+        """Any passage gives a bound, so try each view's best one of each length."""
+        best = np.full(len(block.view_starts) - 1, -np.inf)
+        views = entry_rows(block.view_starts)
+        words_left = misspelling.words_left_around(block)
+        for length, scores in self._scores_by_length(block):
+            scores[words_left < length] = -np.inf
+            is_best = np.isfinite(scores) & (scores == _highest_by_view(scores, block)[views])
+            with_passage, first = np.unique(views[is_best], return_index=True)
+            starts = np.flatnonzero(is_best)[first]
+            bounds = misspelling.lowest_scores(block.tokens[starts[:, None] + np.arange(length)])
+            best[with_passage] = np.maximum(best[with_passage], bounds)
+        return best
 
     def _best_in_block(self, block: TokenViews) -> np.ndarray:
         best_from = np.full(len(block.tokens), -np.inf)
         for _, scores in self._scores_by_length(block):
             np.maximum(best_from, scores, out=best_from)
-        best = np.full(len(block.view_starts) - 1, -np.inf)
-        has_words = np.diff(block.view_starts) > 0
-        best[has_words] = np.maximum.reduceat(best_from, block.view_starts[:-1][has_words])
-        return best
+        return _highest_by_view(best_from, block)
+
+    def _best_passages(self, views: FeatureViews) -> list[np.ndarray]:
+        """Return the words of each row's best passage, in their order."""
+        assert views.order is not None
+        starts = views.order.view_starts
+        return [
+            self._best_words(views.order.tokens[starts[view] : starts[view + 1]])
+            for view in views.highest(self.view_scores(views))
+        ]
 
     def _best_words(self, tokens: np.ndarray) -> np.ndarray:
-        """Return the distinct words of the best passage in one view."""
+        """Return the words of the best passage in one view."""
         view = TokenViews(tokens, np.array([0, len(tokens)]), np.arange(2))
         passages = [
             (scores.max(), scores.argmax(), length)
             for length, scores in self._scores_by_length(view)
         ]
         _, start, length = max(passages, default=(0, 0, 0))
-        return np.unique(tokens[start : start + length])
+        return tokens[start : start + length]
 
     def _scores_by_length(self, order: TokenViews) -> Iterator[tuple[int, np.ndarray]]:
         """Yield each length, and Σ w × factor(n) for the passage that starts at each word.
@@ -122,6 +147,13 @@ class BestPassage(Member):
             scores = entering.cumsum() * factors[counts]
             scores[room < length] = -np.inf
             yield length, scores
+
+
+def _highest_by_view(scores: np.ndarray, block: TokenViews) -> np.ndarray:
+    best = np.full(len(block.view_starts) - 1, -np.inf)
+    has_words = np.diff(block.view_starts) > 0
+    best[has_words] = np.maximum.reduceat(scores, block.view_starts[:-1][has_words])
+    return best
 
 
 def _blocks(order: TokenViews) -> Iterator[TokenViews]:

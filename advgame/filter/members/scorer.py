@@ -10,7 +10,7 @@ from scipy import sparse
 from advgame.attacks.attack import Attack
 from advgame.attacks.bound_kind import HEURISTIC
 from advgame.attacks.candidates import in_parts
-from advgame.attacks.words import word_attacks
+from advgame.attacks.words import EditWords, unit_prices
 from advgame.data.views import FeatureViews
 from advgame.filter.members.member import Member, WorstCase
 
@@ -78,12 +78,14 @@ class Scorer(Member):
         has_literal_view = views.best(views.is_literal.astype(int)) > 0
         return WorstCase(np.where(has_literal_view, scores, -np.inf), bound_kind)
 
-    def pasted_scores(self, x: Any, editable: np.ndarray, count: int | None) -> np.ndarray:
+    def pasted_scores(
+        self, x: Any, editable: np.ndarray, count: int | None, n_misspelt: int = 0
+    ) -> np.ndarray:
         """Return the scores of the rows `x` with `count` words pasted on, or with any number."""
-        attack = word_attacks(editable)["add"]
-        budget = self.encoder.n_features if count is None else count
-        parts = in_parts(x, attack.word_edits(budget))
-        return np.concatenate([self.scores_under(part, attack, budget) for part in parts])
+        n_added = self.encoder.n_features if count is None else count + n_misspelt
+        attack = EditWords(unit_prices(editable), sizes={1: (n_added, n_misspelt)})
+        parts = in_parts(x, attack.word_edits(1))
+        return np.concatenate([self.scores_under(part, attack, 1) for part in parts])
 
     def negated(self) -> "Scorer":
         """Return the scorer with the opposite sign, which a legitimate row would attack."""

@@ -9,14 +9,14 @@ from scipy import sparse
 from advgame.attacks.attack import Attack
 from advgame.attacks.bound_kind import BOUND
 from advgame.attacks.candidates import Candidates, WordEdits, in_parts
-from advgame.data.length import LengthFactor
+from advgame.data.length import FewWordsDiscount, LengthFactor
 from advgame.data.views import FeatureViews
 from advgame.filter.members.additive import MAX_SAFE_EDITS
 from advgame.filter.members.linear import LinearScorer
 
 
 class TextScorer(LinearScorer):
-    """weight·x × the `LengthFactor` + bias. `details` has that factor's fields as "length".
+    """weight·x × the `LengthFactor` + bias, under a `FewWordsDiscount`. Both are in `details`.
 
     Even a word that lowers no sum may dilute one, so attacks try every count of edits.
     """
@@ -28,11 +28,17 @@ class TextScorer(LinearScorer):
     def length(self) -> LengthFactor:
         return LengthFactor(**self.details["length"])
 
+    @cached_property
+    def discount(self) -> FewWordsDiscount:
+        return FewWordsDiscount(**self.details.get("discount", {}))
+
     def __call__(self, x: Any) -> np.ndarray:
         return self._from_sums(x @ self.slopes, x.sum(axis=1))
 
     def contributions(self, views: FeatureViews) -> sparse.csr_array:
-        return sparse.csr_array(self.length.scaled(self.highest_views(views)) * self.slopes)
+        x = self.highest_views(views)
+        factors = self.discount.factor(x.sum(axis=1))[:, None]
+        return sparse.csr_array(self.length.scaled(x) * factors * self.slopes)
 
     def attacked(self, x: Any, attack: Attack, budget: int) -> Any:
         edits = attack.word_edits(budget)
@@ -52,19 +58,19 @@ class TextScorer(LinearScorer):
         edits = attack.word_edits(budget)
         if edits is None or not edits.are_priced:
             return super().scores_under(x, attack, budget)
-        # Fractional edits bound the sum. The new length is unknown, so take its worse extreme.
+        # Fractional edits bound the sum. The new length is unknown.
         sums = self.attacked(x, attack, budget) @ self.slopes
         n_words = np.diff(x.indptr)
-        longest = self._from_sums(sums, n_words + edits.most_words(edits.add))
-        shortest = self._from_sums(sums, (n_words - edits.most_words(edits.remove)).clip(min=0))
-        return np.minimum(longest, shortest)
+        fewest = (n_words - edits.most_words(edits.remove)).clip(min=0)
+        return self._lowest_at_any_length(sums, fewest, n_words + edits.most_words(edits.add))
 
-    def pasted_scores(self, x: Any, editable: np.ndarray, count: int | None) -> np.ndarray:
-        if count is not None:
-            return super().pasted_scores(x, editable, count)
+    def pasted_scores(
+        self, x: Any, editable: np.ndarray, count: int | None, n_misspelt: int = 0
+    ) -> np.ndarray:
+        if count is not None or n_misspelt:
+            return super().pasted_scores(x, editable, count, n_misspelt)
         sums = x @ self.slopes + self.innocence_to_add(x, editable)
-        shortest = self._from_sums(sums, np.diff(x.indptr))
-        return np.minimum(shortest, self._from_sums(sums, np.array(x.shape[1])))
+        return self._lowest_at_any_length(sums, np.diff(x.indptr), np.array(x.shape[1]))
 
     def edits_withstood(self, x: Any, edits: WordEdits, threshold: float) -> np.ndarray:
         scores, _, _ = self._edited_scores(x, edits)
@@ -74,7 +80,15 @@ class TextScorer(LinearScorer):
 
     def _from_sums(self, sums: np.ndarray, n_words: np.ndarray) -> np.ndarray:
         """Return the scores of rows with these w·x and these numbers of words."""
-        return sums * self.length(n_words) + self.tensors["bias"][0]
+        return self.discount(sums * self.length(n_words) + self.tensors["bias"][0], n_words)
+
+    def _lowest_at_any_length(
+        self, sums: np.ndarray, fewest: np.ndarray, most: np.ndarray
+    ) -> np.ndarray:
+        """Bound the scores by the worse end of the factor, and then by that of the discount."""
+        scaled = np.minimum(sums * self.length(fewest), sums * self.length(most))
+        scores = scaled + self.tensors["bias"][0]
+        return np.minimum(self.discount(scores, fewest), self.discount(scores, most))
 
     def _edited_scores(self, x: Any, edits: WordEdits) -> tuple[np.ndarray, Candidates, Candidates]:
         """Return the least score after a additions and d removals at [row, a, d], and the words."""

@@ -20,20 +20,26 @@ MIN_WORDS_FOR_DEFAULT = 500
 
 @dataclass(frozen=True, kw_only=True)
 class BudgetThreat(ThreatModel):
-    """Adds `add[s]` words and removes `remove[s]`, at each size s. See docs/attackers.md."""
+    """Adds `add[s]` words and removes `remove[s]`, at each size s. See docs/attackers.md.
+
+    Attributes:
+        length_power: That of the `LengthFactor` by which its game divides a linear score.
+        attack_scale: Training faces sizes that are so many times larger.
+    """
 
     kind = "budget"
     player = BudgetAdversary
-    tunable: ClassVar[SearchSpace] = {}
+    tunable: ClassVar[SearchSpace] = {"length_power": (0.35, 0.5, 0.7), "attack_scale": (1.0, 1.5)}
     game = "minimax"
     learner_regs = (10.0, 5.0, 3.0)
     fold_tol = 0.01
-    divides_by_length = True
 
     add: list[int] | None = None
     remove: list[int] | None = None
     protected: list[str] = field(default_factory=list)
     prices: dict[str, float] = field(default_factory=dict)
+    length_power: float = 0.5
+    attack_scale: float = 1.0
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
@@ -57,7 +63,7 @@ class BudgetThreat(ThreatModel):
         return super().from_config(config | parsed)
 
     def settings(self) -> dict[str, Any]:
-        return {"adversary_reg": None}  # result.json has it for every attacker
+        return super().settings() | {"adversary_reg": None}  # result.json has it for every attacker
 
     def fitted_to(self, encoder: Encoder) -> Self:
         if not encoder.has_word_presence or encoder.column_features:
@@ -92,18 +98,23 @@ class BudgetThreat(ThreatModel):
         lines = [f"may add and remove so many words: {_listed(self._sizes)}"]
         trained_sizes = self.trained_sizes(encoder)
         if trained_sizes != self._sizes:
-            lines.append(f"is trained at {_listed(trained_sizes)}, since there are so few words")
+            cause = ", since there are so few words" if trained_sizes < self._sizes else ""
+            lines.append(f"is trained at {_listed(trained_sizes)}{cause}")
         return lines + self._rules.abilities(encoder)
 
     def warnings(self, encoder: Encoder) -> list[str]:
         return self._rules.warnings(encoder)
 
     def trained_sizes(self, encoder: Encoder) -> list[tuple[int, int]]:
-        """Shrink the default sizes for a tiny vocabulary, of which they would rewrite too much."""
-        if self._sizes != list(zip(WORD_BUDGETS, DEFAULT_REMOVE, strict=True)):
-            return self._sizes
-        factor = min(1, len(encoder.vocabulary) / MIN_WORDS_FOR_DEFAULT)
+        """Scale the sizes. The default ones would rewrite too much of a tiny vocabulary."""
+        factor = self.attack_scale
+        if self.has_default_sizes:
+            factor *= min(1, len(encoder.vocabulary) / MIN_WORDS_FOR_DEFAULT)
         return [(int(factor * add), int(factor * remove)) for add, remove in self._sizes]
+
+    @property
+    def has_default_sizes(self) -> bool:
+        return self._sizes == list(zip(WORD_BUDGETS, DEFAULT_REMOVE, strict=True))
 
     @property
     def _sizes(self) -> list[tuple[int, int]]:

@@ -121,7 +121,7 @@ class TableBudgetThreat(RulesThreat):
 
     @property
     def _on_words(self) -> BudgetThreat:
-        shared = {each.name for each in fields(BudgetThreat)}
+        shared = {each.name for each in fields(BudgetThreat)} - BudgetThreat.tunable.keys()
         return BudgetThreat(**{name: getattr(self, name) for name in shared})
 
 

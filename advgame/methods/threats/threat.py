@@ -30,7 +30,6 @@ class ThreatModel(PlayerSpec, ABC):
     game: ClassVar[str | None] = None  # the only one that it plays. It then pays nothing
     learner_regs: ClassVar[tuple[float, ...] | None] = None  # those worth trying, if not all
     fold_tol: ClassVar[float] = 1e-3  # for validation. Scores settle long before the certificate
-    divides_by_length: ClassVar[bool] = False  # whether its game does so with a linear score
 
     share: float = 1.0
 

@@ -1,8 +1,12 @@
 """The method that boosts trees against the best responses of the budget attacker."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
+import numpy as np
+
+from advgame.data.length import LengthFactor
 from advgame.filter.members.member import Member
+from advgame.filter.members.passage import BestPassage
 from advgame.filter.members.scorer import Scorer
 from advgame.filter.members.trees import TreeScorer
 from advgame.methods.game import FullBatchMethod
@@ -30,7 +34,13 @@ class TreeMethod(FullBatchMethod[Stages]):
         return stages(game, self.options.max_steps)
 
     def members(self, stepwise: Stages, problem: Problem) -> list[Member]:
-        return [tree_scorer(stepwise, problem)]
+        trees = tree_scorer(stepwise, problem)
+        if not (problem.has_word_order and problem.encoder.vocabulary):
+            return [trees]
+        weights = trees.tensors["weight"]
+        length = LengthFactor.for_counts(problem.x[:, : len(weights)].sum(axis=1))
+        tensors = {"weight": weights, "bias": np.zeros(1)}
+        return [trees, BestPassage(problem.encoder, tensors, {"length": asdict(length)})]
 
 
 def tree_scorer(stages: Stages, problem: Problem) -> TreeScorer:

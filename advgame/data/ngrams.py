@@ -1,0 +1,139 @@
+"""TF-IDF features of words, of pairs of neighbouring words, and of runs of four letters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import sparse
+
+from advgame.data.privacy import MANY_ROWS
+from advgame.data.views import NO_WORD, FeatureViews, Spellings, TokenViews, entry_rows
+from advgame.system.process_group import ProcessGroup
+
+GRAM_LENGTH = 4  # so many UTF-16 code units make one 64-bit key
+MIN_TEXTS = 3  # a message and a reply that quotes it are two, and pairs would spell it out
+
+
+@dataclass(frozen=True)
+class _Occurrences:
+    """The n-gram `keys[k]` occurs in the row `rows[k]`. The rows rise."""
+
+    keys: np.ndarray
+    rows: np.ndarray
+    n_rows: int
+
+    def presence(self, known_keys: np.ndarray) -> sparse.csr_array:
+        """Return rows × `known_keys`, which are sorted."""
+        columns = known_keys.searchsorted(self.keys)
+        is_known = columns < len(known_keys)
+        is_known[is_known] = known_keys[columns[is_known]] == self.keys[is_known]
+        offsets = self.rows[is_known].searchsorted(np.arange(self.n_rows + 1))
+        tokens = columns[is_known].astype(np.int32)
+        return TokenViews(tokens, offsets, np.arange(self.n_rows + 1)).presence(len(known_keys))
+
+
+@dataclass(frozen=True)
+class Ngrams:
+    """Three blocks of features. Each is presence × idf, scaled to the length 1.
+
+    Attributes:
+        pairs: Known words that follow each other, as first × the number of words + second.
+        grams: Runs of letters within any word, with a space at each end of the word.
+        idf: For the words, the pairs and the grams in turn.
+    """
+
+    pairs: np.ndarray
+    grams: np.ndarray
+    idf: np.ndarray
+
+    @classmethod
+    def fit(cls, texts: FeatureViews, vocabulary: list[str], ranks: ProcessGroup) -> "Ngrams":
+        """Keep what several of some distinct `texts` hold. Each has a single view."""
+        assert texts.spellings is not None
+        n_words = len(vocabulary)
+        word_counts = np.sum(ranks.gathered(_words(texts, n_words).sum(axis=0)), axis=0)
+
+        own_pairs = _pairs(texts.order, len(texts), n_words)
+        keys = np.unique(own_pairs.keys)
+        pairs, pair_counts = _counted(keys, own_pairs.presence(keys), ranks)
+        # Common numbers may still follow each other as the parts of a card's number do.
+        has_digit = np.array([any(map(str.isdigit, word)) for word in vocabulary])
+        may_be_secret = has_digit[pairs // n_words] | has_digit[pairs % n_words]
+        is_kept_pair = pair_counts >= np.where(may_be_secret, MANY_ROWS, MIN_TEXTS)
+
+        own_grams = _grams(texts.spellings)
+        keys = np.unique(own_grams.keys)
+        presence = _held(texts.spellings, own_grams.presence(keys))
+        grams, gram_counts = _counted(keys, presence, ranks)
+        is_kept_gram = gram_counts >= MIN_TEXTS
+
+        counts = np.concatenate([word_counts, pair_counts[is_kept_pair], gram_counts[is_kept_gram]])
+        idf = 1 + np.log((1 + sum(ranks.gathered(len(texts)))) / (1 + counts))
+        return cls(pairs[is_kept_pair], grams[is_kept_gram], idf)
+
+    @property
+    def n_words(self) -> int:
+        return len(self.idf) - len(self.pairs) - len(self.grams)
+
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
+        """Cut a value for each feature into those of the three blocks."""
+        return np.split(values, [self.n_words, self.n_words + len(self.pairs)])
+
+    def blocks(self, views: FeatureViews) -> list[sparse.csr_array]:
+        """Return each view's features: those of its words, its pairs and its grams."""
+        assert views.spellings is not None
+        presences = [
+            _words(views, self.n_words),
+            _pairs(views.order, views.x.shape[0], self.n_words).presence(self.pairs),
+            _held(views.spellings, self.grams_by_word(views.spellings)),
+        ]
+        return list(map(_unit_tfidf, presences, self.split(self.idf)))
+
+    def grams_by_word(self, spellings: Spellings) -> sparse.csr_array:
+        """Return the spellings' words × `grams`."""
+        return _grams(spellings).presence(self.grams)
+
+
+def _words(views: FeatureViews, n_words: int) -> sparse.csr_array:
+    words = views.x if views.x.shape[1] == n_words else views.x[:, :n_words]
+    return sparse.csr_array((np.ones(words.nnz), words.indices, words.indptr), words.shape)
+
+
+def _pairs(order: TokenViews | None, n_views: int, n_words: int) -> _Occurrences:
+    if order is None:
+        return _Occurrences(np.zeros(0, np.int64), np.zeros(0, int), n_views)
+    first, second = order.tokens[:-1], order.tokens[1:]
+    views = entry_rows(order.view_starts)
+    is_pair = (first != NO_WORD) & (second != NO_WORD) & (views[:-1] == views[1:])
+    keys = first[is_pair].astype(np.int64) * n_words + second[is_pair]
+    return _Occurrences(keys, views[1:][is_pair], n_views)
+
+
+def _grams(spellings: Spellings) -> _Occurrences:
+    padded = f" {spellings.letters}".ljust(len(spellings.letters) + GRAM_LENGTH)
+    codes = np.frombuffer(padded.encode("utf-16-le"), "<u2")
+    is_space = codes == ord(" ")
+    is_gram = ~sliding_window_view(is_space, GRAM_LENGTH)[:, 1:-1].any(axis=1)
+    keys = sliding_window_view(codes, GRAM_LENGTH)[is_gram].view("<i8").ravel()
+    words = is_space.cumsum()[: 1 - GRAM_LENGTH][is_gram] - 1
+    return _Occurrences(keys, words, spellings.occurrences.shape[1])
+
+
+def _held(spellings: Spellings, grams_by_word: sparse.csr_array) -> sparse.csr_array:
+    """Return views × grams, with an entry for each gram of any of a view's words."""
+    return spellings.occurrences @ grams_by_word.astype(bool)
+
+
+def _counted(
+    keys: np.ndarray, presence: sparse.csr_array, ranks: ProcessGroup
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the keys of all ranks, and the number of rows that hold each."""
+    counts = np.bincount(presence.indices, minlength=len(keys))
+    every_key, places = np.unique(ranks.joined(keys), return_inverse=True)
+    return every_key, np.bincount(places, ranks.joined(counts), len(every_key))
+
+
+def _unit_tfidf(presence: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
+    lengths = np.sqrt(presence @ idf**2)
+    values = idf[presence.indices] / np.repeat(lengths, np.diff(presence.indptr))
+    return sparse.csr_array((values, presence.indices, presence.indptr), presence.shape)

@@ -1,0 +1,90 @@
+"""The plain member of a text filter: as accurate as can be on an ordinary day, with no proof."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from advgame.data.length import FewWordsDiscount
+from advgame.data.ngrams import Ngrams
+from advgame.data.views import FeatureViews
+from advgame.filter.members.member import Member, Reasons
+
+
+class PlainText(Member):
+    """A linear model of `Ngrams`, whose fields are among its tensors."""
+
+    kind = "plain"
+
+    @cached_property
+    def ngrams(self) -> Ngrams:
+        return Ngrams(self.tensors["pairs"], self.tensors["grams"], self.tensors["idf"])
+
+    @cached_property
+    def discount(self) -> FewWordsDiscount:
+        return FewWordsDiscount(**self.details["discount"])
+
+    def view_scores(self, views: FeatureViews) -> np.ndarray:
+        blocks = zip(self.ngrams.blocks(views), self._weights, strict=True)
+        scores = sum(block @ weights for block, weights in blocks) + self.tensors["bias"][0]
+        return self.discount(scores, word_counts(views))
+
+    def contributions(self, views: FeatureViews) -> sparse.csr_array:
+        """Credit each pair and each gram to its words, since it says little by itself.
+
+        The columns after the known words are the views' spellings.
+        """
+        views = views.only(views.highest(self.view_scores(views)))
+        assert views.spellings is not None
+        words, pairs, grams = (
+            sparse.csr_array(block * weights)
+            for block, weights in zip(self.ngrams.blocks(views), self._weights, strict=True)
+        )
+        holds = views.spellings.occurrences.astype(float)
+        holds.sum_duplicates()
+        grams_by_word = self.ngrams.grams_by_word(views.spellings)
+        per_occurrence = grams * (holds @ grams_by_word).power(-1.0)
+        by_grams = _at_entries(holds, per_occurrence, grams_by_word)
+        parts = sparse.hstack([words + pairs @ self._halves_of_pairs, by_grams], format="csr")
+        return sparse.csr_array(parts * self.discount.factor(word_counts(views))[:, None])
+
+    def explain(self, views: FeatureViews, count: int) -> list[Reasons]:
+        assert views.spellings is not None
+        names, columns = np.unique(
+            np.array([*self.encoder.vocabulary, *views.spellings.letters.split()], object),
+            return_inverse=True,
+        )
+        parts = self.contributions(views)
+        entries = (parts.data, columns[parts.indices], parts.indptr)
+        by_name = sparse.csr_array(entries, (len(views), len(names)))
+        by_name.sum_duplicates()
+        return self.largest(by_name, count, lambda column, row: names[column])
+
+    @cached_property
+    def _weights(self) -> list[np.ndarray]:
+        return self.ngrams.split(self.tensors["weight"])
+
+    @cached_property
+    def _halves_of_pairs(self) -> sparse.csr_array:
+        words = np.column_stack(np.divmod(self.ngrams.pairs, self.ngrams.n_words)).ravel()
+        entries = (np.full(len(words), 0.5), words, np.arange(0, len(words) + 1, 2))
+        return sparse.csr_array(entries, (len(self.ngrams.pairs), self.ngrams.n_words))
+
+
+def word_counts(views: FeatureViews) -> np.ndarray:
+    """Return each view's number of words. Unknown ones count, so gibberish is not empty."""
+    assert views.spellings is not None
+    n_spelt = np.diff(views.spellings.occurrences.indptr)
+    has_only_numbered_features = views.order is None and not views.spellings.letters
+    return np.diff(views.x.indptr) if has_only_numbered_features else n_spelt
+
+
+def _at_entries(
+    holds: sparse.csr_array, by_gram: sparse.csr_array, grams_by_word: sparse.csr_array
+) -> sparse.csr_array:
+    """Return `holds` × (`by_gram` @ `grams_by_word`ᵀ), without the words that a row lacks."""
+    word_grams = grams_by_word[holds.indices].tocoo()
+    rows = holds.tocoo().row[word_grams.row]
+    values = by_gram[rows, word_grams.col] if len(rows) else np.zeros(0)
+    sums = np.bincount(word_grams.row, values, holds.nnz)
+    return sparse.csr_array((holds.data * sums, holds.indices, holds.indptr), holds.shape)

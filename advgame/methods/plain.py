@@ -1,0 +1,44 @@
+"""Trains the plain member of a text filter, against no attacker."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from advgame.data.length import FewWordsDiscount
+from advgame.data.ngrams import Ngrams
+from advgame.filter.members.plain import PlainText, word_counts
+from advgame.filter.members.scorer import Scorer
+from advgame.game.losses import SquaredHinge
+from advgame.game.nash import NASH
+from advgame.game.players.linear import LinearLearner
+from advgame.game.rows import make_batch
+from advgame.methods.method import Fit, Method
+from advgame.methods.problem import Problem
+
+REG = 1.0  # from a third to three times this, validation finds no difference
+TOL = 1e-2  # of a loose bound
+
+
+@dataclass(frozen=True)
+class PlainTextMethod(Method):
+    """A linear support vector machine on `Ngrams`."""
+
+    def identity(self) -> Any:
+        return PlainText.kind
+
+    def fit(self, problem: Problem, start: Scorer | None = None) -> Fit:
+        texts = problem.texts
+        assert texts is not None
+        ranks = problem.shard.ranks
+        ngrams = Ngrams.fit(texts.views.rows(texts.is_distinct), problem.encoder.vocabulary, ranks)
+        x = sparse.hstack(ngrams.blocks(texts.views), format="csr")
+        learner = LinearLearner(x.shape[1], REG, SquaredHinge())
+        costs = problem.learner_costs
+        rows = make_batch(x, problem.y, costs, None, learner, NASH, shard=problem.shard)
+        weight, bias = np.split(learner.best_response([rows], TOL).action.numpy(), [-1])
+        scores = x @ weight + bias
+        discount = FewWordsDiscount.fit(scores, word_counts(texts.views), problem.y, ranks)
+        tensors = vars(ngrams) | {"weight": weight, "bias": bias}
+        return Fit([PlainText(problem.encoder, tensors, {"discount": asdict(discount)})])
