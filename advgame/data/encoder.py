@@ -267,7 +267,7 @@ class Encoder:
         words = records.words
         if words.views is None:
             views = FeatureViews.one_each(self.transform(records))
-            if not self.vocabulary:
+            if not self.vocabulary or self.vocabulary[-1].isdigit():  # numbered features
                 return views
             spellings = words.spellings(words.presence.indices, words.presence.indptr)
             return replace(views, spellings=spellings)

@@ -10,7 +10,6 @@ from advgame.system.process_group import ProcessGroup
 
 OFFSET = 50.0  # words that every text is taken to have more, so that the shortest do not dominate
 POWER = 0.35  # a larger one lets added words dilute more
-ENOUGH_WORDS = 20  # about twice a signature's
 
 
 @dataclass(frozen=True)
@@ -48,10 +47,15 @@ class FewWordsDiscount:
 
     @classmethod
     def fit(
-        cls, scores: np.ndarray, n_words: np.ndarray, y: np.ndarray, ranks: ProcessGroup
+        cls,
+        enough: float,
+        scores: np.ndarray,
+        n_words: np.ndarray,
+        y: np.ndarray,
+        ranks: ProcessGroup,
     ) -> "FewWordsDiscount":
         """Take the median legitimate score as neutral. Where spam is short, fewer words do."""
-        enough = min(ENOUGH_WORDS, float(np.median(ranks.joined(n_words[y]))) / 2)
+        enough = min(enough, float(np.median(ranks.joined(n_words[y]))) / 2)
         return cls(enough, round(float(np.median(ranks.joined(scores[~y]))), 2))
 
     def factor(self, n_words: Any) -> Any:

@@ -1,4 +1,4 @@
-"""TF-IDF features of words, of pairs of neighbouring words, and of runs of four letters."""
+"""Features of words, of pairs of neighbouring words, and of runs of four letters."""
 
 from dataclasses import dataclass
 
@@ -34,46 +34,49 @@ class _Occurrences:
 
 @dataclass(frozen=True)
 class Ngrams:
-    """Three blocks of features. Each is presence × idf, scaled to the length 1.
+    """Three blocks of features. Each is presence × `scales`, brought to the length 1.
 
     Attributes:
         pairs: Known words that follow each other, as first × the number of words + second.
         grams: Runs of letters within any word, with a space at each end of the word.
-        idf: For the words, the pairs and the grams in turn.
+        scales: For the words, the pairs and the grams in turn: idf × (1 + |r|), where r is the log
+            of the ratio of the feature's rates in the two classes.
     """
 
     pairs: np.ndarray
     grams: np.ndarray
-    idf: np.ndarray
+    scales: np.ndarray
 
     @classmethod
-    def fit(cls, texts: FeatureViews, vocabulary: list[str], ranks: ProcessGroup) -> "Ngrams":
+    def fit(
+        cls, texts: FeatureViews, y: np.ndarray, vocabulary: list[str], ranks: ProcessGroup
+    ) -> "Ngrams":
         """Keep what several of some distinct `texts` hold. Each has a single view."""
-        assert texts.spellings is not None
         n_words = len(vocabulary)
-        word_counts = np.sum(ranks.gathered(_words(texts, n_words).sum(axis=0)), axis=0)
+        _, word_counts = _counted(np.arange(n_words), _words(texts, n_words), y, ranks)
 
         own_pairs = _pairs(texts.order, len(texts), n_words)
         keys = np.unique(own_pairs.keys)
-        pairs, pair_counts = _counted(keys, own_pairs.presence(keys), ranks)
+        pairs, pair_counts = _counted(keys, own_pairs.presence(keys), y, ranks)
         # Common numbers may still follow each other as the parts of a card's number do.
         has_digit = np.array([any(map(str.isdigit, word)) for word in vocabulary])
         may_be_secret = has_digit[pairs // n_words] | has_digit[pairs % n_words]
-        is_kept_pair = pair_counts >= np.where(may_be_secret, MANY_ROWS, MIN_TEXTS)
+        is_kept_pair = pair_counts.sum(axis=1) >= np.where(may_be_secret, MANY_ROWS, MIN_TEXTS)
 
-        own_grams = _grams(texts.spellings)
+        spellings = spellings_of(texts)
+        own_grams = _grams(spellings)
         keys = np.unique(own_grams.keys)
-        presence = _held(texts.spellings, own_grams.presence(keys))
-        grams, gram_counts = _counted(keys, presence, ranks)
-        is_kept_gram = gram_counts >= MIN_TEXTS
+        presence = _held(spellings, own_grams.presence(keys))
+        grams, gram_counts = _counted(keys, presence, y, ranks)
+        is_kept_gram = gram_counts.sum(axis=1) >= MIN_TEXTS
 
-        counts = np.concatenate([word_counts, pair_counts[is_kept_pair], gram_counts[is_kept_gram]])
-        idf = 1 + np.log((1 + sum(ranks.gathered(len(texts)))) / (1 + counts))
-        return cls(pairs[is_kept_pair], grams[is_kept_gram], idf)
+        counts = np.vstack([word_counts, pair_counts[is_kept_pair], gram_counts[is_kept_gram]])
+        class_sizes = np.bincount(ranks.joined(y), minlength=2)
+        return cls(pairs[is_kept_pair], grams[is_kept_gram], _scales(counts, class_sizes))
 
     @property
     def n_words(self) -> int:
-        return len(self.idf) - len(self.pairs) - len(self.grams)
+        return len(self.scales) - len(self.pairs) - len(self.grams)
 
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         """Cut a value for each feature into those of the three blocks."""
@@ -81,17 +84,25 @@ class Ngrams:
 
     def blocks(self, views: FeatureViews) -> list[sparse.csr_array]:
         """Return each view's features: those of its words, its pairs and its grams."""
-        assert views.spellings is not None
+        spellings = spellings_of(views)
         presences = [
             _words(views, self.n_words),
             _pairs(views.order, views.x.shape[0], self.n_words).presence(self.pairs),
-            _held(views.spellings, self.grams_by_word(views.spellings)),
+            _held(spellings, self.grams_by_word(spellings)),
         ]
-        return list(map(_unit_tfidf, presences, self.split(self.idf)))
+        return list(map(_of_unit_length, presences, self.split(self.scales)))
 
     def grams_by_word(self, spellings: Spellings) -> sparse.csr_array:
         """Return the spellings' words × `grams`."""
         return _grams(spellings).presence(self.grams)
+
+
+def spellings_of(views: FeatureViews) -> Spellings:
+    """Return the views' spellings. Numbered features have none, and each counts as a word."""
+    if views.spellings is not None:
+        return views.spellings
+    nothing = sparse.csr_array((views.x.shape[0], 0), dtype=bool)
+    return Spellings("", nothing, np.diff(views.x.indptr))
 
 
 def _words(views: FeatureViews, n_words: int) -> sparse.csr_array:
@@ -125,15 +136,24 @@ def _held(spellings: Spellings, grams_by_word: sparse.csr_array) -> sparse.csr_a
 
 
 def _counted(
-    keys: np.ndarray, presence: sparse.csr_array, ranks: ProcessGroup
+    keys: np.ndarray, presence: sparse.csr_array, y: np.ndarray, ranks: ProcessGroup
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the keys of all ranks, and the number of rows that hold each."""
-    counts = np.bincount(presence.indices, minlength=len(keys))
+    """Return the keys of all ranks, and for each the numbers of negative and positive rows."""
+    own_counts = presence.T @ np.column_stack([~y, y]).astype(float)
     every_key, places = np.unique(ranks.joined(keys), return_inverse=True)
-    return every_key, np.bincount(places, ranks.joined(counts), len(every_key))
+    counts = np.zeros((len(every_key), 2))
+    np.add.at(counts, places, ranks.joined(own_counts))
+    return every_key, counts
 
 
-def _unit_tfidf(presence: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
-    lengths = np.sqrt(presence @ idf**2)
-    values = idf[presence.indices] / np.repeat(lengths, np.diff(presence.indptr))
+def _scales(counts: np.ndarray, class_sizes: np.ndarray) -> np.ndarray:
+    """A larger scale lets a feature take a larger weight at the same penalty."""
+    idf = 1 + np.log((1 + class_sizes.sum()) / (1 + counts.sum(axis=1)))
+    negative_rates, positive_rates = ((counts + 1) / (class_sizes + 2)).T
+    return idf * (1 + np.abs(np.log(positive_rates / negative_rates)))
+
+
+def _of_unit_length(presence: sparse.csr_array, scales: np.ndarray) -> sparse.csr_array:
+    lengths = np.sqrt(presence @ scales**2)
+    values = scales[presence.indices] / np.repeat(lengths, np.diff(presence.indptr))
     return sparse.csr_array((values, presence.indices, presence.indptr), presence.shape)

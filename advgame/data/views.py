@@ -71,14 +71,21 @@ class TokenViews:
 
 @dataclass(frozen=True)
 class Spellings:
-    """The words of letters that each view holds, whether a model knows them or not.
+    """The words that each view holds, whether a model knows them or not.
 
-    `letters` has the distinct words, parted by spaces. `occurrences` is views × those words, with
-    an entry for each time that a word occurs.
+    Attributes:
+        letters: The words, parted by spaces. One with digits is given by its shape alone, such as
+            "#5" for five digits and "#3a" for three digits with letters.
+        occurrences: Views × those words, with an entry for each time that a word occurs.
+        n_words: How many words without digits each view has.
     """
 
-    occurrences: sparse.csr_array
     letters: str
+    occurrences: sparse.csr_array
+    n_words: np.ndarray
+
+    def of_views(self, index: np.ndarray) -> "Spellings":
+        return Spellings(self.letters, self.occurrences[index], self.n_words[index])
 
 
 @dataclass(frozen=True)
@@ -126,7 +133,7 @@ class FeatureViews:
             places, view_starts = _segments(self.order.view_starts, views)
             order = TokenViews(self.order.tokens[places], view_starts, row_starts)
         if self.spellings is not None:
-            spellings = replace(self.spellings, occurrences=self.spellings.occurrences[views])
+            spellings = self.spellings.of_views(views)
         return FeatureViews(self.x[views], row_starts, self.is_literal[views], order, spellings)
 
     def unordered(self) -> "FeatureViews":

@@ -173,17 +173,19 @@ class Words:
         return FeatureViews(presence, views.row_starts, is_literal, order, spellings)
 
     def spellings(self, tokens: np.ndarray, view_starts: np.ndarray) -> Spellings:
-        """Return the words of letters among some views' tokens."""
+        """Return the words and the numbers among some views' tokens."""
         used = self._used(tokens)
-        used = used[np.fromiter(map(str.isalpha, self.vocabulary[used]), bool, len(used))]
+        spelt = np.array(list(map(_spelling, self.vocabulary[used])), object)
+        is_spelt = spelt.astype(bool)
         column_of = np.full(len(self.vocabulary), -1, np.int32)
-        column_of[used] = np.arange(len(used))
+        column_of[used[is_spelt]] = np.arange(is_spelt.sum())
         columns = column_of[tokens]
         places = np.flatnonzero(columns >= 0)
         offsets = places.searchsorted(view_starts).astype(np.int32)
         entries = (np.ones(len(places), bool), columns[places], offsets)
-        occurrences = sparse.csr_array(entries, (len(view_starts) - 1, len(used)))
-        return Spellings(occurrences, " ".join(self.vocabulary[used]))
+        occurrences = sparse.csr_array(entries, (len(view_starts) - 1, is_spelt.sum()))
+        is_word = (spelt == self.vocabulary[used])[is_spelt]
+        return Spellings(" ".join(spelt[is_spelt]), occurrences, occurrences @ is_word.astype(int))
 
     def likeliest_read_by(self, lexicon: Lexicon) -> sparse.csr_array:
         """Return `presence` in the lexicon's columns."""
@@ -211,6 +213,15 @@ def in_order(words: set[str], like: Words) -> list[str]:
     """Sort words as a vocabulary has them: numbered features by their numbers."""
     are_numbers = like.views is None and all(word.isdecimal() for word in words)
     return sorted(words, key=(lambda word: (len(word), word)) if are_numbers else None)
+
+
+def _spelling(token: str) -> str:
+    """Return a word as it is, one with digits as its shape, or else nothing."""
+    if token.isalpha():
+        return token
+    if token.isdigit():
+        return f"#{len(token)}"
+    return f"#{sum(map(str.isdigit, token))}a" if token.isalnum() else ""
 
 
 def _joined_starts(parts: list[np.ndarray]) -> np.ndarray:

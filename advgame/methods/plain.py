@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from advgame.data.length import FewWordsDiscount
-from advgame.data.ngrams import Ngrams
-from advgame.filter.members.plain import PlainText, word_counts
+from advgame.data.ngrams import Ngrams, spellings_of
+from advgame.filter.members.plain import PlainText
 from advgame.filter.members.scorer import Scorer
 from advgame.game.losses import SquaredHinge
 from advgame.game.nash import NASH
@@ -18,6 +18,7 @@ from advgame.methods.method import Fit, Method
 from advgame.methods.problem import Problem
 
 REG = 1.0  # from a third to three times this, validation finds no difference
+ENOUGH_WORDS = 12  # a signature has fewer
 TOL = 1e-2  # of a loose bound
 
 
@@ -32,13 +33,17 @@ class PlainTextMethod(Method):
         texts = problem.texts
         assert texts is not None
         ranks = problem.shard.ranks
-        ngrams = Ngrams.fit(texts.views.rows(texts.is_distinct), problem.encoder.vocabulary, ranks)
+        distinct = texts.views.rows(texts.is_distinct)
+        ngrams = Ngrams.fit(
+            distinct, problem.y[texts.is_distinct], problem.encoder.vocabulary, ranks
+        )
         x = sparse.hstack(ngrams.blocks(texts.views), format="csr")
         learner = LinearLearner(x.shape[1], REG, SquaredHinge())
         costs = problem.learner_costs
         rows = make_batch(x, problem.y, costs, None, learner, NASH, shard=problem.shard)
         weight, bias = np.split(learner.best_response([rows], TOL).action.numpy(), [-1])
         scores = x @ weight + bias
-        discount = FewWordsDiscount.fit(scores, word_counts(texts.views), problem.y, ranks)
+        n_words = spellings_of(texts.views).n_words
+        discount = FewWordsDiscount.fit(ENOUGH_WORDS, scores, n_words, problem.y, ranks)
         tensors = vars(ngrams) | {"weight": weight, "bias": bias}
         return Fit([PlainText(problem.encoder, tensors, {"discount": asdict(discount)})])

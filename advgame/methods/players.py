@@ -17,6 +17,8 @@ from advgame.methods.problem import Problem
 from advgame.methods.threats.budget import BudgetThreat
 from advgame.methods.threats.threat import ThreatModel
 
+ENOUGH_WORDS = 20  # known ones, with the headers' features. A signature has half as many
+
 
 @dataclass(frozen=True)
 class Players:
@@ -60,7 +62,7 @@ def members_of(
     if problem.discounts_few_words:
         scores = scorer(length.scaled(problem.x))
         discount = FewWordsDiscount.fit(
-            scores, problem.x.sum(axis=1), problem.y, problem.shard.ranks
+            ENOUGH_WORDS, scores, problem.x.sum(axis=1), problem.y, problem.shard.ranks
         )
         details = details | {"discount": asdict(discount)}
     text = TextScorer(problem.encoder, scorer.tensors, details)

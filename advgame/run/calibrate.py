@@ -89,7 +89,9 @@ def calibrate_fit(
 
     def held_out_scores(folds: Sequence[Fold]) -> list[Scores]:
         problems = [fold.problem for fold in folds]
-        by_fold = fitted_members(method.for_folds(), shares, problems, store)
+        fits = store.get(method.for_folds(), problems, title=PROGRESS_TITLE)
+        plain = plain_members(shares, problems, store)
+        by_fold = [[*each.members, *others] for each, others in zip(fits, plain, strict=True)]
         return [
             Scores(
                 _member_scores(members, fold_members, fold.negatives, ranks),
@@ -114,15 +116,6 @@ def calibrate_fit(
     encoder = rows.problem.encoder.with_suspicious_missing(fit.scorer.slopes)
     members = [replace(member, encoder=encoder) for member in members]
     return calibrate(members, held_out, seen, target_fpr), held_out
-
-
-def fitted_members(
-    method: Method, shares: Shares, problems: Sequence[Problem], store: FitStore
-) -> list[list[Member]]:
-    """Return for each problem the method's members, followed by any plain one."""
-    fits = store.get(method, problems, title=PROGRESS_TITLE)
-    plain = plain_members(shares, problems, store)
-    return [[*fit.members, *others] for fit, others in zip(fits, plain, strict=True)]
 
 
 def plain_members(

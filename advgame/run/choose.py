@@ -29,7 +29,7 @@ from advgame.system.constructor import instantiated
 LINEAR_TARGET = "advgame.LinearLearner"
 # What a fit that leaves no files takes over from the run's `trainer.*`.
 SHARED_OPTIONS = ("gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches")
-PLAIN_SHARES = (0.1, PLAIN_SHARE, 0.5)
+PLAIN_SHARES = (0.1, 0.2, PLAIN_SHARE, 0.5)
 OPEN_GAMES = ("nash", "minimax")  # what `game: auto` chooses from, with the default first
 
 

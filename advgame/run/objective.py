@@ -43,7 +43,14 @@ class Objective:
         """Return the figure on one fold, unless that lacks a class."""
         if not fold.has_both_classes:
             return None
-        return _clean_auc(fold, model) if self.name == "auc" else self._mean_recall(fold, model)
+        if self.name == "auc":
+            return self.auc(model.scores(fold.negatives), model.scores(fold.positives))
+        return self._mean_recall(fold, model)
+
+    @staticmethod
+    def auc(legitimate: np.ndarray, positives: np.ndarray) -> float:
+        scores = np.concatenate([legitimate, positives])
+        return auc(scores, np.arange(len(scores)) >= len(legitimate))
 
     def recall(self, legitimate: np.ndarray, positives: np.ndarray) -> float:
         """Return the mean recall at the thresholds around the target. One would rest on one row."""
@@ -60,8 +67,3 @@ class Objective:
             for budget in attacks.budgets(attacks.assumed, self.budgets)
         ]
         return float(np.mean(recalls))
-
-
-def _clean_auc(fold: Fold, model: Scorer) -> float:
-    scores = np.concatenate([model.scores(fold.negatives), model.scores(fold.positives)])
-    return auc(scores, np.arange(len(scores)) >= len(fold.negatives))

@@ -9,7 +9,7 @@ from advgame.filter.members.passage import BestPassage
 from advgame.filter.members.plain import PlainText
 from advgame.methods.player_spec import SearchSpace
 
-PLAIN_SHARE = 0.25
+PLAIN_SHARE = 0.35
 PASSAGE_SHARE = 0.25
 
 

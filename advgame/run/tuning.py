@@ -8,10 +8,10 @@ from advgame.data.options import RunLog
 from advgame.errors import InputError
 from advgame.methods.baselines.lineup import BASELINES
 from advgame.methods.problem import Fold
-from advgame.run.calibrate import fitted_members
+from advgame.run.calibrate import plain_members
+from advgame.run.filter_score import FilterScore
 from advgame.run.prepare import Prepared
 from advgame.run.search import Tuned, expected_trials, tune
-from advgame.run.share_search import tune_shares
 from advgame.run.store import FitStore
 from advgame.system.files import checksum, write_json
 from advgame.system.progress import progress
@@ -59,32 +59,26 @@ def tune_game(prepared: Prepared, path: Path, store: FitStore, log: RunLog) -> T
             )
         return stored
     method = prepared.method
-    folds = (
-        prepared.sample.folds(store.workers)
-        if method.search_space() or prepared.shares.grids
-        else []
-    )
-    n_expected = expected_trials(method)
+    grids = method.search_space() | prepared.shares.grids
+    folds = prepared.sample.folds(store.workers) if grids else []
+    n_expected = expected_trials(grids)
     with progress(None, "Tuning", "trials", n_expected) as bar:
 
         def count_trial() -> None:
             bar.update(1 if bar.n < n_expected else 0)
 
-        game = tune(method, folds, prepared.objective, store, count_trial)
-    if prepared.shares.grids:
-        game = _with_shares(game, prepared, folds, store)
+        score = _filter_score(prepared, folds, store)
+        game = tune(method, folds, prepared.objective, store, count_trial, filter_score=score)
     tuning = Tuning(game, {}, prepared.digest)
     tuning.write(path)
     return tuning
 
 
-def _with_shares(game: Tuned, prepared: Prepared, folds: list[Fold], store: FitStore) -> Tuned:
-    """Add the best shares for the game's best settings. Their trials follow the game's."""
-    method = prepared.method.with_settings(game.settings).for_trials()
-    usable = [fold for fold in folds if fold.has_both_classes and fold.problem.encoder.vocabulary]
-    if not usable:
-        return game
-    members = fitted_members(method, prepared.shares, [fold.problem for fold in usable], store)
-    shares = tune_shares(prepared.shares, usable, members, prepared.objective)
-    trials = [game.settings | trial for trial in shares.trials]
-    return Tuned(game.settings | shares.settings, game.score, game.trials + trials)
+def _filter_score(prepared: Prepared, folds: list[Fold], store: FitStore) -> FilterScore | None:
+    """Judge all members together if there are shares to weigh, and each fold can show them."""
+    shares = prepared.shares
+    can_judge = all(fold.has_both_classes and fold.problem.encoder.vocabulary for fold in folds)
+    if not (shares.settings() and folds and can_judge):
+        return None
+    plain = plain_members(shares, [fold.problem for fold in folds], store)
+    return FilterScore(shares, folds, plain, prepared.objective)

@@ -6,9 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from advgame.data.length import FewWordsDiscount
-from advgame.data.ngrams import Ngrams
+from advgame.data.ngrams import Ngrams, spellings_of
 from advgame.data.views import FeatureViews
 from advgame.filter.members.member import Member, Reasons
+
+BESIDE_LONGER = 2.5  # a view needs up to so many times more words, if its message has them
 
 
 class PlainText(Member):
@@ -18,7 +20,7 @@ class PlainText(Member):
 
     @cached_property
     def ngrams(self) -> Ngrams:
-        return Ngrams(self.tensors["pairs"], self.tensors["grams"], self.tensors["idf"])
+        return Ngrams(self.tensors["pairs"], self.tensors["grams"], self.tensors["scales"])
 
     @cached_property
     def discount(self) -> FewWordsDiscount:
@@ -27,31 +29,32 @@ class PlainText(Member):
     def view_scores(self, views: FeatureViews) -> np.ndarray:
         blocks = zip(self.ngrams.blocks(views), self._weights, strict=True)
         scores = sum(block @ weights for block, weights in blocks) + self.tensors["bias"][0]
-        return self.discount(scores, word_counts(views))
+        return self.discount(scores, self._word_counts(views))
 
     def contributions(self, views: FeatureViews) -> sparse.csr_array:
         """Credit each pair and each gram to its words, since it says little by itself.
 
         The columns after the known words are the views' spellings.
         """
-        views = views.only(views.highest(self.view_scores(views)))
-        assert views.spellings is not None
+        highest = views.highest(self.view_scores(views))
+        factors = self.discount.factor(self._word_counts(views))[highest]
+        views = views.only(highest)
+        spellings = spellings_of(views)
         words, pairs, grams = (
             sparse.csr_array(block * weights)
             for block, weights in zip(self.ngrams.blocks(views), self._weights, strict=True)
         )
-        holds = views.spellings.occurrences.astype(float)
+        holds = spellings.occurrences.astype(float)
         holds.sum_duplicates()
-        grams_by_word = self.ngrams.grams_by_word(views.spellings)
+        grams_by_word = self.ngrams.grams_by_word(spellings)
         per_occurrence = grams * (holds @ grams_by_word).power(-1.0)
         by_grams = _at_entries(holds, per_occurrence, grams_by_word)
         parts = sparse.hstack([words + pairs @ self._halves_of_pairs, by_grams], format="csr")
-        return sparse.csr_array(parts * self.discount.factor(word_counts(views))[:, None])
+        return sparse.csr_array(parts * factors[:, None])
 
     def explain(self, views: FeatureViews, count: int) -> list[Reasons]:
-        assert views.spellings is not None
         names, columns = np.unique(
-            np.array([*self.encoder.vocabulary, *views.spellings.letters.split()], object),
+            np.array([*self.encoder.vocabulary, *spellings_of(views).letters.split()], object),
             return_inverse=True,
         )
         parts = self.contributions(views)
@@ -59,6 +62,12 @@ class PlainText(Member):
         by_name = sparse.csr_array(entries, (len(views), len(names)))
         by_name.sum_duplicates()
         return self.largest(by_name, count, lambda column, row: names[column])
+
+    def _word_counts(self, views: FeatureViews) -> np.ndarray:
+        """Count unknown words too. Those of a short attachment to a longer text count for less."""
+        n_words = spellings_of(views).n_words
+        most = views.best(n_words)[views.view_rows]
+        return n_words / (most / max(1, self.discount.enough)).clip(1, BESIDE_LONGER)
 
     @cached_property
     def _weights(self) -> list[np.ndarray]:
@@ -69,14 +78,6 @@ class PlainText(Member):
         words = np.column_stack(np.divmod(self.ngrams.pairs, self.ngrams.n_words)).ravel()
         entries = (np.full(len(words), 0.5), words, np.arange(0, len(words) + 1, 2))
         return sparse.csr_array(entries, (len(self.ngrams.pairs), self.ngrams.n_words))
-
-
-def word_counts(views: FeatureViews) -> np.ndarray:
-    """Return each view's number of words. Unknown ones count, so gibberish is not empty."""
-    assert views.spellings is not None
-    n_spelt = np.diff(views.spellings.occurrences.indptr)
-    has_only_numbered_features = views.order is None and not views.spellings.letters
-    return np.diff(views.x.indptr) if has_only_numbered_features else n_spelt
 
 
 def _at_entries(

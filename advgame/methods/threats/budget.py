@@ -38,7 +38,7 @@ class BudgetThreat(ThreatModel):
     remove: list[int] | None = None
     protected: list[str] = field(default_factory=list)
     prices: dict[str, float] = field(default_factory=dict)
-    length_power: float = 0.5
+    length_power: float = 0.7
     attack_scale: float = 1.0
 
     @classmethod

@@ -1,0 +1,86 @@
+"""The figure that tuning raises for a filter with a plain member: that of all members together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from advgame.filter.calibration import aligned, highest
+from advgame.filter.members.member import Member
+from advgame.methods.method import Fit
+from advgame.methods.problem import Fold
+from advgame.run.objective import Objective
+from advgame.run.shares import Shares
+
+CLEAN_WEIGHT = 2 / 3  # most days are ordinary ones. The proven recalls share the rest
+STRICTER = 5  # clean recall also counts at so many times fewer false positives, as servers run
+LEAST_GAIN = 0.005  # a few legitimate rows set the thresholds, so a smaller gain is noise
+
+
+@dataclass(frozen=True)
+class _HeldOut:
+    """One member's scores. `proven` is attacks × positive rows, with −∞ where it proves nothing."""
+
+    legitimate: np.ndarray
+    positives: np.ndarray
+    proven: np.ndarray
+
+
+@dataclass(frozen=True)
+class FilterScore:
+    """Scores the game's fits to the `folds`, beside each fold's `plain` members."""
+
+    shares: Shares
+    folds: Sequence[Fold]
+    plain: Sequence[list[Member]]
+    objective: Objective
+    _scores: dict[tuple[Member, ...], _HeldOut] = field(default_factory=dict)
+
+    def __call__(self, settings: dict[str, Any], fits: Sequence[Fit]) -> float:
+        by_fold = [[*fit.members, *plain] for fit, plain in zip(fits, self.plain, strict=True)]
+        by_kind = {each[0].kind: each for each in zip(*by_fold, strict=True)}
+        members = self.shares.with_settings(settings).given_to(by_fold[0])
+        scores = [self._held_out(by_kind[member.kind]) for member in members]
+
+        own_legitimate = np.array([each.legitimate for each in scores])
+        members = aligned(members, own_legitimate)
+        legitimate = highest(members, own_legitimate)
+        positives = highest(members, np.array([each.positives for each in scores]))
+        proven = highest(members, np.array([each.proven for each in scores]))
+        return self._figure(legitimate, positives, proven)
+
+    @property
+    def least_gain(self) -> float:
+        return self.objective.least_gain if self.objective.name == "auc" else LEAST_GAIN
+
+    def _figure(self, legitimate: np.ndarray, positives: np.ndarray, proven: np.ndarray) -> float:
+        objective = self.objective
+        if objective.name == "auc":
+            return objective.auc(legitimate, positives)
+        stricter = replace(objective, target_fpr=objective.target_fpr / STRICTER)
+        clean = np.mean([each.recall(legitimate, positives) for each in (objective, stricter)])
+        under_attack = objective.recall(legitimate, proven)
+        return float(CLEAN_WEIGHT * clean + (1 - CLEAN_WEIGHT) * under_attack)
+
+    def _held_out(self, members: tuple[Member, ...]) -> _HeldOut:
+        """Pool the scores of each fold's member of one kind. Trials of shares use them again."""
+        if members not in self._scores:
+            pairs = list(zip(members, self.folds, strict=True))
+            self._scores[members] = _HeldOut(
+                np.concatenate([member.scores(fold.negatives) for member, fold in pairs]),
+                np.concatenate([member.scores(fold.positives) for member, fold in pairs]),
+                np.hstack([self._proven(member, fold) for member, fold in pairs]),
+            )
+        return self._scores[members]
+
+    def _proven(self, member: Member, fold: Fold) -> np.ndarray:
+        """Return the bounds at each budget of the assumed attack, and under any pasting."""
+        attacks = fold.problem.attacks
+        bounds = [
+            member.attack_bound(fold.positives, attacks.assumed, budget)
+            for budget in attacks.budgets(attacks.assumed, self.objective.budgets)[1:]
+        ]
+        bounds.append(member.pasting_bound(fold.positives, member.encoder.is_word, count=None))
+        nothing = np.full(len(fold.positives), -np.inf)
+        return np.array([nothing if bound is None else bound.scores for bound in bounds])
