@@ -108,7 +108,7 @@ class Member(ABC):
     ) -> WorstCase | None:
         """Return the scores below which `count` pasted words, or any number, take no row.
 
-        The attacker may also remove `n_misspelt` words, or replace each by another.
+        The attacker may also misspell `n_misspelt` words, which takes them out of the text.
         """
         return None
 

@@ -1,67 +1,82 @@
 """What is left of a passage's score when some words are misspelt. See docs/guarantee.md."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from advgame.data.length import LengthFactor
-from advgame.data.views import NO_WORD, TokenViews
+from advgame.data.views import NO_WORD
 
 
 @dataclass(frozen=True)
 class Misspelling:
-    """Removes or replaces up to `count` editable words, in any of their places.
+    """Takes up to `count` editable words out of a text, in some or all of their places.
 
-    If k of a passage's places are hit, its other words stay together. While their piece of text is
-    as long as the passage was, a passage of that length holds them and at most k other words.
+    A passage's other words stay together. Cut back to the next of the `lengths`, they are a
+    passage again. So it loses the misspelt words, and a few more near its end.
     """
 
     count: int
     weights: np.ndarray
     editable: np.ndarray
-    length: LengthFactor
-
-    def words_left_around(self, order: TokenViews) -> np.ndarray:
-        """Return for each place the fewest words that its piece of text may be left with."""
-        is_word = order.tokens != NO_WORD
-        is_view_start = np.isin(np.arange(len(is_word)), order.view_starts)
-        pieces = (is_view_start | ~is_word).cumsum()
-        is_editable = is_word & self.editable[order.tokens]
-        keys = pieces[is_editable] * len(self.weights) + order.tokens[is_editable]
-        keys, repeats = np.unique(keys, return_counts=True)
-        owners = keys // len(self.weights)
-        repeats = repeats[np.lexsort((-repeats, owners))]
-        is_commonest = np.arange(len(owners)) - owners.searchsorted(owners) < self.count
-        sizes = np.bincount(pieces, is_word)
-        lost = np.bincount(owners[is_commonest], repeats[is_commonest], len(sizes))
-        return (sizes - lost)[pieces]
+    factor: LengthFactor
+    lengths: tuple[int, ...]
 
     def lowest_scores(self, passages: np.ndarray) -> np.ndarray:
         """Bound Σ w × factor(n) for each of some passages of one length."""
+        length = passages.shape[1]
+        is_first = _first_places(passages)
+        weights = self.weights[passages] * is_first
+        gains = weights.clip(min=0)
+        most_lost = self._most_places_lost(passages)
+        most_cut = self._most_cut(length).take(most_lost, mode="clip")
+        near_end = np.arange(length) >= (length - most_cut - most_lost)[:, None]
+        lost_near_end = self._most_places_lost(np.where(near_end, passages, NO_WORD))
+        may_be_cut = np.arange(length) >= (length - most_cut - lost_near_end)[:, None]
+
+        # Each table is passages × the number of words that are misspelt × a way to be cut.
+        misspelt = _largest_sums(gains * self.editable[passages], self.count)[:, :, None]
+        n_misspelt = np.arange(misspelt.shape[1])[:, None]
+
+        def lowest(sums: np.ndarray, n_words: np.ndarray, is_possible: np.ndarray) -> np.ndarray:
+            n_left = (n_words[:, None] - n_misspelt).clip(min=0)
+            scores = (sums[:, None] - misspelt) * self.factor(n_left)
+            return scores.min(axis=(1, 2), where=is_possible[:, None], initial=np.inf)
+
+        # Two bounds: what is left is a prefix, and the words that are cut off are few.
+        sums, n_words = weights.cumsum(axis=1), is_first.cumsum(axis=1)
+        may_be_last = np.pad(may_be_cut[:, 1:], ((0, 0), (0, 1)), constant_values=True)
+        as_prefix = lowest(sums, n_words, may_be_last)
+        cut = _largest_sums(gains * may_be_cut, most_cut.max(initial=0))
+        n_cut = np.arange(cut.shape[1])
+        by_count = lowest(sums[:, -1:] - cut, n_words[:, -1:] - n_cut, n_cut <= most_cut[:, None])
+        return np.where(most_lost < length, np.maximum(as_prefix, by_count), -np.inf)
+
+    def _most_cut(self, length: int) -> np.ndarray:
+        """Return at k the most words that are cut off, if up to k places are lost."""
+        n_left = length - np.arange(length)
+        next_length = np.take(self.lengths, np.searchsorted(self.lengths, n_left, "right") - 1)
+        return np.maximum.accumulate(n_left - next_length)
+
+    def _most_places_lost(self, passages: np.ndarray) -> np.ndarray:
         words = np.sort(passages, axis=1)
-        is_first = np.diff(words, axis=1, prepend=NO_WORD) != 0
+        is_first = np.diff(words, axis=1, prepend=NO_WORD - 1) != 0
         repeats = np.zeros(words.shape, int)
         repeats[is_first] = np.diff(np.flatnonzero(is_first), append=words.size)
-        weights = self.weights[words] * is_first
-        repeats *= self.editable[words]
-        removable = weights.clip(min=0) * self.editable[words]
+        repeats *= self.editable[words] & (words != NO_WORD)
+        return np.sort(repeats, axis=1)[:, -self.count :].sum(axis=1)
 
-        most_places = self._sum_of_largest(repeats)
-        # Two bounds on the loss: word by word, and with the worst of each kind taken apart.
-        by_word = self._sum_of_largest(removable + repeats * self._innocence[1])
-        apart = self._sum_of_largest(removable) + self._innocence.take(most_places, mode="clip")
-        sums = weights.sum(axis=1) - np.minimum(by_word, apart)
-        n_words = is_first.sum(axis=1)
-        most = np.minimum(n_words + most_places, passages.shape[1])
-        fewest = (n_words - self.count).clip(min=0)
-        return np.minimum(sums * self.length(most), sums * self.length(fewest))
 
-    @cached_property
-    def _innocence(self) -> np.ndarray:
-        """At k, the most that k further words can take off a sum."""
-        drops = -np.sort(self.weights.clip(max=0))
-        return np.concatenate([[0], drops.cumsum()])
+def _largest_sums(values: np.ndarray, count: int) -> np.ndarray:
+    """Return for each row the sums of its 0, 1, … `count` largest values."""
+    largest = -np.sort(-values, axis=1)[:, :count]
+    return np.pad(largest.cumsum(axis=1), ((0, 0), (1, 0)))
 
-    def _sum_of_largest(self, values: np.ndarray) -> np.ndarray:
-        return np.sort(values, axis=1)[:, -self.count :].sum(axis=1)
+
+def _first_places(passages: np.ndarray) -> np.ndarray:
+    """Return a mask of each word's first place in its passage."""
+    order = np.argsort(passages, axis=1, kind="stable")
+    words = np.take_along_axis(passages, order, axis=1)
+    is_first = np.empty(passages.shape, bool)
+    np.put_along_axis(is_first, order, np.diff(words, axis=1, prepend=NO_WORD) != 0, axis=1)
+    return is_first

@@ -79,7 +79,9 @@ class BestPassage(Member):
     ) -> WorstCase:
         if n_misspelt == 0 or views.order is None:
             return WorstCase(views.best_literal(self.view_scores(views)), BOUND)
-        misspelling = Misspelling(n_misspelt, self.tensors["weight"], editable, self.length)
+        misspelling = Misspelling(
+            n_misspelt, self.tensors["weight"], editable, self.length, LENGTHS
+        )
         by_block = [self._misspelt_in_block(block, misspelling) for block in _blocks(views.order)]
         scores = np.concatenate(by_block) + self.tensors["bias"][0]
         return WorstCase(views.best_literal(scores), BOUND)
@@ -88,9 +90,7 @@ class BestPassage(Member):
         """Any passage gives a bound, so try each view's best one of each length."""
         best = np.full(len(block.view_starts) - 1, -np.inf)
         views = entry_rows(block.view_starts)
-        words_left = misspelling.words_left_around(block)
         for length, scores in self._scores_by_length(block):
-            scores[words_left < length] = -np.inf
             is_best = np.isfinite(scores) & (scores == _highest_by_view(scores, block)[views])
             with_passage, first = np.unique(views[is_best], return_index=True)
             starts = np.flatnonzero(is_best)[first]

@@ -82,7 +82,7 @@ class Scorer(Member):
         self, x: Any, editable: np.ndarray, count: int | None, n_misspelt: int = 0
     ) -> np.ndarray:
         """Return the scores of the rows `x` with `count` words pasted on, or with any number."""
-        n_added = self.encoder.n_features if count is None else count + n_misspelt
+        n_added = self.encoder.n_features if count is None else count
         attack = EditWords(unit_prices(editable), sizes={1: (n_added, n_misspelt)})
         parts = in_parts(x, attack.word_edits(1))
         return np.concatenate([self.scores_under(part, attack, 1) for part in parts])
