@@ -269,8 +269,7 @@ class Encoder:
             views = FeatureViews.one_each(self.transform(records))
             if not self.vocabulary or self.vocabulary[-1].isdigit():  # numbered features
                 return views
-            spellings = words.spellings(words.presence.indices, words.presence.indptr)
-            return replace(views, spellings=spellings)
+            return replace(views, spellings=words.unordered_spellings())
         views = words.read_by(self.lexicon)
         return replace(views, x=self._beside_columns(views.x, records, views.view_rows))
 

@@ -162,6 +162,11 @@ class Words:
         used = self._used(views.tokens)
         words = self.vocabulary[used].tolist()
         features = list(map(lexicon.features_of, words))
+        readings = [
+            lexicon.words[columns[0]] if len(columns) == 1 and word[0] != JOINED else word
+            for word, columns in zip(words, features, strict=True)
+        ]
+        spellings = self._spellings(views, used, readings)
         presence = views.translated(*self._table(used, features)).presence(len(lexicon.columns))
         features = [
             [NO_WORD] if word == BREAK else [] if columns and is_evidence(word) else columns
@@ -169,28 +174,34 @@ class Words:
         ]
         is_literal = ~views.holds((self.vocabulary == IN_CONTEXT) | (self.vocabulary == GUESSED))
         order = views.translated(*self._table(used, features))
-        spellings = self.spellings(views.tokens, views.view_starts)
         return FeatureViews(presence, views.row_starts, is_literal, order, spellings)
 
-    def spellings(self, tokens: np.ndarray, view_starts: np.ndarray) -> Spellings:
-        """Return the words and the numbers among some views' tokens."""
-        used = self._used(tokens)
-        spelt = np.array(list(map(_spelling, self.vocabulary[used])), object)
+    def unordered_spellings(self) -> Spellings:
+        """Return the spellings of rows that have no views."""
+        used = self._used(self.presence.indices)
+        return self._spellings(self._likeliest(), used, self.vocabulary[used].tolist())
+
+    def _spellings(self, views: TokenViews, used: np.ndarray, readings: list[str]) -> Spellings:
+        """Spell each of the `used` tokens as its reading is."""
+        spelt = np.array(list(map(_spelling, readings)), object)
         is_spelt = spelt.astype(bool)
         column_of = np.full(len(self.vocabulary), -1, np.int32)
         column_of[used[is_spelt]] = np.arange(is_spelt.sum())
-        columns = column_of[tokens]
+        columns = column_of[views.tokens]
         places = np.flatnonzero(columns >= 0)
-        offsets = places.searchsorted(view_starts).astype(np.int32)
+        offsets = places.searchsorted(views.view_starts).astype(np.int32)
         entries = (np.ones(len(places), bool), columns[places], offsets)
-        occurrences = sparse.csr_array(entries, (len(view_starts) - 1, is_spelt.sum()))
-        is_word = (spelt == self.vocabulary[used])[is_spelt]
-        return Spellings(" ".join(spelt[is_spelt]), occurrences, occurrences @ is_word.astype(int))
+        occurrences = sparse.csr_array(entries, (len(offsets) - 1, is_spelt.sum()))
+        is_word = np.fromiter(map(str.isalpha, spelt[is_spelt]), int)
+        return Spellings(" ".join(spelt[is_spelt]), occurrences, occurrences @ is_word)
+
+    def _likeliest(self) -> TokenViews:
+        rows = np.arange(self.presence.shape[0] + 1)
+        return TokenViews(self.presence.indices, self.presence.indptr, rows)
 
     def likeliest_read_by(self, lexicon: Lexicon) -> sparse.csr_array:
         """Return `presence` in the lexicon's columns."""
-        rows = np.arange(self.presence.shape[0] + 1)
-        likeliest = TokenViews(self.presence.indices, self.presence.indptr, rows)
+        likeliest = self._likeliest()
         used = self._used(likeliest.tokens)
         features = list(map(lexicon.features_of, self.vocabulary[used].tolist()))
         return likeliest.translated(*self._table(used, features)).presence(len(lexicon.columns))

@@ -18,7 +18,9 @@ from advgame.methods.method import Fit, Method
 from advgame.methods.problem import Problem
 
 REG = 1.0  # from a third to three times this, validation finds no difference
-ENOUGH_WORDS = 12  # a signature has fewer
+# A text is nearly empty if it is shorter than most spam. These bound that number of words.
+ENOUGH_WORDS = (12, 24)
+SHORTEST_SPAM = 0.05
 TOL = 1e-2  # of a loose bound
 
 
@@ -44,6 +46,7 @@ class PlainTextMethod(Method):
         weight, bias = np.split(learner.best_response([rows], TOL).action.numpy(), [-1])
         scores = x @ weight + bias
         n_words = spellings_of(texts.views).n_words
-        discount = FewWordsDiscount.fit(ENOUGH_WORDS, scores, n_words, problem.y, ranks)
+        enough = np.quantile(ranks.joined(n_words[problem.y]), SHORTEST_SPAM).clip(*ENOUGH_WORDS)
+        discount = FewWordsDiscount.fit(round(enough), scores, n_words, problem.y, ranks)
         tensors = vars(ngrams) | {"weight": weight, "bias": bias}
         return Fit([PlainText(problem.encoder, tensors, {"discount": asdict(discount)})])

@@ -43,6 +43,7 @@ SHORT = "trainer.max_epochs=2"
 GAMES = {
     "budget": ("text", *SMALL_ATTACK),
     "priced": ("text", "adversary=edit"),
+    "priced and plain": ("text", "adversary=edit", "plain_share=0.5"),
     "minibatches": ("text", "learner=mlp", SHORT, *SMALL_ATTACK),
     "layers": ("text", SHORT, *SMALL_ATTACK),
     "boosted": ("table", RULES),
@@ -71,7 +72,8 @@ def trained(name):
     run = prepared(game)
     method = run.method if name in GAMES else baseline_methods([0, 1], run.training.encoder)[name]
     rows = run.training.encoded(Workers())
-    calibration, _ = calibrate_fit(method, method.fit(rows.problem), rows, 0.1, FitStore())
+    shares = run.shares if name in GAMES else None
+    calibration, _ = calibrate_fit(method, method.fit(rows.problem), rows, 0.1, FitStore(), shares)
     record = advgame.filter.record.TrainingRecord(
         threat=run.method.threat.export(), assumed=[], target_fpr=0.1
     )

@@ -87,9 +87,12 @@ def disguised_message(words, rng):
 def test_no_composition_of_encodings_markup_and_disguises_lowers_a_score(model, seed):
     """It must hold for any weights, so these are random."""
     rng = random.Random(seed)
-    weights = np.random.default_rng(seed).normal(size=len(model.feature_names))
-    tensors = {"weight": weights, "bias": np.zeros(1)}
-    model = replace(model, members=[replace(each, tensors=tensors) for each in model.members])
+    draw = np.random.default_rng(seed).normal
+    members = [
+        replace(each, tensors=each.tensors | {"weight": draw(size=len(each.tensors["weight"]))})
+        for each in model.members
+    ]
+    model = replace(model, members=members)
     texts = [rng.sample(SPAM + HAM[:3], 8) for _ in range(100)]
     plain = model.decision_function([message(" ".join(words)) for words in texts])
     messages = [disguised_message(words, rng) for words in texts]
@@ -111,7 +114,7 @@ def test_a_tables_text_is_folded_beside_its_columns():
     plain, disguised = model.decision_function(
         [{"text": text, "tries": 3} for text in ("free money", "frее m o n e y")]
     )
-    assert disguised == plain
+    assert disguised >= plain > model.threshold
 
 
 def test_a_protected_group_is_not_forged():

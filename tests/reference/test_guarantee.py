@@ -24,8 +24,8 @@ from scipy import sparse
 import advgame
 from advgame.attacks.words import EditWords
 from advgame.data.encoder import Encoder
-from advgame.data.length import LengthFactor
-from advgame.data.views import FeatureViews
+from advgame.data.length import FewWordsDiscount, LengthFactor
+from advgame.data.views import FeatureViews, TokenViews
 from advgame.filter.members.passage import LENGTHS, BestPassage
 from advgame.filter.members.text import TextScorer
 from advgame.filter.members.trees import TreeScorer
@@ -47,7 +47,9 @@ def run(tmp_path_factory):
 
 def random_filter(run, seed, has_passages=True):
     weights = np.random.default_rng(seed).normal(0.3, 1, len(WORDS))
-    parts = (encoder_of(WORDS), {"weight": weights, "bias": np.zeros(1)}, {"length": vars(LENGTH)})
+    discount = FewWordsDiscount(enough=5, neutral=-1) if seed % 2 else FewWordsDiscount()
+    details = {"length": vars(LENGTH), "discount": vars(discount)}
+    parts = (encoder_of(WORDS), {"weight": weights, "bias": np.zeros(1)}, details)
     members = [TextScorer(*parts), BestPassage(*parts, scale=1.25, offset=-0.5)]
     return replace(advgame.load(run), members=members[: 1 + has_passages], threshold=-0.6)
 
@@ -199,3 +201,42 @@ def test_only_a_literal_view_vouches_for_pasting_beside_trees():
     for is_literal, expected in (([True, True], 2), ([False, True], 1)):
         views = FeatureViews(x, np.array([0, 2]), np.array(is_literal))
         assert scorer.pasting_bound(views, encoder.is_word, None).scores.tolist() == [expected]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_misspelling_and_pasting_takes_a_passage_below_its_bound(seed):
+    rng = np.random.default_rng(seed)
+    weights = rng.normal(rng.choice([-0.3, 0.5, 1]), 1, 12)
+    tensors = {"weight": weights, "bias": np.zeros(1)}
+    passage = BestPassage(encoder_of(12), tensors, {"length": vars(LENGTH)})
+    editable = np.arange(12) > 0
+
+    def views(texts):
+        starts = np.cumsum([0, *map(len, texts)])
+        rows = np.arange(len(texts) + 1)
+        order = TokenViews(np.concatenate(texts).astype(np.int32), starts, rows)
+        return FeatureViews(order.presence(12), rows, np.ones(len(texts), bool), order)
+
+    texts = [rng.integers(12, size=n) for n in (1, 2, 3, 5, 7, 11, 14, 18, 23, 37)]
+    bounds = passage.pasting_bound(views(texts), editable, 500, n_misspelt=2).scores
+    gaps = []
+    for words, bound in zip(texts, bounds, strict=True):
+        attacked = [
+            words[~np.isin(words, gone) | (rng.random(len(words)) < spared)]
+            for gone in combinations(range(1, 12), 2)
+            for spared in (0, 0.3, 0.7)
+        ]
+        pasted = [np.concatenate([rng.integers(12, size=3), each]) for each in attacked]
+        gaps.append(passage.scores(views(attacked + pasted)).min() - bound)
+    assert np.nanmin(gaps) > -1e-8
+    assert np.median(gaps[3:]) < 1.5
+
+
+def test_the_bound_against_misspelling_by_hand():
+    """Of six words, two go, and four are a passage. Of eight, one goes, and one more is cut off."""
+    tensors = {"weight": np.arange(1.0, 9), "bias": np.ones(1)}
+    passage = BestPassage(encoder_of(8), tensors, {"length": vars(LengthFactor(1, power=0))})
+    for n_words, n_misspelt, expected in ((6, 2, 1 + 21 - 6 - 5), (8, 1, 1 + 36 - 8 - 8)):
+        order = TokenViews(np.arange(n_words), np.array([0, n_words]), np.arange(2))
+        views = FeatureViews(order.presence(8), np.arange(2), np.ones(1, bool), order)
+        assert passage.pasting_bound(views, np.ones(8, bool), 9, n_misspelt).scores == expected

@@ -122,9 +122,13 @@ def test_scoring_imports_neither_torch_nor_lightning(models):
     script = (
         "import sys, advgame; from advgame.cli.main import main; advgame.load(sys.argv[1])\n"
         "assert main(['--help']) == main(['predict', *sys.argv[1:]]) == 0\n"
-        "assert not {'torch', 'lightning'} & set(sys.modules)"
+        "assert not {'torch', 'lightning', 'sklearn'} & set(sys.modules)"
     )
     command = [sys.executable, "-c", script, models["table"], models["root"] / "t.csv"]
+    assert subprocess.run(command, capture_output=True).returncode == 0
+    default = advgame.train(f"data.path={mail_folders()}", "tune=false", "output_dir=run").model
+    assert default.members[-1].kind == "plain"
+    command = [sys.executable, "-c", script, "run", "mail", "--explain", "--guarantee"]
     assert subprocess.run(command, capture_output=True).returncode == 0
 
 

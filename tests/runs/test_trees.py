@@ -172,7 +172,7 @@ def test_text_is_a_linear_part_beside_the_trees():
     rewritten = rows.assign(text=[edited(words, 2, 1) for words in rows.text])
     values = [*np.arange(-4, 9, 0.02), None]
     lowest = [
-        model.decision_function([row | {"soft": v} for v in values]).min()
+        model.scorer(model.features([row | {"soft": v} for v in values])).min()
         for row in rewritten[:4].to_dict("records")
     ]
     attacked = model.scorer(advgame.attack(model, rows[:4], "edits_and_columns", 2))

@@ -71,7 +71,7 @@ def test_tuning_and_calibration_share_their_fits(monkeypatch):
 
         monkeypatch.setattr(method, "fit", counting)
     monkeypatch.setattr("advgame.run.calibrate.outlying_folds", lambda *_: [])
-    advgame.train("data.path=mail", "output_dir=run")
+    advgame.train("data.path=mail", "length_power=0.5", "attack_scale=1", "output_dir=run")
     games = [name for kind, *_, name in fitted if kind is EquilibriumMethod]
     # Three trials on three folds, the saved model's three folds, and the tested model.
     assert len(games) == 9 + 3 + 1

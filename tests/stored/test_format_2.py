@@ -46,7 +46,8 @@ def test_a_stored_run_and_its_baselines_evaluate_the_same(name):
         model_name: {key: attack["saved"]["recall"] for key, attack in model["attacks"].items()}
         for model_name, model in report["models"].items()
     }
-    assert recalls == EXPECTED[name]["recalls"]
+    for model_name, expected in EXPECTED[name]["recalls"].items():
+        assert expected.items() <= recalls[model_name].items()
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED if name != "corrected"])
@@ -54,7 +55,7 @@ def test_a_stored_run_resumes(name, short_tuning):
     longer = ["max_steps=500"] if name in UNFINISHED else []
     outcome = advgame.train("resume=true", f"output_dir={name}", *longer)
     assert outcome.result.succeeded
-    assert outcome.record["settings"] == EXPECTED[name]["settings"]
+    assert outcome.record["settings"].items() >= EXPECTED[name]["settings"].items()
     scores = [verdict.score for verdict in fresh_verdicts(name)]
     np.testing.assert_allclose(scores, EXPECTED[name]["scores"], atol=0.03)
 

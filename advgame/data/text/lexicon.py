@@ -18,6 +18,7 @@ class Lexicon:
 
     def __init__(self, columns: Mapping[str, int]) -> None:
         self.columns = columns
+        self.words = sorted(columns, key=columns.__getitem__)
 
     def features_of(self, word: str) -> list[int]:
         """Return a word's own feature, or those that it stands for, which are usually none."""

@@ -29,7 +29,8 @@ class Misspelling:
         weights = self.weights[passages] * is_first
         gains = weights.clip(min=0)
         most_lost = self._most_places_lost(passages)
-        most_cut = self._most_cut(length).take(most_lost, mode="clip")
+        cut_by_misspelt = self._most_cut(length, most_lost)
+        most_cut = cut_by_misspelt[:, 0]
         near_end = np.arange(length) >= (length - most_cut - most_lost)[:, None]
         lost_near_end = self._most_places_lost(np.where(near_end, passages, NO_WORD))
         may_be_cut = np.arange(length) >= (length - most_cut - lost_near_end)[:, None]
@@ -41,22 +42,25 @@ class Misspelling:
         def lowest(sums: np.ndarray, n_words: np.ndarray, is_possible: np.ndarray) -> np.ndarray:
             n_left = (n_words[:, None] - n_misspelt).clip(min=0)
             scores = (sums[:, None] - misspelt) * self.factor(n_left)
-            return scores.min(axis=(1, 2), where=is_possible[:, None], initial=np.inf)
+            return scores.min(axis=(1, 2), where=is_possible, initial=np.inf)
 
         # Two bounds: what is left is a prefix, and the words that are cut off are few.
         sums, n_words = weights.cumsum(axis=1), is_first.cumsum(axis=1)
         may_be_last = np.pad(may_be_cut[:, 1:], ((0, 0), (0, 1)), constant_values=True)
-        as_prefix = lowest(sums, n_words, may_be_last)
+        as_prefix = lowest(sums, n_words, may_be_last[:, None])
         cut = _largest_sums(gains * may_be_cut, most_cut.max(initial=0))
         n_cut = np.arange(cut.shape[1])
-        by_count = lowest(sums[:, -1:] - cut, n_words[:, -1:] - n_cut, n_cut <= most_cut[:, None])
+        is_possible = n_cut <= cut_by_misspelt[:, :, None]
+        by_count = lowest(sums[:, -1:] - cut, n_words[:, -1:] - n_cut, is_possible)
         return np.where(most_lost < length, np.maximum(as_prefix, by_count), -np.inf)
 
-    def _most_cut(self, length: int) -> np.ndarray:
-        """Return at k the most words that are cut off, if up to k places are lost."""
-        n_left = length - np.arange(length)
-        next_length = np.take(self.lengths, np.searchsorted(self.lengths, n_left, "right") - 1)
-        return np.maximum.accumulate(n_left - next_length)
+    def _most_cut(self, length: int, most_lost: np.ndarray) -> np.ndarray:
+        """Return at [passage, j] the most words that are cut off, if j or more places are lost."""
+        n_lost = np.arange(length + 1)
+        lengths = np.array([0, *self.lengths])
+        n_cut = length - n_lost - lengths[lengths.searchsorted(length - n_lost, "right") - 1]
+        possible = np.where(n_lost <= most_lost[:, None], n_cut, 0)
+        return np.maximum.accumulate(possible[:, ::-1], axis=1)[:, ::-1][:, : self.count + 1]
 
     def _most_places_lost(self, passages: np.ndarray) -> np.ndarray:
         words = np.sort(passages, axis=1)

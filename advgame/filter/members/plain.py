@@ -10,11 +10,12 @@ from advgame.data.ngrams import Ngrams, spellings_of
 from advgame.data.views import FeatureViews
 from advgame.filter.members.member import Member, Reasons
 
-BESIDE_LONGER = 2.5  # a view needs up to so many times more words, if its message has them
-
 
 class PlainText(Member):
-    """A linear model of `Ngrams`, whose fields are among its tensors."""
+    """A linear model of `Ngrams`, whose fields are among its tensors.
+
+    Its `FewWordsDiscount` counts unknown words too, so gibberish is not taken for an empty text.
+    """
 
     kind = "plain"
 
@@ -29,16 +30,14 @@ class PlainText(Member):
     def view_scores(self, views: FeatureViews) -> np.ndarray:
         blocks = zip(self.ngrams.blocks(views), self._weights, strict=True)
         scores = sum(block @ weights for block, weights in blocks) + self.tensors["bias"][0]
-        return self.discount(scores, self._word_counts(views))
+        return self.discount(scores, spellings_of(views).n_words)
 
     def contributions(self, views: FeatureViews) -> sparse.csr_array:
         """Credit each pair and each gram to its words, since it says little by itself.
 
         The columns after the known words are the views' spellings.
         """
-        highest = views.highest(self.view_scores(views))
-        factors = self.discount.factor(self._word_counts(views))[highest]
-        views = views.only(highest)
+        views = views.only(views.highest(self.view_scores(views)))
         spellings = spellings_of(views)
         words, pairs, grams = (
             sparse.csr_array(block * weights)
@@ -50,7 +49,7 @@ class PlainText(Member):
         per_occurrence = grams * (holds @ grams_by_word).power(-1.0)
         by_grams = _at_entries(holds, per_occurrence, grams_by_word)
         parts = sparse.hstack([words + pairs @ self._halves_of_pairs, by_grams], format="csr")
-        return sparse.csr_array(parts * factors[:, None])
+        return sparse.csr_array(parts * self.discount.factor(spellings.n_words)[:, None])
 
     def explain(self, views: FeatureViews, count: int) -> list[Reasons]:
         names, columns = np.unique(
@@ -62,12 +61,6 @@ class PlainText(Member):
         by_name = sparse.csr_array(entries, (len(views), len(names)))
         by_name.sum_duplicates()
         return self.largest(by_name, count, lambda column, row: names[column])
-
-    def _word_counts(self, views: FeatureViews) -> np.ndarray:
-        """Count unknown words too. Those of a short attachment to a longer text count for less."""
-        n_words = spellings_of(views).n_words
-        most = views.best(n_words)[views.view_rows]
-        return n_words / (most / max(1, self.discount.enough)).clip(1, BESIDE_LONGER)
 
     @cached_property
     def _weights(self) -> list[np.ndarray]:

@@ -15,16 +15,20 @@ from samples import mail_folders, message, table, text, write
 from sklearn.datasets import dump_svmlight_file
 
 from advgame.data.costs import Costs
-from advgame.data.encoder import Encoder
+from advgame.data.dataset import Records
+from advgame.data.encoder import EncodedRows, Encoder
 from advgame.data.options import DataOptions, RunLog
 from advgame.data.read import read
 from advgame.data.sharding import Readers
 from advgame.data.split import folds, hold_out, sampled
+from advgame.data.tokenisers import TOKENISERS
 from advgame.errors import InputError
+from advgame.run.calibrate import make_filter
 from advgame.run.config import Config, validate
 from advgame.run.in_memory import InMemoryInputs
 from advgame.run.overrides import configure
 from advgame.run.prepare import prepare
+from advgame.run.store import FitStore
 from advgame.system.process_group import ProcessGroup
 from advgame.training.processes import Processes
 
@@ -167,6 +171,26 @@ def test_shares_give_the_weights_of_one_process(game):
     alone = weights(Readers())
     for rank in on_ranks(2, weights):
         np.testing.assert_allclose(rank.result(), alone, atol=0.01)
+
+
+def test_ranks_give_the_filter_of_one_process_with_its_plain_member():
+    mail_folders(n=120)
+    config = validate(configure("train", ["data.path=mail", "tol=1e-5"]), Config)
+    rng = np.random.default_rng(1)
+    texts = EncodedRows(Records(TOKENISERS[2].read([text(k % 2, rng) for k in range(20)])))
+
+    def scores(readers):
+        run = prepare(config, {}, RunLog(), Processes.of(config.trainer), InMemoryInputs(), readers)
+        fit = run.method.fit(run.final.problem)
+        model = make_filter(
+            run.method, fit, run.shares, run.final, run.objective, FitStore()
+        ).filter
+        assert model.members[-1].kind == "plain"
+        return model.member_scores(EncodedRows(texts.records)) - model.threshold
+
+    alone = scores(Readers())
+    for rank in on_ranks(2, scores):
+        np.testing.assert_allclose(rank.result(), alone, atol=0.02)
 
 
 def test_a_fault_in_the_file_of_one_rank_is_raised_on_all():

@@ -7,7 +7,7 @@ import pytest
 from samples import encoder_of
 
 from advgame.data.number import NumberColumn
-from advgame.run.choose import choose_method
+from advgame.run.choose import choose_method, choose_shares
 from advgame.run.config import Config, validate
 from advgame.run.overrides import configure
 
@@ -60,3 +60,27 @@ def test_auto_follows_the_data_and_what_the_user_has_set(data, settings, expecte
 def test_the_budgets_of_tuning_are_the_attackers_sizes():
     threat = chosen("words", "tuning.budgets=[0,5]").threat
     assert (threat.add, threat.remove) == ([0, 5], [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("data", "settings", "share", "tuned"),
+    [
+        ("words", "", 0.35, "plain_share"),
+        ("words", "+experiment=robust", 0.35, "plain_share"),
+        ("words", "learner.reg=1", 0.35, "plain_share"),
+        ("words", "plain_share=0.2", 0.2, ""),
+        ("words", "plain_share=0", 0, ""),
+        ("words", "learner=linear", 0, ""),
+        ("words", "learner=linear plain_share=auto", 0.35, "plain_share"),
+        ("words", "adversary=edit", 0, ""),
+        ("words", "+experiment=nash", 0, ""),
+        ("words", "+experiment=robust_mlp", 0, ""),
+        ("table", "", 0, ""),
+        ("both", "", 0.35, "passage_share plain_share"),
+        ("both", "learner=trees", 0, "passage_share"),
+    ],
+)
+def test_only_the_default_filter_has_a_plain_member_unasked(data, settings, share, tuned):
+    config = validate(configure("train", settings.split()), Config)
+    shares = choose_shares(config, chosen(data, settings), ENCODERS[data])
+    assert (shares.plain_share, sorted(shares.grids)) == (share, tuned.split())
