@@ -23,6 +23,7 @@ SECTIONS = (
     "ranks",
     "scoring",
     "serving",
+    "corpora",
     "recalls",
     "raw_attacks",
     "trees",
@@ -45,6 +46,13 @@ def main() -> None:
     parser.add_argument("--positive", help="the table's positive class")
     parser.add_argument("--plot", type=Path, help="where to draw the zero-sum methods' gaps")
     parser.add_argument("--texts", type=Path, nargs="+", default=[], help="more data, for recalls")
+    parser.add_argument(
+        "--corpora",
+        type=Path,
+        nargs="+",
+        default=[],
+        help="*train* files, each beside its *test* file",
+    )
     parser.add_argument("--recall-plot", type=Path, help="where to draw the recalls on --mail")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--device", default="cpu")

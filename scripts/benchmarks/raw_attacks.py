@@ -54,21 +54,20 @@ def run(options: Namespace) -> None:
     if options.mail is None or not shutil.which("bogofilter"):
         print("skipped: it needs bogofilter, and --mail with the SpamAssassin folders")
         return
-    settings = DataOptions(str(options.mail), split_date=SPLIT_DATE)
-    data = read(settings, RunLog(quiet=True))
-    training, test = (data.rows(rows) for rows in hold_out(data, settings, 0, RunLog(quiet=True)))
-    ham, spam = ([Path(name).read_bytes() for name in test.ids[test.labels == y]] for y in (0, 1))
-    letters = list(map(Letter.of, spam))
-    old_ham = (Path(name).read_bytes() for name in training.ids[~training.labels][::10])
-    page = " ".join(Letter.of(raw).body for raw in old_ham).split()
-
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for number, (path, is_spam) in enumerate(zip(training.ids, training.labels, strict=True)):
-            (folder / "mail" / ("spam" if is_spam else "ham")).mkdir(parents=True, exist_ok=True)
-            shutil.copy(path, folder / "mail" / ("spam" if is_spam else "ham") / str(number))
+        split_mail(options.mail, folder)
+        ham, spam, old_ham = (
+            [path.read_bytes() for path in sorted((folder / part).iterdir())]
+            for part in ("later/ham", "later/spam", "mail/ham")
+        )
+        letters = list(map(Letter.of, spam))
+        page = " ".join(Letter.of(raw).body for raw in old_ham[::10]).split()
         model = advgame.train(
-            f"data.path={folder}/mail", "tune=false", f"output_dir={folder}"
+            f"data.path={folder}/mail",
+            f"data.test_path={folder}/later",
+            "baselines=false",
+            f"output_dir={folder}/run",
         ).model
         weights = dict(zip(model.feature_names, model.scorer.slopes, strict=True))
         ours = Target("advgame", model.decision_function, weights)
@@ -82,6 +81,18 @@ def run(options: Namespace) -> None:
             recalls = {key: (target.scores(raw) > threshold).mean() for key, raw in attacks.items()}
             print(target.name, *(f"| {key}: {recall:.2f}" for key, recall in recalls.items()))
     check_guarantees(model, ours, letters, page)
+
+
+def split_mail(mail: Path, folder: Path) -> None:
+    """Copy the training messages of the standard split to "mail", and the others to "later"."""
+    settings = DataOptions(str(mail), split_date=SPLIT_DATE)
+    data = read(settings, RunLog(quiet=True))
+    split = hold_out(data, settings, 0, RunLog(quiet=True))
+    for name, rows in zip(("mail", "later"), split, strict=True):
+        for row in rows:
+            target = folder / name / ("spam" if data.labels[row] else "ham")
+            target.mkdir(parents=True, exist_ok=True)
+            shutil.copy(data.ids[row], target / f"{row:05}")
 
 
 def pasted(letter: Letter, words: list[str]) -> bytes:

@@ -53,27 +53,27 @@ def _measure(title: str, *settings: str) -> dict[str, Any]:
 
 
 def _recalls(model: dict[str, Any], threshold: str) -> tuple[list[float], float, float]:
-    """Return the recalls along the ladder, with 10 words removed, and under any pasting."""
-    ladder, removed, pasted = (
+    """Return the recalls at each budget, with 10 words removed, and under any pasting."""
+    edited, removed, pasted = (
         model["attacks"][name][threshold]["recall"] for name in ("edits", "remove", "paste")
     )
-    return ladder, removed[1], pasted[-1]
+    return edited, removed[1], pasted[-1]
 
 
 def _print_row(title: str, model: dict[str, Any], threshold: str) -> None:
-    ladder, removed, pasted = _recalls(model, threshold)
-    figures = " ".join(f"{recall:.2f}" for recall in [*ladder, removed, pasted])
-    mean = sum(ladder) / len(ladder)
-    rigour = model["attacks"]["edits"]["rigour"]
-    print(f"  {title:<32}{figures}  the ladder's mean {mean:.3f}, {rigour}", flush=True)
+    edited, removed, pasted = _recalls(model, threshold)
+    figures = " ".join(f"{recall:.2f}" for recall in [*edited, removed, pasted])
+    mean = sum(edited) / len(edited)
+    bound_kind = model["attacks"]["edits"]["rigour"]
+    print(f"  {title:<32}{figures}  the budgets' mean {mean:.3f}, {bound_kind}", flush=True)
 
 
 def _plot(models: dict[str, Any], path: Path) -> None:
     figure, axes = chart("The attack, on raw SpamAssassin mail", "Recall at 1% false positives")
     for k, (name, label) in enumerate(PLOTTED.items()):
-        ladder, _, pasted = _recalls(models[name], "matched")
-        axes.plot(ladder, label=label, **style(k))
-        axes.plot(len(ladder), pasted, **style(k))
+        edited, _, pasted = _recalls(models[name], "matched")
+        axes.plot(edited, label=label, **style(k))
+        axes.plot(len(edited), pasted, **style(k))
     axes.set(ylim=(-0.02, 1.02))
     axes.set_xticks(range(len(TICKS)), TICKS, fontsize=9)
     figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=8)

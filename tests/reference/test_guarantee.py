@@ -227,16 +227,17 @@ def test_no_misspelling_and_pasting_takes_a_passage_below_its_bound(seed):
             for spared in (0, 0.3, 0.7)
         ]
         pasted = [np.concatenate([rng.integers(12, size=3), each]) for each in attacked]
-        gaps.append(passage.scores(views(attacked + pasted)).min() - bound)
-    assert np.nanmin(gaps) > -1e-8
+        lowest = passage.scores(views(attacked + pasted)).min()
+        gaps.append(lowest - bound if np.isfinite(bound) else np.inf)
+    assert min(gaps) > -1e-8
     assert np.median(gaps[3:]) < 1.5
 
 
 def test_the_bound_against_misspelling_by_hand():
-    """Of six words, two go, and four are a passage. Of eight, one goes, and one more is cut off."""
+    """Without one of eight words, one more is cut off. Four words can lose two, and need no cut."""
     tensors = {"weight": np.arange(1.0, 9), "bias": np.ones(1)}
     passage = BestPassage(encoder_of(8), tensors, {"length": vars(LengthFactor(1, power=0))})
-    for n_words, n_misspelt, expected in ((6, 2, 1 + 21 - 6 - 5), (8, 1, 1 + 36 - 8 - 8)):
+    for n_words, n_misspelt, expected in ((4, 2, 1 + 10 - 4 - 3), (8, 1, 1 + 36 - 8 - 8)):
         order = TokenViews(np.arange(n_words), np.array([0, n_words]), np.arange(2))
         views = FeatureViews(order.presence(8), np.arange(2), np.ones(1, bool), order)
         assert passage.pasting_bound(views, np.ones(8, bool), 9, n_misspelt).scores == expected
