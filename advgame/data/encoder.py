@@ -63,7 +63,9 @@ class Encoder:
         is_text = records.words.views is not None  # and no numbered features
         scales = _word_scales(distinct, drops_secrets=rules.drops_secrets and is_text)
         if rules.drops_figures and is_text and _may_hold_tables(distinct):
-            scales = {word: scale for word, scale in scales.items() if not _is_figure(word)}
+            others = {word: scale for word, scale in scales.items() if not _is_figure(word)}
+            if 2 * len(others) > len(scales):  # or else the numbers are codes, and the text itself
+                scales = others
         vocabulary = in_order(set(scales), like=records.words)
         encoder = cls(
             vocabulary=vocabulary,

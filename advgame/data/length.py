@@ -36,30 +36,34 @@ class LengthFactor:
 
 @dataclass(frozen=True)
 class FewWordsDiscount:
-    """Draws the score of a text with fewer than `enough` words towards a `neutral` one.
+    """Takes up to `most` off the score of a text with fewer than `enough` words.
 
     Such a text would otherwise score about the intercept, which may lie above the threshold. The
     defaults change no score.
     """
 
     enough: float = 0.0
-    neutral: float = 0.0
+    most: float = 0.0
 
     @classmethod
     def fit(
         cls,
         enough: float,
-        scores: np.ndarray,
+        margins: np.ndarray,
         n_words: np.ndarray,
         y: np.ndarray,
         ranks: ProcessGroup,
     ) -> "FewWordsDiscount":
-        """Take the median legitimate score as neutral. Where spam is short, fewer words do."""
-        enough = min(enough, float(np.median(ranks.joined(n_words[y]))) / 2)
-        return cls(enough, round(float(np.median(ranks.joined(scores[~y]))), 2))
+        """Let an empty text score no more than the median legitimate one.
 
-    def factor(self, n_words: Any) -> Any:
+        `margins` are the scores less the intercept. Where spam is short, fewer words are enough.
+        """
+        enough = min(enough, float(np.median(ranks.joined(n_words[y]))) / 2)
+        return cls(enough, max(0.0, -round(float(np.median(ranks.joined(margins[~y]))), 2)))
+
+    def fullness(self, n_words: Any) -> Any:
+        """Return the share that texts have of the words that are enough."""
         return np.minimum(1, (n_words + 1) / (self.enough + 1))
 
-    def __call__(self, scores: np.ndarray, n_words: Any) -> np.ndarray:
-        return self.neutral + (scores - self.neutral) * self.factor(n_words)
+    def __call__(self, n_words: Any) -> Any:
+        return self.most * (1 - self.fullness(n_words))

@@ -11,7 +11,7 @@ from advgame.data.views import NO_WORD, FeatureViews, Spellings, TokenViews, ent
 from advgame.system.process_group import ProcessGroup
 
 GRAM_LENGTH = 4  # so many UTF-16 code units make one 64-bit key
-MIN_TEXTS = 3  # a message and a reply that quotes it are two, and pairs would spell it out
+MIN_TEXTS = 3  # a message and a reply that quotes it are two
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,11 @@ class Ngrams:
         own_pairs = _pairs(texts.order, len(texts), n_words)
         keys = np.unique(own_pairs.keys)
         pairs, pair_counts = _counted(keys, own_pairs.presence(keys), y, ranks)
-        # Common numbers may still follow each other as the parts of a card's number do.
-        has_digit = np.array([any(map(str.isdigit, word)) for word in vocabulary])
-        may_be_secret = has_digit[pairs // n_words] | has_digit[pairs % n_words]
-        is_kept_pair = pair_counts.sum(axis=1) >= np.where(may_be_secret, MANY_ROWS, MIN_TEXTS)
+        # Pairs would spell out a sentence that replies quote, or the groups of a card's number.
+        is_telling = word_counts.sum(axis=1) < MANY_ROWS
+        is_telling |= [any(map(str.isdigit, word)) for word in vocabulary]
+        may_be_private = is_telling[pairs // n_words] | is_telling[pairs % n_words]
+        is_kept_pair = pair_counts.sum(axis=1) >= np.where(may_be_private, MANY_ROWS, MIN_TEXTS)
 
         spellings = spellings_of(texts)
         own_grams = _grams(spellings)

@@ -44,9 +44,8 @@ class PlainTextMethod(Method):
         costs = problem.learner_costs
         rows = make_batch(x, problem.y, costs, None, learner, NASH, shard=problem.shard)
         weight, bias = np.split(learner.best_response([rows], TOL).action.numpy(), [-1])
-        scores = x @ weight + bias
         n_words = spellings_of(texts.views).n_words
         enough = np.quantile(ranks.joined(n_words[problem.y]), SHORTEST_SPAM).clip(*ENOUGH_WORDS)
-        discount = FewWordsDiscount.fit(round(enough), scores, n_words, problem.y, ranks)
+        discount = FewWordsDiscount.fit(round(enough), x @ weight, n_words, problem.y, ranks)
         tensors = vars(ngrams) | {"weight": weight, "bias": bias}
         return Fit([PlainText(problem.encoder, tensors, {"discount": asdict(discount)})])

@@ -60,9 +60,9 @@ def members_of(
     details = {"length": asdict(length)}
     passages = [BestPassage(problem.encoder, scorer.tensors, details)]
     if problem.discounts_few_words:
-        scores = scorer(length.scaled(problem.x))
+        margins = length.scaled(problem.x) @ scorer.slopes
         discount = FewWordsDiscount.fit(
-            ENOUGH_WORDS, scores, problem.x.sum(axis=1), problem.y, problem.shard.ranks
+            ENOUGH_WORDS, margins, problem.x.sum(axis=1), problem.y, problem.shard.ranks
         )
         details = details | {"discount": asdict(discount)}
     text = TextScorer(problem.encoder, scorer.tensors, details)

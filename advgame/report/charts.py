@@ -1,6 +1,7 @@
 """The pictures of a report. No text of the user's goes into them."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -45,11 +46,12 @@ def trade_off_chart(figures: TradeOff) -> Figure:
     figure, axes = chart("Recall under attack (a proven bound)", "Recall on clean data")
     for k, (title, proven) in enumerate(figures.proven.items()):
         axes.plot(proven, figures.clean, label=title, **style(k))
-        for share, x, y in zip(figures.shares, proven, figures.clean, strict=True):
-            weight = "bold" if share == figures.own_share else "normal"
-            axes.annotate(
-                f"{share:g}", (x, y), (4, 4), textcoords="offset points", fontsize=8, weight=weight
-            )
+    # More labels would overlap. The table beside the chart has every share.
+    rightmost = np.max(list(figures.proven.values()), axis=0)
+    for share, x, y in zip(figures.shares, rightmost, figures.clean, strict=True):
+        if share in (0, figures.own_share, 1):
+            look: dict[str, Any] = {"textcoords": "offset points", "fontsize": 8, "va": "center"}
+            axes.annotate(f"share {share:g}", (x, y), (7, 0), **look)
     axes.set(xlim=RECALL_RANGE)
     axes.margins(y=0.15)
     return _with_legend(figure)

@@ -18,7 +18,6 @@ from advgame.errors import InputError
 from advgame.filter.file import load, locate, model_bytes
 from advgame.filter.members.linear import LinearScorer
 from advgame.filter.members.scorer import Scorer
-from advgame.filter.members.text import TextScorer
 from advgame.filter.model import Filter
 from advgame.methods.game import GameFit, GameMethod
 from advgame.methods.method import Fit
@@ -160,9 +159,7 @@ class _CorrectedGame:
 
     def raise_weights(self, model: Filter, margin: float) -> bool:
         """Raise the weights that might still put a correction right, and say if there are any."""
-        n_words = self.training.encoder.transform(self.corrections.records).sum(axis=1)
-        # No weight would get a nearly empty message flagged, and a high one would do harm.
-        has_known_words = n_words > self.corrections.labels * _too_few_words(model)
+        has_known_words = self.training.encoder.transform(self.corrections.records).sum(axis=1) > 0
         is_raised = self.is_wrong(model, margin) & (self.weights < MAX_WEIGHT) & has_known_words
         self.weights[is_raised] = WEIGHT_FACTOR * self.weights[is_raised].clip(min=1)
         return bool(is_raised.any())
@@ -191,10 +188,6 @@ class _CorrectedGame:
             store.keep(PlainTextMethod(), self.training.problem, Fit([plain]))
             fit = replace(fit, members=robust)
         return make_filter(method, fit, self.shares, self.training, self.objective, store).filter
-
-
-def _too_few_words(model: Filter) -> float:
-    return model.scorer.discount.enough / 2 if isinstance(model.scorer, TextScorer) else 0
 
 
 def _with_fit(model: Filter, fit: GameFit) -> Filter:

@@ -47,7 +47,7 @@ def run(tmp_path_factory):
 
 def random_filter(run, seed, has_passages=True):
     weights = np.random.default_rng(seed).normal(0.3, 1, len(WORDS))
-    discount = FewWordsDiscount(enough=5, neutral=-1) if seed % 2 else FewWordsDiscount()
+    discount = FewWordsDiscount(enough=5, most=1) if seed % 2 else FewWordsDiscount()
     details = {"length": vars(LENGTH), "discount": vars(discount)}
     parts = (encoder_of(WORDS), {"weight": weights, "bias": np.zeros(1)}, details)
     members = [TextScorer(*parts), BestPassage(*parts, scale=1.25, offset=-0.5)]

@@ -81,7 +81,7 @@ def test_the_words_of_an_explanation_add_up_to_the_score(model):
     texts = [*TEXTS[:20], "cash", "", "zzzz", "cashiers cashiers launches 12345"]
     views = views_of(model, texts)
     sums = [sum(part for _, part in reasons) for reasons in plain.explain(views, count=99)]
-    empty = plain.discount(plain.tensors["bias"][0], views.spellings.n_words)
+    empty = plain.tensors["bias"][0] - plain.discount(views.spellings.n_words)
     np.testing.assert_allclose(empty + np.array(sums) / plain.scale, plain.scores(views))
     assert {"cashiers", "launches", "#5"} == dict(plain.explain(views, 9)[-1]).keys()
 

@@ -59,6 +59,19 @@ def test_a_nearly_empty_text_or_attachment_is_not_flagged(office):
     assert model.predict([letter(True) for _ in range(50)]).mean() > 0.95
 
 
+def test_a_short_text_with_strong_evidence_is_flagged(office):
+    model, _, _ = office
+    pitch = [model.feature_names[j] for j in np.argsort(-model.scorer.slopes)[:8]]
+    assert model.predict([" ".join(pitch)])
+
+
+def test_long_texts_of_codes_keep_them():
+    rng = np.random.default_rng(0)
+    y = np.arange(80) % 2
+    texts = [" ".join(map(str, rng.integers(100, 400, 150) + 200 * spam)) for spam in y]
+    assert "123" in advgame.fit(texts, y, *QUICK[:1], *QUICK[2:]).feature_names
+
+
 def test_a_table_of_figures_is_no_evidence(office):
     model, letter, _ = office
     rows = np.random.default_rng(0).integers(1000, size=(500, 3))
@@ -167,7 +180,7 @@ def test_the_plain_member_holds_no_phrase_of_a_quoted_message_and_no_part_of_a_n
     rng = np.random.default_rng(0)
     y = np.arange(120) % 2
     texts = [f"{text(spam, rng)} 1234 {text(spam, rng)} 5678" for spam in y]
-    for k in range(2):
+    for k in range(4):
         texts[2 * k] += " zebra quokka"
     for k in range(4):
         texts[2 * k + 10] += " 1234 5678 xylophone7"
@@ -179,7 +192,7 @@ def test_the_plain_member_holds_no_phrase_of_a_quoted_message_and_no_part_of_a_n
     assert {"zebra", "1234", "5678"} <= set(names)
     assert any("cheap" in pair for pair in pairs) and "chea" in grams
     assert not pairs & {("zebra", "quokka"), ("1234", "5678")}
-    assert not grams & {"quok", "xylo", "1234"}
+    assert not grams & {"xylo", "1234"}
 
 
 def test_a_correction_reaches_the_plain_member():

@@ -29,8 +29,9 @@ class PlainText(Member):
 
     def view_scores(self, views: FeatureViews) -> np.ndarray:
         blocks = zip(self.ngrams.blocks(views), self._weights, strict=True)
-        scores = sum(block @ weights for block, weights in blocks) + self.tensors["bias"][0]
-        return self.discount(scores, spellings_of(views).n_words)
+        margins = sum(block @ weights for block, weights in blocks)
+        n_words = spellings_of(views).n_words
+        return margins * self._factor(n_words) + self.tensors["bias"][0] - self.discount(n_words)
 
     def contributions(self, views: FeatureViews) -> sparse.csr_array:
         """Credit each pair and each gram to its words, since it says little by itself.
@@ -49,7 +50,7 @@ class PlainText(Member):
         per_occurrence = grams * (holds @ grams_by_word).power(-1.0)
         by_grams = _at_entries(holds, per_occurrence, grams_by_word)
         parts = sparse.hstack([words + pairs @ self._halves_of_pairs, by_grams], format="csr")
-        return sparse.csr_array(parts * self.discount.factor(spellings.n_words)[:, None])
+        return sparse.csr_array(parts * self._factor(spellings.n_words)[:, None])
 
     def explain(self, views: FeatureViews, count: int) -> list[Reasons]:
         names, columns = np.unique(
@@ -61,6 +62,10 @@ class PlainText(Member):
         by_name = sparse.csr_array(entries, (len(views), len(names)))
         by_name.sum_duplicates()
         return self.largest(by_name, count, lambda column, row: names[column])
+
+    def _factor(self, n_words: np.ndarray) -> np.ndarray:
+        """At the length 1, a word of a tiny text would weigh more than one among enough words."""
+        return np.sqrt(self.discount.fullness(n_words))
 
     @cached_property
     def _weights(self) -> list[np.ndarray]:

@@ -16,7 +16,7 @@ from advgame.filter.members.linear import LinearScorer
 
 
 class TextScorer(LinearScorer):
-    """weight·x × the `LengthFactor` + bias, under a `FewWordsDiscount`. Both are in `details`.
+    """weight·x × the `LengthFactor` + bias − the `FewWordsDiscount`. Both are in `details`.
 
     Even a word that lowers no sum may dilute one, so attacks try every count of edits.
     """
@@ -36,9 +36,7 @@ class TextScorer(LinearScorer):
         return self._from_sums(x @ self.slopes, x.sum(axis=1))
 
     def contributions(self, views: FeatureViews) -> sparse.csr_array:
-        x = self.highest_views(views)
-        factors = self.discount.factor(x.sum(axis=1))[:, None]
-        return sparse.csr_array(self.length.scaled(x) * factors * self.slopes)
+        return sparse.csr_array(self.length.scaled(self.highest_views(views)) * self.slopes)
 
     def attacked(self, x: Any, attack: Attack, budget: int) -> Any:
         edits = attack.word_edits(budget)
@@ -80,15 +78,14 @@ class TextScorer(LinearScorer):
 
     def _from_sums(self, sums: np.ndarray, n_words: np.ndarray) -> np.ndarray:
         """Return the scores of rows with these w·x and these numbers of words."""
-        return self.discount(sums * self.length(n_words) + self.tensors["bias"][0], n_words)
+        return sums * self.length(n_words) + self.tensors["bias"][0] - self.discount(n_words)
 
     def _lowest_at_any_length(
         self, sums: np.ndarray, fewest: np.ndarray, most: np.ndarray
     ) -> np.ndarray:
-        """Bound the scores by the worse end of the factor, and then by that of the discount."""
+        """Bound the scores by the worse end of the factor, and by the largest discount."""
         scaled = np.minimum(sums * self.length(fewest), sums * self.length(most))
-        scores = scaled + self.tensors["bias"][0]
-        return np.minimum(self.discount(scores, fewest), self.discount(scores, most))
+        return scaled + self.tensors["bias"][0] - self.discount(fewest)
 
     def _edited_scores(self, x: Any, edits: WordEdits) -> tuple[np.ndarray, Candidates, Candidates]:
         """Return the least score after a additions and d removals at [row, a, d], and the words."""
