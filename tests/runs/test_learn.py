@@ -90,10 +90,10 @@ def test_two_calls_at_once_lose_nothing(old):
 
 
 def test_a_message_that_cannot_be_learnt_is_named_and_its_words_stay_private(old, cli):
-    write("odd.eml", b"Subject: hunter2\n\nzzyzx")
+    write("odd.eml", b"Subject: qwxjk\n\nzzyzx")
     code, out, _ = cli("learn", "run", "--spam", "odd.eml")
     assert (code, "Still wrong: odd.eml" in out) == (1, True)
-    assert "hunter2" not in advgame.load("run").feature_names
+    assert "zzyzx" not in advgame.load("run").feature_names
     assert cli("learn", "run", "--ham", "newsletter.eml")[0] == 0
 
 

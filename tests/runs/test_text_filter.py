@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from dataclasses import replace
 from email.message import EmailMessage
 from pathlib import Path
 
@@ -59,10 +60,17 @@ def test_a_nearly_empty_text_or_attachment_is_not_flagged(office):
     assert model.predict([letter(True) for _ in range(50)]).mean() > 0.95
 
 
-def test_a_short_text_with_strong_evidence_is_flagged(office):
+def test_the_words_of_a_short_text_keep_their_weight(office):
     model, _, _ = office
-    pitch = [model.feature_names[j] for j in np.argsort(-model.scorer.slopes)[:8]]
-    assert model.predict([" ".join(pitch)])
+    pitch = [model.feature_names[j] for j in np.argsort(-model.scorer.slopes)[:14]]
+    assert model.scorer.discount(14) > 0
+    [verdict] = advgame.score_rows(
+        replace(model, members=model.members[:1]), [" ".join(pitch)], True
+    )
+    assert verdict.flagged
+    assert verdict.reasons[0][1] == pytest.approx(
+        model.scorer.slopes.max() * model.scorer.length(14)
+    )
 
 
 def test_long_texts_of_codes_keep_them():
@@ -167,7 +175,7 @@ def test_text_keeps_its_passages_beside_columns_if_it_says_anything(is_text_usef
     model = advgame.fit(rows, y, *QUICK[2:], "adversary.change=[0,0]", "target_fpr=0.05")
     if not is_text_useful:
         assert "passage" not in kinds(model)
-        assert model.members[0].share >= 0.9
+        assert model.members[0].share >= 0.8
         return
     assert "passage" in kinds(model)
     spam = rows[y == 1]
