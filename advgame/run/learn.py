@@ -147,6 +147,7 @@ class _CorrectedGame:
             keeps_texts=self.shares.plain_share > 0,
             n_corrections=n_corrections,
         )
+        self.has_known_words = self.training.problem.x[-n_corrections:].sum(axis=1) > 0
         # Otherwise the run could learn from no later corrections.
         check_distinct_rows(data.rows(self.training.problem.is_ordinary))
         self.method = method.with_settings(old.record.settings).checked(self.training.problem)
@@ -159,16 +160,17 @@ class _CorrectedGame:
 
     def raise_weights(self, model: Filter, margin: float) -> bool:
         """Raise the weights that might still put a correction right, and say if there are any."""
-        has_known_words = self.training.encoder.transform(self.corrections.records).sum(axis=1) > 0
-        is_raised = self.is_wrong(model, margin) & (self.weights < MAX_WEIGHT) & has_known_words
+        is_raised = (
+            self.is_wrong(model, margin) & (self.weights < MAX_WEIGHT) & self.has_known_words
+        )
         self.weights[is_raised] = WEIGHT_FACTOR * self.weights[is_raised].clip(min=1)
         return bool(is_raised.any())
 
     def fit(self, method: GameMethod, start: Filter) -> GameFit:
         training = self.training
-        problem = replace(
-            training.problem, learner_costs=training.costs.learner_factors(training.data)
-        )
+        costs = training.costs.learner_factors(training.data)
+        costs[-len(self.corrections) :] *= self.has_known_words  # others would move only the bias
+        problem = replace(training.problem, learner_costs=costs)
         fit = method.fit(problem, _carried_over(start, training.encoder))
         plain = PlainTextMethod().fit(problem).members if self.shares.plain_share else []
         return replace(fit, members=[*fit.members, *plain])
