@@ -8,7 +8,7 @@ from advgame.methods.method import Fit, Method
 from advgame.methods.problem import Problem
 from advgame.methods.trees.booster import Booster
 from advgame.methods.trees.game import TreeGame
-from advgame.methods.trees.grower import Growth
+from advgame.methods.trees.growth import Growth
 from advgame.methods.trees.method import tree_scorer
 from advgame.methods.trees.setup import plain_game
 

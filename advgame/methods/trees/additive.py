@@ -84,7 +84,7 @@ class AdditiveFit(Stages):
         by_column = np.concatenate(tables).take(self.starts[:-1] + self.game.cells)
         self.scores = self.bias + self.parameters[-1] + by_column.sum(axis=1)
         for place, column in enumerate(self.attacker.columns):
-            self.attacker.choose_cells(place, tables[column][None], rng)
+            self.attacker.choose_cells(place, tables[column][None].astype(np.float32), rng)
 
     def _gradient(self, rng: np.random.Generator) -> np.ndarray:
         game = self.game
@@ -94,7 +94,7 @@ class AdditiveFit(Stages):
         errors = copies.weights[places] * (
             expit(copies.scores[places]) - game.y[copies.rows[places]]
         )
-        cells = self.starts[:-1] + self.cells_of(copies, places)
+        cells = self.starts[:-1] + self.cells_of(copies, places, np.arange(game.grid.n_columns))
         gradient = np.bincount(cells.ravel(), errors.repeat(cells.shape[1]), self.starts[-1])
         for start, end in pairwise(self.starts[: game.grid.n_numbers + 1]):
             by_bin = gradient[start : end - 1]  # the chain rule, through `_tables`

@@ -8,7 +8,9 @@ from scipy.special import expit
 from advgame.filter.trees.forest import Forest
 from advgame.methods.trees.attacker import Attacker
 from advgame.methods.trees.game import TreeGame
-from advgame.methods.trees.grower import Sample, as_forest, fit_grower
+from advgame.methods.trees import kernels
+from advgame.methods.trees.grower import grow
+from advgame.methods.trees.growth import Sample
 from advgame.methods.trees.orders import cell_orders, is_large
 from advgame.methods.trees.stages import Copies, Stages, State
 
@@ -53,7 +55,7 @@ class Booster(Stages):
             self._add(Forest(**arrays))
 
     def _add(self, trees: Forest) -> None:
-        self.scores += trees.scores(self.game.cells)
+        kernels.add_scores(kernels.Trees.of(trees), self.game.cells, self.scores)
         self.attacker.observe(trees, self.rng("see"))
         self.stages.append(trees)
         self.count += 1
@@ -68,21 +70,20 @@ class Booster(Stages):
             orders_levels = (rng.random(len(game.y)) < 1 / 2)[copies.rows]
             ordering = is_used & orders_levels
             growing = is_used & ~orders_levels
-        sample = self._sample(copies, growing, rng)
+        columns = np.array(constraints.columns, int)
+        sample = self._sample(copies, growing, columns, rng)
         if not constraints.columns or not len(sample.cells):
             return Forest.constant(0.0)
-        ordering_sample = sample if ordering is growing else self._sample(copies, ordering, rng)
+        ordering_sample = sample if ordering is growing else self._sample(copies, ordering, columns, rng)
         orders = cell_orders(game.grid, constraints, ordering_sample)
-        seed = int(rng.integers(2**31))
-        grower = fit_grower(sample, orders, constraints, game.growth, len(game.y), seed)
-        return as_forest(grower, orders, constraints.columns)
+        return grow(sample, orders, constraints, game.growth, len(game.y), rng)
 
-    def _sample(self, copies: Copies, mask: np.ndarray, rng: np.random.Generator) -> Sample:
+    def _sample(self, copies: Copies, mask: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> Sample:
         """Keep each copy with a chance that follows its error, and weigh it up to make good."""
         game = self.game
         places = np.flatnonzero(mask)
         if not len(places):
-            return Sample(game.cells[:0], np.zeros(0), np.zeros(0))
+            return Sample(game.cells[:0, columns], np.zeros(0), np.zeros(0))
         probabilities = expit(copies.scores[places])
         errors = probabilities - game.y[copies.rows[places]]
         weights = copies.weights[places]
@@ -97,4 +98,5 @@ class Booster(Stages):
         errors = errors[is_kept]
         curvatures = probabilities[is_kept] * (1 - probabilities[is_kept])
         curvatures = np.maximum(curvatures, np.abs(errors) / MAX_ROW_STEP).clip(min=TINY)
-        return Sample(self.cells_of(copies, places), weights * errors, weights * curvatures)
+        cells = self.cells_of(copies, places, columns)
+        return Sample(cells, weights * errors, weights * curvatures)

@@ -8,7 +8,7 @@ import numpy as np
 
 from advgame.data.move import Move
 from advgame.filter.trees.grid import Grid
-from advgame.methods.trees.grower import Constraints, Growth
+from advgame.methods.trees.growth import Constraints, Growth
 from advgame.methods.trees.orders import is_large
 
 
@@ -56,12 +56,9 @@ class TreeGame:
             if self.monotone and move.direction
         }
         exposed = [c for c in columns if c in self.moves and c not in directions]
-        shared = set(columns) - set(exposed)
         # Beside other columns, a large category would need a score for each row and level.
-        groups = [{c} if is_large(self.grid, c) else shared | {c} for c in exposed]
-        if groups and shared:
-            groups.append(shared)
-        return Constraints(columns, groups or None, directions)
+        isolated = {column for column in exposed if is_large(self.grid, column)}
+        return Constraints(columns, {column: column for column in exposed}, isolated, directions)
 
     @property
     def exposed_moves(self) -> dict[int, Move]:

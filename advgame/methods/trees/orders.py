@@ -1,28 +1,31 @@
 """The order in which a stage's trees see each column's cells."""
 
+from functools import cache
+
 import numpy as np
 
 from advgame.filter.trees.grid import Grid
-from advgame.methods.trees.grower import Constraints, Sample
+from advgame.methods.trees.growth import Constraints, Sample
 
 MAX_RANKS = 32  # a category with more levels is large, and its levels share ranks
 LEVEL_SMOOTHING = 3.0  # added to a level's Hessian, so that few rows count for little
 
 
-def cell_orders(grid: Grid, constraints: Constraints, sample: Sample) -> dict[int, np.ndarray]:
+def cell_orders(grid: Grid, constraints: Constraints, sample: Sample) -> list[np.ndarray]:
     """Bins keep their order, and levels go by the step that their rows in `sample` ask for."""
-    return {
-        column: _bin_order(grid.n_cells[column], constraints.directions.get(column, 0))
+    return [
+        _bin_order(grid.n_cells[column], constraints.directions.get(column, 0))
         if column < grid.n_numbers
-        else _level_order(grid.n_cells[column], sample.cells[:, column], sample)
-        for column in constraints.columns
-    }
+        else _level_order(grid.n_cells[column], sample.cells[:, place], sample)
+        for place, column in enumerate(constraints.columns)
+    ]
 
 
 def is_large(grid: Grid, column: int) -> bool:
     return column >= grid.n_numbers and grid.n_cells[column] > MAX_RANKS
 
 
+@cache
 def _bin_order(n_cells: int, direction: int) -> np.ndarray:
     """In a monotone column, the missing value goes with the bin that scores highest."""
     order = np.arange(n_cells, dtype=float)

@@ -14,7 +14,7 @@ from advgame.game.solvers.run import solve
 from advgame.methods.problem import Problem
 from advgame.methods.threats.table_budget import TableBudgetThreat
 from advgame.methods.trees.game import TreeGame
-from advgame.methods.trees.grower import Growth
+from advgame.methods.trees.growth import Growth
 
 WORDS_REG = 5.0
 WORDS_TOL = 0.01

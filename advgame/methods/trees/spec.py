@@ -10,7 +10,7 @@ from advgame.game.losses import Logistic
 from advgame.game.players.learner import Learner
 from advgame.methods.player_spec import AUTO, PlayerSpec, SearchSpace
 from advgame.methods.threats.table_budget import TableBudgetThreat
-from advgame.methods.trees.grower import Growth
+from advgame.methods.trees.growth import Growth
 
 MAX_BINS = 254  # a rank is one byte, and the missing value needs one too
 MAX_DEPTH = 16

@@ -121,11 +121,8 @@ class Stages(StepwiseFit):
             response=response,
         )
 
-    def cells_of(self, copies: Copies, places: np.ndarray) -> np.ndarray:
-        """Return the cells of the indexed copies."""
-        n_rows = len(self.game.y)
-        cells = self.game.cells[copies.rows[places]]
-        is_attacked = places >= n_rows
-        sizes, rows = np.divmod(places[is_attacked] - n_rows, max(1, len(self.attacker.rows)))
-        cells[is_attacked] = self.attacker.attacked_cells(copies.response, sizes, rows)
-        return cells
+    def cells_of(self, copies: Copies, places: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Return the cells of the indexed copies, in some columns."""
+        sizes = (places - len(self.game.y)) // max(1, len(self.attacker.rows))
+        budgets = np.where(sizes >= 0, self.attacker.budgets.take(sizes, mode="clip"), 0)
+        return self.attacker.attacked_cells(copies.response, copies.rows[places], budgets, columns)

@@ -1,0 +1,171 @@
+"""The loops over rows in a stage of boosting, compiled by Numba. Scoring does without them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from advgame.filter.trees.forest import Forest
+
+
+class Trees(NamedTuple):
+    """A `Forest` as Numba takes it. Each node comes before its children."""
+
+    roots: np.ndarray
+    column: np.ndarray
+    table: np.ndarray
+    threshold: np.ndarray
+    children: np.ndarray
+    value: np.ndarray
+    ranks: np.ndarray
+
+    @classmethod
+    def of(cls, forest: Forest) -> "Trees":
+        return cls(*(getattr(forest, name) for name in cls._fields))
+
+
+@njit(cache=True, inline="always")
+def _child(trees: Trees, node: int, cell: int) -> int:
+    return trees.children[node, int(trees.ranks[trees.table[node] + cell] > trees.threshold[node])]
+
+
+@njit(cache=True)
+def add_scores(trees: Trees, cells: np.ndarray, scores: np.ndarray) -> None:
+    for row in range(len(cells)):
+        for node in trees.roots:
+            while trees.children[node, 0] != node:
+                node = _child(trees, node, cells[row, trees.column[node]])
+            scores[row] += trees.value[node]
+
+
+@njit(cache=True)
+def add_profiles(trees: Trees, column: int, cells: np.ndarray, profiles: np.ndarray) -> None:
+    """Add what each row would score in each cell of a column, up to a constant for the row."""
+    n_nodes, n_cells = len(trees.value), profiles.shape[1]
+    admits = np.ones((n_nodes, n_cells), np.float32)
+    is_below_column = np.zeros(n_nodes, np.bool_)
+    for node in range(n_nodes):
+        if trees.children[node, 0] == node:
+            continue
+        tests_column = trees.column[node] == column
+        for child in trees.children[node]:
+            is_below_column[child] = is_below_column[node] or tests_column
+            for cell in range(n_cells):
+                is_passed_on = not tests_column or _child(trees, node, cell) == child
+                admits[child, cell] = admits[node, cell] * is_passed_on
+
+    pending = np.empty(n_nodes, np.int32)
+    for row in range(len(profiles)):
+        n_pending = len(trees.roots)
+        for place in range(n_pending):
+            pending[place] = trees.roots[place]
+        while n_pending:
+            n_pending -= 1
+            node = pending[n_pending]
+            if trees.children[node, 0] == node:
+                if is_below_column[node]:
+                    value = np.float32(trees.value[node])
+                    for cell in range(n_cells):
+                        profiles[row, cell] += value * admits[node, cell]
+            elif trees.column[node] == column:
+                pending[n_pending] = trees.children[node, 0]
+                pending[n_pending + 1] = trees.children[node, 1]
+                n_pending += 2
+            else:
+                pending[n_pending] = _child(trees, node, cells[row, trees.column[node]])
+                n_pending += 1
+
+
+@njit(cache=True)
+def best_cells(
+    profiles: np.ndarray,
+    signs: np.ndarray,
+    allowed: np.ndarray,
+    kinds: np.ndarray,
+    noise: np.ndarray,
+) -> np.ndarray:
+    """Return each row's allowed cell with the least sign × profile + noise.
+
+    Rows take the lines of `noise` in turn. Those that share one profile, their line, their kind of
+    reach and their sign have one answer.
+    """
+    best = np.empty(len(signs), np.int32)
+    is_shared = len(profiles) == 1
+    answers = np.full((len(allowed) if is_shared else 0, len(noise), 2), -1, np.int32)
+    for row in range(len(signs)):
+        kind, draw, side = kinds[row], row % len(noise), int(signs[row] > 0)
+        if is_shared and answers[kind, draw, side] >= 0:
+            best[row] = answers[kind, draw, side]
+            continue
+        profile = 0 if is_shared else row
+        lowest = np.inf
+        for cell in range(profiles.shape[1]):
+            if allowed[kind, cell]:
+                score = signs[row] * profiles[profile, cell] + noise[draw, cell]
+                if score < lowest:
+                    lowest, best[row] = score, cell
+        if is_shared:
+            answers[kind, draw, side] = best[row]
+    return best
+
+
+@njit(cache=True)
+def chosen_changes(
+    gains: np.ndarray,
+    places: np.ndarray,
+    prices: np.ndarray,
+    budgets: np.ndarray,
+    noise: float,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Let each row buy the changes at `places`, the best for their price first.
+
+    Return for rows × changes the least budget that buys each, and for budgets × rows the gains.
+    """
+    total = prices[places].sum()
+    largest_partial = max([0.0] + [budget for budget in budgets if budget < total])
+    needed = np.full(gains.shape, np.inf, np.float32)
+    bought = np.zeros((len(budgets), len(gains)))
+    rates = np.empty(len(places))
+    for row in range(len(gains)):
+        for k, place in enumerate(places):
+            rates[k] = (gains[row, place] + noise * rng.random()) / prices[place]
+            if rates[k] > 0:
+                needed[row, place] = total
+        spent = 0.0
+        while spent < largest_partial and rates.max() > 0:
+            k = rates.argmax()
+            spent += prices[places[k]]
+            needed[row, places[k]] = spent
+            rates[k] = 0
+        for size, budget in enumerate(budgets):
+            for place in places:
+                if needed[row, place] <= budget:
+                    bought[size, row] += gains[row, place]
+    return needed, bought
+
+
+@njit(cache=True)
+def changed_cells(
+    cells: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    budgets: np.ndarray,
+    places: tuple[np.ndarray, np.ndarray],
+    needed: np.ndarray,
+    best: np.ndarray,
+) -> np.ndarray:
+    """Return some rows' cells in some columns, with the changes that each row's budget buys.
+
+    `places` has those of the rows and of the columns in `needed` and `best`, or −1 for none.
+    """
+    row_places, column_places = places
+    result = np.empty((len(rows), len(columns)), np.int32)
+    for i, row in enumerate(rows):
+        for j, column in enumerate(columns):
+            result[i, j] = cells[row, column]
+        if budgets[i] > 0:
+            for j, place in enumerate(column_places):
+                if place >= 0 and needed[row_places[i], place] <= budgets[i]:
+                    result[i, j] = best[row_places[i], place]
+    return result
