@@ -15,6 +15,8 @@ class Preprocessing:
         drops_secrets: Passwords, card numbers and the like become no features.
         drops_figures: Nor do short numbers, unless every text is short.
         discounts_few_words: A nearly empty text scores about as a legitimate one does.
+        suits_rare_classes: Bins follow the classes and the tails, and trees see legitimate rows
+            with the missing values that an attacker may leave.
         checks_labels: Doubtful labels are asked about, and ham that copies a spam is left out.
     """
 
@@ -23,4 +25,5 @@ class Preprocessing:
     drops_secrets: bool = True
     drops_figures: bool = True
     discounts_few_words: bool = True
+    suits_rare_classes: bool = True
     checks_labels: bool = True

@@ -59,7 +59,7 @@ def members_of(
         return [scorer]
     details = {"length": asdict(length)}
     passages = [BestPassage(problem.encoder, scorer.tensors, details)]
-    if problem.discounts_few_words:
+    if problem.preprocessing.discounts_few_words:
         margins = length.scaled(problem.x) @ scorer.slopes
         discount = FewWordsDiscount.fit(
             ENOUGH_WORDS, margins, problem.x.sum(axis=1), problem.y, problem.shard.ranks

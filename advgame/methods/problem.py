@@ -37,7 +37,6 @@ class Problem:
     Attributes:
         name: Tells these rows from all others of the run.
         has_word_order: Whether the rows that will be scored have passages.
-        discounts_few_words: As in `Preprocessing`.
         texts: Only if a plain member is to be trained.
         n_corrections: The last rows, which weigh whatever it takes to get them right as they are.
         shard: Where ranks share the rows, which of them these are.
@@ -51,7 +50,7 @@ class Problem:
     adversary_costs: np.ndarray
     attacks: AttackSuite
     has_word_order: bool = False
-    discounts_few_words: bool = True
+    preprocessing: Preprocessing = field(default_factory=Preprocessing)
     texts: Texts | None = None
     n_corrections: int = 0
     shard: Shard = EVERYTHING
@@ -272,7 +271,7 @@ class TrainingSet:
             adversary_costs=self.costs.adversary_factors(data),
             attacks=self.threat.attacks(encoder),
             has_word_order=data.records.words.views is not None,
-            discounts_few_words=self.preprocessing.discounts_few_words,
+            preprocessing=self.preprocessing,
             texts=self._texts(data, encoder) if self.keeps_texts and encoder.vocabulary else None,
             n_corrections=n_corrections,
             shard=data.shard,

@@ -10,7 +10,7 @@ from advgame.data.encoder import RARE, Encoder
 from advgame.data.views import dense
 from advgame.filter.trees.cuts import choose_cuts
 
-MAX_COMPARISONS = 4_000_000  # at a time, which bounds the memory
+MIN_SEARCHED_ROWS = 30  # for fewer, one comparison with all cuts is quicker than a call a column
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ class Grid:
     n_cells: np.ndarray
 
     @classmethod
-    def fit(cls, encoder: Encoder, x: Any, n_bins: int) -> "Grid":
+    def fit(cls, encoder: Encoder, x: Any, n_bins: int, y: np.ndarray | None = None) -> "Grid":
         """Cut the numbers of the unscaled features `x`, within the ranges of their moves."""
         first_number = len(encoder.vocabulary)
         values = dense(x[:, first_number : first_number + len(encoder.numbers)])
         ranges = encoder.number_features
         by_column = [
-            choose_cuts(column, n_bins) for column in values.clip(ranges.low, ranges.high).T
+            choose_cuts(column, n_bins, y) for column in values.clip(ranges.low, ranges.high).T
         ]
         cuts = np.full((len(by_column), max(map(len, by_column), default=0)), np.inf)
         for padded, own_cuts in zip(cuts, by_column, strict=True):
@@ -81,10 +81,11 @@ class Grid:
     def number_cells(self, values: np.ndarray) -> np.ndarray:
         """Return the cells of rows × numbers."""
         bins = np.empty(values.shape, np.int32)
-        n_rows = max(1, MAX_COMPARISONS // max(1, self.cuts.size))
-        for start in range(0, len(values), n_rows):
-            rows = slice(start, start + n_rows)
-            bins[rows] = (values[rows, :, None] > self.cuts).sum(axis=2)
+        if len(values) < MIN_SEARCHED_ROWS:
+            bins[:] = (values[:, :, None] > self.cuts).sum(axis=2)
+        else:
+            for column, cuts in enumerate(self.cuts):
+                bins[:, column] = cuts.searchsorted(values[:, column])
         return np.where(np.isnan(values), self.last_cells[: self.n_numbers], bins)
 
     def features(self, cells: np.ndarray) -> np.ndarray:

@@ -24,56 +24,54 @@ class Trees(NamedTuple):
         return cls(*(getattr(forest, name) for name in cls._fields))
 
 
-@njit(cache=True, inline="always")
-def _child(trees: Trees, node: int, cell: int) -> int:
-    return trees.children[node, int(trees.ranks[trees.table[node] + cell] > trees.threshold[node])]
-
-
 @njit(cache=True)
 def add_scores(trees: Trees, cells: np.ndarray, scores: np.ndarray) -> None:
+    roots, columns, table, threshold, children, value, ranks = trees
     for row in range(len(cells)):
-        for node in trees.roots:
-            while trees.children[node, 0] != node:
-                node = _child(trees, node, cells[row, trees.column[node]])
-            scores[row] += trees.value[node]
+        for node in roots:
+            while children[node, 0] != node:
+                rank = ranks[table[node] + cells[row, columns[node]]]
+                node = children[node, int(rank > threshold[node])]
+            scores[row] += value[node]
 
 
 @njit(cache=True)
 def add_profiles(trees: Trees, column: int, cells: np.ndarray, profiles: np.ndarray) -> None:
     """Add what each row would score in each cell of a column, up to a constant for the row."""
-    n_nodes, n_cells = len(trees.value), profiles.shape[1]
+    roots, columns, table, threshold, children, value, ranks = trees
+    n_nodes, n_cells = len(value), profiles.shape[1]
     admits = np.ones((n_nodes, n_cells), np.float32)
     is_below_column = np.zeros(n_nodes, np.bool_)
     for node in range(n_nodes):
-        if trees.children[node, 0] == node:
+        left, right = children[node]
+        if left == node:
             continue
-        tests_column = trees.column[node] == column
-        for child in trees.children[node]:
-            is_below_column[child] = is_below_column[node] or tests_column
-            for cell in range(n_cells):
-                is_passed_on = not tests_column or _child(trees, node, cell) == child
-                admits[child, cell] = admits[node, cell] * is_passed_on
+        tests_column = columns[node] == column
+        is_below_column[left] = is_below_column[right] = is_below_column[node] or tests_column
+        for cell in range(n_cells):
+            goes_right = tests_column and ranks[table[node] + cell] > threshold[node]
+            admits[left, cell] = admits[node, cell] * (not goes_right)
+            admits[right, cell] = admits[node, cell] * (goes_right or not tests_column)
 
-    pending = np.empty(n_nodes, np.int32)
+    pending = np.empty(n_nodes, np.int32)  # a row goes both ways where the column is tested
     for row in range(len(profiles)):
-        n_pending = len(trees.roots)
-        for place in range(n_pending):
-            pending[place] = trees.roots[place]
-        while n_pending:
-            n_pending -= 1
-            node = pending[n_pending]
-            if trees.children[node, 0] == node:
+        for root in roots:
+            pending[0] = root
+            n_pending = 1
+            while n_pending:
+                n_pending -= 1
+                node = pending[n_pending]
+                while children[node, 0] != node:
+                    rank = ranks[table[node] + cells[row, columns[node]]]
+                    side = int(rank > threshold[node])
+                    if columns[node] == column:
+                        pending[n_pending] = children[node, 1 - side]
+                        n_pending += 1
+                    node = children[node, side]
                 if is_below_column[node]:
-                    value = np.float32(trees.value[node])
+                    leaf_value = np.float32(value[node])
                     for cell in range(n_cells):
-                        profiles[row, cell] += value * admits[node, cell]
-            elif trees.column[node] == column:
-                pending[n_pending] = trees.children[node, 0]
-                pending[n_pending + 1] = trees.children[node, 1]
-                n_pending += 2
-            else:
-                pending[n_pending] = _child(trees, node, cells[row, trees.column[node]])
-                n_pending += 1
+                        profiles[row, cell] += leaf_value * admits[node, cell]
 
 
 @njit(cache=True)

@@ -14,7 +14,7 @@ from advgame.methods.problem import Problem
 from advgame.methods.threats.table_budget import TableBudgetThreat
 from advgame.methods.trees.additive import AdditiveFit
 from advgame.methods.trees.booster import Booster
-from advgame.methods.trees.setup import game_against
+from advgame.methods.trees.setup import game_against, with_blanked_rows
 from advgame.methods.trees.spec import TreesSpec
 from advgame.methods.trees.stages import Stages
 
@@ -30,6 +30,8 @@ class TreeMethod(FullBatchMethod[Stages]):
     def begin(self, problem: Problem, start: Scorer | None = None) -> Stages:
         game = game_against(self.threat, problem, self.learner.growth)
         game = replace(game, monotone=self.learner.monotone, seed=self.seed)
+        if problem.preprocessing.suits_rare_classes:
+            game = with_blanked_rows(game)
         stages = AdditiveFit if self.learner.additive else Booster
         return stages(game, self.options.max_steps)
 

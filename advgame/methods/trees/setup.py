@@ -20,13 +20,16 @@ WORDS_REG = 5.0
 WORDS_TOL = 0.01
 # A filter works at few false positives, so the loss should dwell on the legitimate rows.
 MAX_POSITIVE_WEIGHT = 0.15  # of all positive rows, as a share of that of the negative ones
+BLANKED_SHARE = 0.2  # of the legitimate rows' weight
+MAX_BLANKED_ROWS = 10_000
 
 
 def plain_game(problem: Problem, growth: Growth, with_words: bool = True) -> TreeGame:
     """Return the game in which nothing moves."""
     n_words = len(problem.encoder.vocabulary)
     weights = _word_weights(problem, adversary=None) if with_words else np.zeros(n_words)
-    grid = Grid.fit(problem.encoder, problem.x, growth.bins)
+    labels = problem.y if problem.preprocessing.suits_rare_classes else None
+    grid = Grid.fit(problem.encoder, problem.x, growth.bins, labels)
     offsets = problem.x[:, :n_words] @ weights
     return TreeGame(
         grid=grid,
@@ -93,3 +96,35 @@ def _word_weights(problem: Problem, adversary: Adversary | None) -> np.ndarray:
     )
     solve(game, tol=WORDS_TOL)
     return learner.action().numpy()[:-1]
+
+
+def with_blanked_rows(game: TreeGame) -> TreeGame:
+    """Add copies of legitimate rows that each lack one of the numbers that an attacker may blank.
+
+    If only attackers left values out, the trees would flag every row that lacks one.
+    """
+    columns = [c for c, move in game.exposed_moves.items() if move.may_blank]
+    columns = [column for column in columns if column < game.grid.n_numbers]
+    still = np.flatnonzero(~game.y & (game.adapting_shares == 0))
+    if not (columns and len(still)):
+        return game
+    rng = np.random.default_rng(game.seed)
+    copied = np.resize(rng.permutation(still), min(MAX_BLANKED_ROWS, len(still) * len(columns)))
+    blanked = rng.choice(columns, len(copied))
+    rows = np.append(np.arange(len(game.y)), copied)
+    copies = np.arange(len(game.y), len(rows))
+    cells, values, costs = game.cells[rows], game.values[rows], game.costs[rows]
+    cells[copies, blanked] = game.grid.last_cells[blanked]
+    values[copies, blanked] = np.nan
+    costs[still] *= 1 - BLANKED_SHARE
+    costs[copies] *= BLANKED_SHARE * len(still) / len(copied)
+    return replace(
+        game,
+        cells=cells,
+        values=values,
+        y=game.y[rows],
+        costs=costs,
+        adapting_shares=game.adapting_shares[rows],
+        offsets=game.offsets[rows],
+        attacked_offsets=game.attacked_offsets[:, rows],
+    )
