@@ -32,7 +32,7 @@ def safe_edits(
     """Return for each row how many words and columns may be changed, in any mix, to no avail."""
     check_has_guarantee(members[0].encoder)
     counts = np.zeros(len(scores), int)
-    for member in members:
+    for member in (member for member in members if member.has_proofs):
         in_its_units = (threshold + ROUNDING - member.offset) / member.scale
         counts = np.maximum(counts, member.safe_edits(rows.views(member.encoder), in_its_units))
     return np.where(scores > threshold, counts, NOT_FLAGGED)

@@ -21,7 +21,9 @@ class OperatingPoints:
             raise InputError(f"a false-positive rate must lie between 0 and 1, not {fpr}")
         threshold = self.nearest(fpr)
         if threshold is None:
-            raise InputError("the model holds no thresholds for other rates: train it again")
+            raise InputError(
+                "the model holds no thresholds for other rates: train it again, without a threshold"
+            )
         if fpr * RATE_SLACK < self.rates[0]:
             raise InputError(
                 f"the model's data cannot support a false-positive rate of {fpr:g}: it had "

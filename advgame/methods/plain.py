@@ -1,4 +1,4 @@
-"""Trains the plain member of a text filter, against no attacker."""
+"""Trains the plain members, against no attacker."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -8,14 +8,19 @@ from scipy import sparse
 
 from advgame.data.length import FewWordsDiscount
 from advgame.data.ngrams import Ngrams, spellings_of
+from advgame.filter.members.member import Member
 from advgame.filter.members.plain import PlainText
 from advgame.filter.members.scorer import Scorer
+from advgame.filter.members.trees import PlainTrees
 from advgame.game.losses import SquaredHinge
 from advgame.game.nash import NASH
 from advgame.game.players.linear import LinearLearner
 from advgame.game.rows import make_batch
+from advgame.methods.baselines.trees import GROWTH, BoostedTrees
 from advgame.methods.method import Fit, Method
-from advgame.methods.problem import Problem
+from advgame.methods.problem import Problem, Texts
+from advgame.methods.trees.game import TreeGame
+from advgame.methods.trees.setup import plain_game
 
 REG = 1.0  # from a third to three times this, validation finds no difference
 # A text is nearly empty if it is shorter than most spam. These bound that number of words.
@@ -25,27 +30,39 @@ TOL = 1e-2  # of a loose bound
 
 
 @dataclass(frozen=True)
-class PlainTextMethod(Method):
-    """A linear support vector machine on `Ngrams`."""
+class PlainMethod(Method):
+    """Fits a plain member to a problem's `texts`, and one to its columns if trees can take them."""
 
     def identity(self) -> Any:
-        return PlainText.kind
+        return "plain"
 
     def fit(self, problem: Problem, start: Scorer | None = None) -> Fit:
-        texts = problem.texts
-        assert texts is not None
-        ranks = problem.shard.ranks
-        distinct = texts.views.rows(texts.is_distinct)
-        ngrams = Ngrams.fit(
-            distinct, problem.y[texts.is_distinct], problem.encoder.vocabulary, ranks
-        )
-        x = sparse.hstack(ngrams.blocks(texts.views), format="csr")
-        learner = LinearLearner(x.shape[1], REG, SquaredHinge())
-        costs = problem.learner_costs
-        rows = make_batch(x, problem.y, costs, None, learner, NASH, shard=problem.shard)
-        weight, bias = np.split(learner.best_response([rows], TOL).action.numpy(), [-1])
-        n_words = spellings_of(texts.views).n_words
-        enough = np.quantile(ranks.joined(n_words[problem.y]), SHORTEST_SPAM).clip(*ENOUGH_WORDS)
-        discount = FewWordsDiscount.fit(round(enough), x @ weight, n_words, problem.y, ranks)
-        tensors = vars(ngrams) | {"weight": weight, "bias": bias}
-        return Fit([PlainText(problem.encoder, tensors, {"discount": asdict(discount)})])
+        members: list[Member] = []
+        if problem.texts is not None:
+            members.append(_plain_text(problem, problem.texts))
+        if not problem.encoder.is_scaled:
+            trees = _TreesWithoutWords().fit(problem).scorer
+            members.append(PlainTrees(problem.encoder, trees.tensors))
+        return Fit(members)
+
+
+class _TreesWithoutWords(BoostedTrees):
+    def game(self, problem: Problem) -> TreeGame:
+        return plain_game(problem, GROWTH, with_words=False)
+
+
+def _plain_text(problem: Problem, texts: Texts) -> PlainText:
+    """Fit a linear support vector machine to `Ngrams`."""
+    ranks = problem.shard.ranks
+    distinct = texts.views.rows(texts.is_distinct)
+    ngrams = Ngrams.fit(distinct, problem.y[texts.is_distinct], problem.encoder.vocabulary, ranks)
+    x = sparse.hstack(ngrams.blocks(texts.views), format="csr")
+    learner = LinearLearner(x.shape[1], REG, SquaredHinge())
+    costs = problem.learner_costs
+    rows = make_batch(x, problem.y, costs, None, learner, NASH, shard=problem.shard)
+    weight, bias = np.split(learner.best_response([rows], TOL).action.numpy(), [-1])
+    n_words = spellings_of(texts.views).n_words
+    enough = np.quantile(ranks.joined(n_words[problem.y]), SHORTEST_SPAM).clip(*ENOUGH_WORDS)
+    discount = FewWordsDiscount.fit(round(enough), x @ weight, n_words, problem.y, ranks)
+    tensors = vars(ngrams) | {"weight": weight, "bias": bias}
+    return PlainText(problem.encoder, tensors, {"discount": asdict(discount)})

@@ -7,7 +7,6 @@ from scipy.special import logit
 
 from advgame.attacks.attack import Attack, budget_of
 from advgame.filter.calibration import tail_of
-from advgame.filter.members.plain import PlainText
 from advgame.filter.model import Filter
 from advgame.filter.threshold import matched_threshold
 from advgame.report.assessment import RowsByClass
@@ -33,10 +32,10 @@ def trade_off(
     model: Filter, rows: RowsByClass, sweeps: dict[str, Sweep], assumed: Attack
 ) -> TradeOff | None:
     """Move the plain member's offset as calibration would for each share, if there is one."""
-    is_plain = np.array([member.kind == PlainText.kind for member in model.members])
+    is_plain = np.array([member.is_plain for member in model.members])
     if not (is_plain.any() and model.scorer.has_proofs):
         return None
-    own_share = model.members[is_plain.argmax()].share
+    own_share = sum(member.share for member in model.members if member.is_plain)
     legitimate, positives = map(model.member_scores, (rows.legitimate, rows.positives))
     _, tail_width = tail_of(legitimate[0])
 

@@ -9,11 +9,13 @@ from advgame.data.views import FeatureViews
 from advgame.filter.calibration import Calibration, Scores, calibrate, outlying_folds
 from advgame.filter.members.member import Member
 from advgame.filter.model import Filter
+from advgame.filter.operating_points import OperatingPoints
 from advgame.filter.record import TrainingRecord
 from advgame.methods.game import GameFit, GameMethod
 from advgame.methods.method import Fit, Method
-from advgame.methods.plain import PlainTextMethod
+from advgame.methods.plain import PlainMethod
 from advgame.methods.problem import EncodedSet, Fold, Problem, TrainingSet
+from advgame.methods.trees.method import TreeMethod
 from advgame.run.objective import Objective
 from advgame.run.shares import Shares
 from advgame.run.store import FitStore
@@ -40,8 +42,15 @@ def make_filter(
     store: FitStore,
 ) -> Calibrated:
     """Calibrate what `method` has fitted to `training`, with any plain member beside it."""
-    rows = training.encoded(store.workers)
-    calibration, held_out = calibrate_fit(method, fit, rows, objective.target_fpr, store, shares)
+    if objective.threshold is not None and _needs_no_folds(method, fit, shares, training, store):
+        nothing = np.zeros((1, 0))
+        held_out = Scores(nothing, nothing)
+        calibration = Calibration(fit.members, objective.threshold, OperatingPoints(), [])
+    else:
+        rows = training.encoded(store.workers)
+        calibration, held_out = calibrate_fit(
+            method, fit, rows, objective.target_fpr, store, shares
+        )
     if objective.threshold is not None:
         calibration = replace(calibration, threshold=objective.threshold, warnings=[])
     days = training.data.days
@@ -65,6 +74,16 @@ def make_filter(
         operating_points=calibration.operating_points,
     )
     return Calibrated(model, held_out, calibration.warnings)
+
+
+def _needs_no_folds(
+    method: GameMethod, fit: Fit, shares: Shares, training: TrainingSet, store: FitStore
+) -> bool:
+    """Under a given threshold, trees alone need no folds. Those of tuning are used all the same."""
+    if not isinstance(method, TreeMethod) or len(fit.members) > 1 or shares.plain_share:
+        return False
+    folds = training.folds(store.workers)
+    return not all(store.has(method.for_folds(), fold.problem) for fold in folds)
 
 
 def calibrate_fit(
@@ -121,11 +140,10 @@ def calibrate_fit(
 def plain_members(
     shares: Shares, problems: Sequence[Problem], store: FitStore
 ) -> list[list[Member]]:
-    """Return for each problem its plain member, if there is to be one and it has words."""
-    wanted = [problem for problem in problems if shares.plain_share and problem.texts is not None]
-    fits = store.get(PlainTextMethod(), wanted, title=PROGRESS_TITLE)
-    by_name = {problem.name: fit.members for problem, fit in zip(wanted, fits, strict=True)}
-    return [by_name.get(problem.name, []) for problem in problems]
+    """Return for each problem its plain members, if there are to be any."""
+    if not shares.plain_share:
+        return [[] for _ in problems]
+    return [fit.members for fit in store.get(PlainMethod(), problems, title=PROGRESS_TITLE)]
 
 
 def _member_scores(

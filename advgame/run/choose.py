@@ -17,7 +17,7 @@ from advgame.methods.learners.spec import LearnerSpec
 from advgame.methods.player_spec import AUTO, SearchSpace
 from advgame.methods.threats.budget import BudgetThreat
 from advgame.methods.threats.registry import BUDGET_TARGET, parse_threat
-from advgame.methods.threats.rules import RulesThreat
+from advgame.methods.threats.rules import EVERY_COLUMN, RulesThreat
 from advgame.methods.threats.table_budget import TableBudgetThreat, parse_budgets
 from advgame.methods.threats.threat import ThreatModel
 from advgame.methods.trees.method import TreeMethod
@@ -29,6 +29,8 @@ from advgame.system.constructor import instantiated
 LINEAR_TARGET = "advgame.LinearLearner"
 # What a fit that leaves no files takes over from the run's `trainer.*`.
 SHARED_OPTIONS = ("gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches")
+EARLIER_TREES = {"bins": 32, "additive": False}  # the defaults of a run of format 2
+TABLE_PLAIN_SHARES = (0.0, 0.1, 0.2, PLAIN_SHARE, 0.5, 0.75)
 PLAIN_SHARES = (0.1, 0.2, PLAIN_SHARE, 0.5)
 OPEN_GAMES = ("nash", "minimax")  # what `game: auto` chooses from, with the default first
 
@@ -46,25 +48,43 @@ def choose_method(config: Config, encoder: Encoder, n_rows: int) -> GameMethod:
 def choose_shares(config: Config, method: GameMethod, encoder: Encoder) -> Shares:
     """Return the members' shares. Unless told otherwise, only the default filter has a plain one.
 
-    Text beside columns may say nothing, so there tuning may leave its members out.
+    On a table the plain member or the text may add nothing, so there tuning may leave them out.
     """
     plain_share = config.plain_share
-    is_beside_columns = isinstance(method, TreeMethod) and bool(encoder.vocabulary)
+    has_trees = isinstance(method, TreeMethod)
+    obstacle = _what_rules_out_a_plain_member(method, encoder)
     if plain_share is None:
         names_learner = "_target_" in config.learner or TreesSpec.own_keys & config.learner.keys()
-        is_default = is_beside_columns or _is_text_filter(method)
+        # A threshold of the user's is meant for the trees' own scores.
+        is_default = (has_trees and config.threshold is None) or _is_text_filter(method)
         plain_share = AUTO if is_default and not names_learner else 0
-    if plain_share == AUTO and not encoder.vocabulary:
-        plain_share = 0
-    if plain_share and not encoder.vocabulary:
-        raise InputError("the plain member needs words, and the data has none: set plain_share=0")
+    if obstacle is not None and plain_share not in (0, AUTO):
+        raise InputError(f"{obstacle}: set plain_share=0")
     grids: SearchSpace = {}
-    if plain_share == AUTO:
-        grids["plain_share"] = (0.0, *PLAIN_SHARES) if is_beside_columns else PLAIN_SHARES
-        plain_share = PLAIN_SHARE
-    if is_beside_columns:
+    if has_trees and encoder.vocabulary:
         grids["passage_share"] = (0.0, PASSAGE_SHARE)
-    return Shares(plain_share, grids=grids)
+    defaults = _default_shares(method, encoder)
+    if plain_share != AUTO or obstacle is not None:
+        return replace(defaults, plain_share=0 if obstacle else plain_share, grids=grids)
+    grids["plain_share"] = TABLE_PLAIN_SHARES if has_trees else PLAIN_SHARES
+    return replace(defaults, grids=grids)
+
+
+def _default_shares(method: GameMethod, encoder: Encoder) -> Shares:
+    """An attacker whom the user has described weighs more than the one who stands in for none."""
+    if encoder.vocabulary or not isinstance(method, TreeMethod):
+        return Shares(PLAIN_SHARE)
+    if method.threat.columns == EVERY_COLUMN:
+        return Shares(0.75, clean_weight=0.9)
+    return Shares(0.1, clean_weight=1 / 3)
+
+
+def _what_rules_out_a_plain_member(method: GameMethod, encoder: Encoder) -> str | None:
+    if method.threat.adapts_both_classes:
+        return "legitimate rows adapt too, and they would attack a plain member"
+    if not (encoder.vocabulary or isinstance(method, TreeMethod)):
+        return "a plain member needs words, or trees beside it"
+    return None
 
 
 def _is_text_filter(method: GameMethod) -> bool:
@@ -135,8 +155,9 @@ def _tree_method(config: Config, encoder: Encoder, options: SolverOptions) -> Tr
         )
     threat = _budget_threat(config, encoder)
     assert isinstance(threat, TableBudgetThreat)
+    earlier = {} if config.preprocessing.suits_rare_classes else EARLIER_TREES
     return TreeMethod(
-        learner=TreesSpec.from_config(config.learner).against(
+        learner=TreesSpec.from_config(earlier | config.learner).against(
             threat, threat.with_column_rules(encoder)
         ),
         threat=threat,

@@ -8,7 +8,13 @@ from advgame.run.config import PRICED_WORDS
 Settings = dict[str, Any]
 
 COMMON_PLAYER_KEYS = ("_target_", "reg", "loss", "words", "protected", "prices", "columns")
-LATER_PREPROCESSING = ("drops_secrets", "drops_figures", "discounts_few_words", "suits_rare_classes", "checks_labels")
+LATER_PREPROCESSING = (
+    "drops_secrets",
+    "drops_figures",
+    "discounts_few_words",
+    "suits_rare_classes",
+    "checks_labels",
+)
 TEXT_FILTER = {"plain_share": 0, "length_power": 0.35, "attack_scale": 1.0}
 LINEAR = "advgame.LinearLearner"
 

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from advgame.filter.calibration import aligned, highest
-from advgame.filter.members.member import Member
+from advgame.filter.members.member import Member, WorstCase
 from advgame.methods.method import Fit
 from advgame.methods.problem import Fold
 from advgame.run.objective import Objective
 from advgame.run.shares import Shares
 
-CLEAN_WEIGHT = 2 / 3  # most days are ordinary ones. The proven recalls share the rest
 STRICTER = 5  # clean recall also counts at so many times fewer false positives, as servers run
 LEAST_GAIN = 0.005  # a few legitimate rows set the thresholds, so a smaller gain is noise
 
@@ -61,7 +60,8 @@ class FilterScore:
         stricter = replace(objective, target_fpr=objective.target_fpr / STRICTER)
         clean = np.mean([each.recall(legitimate, positives) for each in (objective, stricter)])
         under_attack = objective.recall(legitimate, proven)
-        return float(CLEAN_WEIGHT * clean + (1 - CLEAN_WEIGHT) * under_attack)
+        weight = self.shares.clean_weight
+        return float(weight * clean + (1 - weight) * under_attack)
 
     def _held_out(self, members: tuple[Member, ...]) -> _HeldOut:
         """Pool the scores of each fold's member of one kind. Trials of shares use them again."""
@@ -77,10 +77,12 @@ class FilterScore:
     def _proven(self, member: Member, fold: Fold) -> np.ndarray:
         """Return the bounds at each budget of the assumed attack, and under any pasting."""
         attacks = fold.problem.attacks
-        bounds = [
-            member.attack_bound(fold.positives, attacks.assumed, budget)
-            for budget in attacks.budgets(attacks.assumed, self.objective.budgets)[1:]
-        ]
-        bounds.append(member.pasting_bound(fold.positives, member.encoder.is_word, count=None))
+        budgets = attacks.budgets(attacks.assumed, self.objective.budgets)[1:]
+        has_words = bool(member.encoder.vocabulary)
+        bounds: list[WorstCase | None] = [None] * (len(budgets) + has_words)
+        if member.has_proofs:
+            bounds = [member.attack_bound(fold.positives, attacks.assumed, k) for k in budgets]
+            if has_words:
+                bounds.append(member.pasting_bound(fold.positives, member.encoder.is_word, None))
         nothing = np.full(len(fold.positives), -np.inf)
-        return np.array([nothing if bound is None else bound.scores for bound in bounds])
+        return np.array([nothing if bound is None else bound.scores for bound in bounds or [None]])

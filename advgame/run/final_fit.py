@@ -1,6 +1,7 @@
 """The fit of the saved model: under Lightning, with the run's checkpoint, log and callbacks."""
 
 from advgame.methods.game import GameFit, GameMethod
+from advgame.methods.trees.method import TreeMethod
 from advgame.run.prepare import Prepared
 from advgame.run.store import FitStore
 from advgame.run.validation import Validation
@@ -16,8 +17,10 @@ def fit_with_trainer(
     fold = usable[-1] if usable else folds[0]
     fitting = method.for_trainer(prepared.final.problem, fold)
     callbacks = []
-    if usable:
-        every_epoch = trainer.has_users_callbacks
+    every_epoch = trainer.has_users_callbacks
+    # The curves would cost a second fit, which calibration has no use for.
+    is_spared = isinstance(method, TreeMethod) and prepared.objective.threshold is not None
+    if usable and (every_epoch or not is_spared):
         callbacks.append(Validation(fold, prepared.objective, fitting.validation_fit, every_epoch))
     if method.uses_minibatches:  # a solver knows its own rows again
         trainer.checkpoints.expect(prepared.digest)
@@ -30,6 +33,6 @@ def fit_with_trainer(
     is_reusable = for_folds.identity() == method.for_folds().identity()
     if fold.problem is prepared.final.problem:  # the model itself has not seen the fold's rows
         store.keep(for_folds, fold.problem, fit)
-    elif is_reusable and not store.has(for_folds, fold.problem):
+    elif callbacks and is_reusable and not store.has(for_folds, fold.problem):
         store.keep(for_folds, fold.problem, fitting.validation_fit(None))
     return fit

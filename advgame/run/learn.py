@@ -21,7 +21,7 @@ from advgame.filter.members.scorer import Scorer
 from advgame.filter.model import Filter
 from advgame.methods.game import GameFit, GameMethod
 from advgame.methods.method import Fit
-from advgame.methods.plain import PlainTextMethod
+from advgame.methods.plain import PlainMethod
 from advgame.methods.problem import TrainingSet
 from advgame.run.calibrate import make_filter
 from advgame.run.choose import choose_method, choose_shares
@@ -172,7 +172,7 @@ class _CorrectedGame:
         costs[-len(self.corrections) :] *= self.has_known_words  # others would move only the bias
         problem = replace(training.problem, learner_costs=costs)
         fit = method.fit(problem, _carried_over(start, training.encoder))
-        plain = PlainTextMethod().fit(problem).members if self.shares.plain_share else []
+        plain = PlainMethod().fit(problem).members if self.shares.plain_share else []
         return replace(fit, members=[*fit.members, *plain])
 
     def roughly_mended(self, model: Filter) -> Filter:
@@ -187,7 +187,7 @@ class _CorrectedGame:
         store = FitStore(self.workers)
         if self.shares.plain_share:  # it has been fitted with the corrections' latest weights
             *robust, plain = fit.members
-            store.keep(PlainTextMethod(), self.training.problem, Fit([plain]))
+            store.keep(PlainMethod(), self.training.problem, Fit([plain]))
             fit = replace(fit, members=robust)
         return make_filter(method, fit, self.shares, self.training, self.objective, store).filter
 

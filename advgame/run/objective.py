@@ -22,12 +22,16 @@ class Objective:
 
     0 is always among the budgets. For "auc" it is the AUC on clean rows. A `threshold`
     is the user's own, and takes the place of the one that aims at `target_fpr`.
+
+    If legitimate rows adapt too, they are scored under attack as well. With a `threshold` the
+    figure is then the mean accuracy there.
     """
 
     name: str
     target_fpr: float
     budgets: list[int] | None
     threshold: float | None = None
+    both_classes: bool = False
 
     def __post_init__(self) -> None:
         if self.name not in LEAST_GAINS:
@@ -45,7 +49,7 @@ class Objective:
             return None
         if self.name == "auc":
             return self.auc(model.scores(fold.negatives), model.scores(fold.positives))
-        return self._mean_recall(fold, model)
+        return self._mean_over_budgets(fold, model)
 
     @staticmethod
     def auc(legitimate: np.ndarray, positives: np.ndarray) -> float:
@@ -58,12 +62,21 @@ class Objective:
         thresholds = np.sort(legitimate)[-n_thresholds:] + TIE_MARGIN
         return float(thresholds.searchsorted(positives).mean() / len(thresholds))
 
-    def _mean_recall(self, fold: Fold, model: Scorer) -> float:
+    def _mean_over_budgets(self, fold: Fold, model: Scorer) -> float:
         legitimate = model.scores(fold.negatives)
         attacks = fold.problem.attacks
         positives = model.highest_views(fold.positives)
-        recalls = [
-            self.recall(legitimate, model.scores_under(positives, attacks.assumed, budget))
-            for budget in attacks.budgets(attacks.assumed, self.budgets)
-        ]
-        return float(np.mean(recalls))
+        figures = []
+        for budget in attacks.budgets(attacks.assumed, self.budgets):
+            scores = model.scores_under(positives, attacks.assumed, budget)
+            if self.both_classes:
+                legitimate = -model.negated().scores_under(
+                    fold.negatives.x, attacks.assumed, budget
+                )
+            if self.both_classes and self.threshold is not None:
+                figures.append(
+                    np.append(scores > self.threshold, legitimate <= self.threshold).mean()
+                )
+            else:
+                figures.append(self.recall(legitimate, scores))
+        return float(np.mean(figures))

@@ -101,7 +101,11 @@ def prepare(
     if processes.count > 1 and not method.takes_several_ranks:
         raise InputError("trees grow in one process: give trainer.devices=1, or learner=linear")
     shares = choose_shares(with_players, method, features)
-    objective = replace(objective, budgets=attack_budgets(config, features))
+    objective = replace(
+        objective,
+        budgets=attack_budgets(config, features),
+        both_classes=method.threat.adapts_both_classes,
+    )
 
     training = TrainingSet(
         training_rows,

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 from advgame.filter.members.member import Member
 from advgame.filter.members.passage import BestPassage
-from advgame.filter.members.plain import PlainText
 from advgame.methods.player_spec import SearchSpace
 
 PLAIN_SHARE = 0.35
@@ -15,14 +14,17 @@ PASSAGE_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Shares:
-    """The plain member's share, and the passages' share of the rest. With 0 a member is left out.
+    """The plain members' share, and the passages' share of the rest. With 0 a member is left out.
 
-    `grids` has the values that tuning may choose from.
+    Attributes:
+        grids: The values that tuning may choose from.
+        clean_weight: That of clean recall in tuning's figure. The proven recalls share the rest.
     """
 
     plain_share: float = 0.0
     passage_share: float = PASSAGE_SHARE
     grids: SearchSpace = field(default_factory=dict)
+    clean_weight: float = 2 / 3  # most days are ordinary ones
 
     def settings(self) -> dict[str, Any]:
         """Return the shares that a run has chosen."""
@@ -35,10 +37,9 @@ class Shares:
 
     def given_to(self, members: Sequence[Member]) -> list[Member]:
         """Return the members with their shares. The others divide what is left, as they say."""
-        shares = {
-            PlainText.kind: self.plain_share,
-            BestPassage.kind: self.passage_share * (1 - self.plain_share),
-        }
+        plain = [member.kind for member in members if member.is_plain]
+        shares = {kind: self.plain_share / len(plain) for kind in plain}
+        shares[BestPassage.kind] = self.passage_share * (1 - self.plain_share)
         left = 1 - sum(shares.get(member.kind, 0) for member in members)
         others = sum(member.share for member in members if member.kind not in shares)
         with_shares = [

@@ -77,7 +77,11 @@ def tune_game(prepared: Prepared, path: Path, store: FitStore, log: RunLog) -> T
 def _filter_score(prepared: Prepared, folds: list[Fold], store: FitStore) -> FilterScore | None:
     """Judge all members together if there are shares to weigh, and each fold can show them."""
     shares = prepared.shares
-    can_judge = all(fold.has_both_classes and fold.problem.encoder.vocabulary for fold in folds)
+    has_words = bool(prepared.sample.encoder.vocabulary)
+    can_judge = all(
+        fold.has_both_classes and bool(fold.problem.encoder.vocabulary) == has_words
+        for fold in folds
+    )
     if not (shares.settings() and folds and can_judge):
         return None
     plain = plain_members(shares, [fold.problem for fold in folds], store)

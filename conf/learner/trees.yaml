@@ -3,7 +3,7 @@ kind: trees
 depth: 5
 rate: 0.15
 reg: 1.0
-bins: 32
+bins: 64
 column_share: 0.55
 monotone: auto
-additive: false
+additive: auto

@@ -35,6 +35,7 @@ class Member(ABC):
 
     Attributes:
         kind: Its name in a model file, and in `MEMBERS`.
+        is_plain: Whether it is there for accuracy alone, and takes from `plain_share`.
         tensors, details: Its parameters, as arrays and as plain values.
         share: Its part of the false positives, relative to those of the other members.
         scale, offset: From its own units to the filter's. Calibration sets them.
@@ -42,6 +43,7 @@ class Member(ABC):
 
     kind: ClassVar[str]
     has_proofs: ClassVar[bool] = False
+    is_plain: ClassVar[bool] = False
     encoder_type: ClassVar[type[Encoder]] = Encoder
 
     encoder: Encoder

@@ -18,6 +18,7 @@ class PlainText(Member):
     """
 
     kind = "plain"
+    is_plain = True
 
     @cached_property
     def ngrams(self) -> Ngrams:

@@ -6,7 +6,7 @@ from advgame.filter.members.networks import CustomScorer, MLPScorer
 from advgame.filter.members.passage import BestPassage
 from advgame.filter.members.plain import PlainText
 from advgame.filter.members.text import TextScorer
-from advgame.filter.members.trees import TreeScorer
+from advgame.filter.members.trees import PlainTrees, TreeScorer
 
 MEMBERS: list[type[Member]] = [
     LinearScorer,
@@ -14,6 +14,7 @@ MEMBERS: list[type[Member]] = [
     BestPassage,
     PlainText,
     TreeScorer,
+    PlainTrees,
     TfidfScorer,
     MLPScorer,
     CustomScorer,

@@ -140,3 +140,11 @@ class TreeScorer(AdditiveScorer):
     @cached_property
     def _forest_attacks(self) -> dict[Any, ForestAttack]:
         return {}
+
+
+class PlainTrees(TreeScorer):
+    """The plain member of a table's filter: trees whose paths may test any columns."""
+
+    kind = "plain trees"
+    has_proofs = False
+    is_plain = True

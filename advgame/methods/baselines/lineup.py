@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from advgame.data.encoder import Encoder
 from advgame.methods.baselines.linear import Bounded, LogisticRegression, TfidfSvm
 from advgame.methods.baselines.retrained import Retrained, RetrainedLogistic
-from advgame.methods.baselines.trees import FrozenTrees, MonotoneTrees, PlainTrees
+from advgame.methods.baselines.trees import BoostedTrees, FrozenTrees, MonotoneTrees
 from advgame.methods.method import Method
 
 CLEAN = "clean"  # the baseline that shows what robustness costs
@@ -51,12 +51,12 @@ def baseline_methods(budgets: list[int] | None, encoder: Encoder) -> dict[str, M
     """Return how each baseline is trained that suits a filter with this encoder."""
     methods: dict[str, Method]
     if not encoder.is_scaled:
-        methods = {PLAIN_TREES: PlainTrees()}
+        methods = {PLAIN_TREES: BoostedTrees()}
         if len(encoder.moves) < len(encoder.column_features):
             methods["frozen_trees"] = FrozenTrees()
         if any(move.direction for move in encoder.moves.values()):
             methods["monotone_trees"] = MonotoneTrees()
-        retrained = Retrained(PlainTrees(), TREE_RETRAINING_ROUNDS, budgets)
+        retrained = Retrained(BoostedTrees(), TREE_RETRAINING_ROUNDS, budgets)
         return methods | {"retrained_trees": retrained, CLEAN: LogisticRegression()}
     methods = {
         "logistic": LogisticRegression(),

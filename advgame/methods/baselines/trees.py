@@ -12,12 +12,12 @@ from advgame.methods.trees.growth import Growth
 from advgame.methods.trees.method import tree_scorer
 from advgame.methods.trees.setup import plain_game
 
-GROWTH = Growth(depth=8, rate=0.15, reg=0.1, bins=64, column_share=1.0)
+GROWTH = Growth(depth=8, rate=0.15, reg=1.0, bins=64, column_share=0.7)
 STAGES = 33
 
 
 @dataclass(frozen=True)
-class PlainTrees(Method):
+class BoostedTrees(Method):
     """Any path may test any columns, and no row moves."""
 
     needs_scaling = False
@@ -31,7 +31,7 @@ class PlainTrees(Method):
         return plain_game(problem, GROWTH)
 
 
-class FrozenTrees(PlainTrees):
+class FrozenTrees(BoostedTrees):
     """Leaves out the words, and every column that can move."""
 
     def game(self, problem: Problem) -> TreeGame:

@@ -6,15 +6,15 @@ import numpy as np
 from scipy.special import expit
 
 from advgame.filter.trees.forest import Forest
+from advgame.methods.trees import kernels
 from advgame.methods.trees.attacker import Attacker
 from advgame.methods.trees.game import TreeGame
-from advgame.methods.trees import kernels
 from advgame.methods.trees.grower import grow
 from advgame.methods.trees.growth import Sample
 from advgame.methods.trees.orders import cell_orders, is_large
 from advgame.methods.trees.stages import Copies, Stages, State
 
-NOISE = 0.4
+NOISE = 0.2
 SHARED_DRAWS = 8
 AVERAGED_SHARE = 0.5
 MAX_ROW_STEP = 2.0  # Newton's step for a row that is far on the wrong side would be huge
@@ -74,11 +74,15 @@ class Booster(Stages):
         sample = self._sample(copies, growing, columns, rng)
         if not constraints.columns or not len(sample.cells):
             return Forest.constant(0.0)
-        ordering_sample = sample if ordering is growing else self._sample(copies, ordering, columns, rng)
+        ordering_sample = (
+            sample if ordering is growing else self._sample(copies, ordering, columns, rng)
+        )
         orders = cell_orders(game.grid, constraints, ordering_sample)
         return grow(sample, orders, constraints, game.growth, len(game.y), rng)
 
-    def _sample(self, copies: Copies, mask: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> Sample:
+    def _sample(
+        self, copies: Copies, mask: np.ndarray, columns: np.ndarray, rng: np.random.Generator
+    ) -> Sample:
         """Keep each copy with a chance that follows its error, and weigh it up to make good."""
         game = self.game
         places = np.flatnonzero(mask)

@@ -1,7 +1,7 @@
 """The rows, the attacker's budgets and the learner's constraints."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -65,6 +65,12 @@ class TreeGame:
         """The moves that could lower a score."""
         usable = set(self.constraints.columns) - self.constraints.directions.keys()
         return {column: move for column, move in self.moves.items() if column in usable}
+
+    def with_rows(self, index: np.ndarray) -> "TreeGame":
+        """Return the game on a copy of the indexed rows."""
+        by_row = ("cells", "values", "y", "costs", "adapting_shares", "offsets")
+        arrays = {name: getattr(self, name)[index] for name in by_row}
+        return replace(self, **arrays, attacked_offsets=self.attacked_offsets[:, index])
 
     def fingerprint(self) -> str:
         """Return a hash of all that decides the trees, but for the solved weights of the words."""

@@ -105,7 +105,7 @@ def grown(
     _find_split(root, histograms[0], bins, rules, rng)
 
     while len(histograms) < len(nodes):
-        place = nodes.gain.argmax()
+        place = nodes["gain"].argmax()
         parent = nodes[place]
         if parent.gain <= 0:
             break
@@ -168,7 +168,9 @@ def _find_split(
     for n_seen, column in enumerate(allowed):
         if rng.random() * (len(allowed) - n_seen) < n_wanted:
             n_wanted -= 1
-            _try_column(node, column, histogram[bins.starts[column] : bins.starts[column + 1]], rules)
+            _try_column(
+                node, column, histogram[bins.starts[column] : bins.starts[column + 1]], rules
+            )
 
 
 @njit(cache=True)
@@ -210,7 +212,9 @@ def _try_column(node: np.record, column: int, histogram: np.ndarray, rules: Rule
                     node.left_value, node.right_value = left, right
                     node.threshold = missing - 1 if rank == missing else (previous + rank - 1) // 2
                     # A missing value that training has not seen goes with most rows.
-                    node.missing_goes_left = missing_share if has_missing else 2 * left_count > count
+                    node.missing_goes_left = (
+                        missing_share if has_missing else 2 * left_count > count
+                    )
             left_gradient += histogram[rank, GRADIENT]
             left_hessian += histogram[rank, HESSIAN]
             left_count += histogram[rank, COUNT]

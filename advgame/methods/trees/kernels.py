@@ -132,10 +132,10 @@ def chosen_changes(
                 needed[row, place] = total
         spent = 0.0
         while spent < largest_partial and rates.max() > 0:
-            k = rates.argmax()
-            spent += prices[places[k]]
-            needed[row, places[k]] = spent
-            rates[k] = 0
+            best = rates.argmax()
+            spent += prices[places[best]]
+            needed[row, places[best]] = spent
+            rates[best] = 0
         for size, budget in enumerate(budgets):
             for place in places:
                 if needed[row, place] <= budget:

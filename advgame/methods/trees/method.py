@@ -14,9 +14,12 @@ from advgame.methods.problem import Problem
 from advgame.methods.threats.table_budget import TableBudgetThreat
 from advgame.methods.trees.additive import AdditiveFit
 from advgame.methods.trees.booster import Booster
-from advgame.methods.trees.setup import game_against, with_blanked_rows
+from advgame.methods.trees.setup import game_against, thinned, with_blanked_rows
 from advgame.methods.trees.spec import TreesSpec
 from advgame.methods.trees.stages import Stages
+
+MAX_ADAPTING_ROWS = 60_000  # each keeps a score for every bin of every movable column
+MAX_ADDITIVE_ROWS = 15_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +34,9 @@ class TreeMethod(FullBatchMethod[Stages]):
         game = game_against(self.threat, problem, self.learner.growth)
         game = replace(game, monotone=self.learner.monotone, seed=self.seed)
         if problem.preprocessing.suits_rare_classes:
-            game = with_blanked_rows(game)
+            game = with_blanked_rows(thinned(game, game.adapting_shares > 0, MAX_ADAPTING_ROWS))
+            if self.learner.additive:  # which visits every row in every update
+                game = thinned(game, game.adapting_shares == 0, MAX_ADDITIVE_ROWS)
         stages = AdditiveFit if self.learner.additive else Booster
         return stages(game, self.options.max_steps)
 

@@ -20,7 +20,7 @@ WORDS_REG = 5.0
 WORDS_TOL = 0.01
 # A filter works at few false positives, so the loss should dwell on the legitimate rows.
 MAX_POSITIVE_WEIGHT = 0.15  # of all positive rows, as a share of that of the negative ones
-BLANKED_SHARE = 0.2  # of the legitimate rows' weight
+BLANKED_SHARE = 0.4  # of the legitimate rows' weight
 MAX_BLANKED_ROWS = 10_000
 
 
@@ -98,6 +98,16 @@ def _word_weights(problem: Problem, adversary: Adversary | None) -> np.ndarray:
     return learner.action().numpy()[:-1]
 
 
+def thinned(game: TreeGame, mask: np.ndarray, most: int) -> TreeGame:
+    """Keep up to so many of the rows of a mask. They take on the weight of the others."""
+    if mask.sum() <= most:
+        return game
+    drawn = np.random.default_rng(game.seed).permutation(np.flatnonzero(mask))[:most]
+    rows = np.union1d(np.flatnonzero(~mask), drawn)
+    costs = game.costs * np.where(mask, mask.sum() / most, 1)
+    return replace(game, costs=costs).with_rows(rows)
+
+
 def with_blanked_rows(game: TreeGame) -> TreeGame:
     """Add copies of legitimate rows that each lack one of the numbers that an attacker may blank.
 
@@ -111,20 +121,10 @@ def with_blanked_rows(game: TreeGame) -> TreeGame:
     rng = np.random.default_rng(game.seed)
     copied = np.resize(rng.permutation(still), min(MAX_BLANKED_ROWS, len(still) * len(columns)))
     blanked = rng.choice(columns, len(copied))
-    rows = np.append(np.arange(len(game.y)), copied)
-    copies = np.arange(len(game.y), len(rows))
-    cells, values, costs = game.cells[rows], game.values[rows], game.costs[rows]
-    cells[copies, blanked] = game.grid.last_cells[blanked]
-    values[copies, blanked] = np.nan
-    costs[still] *= 1 - BLANKED_SHARE
-    costs[copies] *= BLANKED_SHARE * len(still) / len(copied)
-    return replace(
-        game,
-        cells=cells,
-        values=values,
-        y=game.y[rows],
-        costs=costs,
-        adapting_shares=game.adapting_shares[rows],
-        offsets=game.offsets[rows],
-        attacked_offsets=game.attacked_offsets[:, rows],
-    )
+    larger = game.with_rows(np.append(np.arange(len(game.y)), copied))
+    copies = np.arange(len(game.y), len(larger.y))
+    larger.cells[copies, blanked] = game.grid.last_cells[blanked]
+    larger.values[copies, blanked] = np.nan
+    larger.costs[still] *= 1 - BLANKED_SHARE
+    larger.costs[copies] *= BLANKED_SHARE * len(still) / len(copied)
+    return larger

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
 from advgame.data.encoder import Encoder
+from advgame.data.move import UNLIMITED
 from advgame.errors import InputError
 from advgame.game.losses import Logistic
 from advgame.game.players.learner import Learner
@@ -23,7 +24,7 @@ class TreesSpec(PlayerSpec):
 
     kind = "trees"
     player = Learner
-    tunable: ClassVar[SearchSpace] = {"monotone": (False, True)}
+    tunable: ClassVar[SearchSpace] = {"monotone": (False, True), "additive": (False, True)}
     own_keys: ClassVar[set[str]] = {
         "kind",
         "depth",
@@ -60,20 +61,33 @@ class TreesSpec(PlayerSpec):
     def from_config(cls, config: dict[str, Any]) -> Self:
         unset = {"kind": cls.kind, "reg": AUTO, "lower": None}  # as `learner=auto` has them
         given = {key: value for key, value in config.items() if (key, value) not in unset.items()}
-        return super().from_config({"monotone": AUTO} | given)
+        return super().from_config({"monotone": AUTO, "additive": AUTO} | given)
 
     def settings(self) -> dict[str, Any]:
         return {"learner_reg": self.reg} | super().settings()
 
+    def with_settings(self, settings: dict[str, Any]) -> Self:
+        """An additive fit takes the place of a monotone one."""
+        is_additive = settings.get("additive", self.additive)
+        return super().with_settings(settings | {"monotone": False} if is_additive else settings)
+
     def against(self, threat: TableBudgetThreat, encoder: Encoder) -> Self:
-        """Leave `monotone` to tuning only where it can help."""
-        has_one_way_columns = any(move.direction for move in encoder.moves.values())
+        """Leave `monotone` and `additive` to tuning only where they can help."""
         if self.monotone and threat.both_classes:
             raise InputError("learner.monotone guards one class, and adversary.both_classes is set")
-        may_help = threat.is_unlimited and has_one_way_columns
-        if may_help and not (self.additive or threat.both_classes):
-            return self
-        return replace(self, open_fields=frozenset())
+        flags = {number.name for number in encoder.numbers if number.is_flag}
+        one_way = {name: move for name, move in encoder.moves.items() if move.direction}
+        # In a monotone column a missing value scores highest, which would flag legitimate rows.
+        are_safe = all(name in flags or not move.may_blank for name, move in one_way.items())
+        has_short_reach = any(
+            0 < max(move.down, move.up) < UNLIMITED and name not in flags
+            for name, move in encoder.moves.items()
+        )
+        may_help = {
+            "monotone": bool(one_way) and are_safe and not (self.additive or threat.both_classes),
+            "additive": (has_short_reach or threat.both_classes) and not self.monotone,
+        }
+        return replace(self, open_fields=frozenset(filter(may_help.get, self.open_fields)))
 
     @property
     def growth(self) -> Growth:
