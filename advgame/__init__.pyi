@@ -29,6 +29,7 @@ from .game.solvers.run import solve as solve
 from .game.strategy import Strategy as Strategy
 from .report.sweep import attack as attack
 from .run.evaluate import evaluate as evaluate
+from .run.filter_classifier import FilterClassifier as FilterClassifier
 from .run.fit import fit as fit
 from .run.learn import learn as learn
 from .run.train import train as train

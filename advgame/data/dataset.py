@@ -33,6 +33,7 @@ class Schema:
         currencies: The unit of each column of amounts that had one.
         first_index: Where an svmlight file starts to count.
         last_index: Its highest column, but only if `first_index` is a guess.
+        learner_cost: The column of the rows' costs, by which a report weighs recall.
         tokeniser: The version by which text and mail are read.
     """
 
@@ -55,6 +56,7 @@ class Schema:
     currencies: dict[str, str] = field(default_factory=dict)
     first_index: int = 0
     last_index: int | None = None
+    learner_cost: str | None = None
     tokeniser: int = LATEST_TOKENISER
 
     @cached_property
@@ -247,9 +249,11 @@ class Dataset:
         return digest.hexdigest()
 
 
-def described(labels: np.ndarray, dates: np.ndarray) -> str:
+def described(
+    labels: np.ndarray, dates: np.ndarray, names: tuple[str, str] = ("positive", "negative")
+) -> str:
     """Return the rows per class and the range of dates."""
-    text = f"{labels.sum():,} positive and {(~labels).sum():,} negative rows"
+    text = f"{labels.sum():,} {names[0]} and {(~labels).sum():,} {names[1]} rows"
     days = _days(dates)
     return f"{text}, from {days.min()} to {days.max()}" if len(days) else text
 

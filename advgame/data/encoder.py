@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from advgame.data.dataset import Records
+from advgame.data.levels import Levels
 from advgame.data.move import UNLIMITED, Move
 from advgame.data.number import NumberColumn
 from advgame.data.number_features import NumberFeatures
@@ -321,8 +322,8 @@ class Encoder:
 
     def is_unseen(self, category: str, records: Records) -> np.ndarray:
         """Return for each row whether its level has no feature of its own."""
-        known = self._places_by_level[category]
-        return np.array([level not in known for level in records.categories[category]])
+        levels = self._levels[category]
+        return np.array([levels.place(value) is None for value in records.categories[category]])
 
     def _level_places(self, records: Records) -> np.ndarray:
         """Return each row's place among all levels, for each category.
@@ -330,26 +331,22 @@ class Encoder:
         A level that training has not seen counts as rare, or as none if none was rare.
         """
         places = np.empty((len(records), len(self.categories)), np.int32)
-        for category, (name, by_level) in enumerate(self._places_by_level.items()):
-            unseen = by_level.get(RARE, NO_LEVEL)
-            places[:, category] = [
-                by_level.get(level, unseen) for level in records.categories[name]
-            ]
+        start = 0
+        for category, (name, levels) in enumerate(self._levels.items()):
+            values = records.categories[name]
+            rare = levels.place(RARE)
+            by_value = {value: levels.place(value) for value in set(values)}
+            by_value = {value: rare if at is None else at for value, at in by_value.items()}
+            shifted = {
+                value: NO_LEVEL if at is None else start + at for value, at in by_value.items()
+            }
+            places[:, category] = list(map(shifted.__getitem__, values))
+            start += len(self.categories[name])
         return places
 
     @cached_property
-    def _places_by_level(self) -> dict[str, dict[str, int]]:
-        places = {}
-        start = 0
-        for name, levels in self.categories.items():
-            exact = {level: place for place, level in enumerate(levels, start)}
-            # pandas reads the code 01234 as 1234.
-            unpadded = {
-                code.lstrip("0"): exact[code] for code in levels if code.strip("0").isdigit()
-            }
-            places[name] = unpadded | exact
-            start += len(levels)
-        return places
+    def _levels(self) -> dict[str, Levels]:
+        return {name: Levels(name, levels) for name, levels in self.categories.items()}
 
 
 def _shown(value: float) -> str:

@@ -12,6 +12,7 @@ from advgame.data.dataset import Dataset, Records, Schema, undated
 from advgame.data.options import DataOptions, RunLog
 from advgame.data.preprocessing import LATEST_TOKENISER, Preprocessing
 from advgame.data.read import checked, summed_up, with_classes_of
+from advgame.data.tables.cells import from_arrow
 from advgame.data.tables.chunks import Chunk
 from advgame.data.tables.frames import plain_values, typed_column
 from advgame.data.tables.labels import Classes, choose_classes
@@ -29,10 +30,11 @@ TEXT = "text"
 
 @dataclass(frozen=True)
 class GivenRows:
-    """The first two arguments of `advgame.fit`."""
+    """The first two arguments of `advgame.fit`, and any `weights` of the rows for the learner."""
 
     rows: Any
     labels: Any
+    weights: np.ndarray | None = None
 
     def read(
         self,
@@ -42,8 +44,12 @@ class GivenRows:
         preprocessing: Preprocessing | None = None,
     ) -> Dataset:
         """Read the rows as `data.read` reads files. It keeps the messages, or a table's cells."""
-        data = self._dataset(options, log, model)
-        return summed_up(checked(data, options, log, model, preprocessing or Preprocessing()), log)
+        rules = preprocessing or Preprocessing()
+        given = replace(self, rows=from_arrow(self.rows), labels=from_arrow(self.labels))
+        data = given._dataset(options, log, model)
+        if self.weights is not None:
+            data = replace(data, extras=data.extras | {"learner_cost": self.weights})
+        return summed_up(checked(data, options, log, model, rules), log)
 
     def _dataset(self, options: DataOptions, log: RunLog, model: Schema | None) -> Dataset:
         options.check()
@@ -81,9 +87,9 @@ class GivenRows:
             if LABEL in map(str.lower, table.cells.columns):
                 raise InputError("the rows have a column called label: drop it, or pass its name")
             table.cells[LABEL] = self._label_column(len(table.cells)).array
-        tokeniser = LATEST_TOKENISER if model is None else model.tokeniser
+        rules = Preprocessing(LATEST_TOKENISER if model is None else model.tokeniser)
         return read_table(
-            lambda *_: table, replace(options, label=label), log, model, tokeniser, Workers()
+            lambda *_: table, replace(options, label=label), log, model, rules, Workers()
         )
 
     def _messages(

@@ -17,6 +17,7 @@ class Preprocessing:
         discounts_few_words: A nearly empty text scores about as a legitimate one does.
         suits_rare_classes: Bins follow the classes and the tails, and trees see legitimate rows
             with the missing values that an attacker may leave.
+        tells_codes: Numbers that seem to be codes are asked about, and 0 and 1 are always a flag.
         checks_labels: Doubtful labels are asked about, and ham that copies a spam is left out.
     """
 
@@ -26,4 +27,5 @@ class Preprocessing:
     drops_figures: bool = True
     discounts_few_words: bool = True
     suits_rare_classes: bool = True
+    tells_codes: bool = True
     checks_labels: bool = True

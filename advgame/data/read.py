@@ -13,7 +13,6 @@ from advgame.data.preprocessing import Preprocessing
 from advgame.data.sample import load_sample
 from advgame.data.sharding import Readers
 from advgame.data.sources import find_sources, format_of
-from advgame.data.svmlight import read_svmlight
 from advgame.data.tables.read import read_tables
 from advgame.errors import InputError
 
@@ -62,12 +61,16 @@ def read(
     if not paths:
         data = _shard_of(load_sample(), readers)
     elif kind == "table":
-        data = read_tables(paths, options, log, model, tokeniser, readers)
+        data = read_tables(
+            paths, options, log, model, replace(preprocessing, tokeniser=tokeniser), readers
+        )
         data = data if keeps_input else replace(data, cells=None)
     elif kind == "mail":
         kept_classes = {True, False} if keeps_input else {True} if model else set()
         data = read_mail(paths, options, log, tokeniser, kept_classes, readers)
     else:
+        from advgame.data.svmlight import read_svmlight  # others need not wait for scikit-learn
+
         data = read_svmlight(paths, options, log, model, readers)
 
     if not paths:

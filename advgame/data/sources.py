@@ -24,7 +24,7 @@ MAX_RECORD = 64 * MIB  # bytes in one message, or in one line
 # A file may unpack to this size, or to this multiple of its own, whichever is more.
 ALWAYS_ALLOWED_SIZE = 256 * MIB
 MAX_COMPRESSION_RATIO = 300
-PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".gzip", ".zstd", ".snappy")
 # Packed files are told by their first bytes, because Dovecot gives them no extension.
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -103,10 +103,18 @@ def _sources_in(path: Path, log: RunLog) -> list[Path]:
         return [path]
     children = sorted(path.iterdir())
     data_files = [child for child in children if not lies_beside_data(child)]
+    if data_files and all(child.is_dir() and is_partition(child) for child in data_files):
+        sources = [source for child in data_files for source in _sources_in(child, log)]
+        return sources if all(map(Path.is_file, sources)) else [path]
     if not data_files or not all(map(_is_table_or_svmlight_file, data_files)):
         return [path]
     log.leave_out("no table", *map(str, filter(lies_beside_data, children)))
     return data_files
+
+
+def is_partition(folder: Path) -> bool:
+    """Whether a folder is named for a column's value, as Spark's `year=2020` is."""
+    return re.fullmatch(r"\w+=[^=]*", folder.name) is not None
 
 
 def lies_beside_data(path: Path) -> bool:

@@ -9,6 +9,7 @@ from scipy import sparse
 from advgame.data.batch import RowBatch
 from advgame.data.dataset import Records, Schema
 from advgame.data.options import shortened
+from advgame.data.tables.cells import from_arrow
 from advgame.data.tables.dictionaries import dictionary_batch
 from advgame.data.tokenisers import TOKENISERS
 from advgame.data.words import Words
@@ -17,6 +18,7 @@ from advgame.errors import InputError
 
 def read_rows(rows: Any, model: Schema) -> RowBatch:
     """Read rows for a model. A bad row gets a problem, and rows in the wrong form are refused."""
+    rows = from_arrow(rows)
     is_series = hasattr(rows, "to_dict") and getattr(rows, "ndim", None) == 1
     if is_series and model.columns and set(model.columns) <= set(rows.index):
         rows = rows.to_dict()  # one row of a data frame

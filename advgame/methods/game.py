@@ -62,6 +62,7 @@ class GameMethod(Method):
 
     uses_minibatches: ClassVar[bool] = False
     takes_several_ranks: ClassVar[bool] = True
+    is_compiled: ClassVar[bool] = False  # threads can then fit it side by side
 
     learner: PlayerSpec
     threat: ThreatModel

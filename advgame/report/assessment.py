@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_curve
 
 from advgame.attacks.bound_kind import EXACT, weakest
 from advgame.data.dataset import Dataset
@@ -46,13 +45,14 @@ class Recalls:
     """The recall at each budget of an attack. `interval` has the lower ends, and then the upper.
 
     `fpr` changes with the budget if legitimate rows adapt too. `error` is the share of all rows
-    that get the wrong verdict.
+    that get the wrong verdict. `weighted` is the recall by the rows' costs, if they have any.
     """
 
     recall: list[float]
     interval: list[list[float]]
     fpr: list[float]
     error: list[float]
+    weighted: list[float] | None
 
 
 @dataclass(frozen=True)
@@ -161,6 +161,8 @@ def assess(model: Filter, title: str, rows: RowsByClass, sweeps: dict[str, Sweep
     resamples = _resampled(whole)
     at_target = partial(matched_threshold, fpr=model.record.target_fpr)
     is_false_positive = scores[~y] > threshold
+    costs = rows.data.extras.get("learner_cost")
+    worth = None if costs is None or not costs[y].any() else costs[y]
     return Assessment(
         title=title,
         settings=model.record.settings,
@@ -170,8 +172,8 @@ def assess(model: Filter, title: str, rows: RowsByClass, sweeps: dict[str, Sweep
         threshold=threshold,
         attacks={
             name: UnderAttack(
-                saved=_recalls(attacked, whole, resamples, lambda _: threshold),
-                matched=_recalls(attacked, whole, resamples, at_target),
+                saved=_recalls(attacked, whole, resamples, lambda _: threshold, worth),
+                matched=_recalls(attacked, whole, resamples, at_target, worth),
                 bound_kind=weakest(attacked.bound_kinds),
                 bound_kinds=attacked.bound_kinds,
             )
@@ -204,8 +206,9 @@ def _recalls(
     whole: _Sample,
     resamples: list[_Sample],
     threshold_of: Callable[[np.ndarray], float],
+    worth: np.ndarray | None,
 ) -> Recalls:
-    """`threshold_of` takes a sample's legitimate scores."""
+    """`threshold_of` takes a sample's legitimate scores. `worth` has the positive rows' costs."""
 
     def thresholds(sample: _Sample) -> np.ndarray:
         return np.array([[threshold_of(row[sample.legitimate])] for row in scores.legitimate])
@@ -217,7 +220,10 @@ def _recalls(
     fpr = np.broadcast_to((scores.legitimate > thresholds(whole)).mean(1), recall.shape)
     class_sizes = (len(whole.positives), len(whole.legitimate))
     error = np.average([1 - recall, fpr], axis=0, weights=class_sizes)
-    return Recalls(recall.tolist(), _interval(resampled), fpr.tolist(), error.tolist())
+    weighted = None
+    if worth is not None:
+        weighted = np.average(scores.positives > thresholds(whole), axis=1, weights=worth).tolist()
+    return Recalls(recall.tolist(), _interval(resampled), fpr.tolist(), error.tolist(), weighted)
 
 
 def _resampled(whole: _Sample) -> list[_Sample]:
@@ -247,9 +253,10 @@ def _auc(sample: _Sample, scores: np.ndarray, y: np.ndarray) -> float:
 
 
 def _roc(scores: np.ndarray, y: np.ndarray) -> RocCurve:
-    fprs, recalls, _ = roc_curve(y, scores, drop_intermediate=False)
-    last_within = fprs.searchsorted(ROC_FPRS, "right") - 1
-    return RocCurve(ROC_FPRS.tolist(), recalls[last_within].tolist())
+    legitimate = np.append(np.sort(scores[~y])[::-1], -np.inf)
+    thresholds = legitimate[(ROC_FPRS * (~y).sum()).astype(int)]
+    n_missed = np.sort(scores[y]).searchsorted(thresholds, "right")
+    return RocCurve(ROC_FPRS.tolist(), (1 - n_missed / y.sum()).tolist())
 
 
 def _over_time(data: Dataset, scores: np.ndarray, threshold: float) -> list[Period]:

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from advgame.attacks.attack import Attack
+from advgame.filter.members.scorer import Scorer
 from advgame.filter.model import Filter
 from advgame.report.assessment import RowsByClass
 
 N_STRONGEST = 15
 N_EXAMPLES = 5
+N_ATTACKED = 300  # rows among which examples are sought
 N_EXPLAINED = 1000  # rows of each class
 
 
@@ -56,23 +58,35 @@ def strongest_features(model: Filter, rows: RowsByClass) -> Strongest:
     return Strongest(towards(1), towards(-1), at_floor)
 
 
-def attacked_examples(
-    model: Filter, rows: RowsByClass, attack: Attack, budget: int
+def rows_that_got_through(
+    model: Filter, rows: RowsByClass, attack: Attack, budgets: list[int]
 ) -> list[Example]:
-    """Show an attack on the first member, in positive rows that are spread evenly."""
+    """Return positive rows that an attack gets past the filter, with as few changes as will do.
+
+    Rows that pass as they are fill the list up. The attack is on features, so it leaves out the
+    members that read a text's order.
+    """
     ids = rows.data.ids[rows.data.labels]
-    places = np.unique(np.linspace(0, len(ids) - 1, N_EXAMPLES).astype(int))
+    places = np.unique(np.linspace(0, len(ids) - 1, N_ATTACKED).astype(int))
     x = model.scorer.highest_views(rows.positives.views(model.encoder).rows(places))
-    moved = model.scorer.attacked(x, attack, budget)
-    scores = model.scorer(x)
-    attacked_scores = model.scorer(moved)
-    changes = model.encoder.describe_changes(x, moved)
-    return [
-        Example(
-            id=str(ids[place]),
-            score=float(scores[k]),
-            attacked=float(attacked_scores[k]),
-            changes=changes[k],
-        )
-        for k, place in enumerate(places)
-    ]
+    scorers = [member for member in model.members if isinstance(member, Scorer)]
+    scores = model.score(rows.positives)[places]
+    was_flagged = scores > model.threshold
+
+    examples: dict[int, Example] = {}
+    for budget in [*filter(None, budgets), 0]:
+        moved = model.scorer.attacked(x, attack, budget) if budget else x
+        attacked = np.max([member.aligned(member(moved)) for member in scorers], axis=0)
+        passes = (attacked <= model.threshold) & was_flagged if budget else ~was_flagged
+        passes[list(examples)] = False
+        shown = np.flatnonzero(passes)[: N_EXAMPLES - len(examples)]
+        changes = model.encoder.describe_changes(x[shown], moved[shown]) if len(shown) else []
+        for row, changed in zip(shown.tolist(), changes, strict=True):
+            if changed or not budget:
+                after = attacked[row] if budget else scores[row]
+                examples[row] = Example(
+                    str(ids[places[row]]), float(scores[row]), float(after), changed
+                )
+        if len(examples) == N_EXAMPLES:
+            break
+    return list(examples.values())

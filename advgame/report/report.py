@@ -6,7 +6,7 @@ from typing import Any
 
 from advgame.attacks.attack import AttackSuite, budget_of
 from advgame.attacks.bound_kind import EXACT
-from advgame.data.dataset import Dataset
+from advgame.data.dataset import Dataset, described
 from advgame.filter.members.text import TextScorer
 from advgame.filter.model import Filter
 from advgame.methods.baselines.lineup import BASELINES
@@ -14,7 +14,8 @@ from advgame.methods.threats.registry import threat_of
 from advgame.methods.threats.threat import ThreatModel
 from advgame.report.assessment import Assessment, RowsByClass, assess, exported
 from advgame.report.disguised import Disguised, under_disguises
-from advgame.report.examples import Example, Strongest, attacked_examples, strongest_features
+from advgame.report.examples import Example, Strongest, rows_that_got_through, strongest_features
+from advgame.report.headline import ClassNames, HeadlineRow, headline
 from advgame.report.per_message import PerMessage, per_message
 from advgame.report.sweep import attack_sweeps
 from advgame.report.trade_off import TradeOff, trade_off
@@ -45,6 +46,8 @@ class Report:
     """
 
     verdict: list[str]
+    classes: ClassNames
+    headline: list[HeadlineRow]
     contests: list[Contest]
     data: str
     caveats: list[str]
@@ -128,21 +131,28 @@ def attack_report(
     for key, sweep in sweeps.items():
         bound_kind = models[OURS].attacks[key].bound_kind
         attacks[key] = AttackSummary(sweep.title, sweep.budgets, bound_kind == EXACT, bound_kind)
-    mildest_budget = budget_of(attacks[suite.assumed.name].mildest_budget)
-    examples = attacked_examples(model, rows, suite.assumed, mildest_budget)
+    sizes = sweeps[suite.assumed.name].budgets
+    examples = rows_that_got_through(model, rows, suite.assumed, list(map(budget_of, sizes)))
+    classes = ClassNames.of(model)
     by_share = trade_off(model, rows, sweeps, suite.assumed)
     baselines = {} if wait_for_baselines is None else wait_for_baselines()
     for key, baseline in baselines.items():
         models[key] = assess(baseline, BASELINES[key].title, rows, sweeps)
 
-    comparison = Comparison(suite, attacks, models, model.record.target_fpr)
+    comparison = Comparison(suite, attacks, models, model.record.target_fpr, classes)
+    titles = {
+        size: suite.assumed.describe(budget_of(size)) if size else "no attack"
+        for size in sweeps[suite.assumed.name].budgets
+    }
     paragraphs = [at_own_threshold(comparison, name)]
     if wait_for_baselines is not None:
         paragraphs.append(price_of_robustness(comparison))
     return Report(
         verdict=paragraphs + doubts(int(rows.data.labels.sum())),
+        classes=classes,
+        headline=headline(models[OURS].attacks[suite.assumed.name], titles, rows.data),
         contests=contests(comparison),
-        data=rows.data.describe(),
+        data=described(rows.data.labels, rows.data.dates, (classes.positive, classes.legitimate)),
         caveats=caveats,
         target_fpr=model.record.target_fpr,
         attack=suite.assumed.name,

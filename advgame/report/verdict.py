@@ -6,6 +6,7 @@ from typing import Any
 from advgame.attacks.attack import AttackSuite, Combined, budget_of
 from advgame.methods.baselines.lineup import BASELINES, CLEAN, PLAIN_TREES
 from advgame.report.assessment import Assessment
+from advgame.report.headline import ClassNames
 from advgame.report.sweep import ANY_AMOUNT, PASTE, PASTE_AND_MISSPELL, RATIONAL
 
 OURS = "advgame"
@@ -55,6 +56,7 @@ class Comparison:
     attacks: dict[str, AttackSummary]
     models: dict[str, Assessment]
     target_fpr: float
+    classes: ClassNames
 
     def matched_recalls(self, model: str, attack: str) -> list[float]:
         return self.models[model].attacks[attack].matched.recall
@@ -96,9 +98,10 @@ def at_own_threshold(comparison: Comparison, name: str) -> str:
     attacked = ours.attacks[suite.assumed.name]
     saved = attacked.saved
     recalls = saved.recall
+    classes = comparison.classes
     sentences = [
-        f"{name} flags {ours.clean.fpr:.1%} of the legitimate rows at its own threshold.",
-        f"It catches {recalls[0]:.0%} of the positive ones, "
+        f"{name} flags {ours.clean.fpr:.1%} of the {classes.legitimate} rows at its own threshold.",
+        f"It catches {recalls[0]:.0%} of the {classes.positive} ones, "
         f"and {recalls[-1]:.0%} with {comparison.strongest_attack} ({attacked.bound_kinds[-1]}).",
     ]
     if saved.fpr[-1] != saved.fpr[0]:

@@ -58,7 +58,7 @@ class FilterRun:
         if self.is_first:
             self.folder.write_lists(self.log)
         store = FitStore(
-            self.workers if method.is_portable else Workers(),
+            prepared.workers_for_fits(self.workers),
             self.folder.fits / "game" if self.is_first else None,
             prepared.digest,
         )

@@ -1,11 +1,12 @@
 """Hydra's overrides, as people type them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.types import Quote, QuotedString
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 
 from advgame.data.options import typed_value
 from advgame.errors import InputError
@@ -76,3 +77,10 @@ def _literal(key: str, value: str, sweep: bool) -> str:
 
 def _quote(text: str) -> str:
     return QuotedString(text.replace("${", r"\${"), Quote.single).with_quotes()
+
+
+def with_adversary(config: DictConfig, keys: Mapping[str, Any]) -> DictConfig:
+    """Return the config with some `adversary.*` keys, which were given in Python."""
+    with open_dict(config):
+        config.adversary.update(dict(keys))
+    return config

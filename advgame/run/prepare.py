@@ -29,6 +29,7 @@ from advgame.run.objective import Objective
 from advgame.run.shares import Shares
 from advgame.system.files import checksum
 from advgame.system.process_group import ProcessGroup
+from advgame.system.workers import Workers
 from advgame.training.processes import Processes
 
 
@@ -59,6 +60,12 @@ class Prepared:
     @property
     def ranks(self) -> ProcessGroup:
         return self.training.data.shard.ranks
+
+    def workers_for_fits(self, workers: Workers) -> Workers:
+        """Return those that can fit the method. Words are solved by torch, and not compiled."""
+        if self.method.is_compiled and not self.final.encoder.vocabulary:
+            return Workers(workers.count, threads=True)
+        return workers if self.method.is_portable else Workers()
 
     @property
     def is_sampled(self) -> bool:

@@ -47,11 +47,11 @@ class Tuning:
             raise InputError(f"{path} is damaged: delete it to tune again") from error
 
 
-def tune_game(prepared: Prepared, path: Path, store: FitStore, log: RunLog) -> Tuning:
+def tune_game(prepared: Prepared, path: Path | None, store: FitStore, log: RunLog) -> Tuning:
     """Choose the game's settings on the folds of the sample, unless `path` has them."""
     if prepared.is_sampled:
         log.say(f"Settings are tuned on a sample: {prepared.sample.data.describe()}")
-    if path.exists():
+    if path is not None and path.exists():
         stored = Tuning.read(path)
         if stored.digest != prepared.digest:
             raise InputError(
@@ -70,7 +70,8 @@ def tune_game(prepared: Prepared, path: Path, store: FitStore, log: RunLog) -> T
         score = _filter_score(prepared, folds, store)
         game = tune(method, folds, prepared.objective, store, count_trial, filter_score=score)
     tuning = Tuning(game, {}, prepared.digest)
-    tuning.write(path)
+    if path is not None:
+        tuning.write(path)
     return tuning
 
 

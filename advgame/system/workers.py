@@ -4,6 +4,7 @@ import signal
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pickle import PickleBuffer
 from typing import Any, TypeVar
@@ -20,12 +21,14 @@ START_SECONDS = 4.0  # about what it takes to start the processes and to import 
 class Workers:
     """Up to `count` processes. They start once the work so far has taken as long as that would.
 
-    No result may depend on where its task has run.
+    No result may depend on where its task has run. Compiled work, which needs no lock on the
+    interpreter, may run in `threads` instead, and those start at once.
     """
 
-    def __init__(self, count: int = 1, start_at_once: bool = False) -> None:
+    def __init__(self, count: int = 1, start_at_once: bool = False, threads: bool = False) -> None:
         self.count = count
-        self._seconds_alone = START_SECONDS if start_at_once else 0.0
+        self.threads = threads
+        self._seconds_alone = START_SECONDS if start_at_once or threads else 0.0
         self._running: list[Any] = []
         self._warming_up: Iterable[bool] = ()
 
@@ -56,7 +59,8 @@ class Workers:
         self, function: Callable[..., T], tasks: list[tuple[Any, ...]]
     ) -> Iterator[T]:
         """Map over tasks whose arguments this process goes on using meanwhile."""
-        return self.map(function, _snapshot(tasks) if self.count > 1 else tasks)
+        is_pickled = self.count > 1 and not self.threads
+        return self.map(function, _snapshot(tasks) if is_pickled else tasks)
 
     def map_reversed(
         self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], title: str | None = None
@@ -92,11 +96,13 @@ class Workers:
     def _in_processes(self, function: Callable[..., T], tasks: Iterable[Any]) -> Iterator[T]:
         from joblib import Parallel, delayed, parallel_config  # scoring need not wait for it
 
+        call = function if self.threads else partial(_in_worker, function)
         for _ in self._warming_up:  # `stop` would kill the processes over results left unread
             pass
-        with parallel_config("loky", inner_max_num_threads=1, initializer=_set_up_worker):
+        processes = {"backend": "loky", "inner_max_num_threads": 1, "initializer": _set_up_worker}
+        with parallel_config(**{"backend": "threading"} if self.threads else processes):
             parallel = Parallel(self.count, return_as="generator", batch_size=1, max_nbytes=None)
-            results = parallel(delayed(_in_worker)(function, *task) for task in tasks)
+            results = parallel(delayed(call)(*task) for task in tasks)
         self._running.append(results)
         return results
 

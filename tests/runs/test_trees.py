@@ -1,4 +1,4 @@
-"""Boosted trees: the copy of the grower's, a run with its report, and scoring."""
+"""Boosted trees: their fit, a run with its report, and scoring."""
 
 import json
 import subprocess
@@ -14,7 +14,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import advgame
 from advgame import InputError
 from advgame.filter.trees.cuts import choose_cuts
-from advgame.methods.trees import booster, grower
+from advgame.methods.trees import booster
+from advgame.methods.trees.method import TreeMethod
 
 QUICK = ("tune=false", "baselines=false")
 
@@ -33,32 +34,102 @@ def soft_and_hard(n=600, seed=0):
 
 
 @pytest.mark.parametrize("monotone", [False, True])
-def test_the_saved_file_scores_as_the_grower_does(monotone, monkeypatch):
+def test_the_saved_file_scores_as_training_did(monotone, monkeypatch):
     rng = np.random.default_rng(0)
     frame = table(600).assign(
         amount=lambda t: t.amount.mask(rng.random(600) < np.where(t.label == "fraud", 0.5, 0.1)),
         shop=np.char.mod("m%d", rng.integers(50, size=600)),
     )
-    grown = []
-
-    def as_forest(*arguments):
-        grown.append(arguments)
-        return grower.as_forest(*arguments)
-
-    monkeypatch.setattr(booster, "as_forest", as_forest)
+    boosters = []
+    finish = booster.Booster.finish
+    monkeypatch.setattr(booster.Booster, "finish", lambda *a: boosters.append(a[0]) or finish(*a))
     monkeypatch.setattr(booster, "AVERAGED_SHARE", 0)
     settings = ("adversary.columns={amount: down, city: both}", f"learner.monotone={monotone}")
-    monkeypatch.setattr("advgame.run.validation.Validation.on_train_epoch_end", lambda *_: None)
     train(frame, *QUICK, *settings, "max_steps=6", "output_dir=run")
-    model = advgame.load("run")
-    fresh = frame.assign(tries=frame.tries.mask(frame.index % 5 == 0), city=frame.city[::-1].array)
-    cells = model.scorer.grid.cells(model.features(fresh))
-    by_grower = sum(
-        fitted.predict(grower.ranked(cells, orders, columns))
-        for fitted, orders, columns in grown[:6]
+    scores = advgame.load("run").decision_function(frame)
+    np.testing.assert_allclose(scores, boosters[0].scores[:600], rtol=0, atol=1e-9)
+
+
+def test_bins_follow_a_rare_class_and_the_tails():
+    rng = np.random.default_rng(0)
+    y = np.arange(20_000) < 100
+    values = np.where(y, rng.normal(0.5, 0.001, 20_000), rng.normal(size=20_000))
+    cuts = choose_cuts(values, 64, y)
+    assert (abs(cuts - 0.5) < 0.003).sum() > 15
+    assert 0 < (values > cuts[-1]).sum() < 30 > (values < cuts[0]).sum() > 0
+
+
+def test_a_class_of_one_row_in_two_hundred_is_caught():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(12_000, 2)).round(3), columns=["amount", "risk"])
+    frame["label"] = np.arange(12_000) % 200 == 0
+    frame.loc[frame.label, "risk"] += 4.5
+    outcome = train(frame, *QUICK, "adversary.columns={amount: down}", "max_steps=20")
+    assert outcome.record["test"]["recall"] > 0.85
+
+
+def test_legitimate_rows_that_lack_a_value_are_seldom_flagged():
+    frame = table(1500)
+    model = train(frame, *QUICK, "max_steps=60", "plain_share=0").model
+    with pytest.warns(UserWarning, match="mostly empty"):
+        assert model.predict(frame.query("label == 'legit'").assign(amount=None)).mean() < 0.06
+
+
+def test_the_plain_member_catches_what_no_robust_tree_can_and_proves_nothing():
+    """The class is a product of two movable columns, which no sum of them can tell."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(1500, 2)).round(2), columns=["a", "b"])
+    frame["label"] = frame.a * frame.b > 0.3
+    outcome = train(
+        frame, "baselines=false", "max_steps=4", "learner.additive=false", "plain_share=auto"
     )
-    bias = model.scorer.forest.value[0]
-    np.testing.assert_allclose(model.decision_function(fresh), bias + by_grower, rtol=0, atol=1e-9)
+    model, positives = outcome.model, frame[frame.label]
+    assert outcome.record["settings"]["plain_share"] >= 0.5
+    assert model.predict(positives).mean() > 0.8
+    only_plain = model.scorer(model.features(positives)) <= model.threshold
+    assert only_plain.mean() > 0.5
+    assert (model.safe_edits(positives)[only_plain] <= 0).all()
+
+
+def test_where_both_classes_move_a_little_tuning_finds_additive_trees():
+    rng = np.random.default_rng(0)
+    y = rng.random(600) < 0.6
+    frame = pd.DataFrame((rng.normal(size=(600, 6)) + 0.8 * y[:, None]).round(2)).add_prefix("x")
+    rules = ("adversary.columns={'*': {reach: 0.2, blank: false}}", "adversary.change=[all]")
+    settings = ("adversary.both_classes=true", "threshold=0", "baselines=false", "max_steps=30")
+    outcome = train(frame.assign(label=y), *rules, *settings)
+    assert outcome.record["settings"]["additive"]
+    assert [member.kind for member in outcome.model.members] == ["trees"]
+    with pytest.raises(InputError, match="would attack a plain member"):
+        train(frame.assign(label=y), *rules, *settings, "plain_share=0.2")
+
+
+def test_a_given_threshold_needs_no_folds(monkeypatch):
+    begun = []
+    begin = TreeMethod.begin
+    monkeypatch.setattr(TreeMethod, "begin", lambda *a: begun.append(a[1].name) or begin(*a))
+    model = train(table(), *QUICK, "threshold=0").model
+    assert (set(begun), model.threshold) == ({"final", "training"}, 0)
+
+
+def test_the_report_is_in_the_datas_words_and_shows_rows_that_got_through():
+    frame = table(600)
+    rules = ("adversary.columns={tries: down}", "adversary.change=[0,1]", "target_fpr=0.1")
+    costs = ("data.learner_cost=amount", "data.numeric=amount", "baselines=false", "max_steps=1")
+    model = train(frame, *rules, *costs, "plain_share=0", "output_dir=run").model
+    assert "The column 'amount' weighs the rows, and is a feature too" in result()["data"]
+    report = advgame.evaluate("run", "t.csv", "out")
+    is_fraud, flagged = frame.label == "fraud", model.predict(frame)
+    clean = report["headline"][0]
+    assert clean["precision"] == pytest.approx(is_fraud[flagged].mean())
+    assert clean["alerts"] == pytest.approx(1000 * flagged.mean())
+    by_amount = frame.amount[flagged & is_fraud].sum() / frame.amount[is_fraud].sum()
+    assert clean["weighted_recall"] == pytest.approx(by_amount)
+    assert len(report["examples"]) == 5
+    assert all(each["attacked"] <= model.threshold for each in report["examples"])
+    page = Path("out/report.html").read_text()
+    assert page.index("tries") < page.index("200 fraud") + 500 < page.index("Who wins")
+    assert "of the fraud ones" in report["verdict"][0]
 
 
 @pytest.mark.parametrize("seed", range(4))

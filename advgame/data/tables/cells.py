@@ -43,3 +43,17 @@ def flat_items(record: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[st
             yield from flat_items(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def from_arrow(rows: Any) -> Any:
+    """Return a frame of Polars or Arrow as pandas', a column as a list, and all else as it is."""
+    if hasattr(rows, "collect_schema") and hasattr(rows, "collect"):  # a lazy frame
+        rows = rows.collect()
+    is_arrow = hasattr(rows, "__arrow_c_stream__") or hasattr(rows, "__arrow_c_array__")
+    if not is_arrow or hasattr(rows, "iloc"):
+        return rows
+    import pyarrow as pa
+
+    if not hasattr(rows, "schema"):
+        return rows.to_list() if hasattr(rows, "to_list") else rows.to_pylist()
+    return pa.table(rows).to_pandas(integer_object_nulls=True)  # or long codes would lose digits

@@ -18,7 +18,7 @@ def match_columns(
     trained_without_header = schema.unnamed > 0
     can_match_names = chunk.has_header and schema.kind != "mail" and not trained_without_header
     if schema.is_text and (options.text or not can_match_names):
-        return _match_any_text(chunk, options, log)
+        return _match_any_text(chunk, schema, options, log)
     if trained_without_header and not chunk.has_header:
         return _match_by_position(list(chunk.cells.columns), schema)
     match = chunk.names.match_fields(schema.columns, lambda name: chunk.cells[name].isna().all())
@@ -31,13 +31,18 @@ def match_columns(
     return {name: match[name] for name in schema.columns}
 
 
-def _match_any_text(chunk: Chunk, options: DataOptions, log: RunLog) -> dict[str, str]:
+def _match_any_text(
+    chunk: Chunk, schema: Schema, options: DataOptions, log: RunLog
+) -> dict[str, str]:
     """A model that needs nothing but text takes it from columns of any name."""
     names = [chunk.names.find(name, "data.text") for name in listed(options.text)]
     if not names:
         names = text_columns(chunk.cells)
     if not names:
-        raise InputError("say which column holds the text, with data.text")
+        wanted = quoted_names(schema.text) if schema.text and not schema.unnamed else "of text"
+        raise InputError(
+            f"the table has no column {wanted}: say which column holds the text, with data.text"
+        )
     log.say(f"Text: {shortened(names)}")
     return {name: name for name in names}
 

@@ -24,6 +24,7 @@ MISSING_NUMBERS = MISSING | {
     *("--", ".", "\N{EN DASH}", "\N{EM DASH}"),
 }
 FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+SHORT_FLAGS = {"t": "1", "f": "0", "y": "1", "n": "0"}  # alone, these make no column one of numbers
 MAX_MAGNITUDE = 1e100  # its square still fits in float64
 DECIMAL_MARKS = (".", ",")
 CHARACTERS_SHOWN = 40  # of a cell that is no number
@@ -116,7 +117,7 @@ def to_number(
         return cell.total_seconds()
     if not isinstance(cell, str):
         return float(cell) if is_typed_number(cell) and abs(cell) <= MAX_MAGNITUDE else None
-    number = written_number(cell)
+    number = written_number(SHORT_FLAGS.get(cell.lower(), cell))
     if number is None or not number.is_amount:
         return math.nan if plain(cell) in MISSING_NUMBERS else None
     if currency is not None and not fits_currency(number.unit, currency):

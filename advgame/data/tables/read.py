@@ -11,10 +11,12 @@ import pandas as pd
 from advgame.data.classes import plain
 from advgame.data.dataset import Dataset, Records, Schema, undated
 from advgame.data.options import DataOptions, RunLog, listed
+from advgame.data.preprocessing import Preprocessing
 from advgame.data.questions import AmbiguousDataError, Question, ask_at_once
 from advgame.data.sharding import Readers
 from advgame.data.sources import FileFormat, format_of
 from advgame.data.tables.chunks import Chunk
+from advgame.data.tables.codes import ask_about_codes, with_flags
 from advgame.data.tables.dates import parse_dates
 from advgame.data.tables.frames import column_text, plain_values
 from advgame.data.tables.guess import MAX_MIXED_LEVELS, MAX_PLACEHOLDERS
@@ -44,7 +46,7 @@ def read_tables(
     options: DataOptions,
     log: RunLog,
     model: Schema | None,
-    tokeniser: int,
+    rules: Preprocessing,
     readers: Readers,
 ) -> Dataset:
     """Read tables with the same columns as one. A `model` says which columns are wanted."""
@@ -56,7 +58,7 @@ def read_tables(
             tables_by_sheet[options.sheet] = joined_table(paths, options, log, model, readers)
         return tables_by_sheet[options.sheet]
 
-    return read_table(table_of, options, log, model, tokeniser, readers.workers, label_is_last)
+    return read_table(table_of, options, log, model, rules, readers.workers, label_is_last)
 
 
 def read_table(
@@ -64,7 +66,7 @@ def read_table(
     options: DataOptions,
     log: RunLog,
     model: Schema | None,
-    tokeniser: int,
+    rules: Preprocessing,
     workers: Workers,
     label_is_last: bool = False,
 ) -> Dataset:
@@ -78,8 +80,15 @@ def read_table(
         if model is not None:
             return _read_for_model(table, label, model, options, log, workers)
         schema = assign_roles(table, label, options, log)
-        schema = replace(schema, tokeniser=tokeniser, currencies=_currencies(table, schema.numbers))
-        return _dataset(table, table.cells, schema, options, log, workers, has_fixed_roles=False)
+        if rules.tells_codes:
+            schema = with_flags(table, schema, options)
+        schema = replace(
+            schema, tokeniser=rules.tokeniser, currencies=_currencies(table, schema.numbers)
+        )
+        data = _dataset(table, table.cells, schema, options, log, workers, has_fixed_roles=False)
+        if rules.tells_codes:
+            ask_about_codes(table, data, options)
+        return data
 
     data = ask_at_once(attempt, options, log)
     note_roles(data.schema, log)
@@ -126,7 +135,7 @@ def _dataset(
     frame = table.cells
     label = str(schema.label)
     classes = choose_classes(plain_values(table.whole(frame[label])), label, options, log)
-    cost_columns = _cost_columns(table, options)
+    cost_columns = _cost_columns(table, options, schema)
     number_columns = [features[name] for name in schema.numbers]
     number_columns += [frame[name] for name in cost_columns.values()]
     evidence = decimal_evidence(map(table.whole, number_columns))
@@ -136,6 +145,7 @@ def _dataset(
         decimal=options.decimal or evidence.mark(schema.decimal, table.has_semicolons),
         encoding=table.encoding,
         sheet=table.sheet,
+        learner_cost=cost_columns.get("learner_cost"),
     )
     dates = undated(len(frame))
     if schema.date is not None:
@@ -241,9 +251,11 @@ def _what_are_these(
     return Question(text, "gaps", words) if are_placeholders else Question(text, "drop", [name])
 
 
-def _cost_columns(table: Chunk, options: DataOptions) -> dict[str, str]:
+def _cost_columns(table: Chunk, options: DataOptions, schema: Schema) -> dict[str, str]:
     """Return the columns of the rows' costs, by the option that names them."""
     weights = [name for name, kind in table.declared.items() if kind is Declared.WEIGHT]
+    if schema.learner_cost and (trained_with := table.names.get(schema.learner_cost)):
+        weights.append(trained_with)
     columns = {"learner_cost": weights[0]} if weights else {}
     for option in ("learner_cost", "adversary_cost"):
         given = getattr(options, option)

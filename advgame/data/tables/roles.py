@@ -1,5 +1,6 @@
 """What each column of a table is for: as the user says, or else as it looks."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -12,7 +13,7 @@ from advgame.data.options import DataOptions, RunLog, listed, shortened
 from advgame.data.questions import AmbiguousDataError, Question
 from advgame.data.tables.chunks import Chunk
 from advgame.data.tables.columns import quoted_names
-from advgame.data.tables.guess import DATE_NAMES, Role, guess_role
+from advgame.data.tables.guess import DATE_NAMES, ID_NAMES, Role, guess_role
 from advgame.data.tables.source import Declared
 from advgame.errors import InputError
 
@@ -84,6 +85,12 @@ def assign_roles(table: Chunk, label: str, options: DataOptions, log: RunLog) ->
             "are no feature. List a quantity in data.numeric"
         )
     log.roles |= dict.fromkeys(given.costs, "cost")
+    for name in given.costs:
+        use = (
+            "a feature too" if name in numbers else "no feature. For both, list it in data.numeric"
+        )
+        if table.declared.get(name) is not Declared.WEIGHT:
+            log.say(f"The column {name!r} weighs the rows, and is {use}")
     return Schema(
         "table",
         text=text,
@@ -112,10 +119,20 @@ def note_roles(schema: Schema, log: RunLog) -> None:
 
 
 def text_columns(frame: pd.DataFrame) -> list[str]:
-    """Return the columns that clearly hold text, or the only column."""
-    if len(frame.columns) == 1:
+    """Return the columns that clearly hold text, or the only column unless it names the rows."""
+    if len(frame.columns) == 1 and not _names_rows(frame.iloc[:, 0]):
         return list(frame.columns)
     return [name for name in frame.columns if _holds_text(frame[name])]
+
+
+def _names_rows(column: pd.Series) -> bool:
+    """Whether a lone column holds ids or dates. Its header may have been taken for a cell."""
+    names = [str(column.name), *map(str, column[:1])]
+    if any(plain(name) in ID_NAMES | {"date"} or plain(name).endswith("_id") for name in names):
+        return True
+    with suppress(AmbiguousDataError):
+        return guess_role(column) in (Role.CODE, Role.SERIAL)
+    return False
 
 
 def _holds_text(column: pd.Series) -> bool:

@@ -19,11 +19,14 @@ def choose_cuts(values: np.ndarray, n_bins: int, y: np.ndarray | None = None) ->
     With the labels `y`, the bins follow both classes and the tails. Otherwise all rows weigh alike.
     """
     is_filled = ~np.isnan(values)
-    levels, places, counts = np.unique(values[is_filled], return_inverse=True, return_counts=True)
+    levels, counts = np.unique(values[is_filled], return_counts=True)
     if len(levels) <= n_bins:
         gaps = np.arange(len(levels) - 1)  # gap g lies between the levels g and g + 1
     else:
-        weights = counts.astype(float) if y is None else _weights(places, counts, y[is_filled])
+        weights = counts.astype(float)
+        if y is not None:
+            positives = levels.searchsorted(values[is_filled & y])
+            weights = _weights(counts, np.bincount(positives, minlength=len(levels)))
         for _ in range(n_bins):  # a frequent value, such as 0, needs no more than one bin
             weights = weights.clip(max=weights.sum() / n_bins)
         bins = (weights.cumsum() - weights / 2) * n_bins // weights.sum()
@@ -40,14 +43,14 @@ def choose_cuts(values: np.ndarray, n_bins: int, y: np.ndarray | None = None) ->
     return np.array(sorted(cuts - {math.inf}))
 
 
-def _weights(places: np.ndarray, counts: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _weights(counts: np.ndarray, positives: np.ndarray) -> np.ndarray:
     """Give a third of the bins to the rows of each class, and a third to the two tails.
 
     A row's part of the last is 1 / its rank from the nearer end, so such bins grow geometrically.
     """
     below = counts.cumsum() - counts / 2
     tails = counts / (np.minimum(below, counts.sum() - below) + MANY_ROWS)
-    parts = [np.bincount(places, y), np.bincount(places, ~y), tails]
+    parts = [positives, counts - positives, tails]
     return np.sum([part / part.sum() for part in parts if part.any()], axis=0)
 
 

@@ -81,7 +81,7 @@ class Grid:
     def number_cells(self, values: np.ndarray) -> np.ndarray:
         """Return the cells of rows × numbers."""
         bins = np.empty(values.shape, np.int32)
-        if len(values) < MIN_SEARCHED_ROWS:
+        if len(values) < MIN_SEARCHED_ROWS or self.cuts.shape[1] <= 1:
             bins[:] = (values[:, :, None] > self.cuts).sum(axis=2)
         else:
             for column, cuts in enumerate(self.cuts):

@@ -14,11 +14,12 @@ NOISE_ROWS = 257  # so many rows of noise are drawn, and then repeated
 
 @dataclass(frozen=True)
 class Changes:
-    """`needed` is rows × movable columns: the least budget at which the row changes the column.
+    """`needed` is rows × the columns at `places`: the least budget that buys each change.
 
     `shifts` is sizes × rows: what that adds to the scores.
     """
 
+    places: np.ndarray
     needed: np.ndarray
     shifts: np.ndarray
 
@@ -77,13 +78,17 @@ class Attacker:
         needed, gains = kernels.chosen_changes(
             self.gains, tested, self.prices, self.budgets, self.noise, rng
         )
-        return Changes(needed, -self.signs * gains)
+        return Changes(tested, needed, -self.signs * gains)
 
     def attacked_cells(
         self, response: Changes, rows: np.ndarray, budgets: np.ndarray, columns: np.ndarray
     ) -> np.ndarray:
         """Return the cells of some of the game's rows in some columns, each under its budget."""
-        places = (self.rows.searchsorted(rows), self.places[columns])
-        return kernels.changed_cells(
-            self.game.cells, rows, columns, budgets, places, response.needed, self.best_cells
+        cells = kernels.taken(self.game.cells, rows, columns)
+        places, *indices = np.intersect1d(
+            self.places[columns], response.places, return_indices=True
         )
+        changes = np.column_stack([*indices, places])
+        own_rows = self.rows.searchsorted(rows)
+        kernels.make_changes(cells, own_rows, budgets, changes, response.needed, self.best_cells)
+        return cells

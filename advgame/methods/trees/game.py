@@ -79,7 +79,7 @@ class TreeGame:
         for array in (
             self.grid.cuts,
             self.values,
-            self.cells,
+            self.cells.astype(np.int32),
             self.y,
             self.costs,
             self.adapting_shares,

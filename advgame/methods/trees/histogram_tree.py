@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from advgame.system.compiled import compiled
 
 MAX_LEAVES = 31
 MIN_HESSIAN = 1e-3  # of a leaf
@@ -61,7 +62,7 @@ NODE = np.dtype(
 )
 
 
-@njit(cache=True)
+@compiled
 def binned(cells: np.ndarray, rank_of: np.ndarray, first: np.ndarray, starts: np.ndarray) -> Bins:
     """Rank the `cells`. Cell k of column c has the rank `rank_of[first[c] + k]`."""
     n_rows, n_columns = cells.shape
@@ -86,7 +87,7 @@ def binned(cells: np.ndarray, rank_of: np.ndarray, first: np.ndarray, starts: np
     return Bins(ranks, starts, common, entries, offsets)
 
 
-@njit(cache=True)
+@compiled
 def grown(
     bins: Bins, gradients: np.ndarray, hessians: np.ndarray, rules: Rules, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -132,7 +133,7 @@ def grown(
     return nodes[: len(histograms)], steps
 
 
-@njit(cache=True)
+@compiled
 def _histogram(
     bins: Bins, gradients: np.ndarray, hessians: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
@@ -155,7 +156,7 @@ def _histogram(
     return histogram
 
 
-@njit(cache=True)
+@compiled
 def _find_split(
     node: np.record, histogram: np.ndarray, bins: Bins, rules: Rules, rng: np.random.Generator
 ) -> None:
@@ -173,7 +174,7 @@ def _find_split(
             )
 
 
-@njit(cache=True)
+@compiled
 def _may_test(node: np.record, column: int, rules: Rules) -> bool:
     if rules.groups[column] == SHARED:
         return not node.is_isolated
@@ -182,7 +183,7 @@ def _may_test(node: np.record, column: int, rules: Rules) -> bool:
     return node.group == rules.groups[column]
 
 
-@njit(cache=True)
+@compiled
 def _try_column(node: np.record, column: int, histogram: np.ndarray, rules: Rules) -> None:
     """Try each cut between two ranks that rows have, with the missing values on either side."""
     gradient = histogram[:, GRADIENT].sum()
@@ -221,17 +222,17 @@ def _try_column(node: np.record, column: int, histogram: np.ndarray, rules: Rule
             previous = rank
 
 
-@njit(cache=True)
+@compiled
 def _step(node: np.record, gradient: float, hessian: float, reg: float) -> float:
     return min(max(-gradient / (hessian + reg), node.lowest), node.highest)
 
 
-@njit(cache=True)
+@compiled
 def _loss(step: float, gradient: float, hessian: float, reg: float) -> float:
     return step * (gradient + (hessian + reg) * step / 2)
 
 
-@njit(cache=True)
+@compiled
 def _split(
     parent: np.record,
     left: np.record,

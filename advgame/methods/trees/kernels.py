@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from advgame.filter.trees.forest import Forest
+from advgame.system.compiled import compiled
 
 
 class Trees(NamedTuple):
@@ -24,7 +24,7 @@ class Trees(NamedTuple):
         return cls(*(getattr(forest, name) for name in cls._fields))
 
 
-@njit(cache=True)
+@compiled
 def add_scores(trees: Trees, cells: np.ndarray, scores: np.ndarray) -> None:
     roots, columns, table, threshold, children, value, ranks = trees
     for row in range(len(cells)):
@@ -35,7 +35,7 @@ def add_scores(trees: Trees, cells: np.ndarray, scores: np.ndarray) -> None:
             scores[row] += value[node]
 
 
-@njit(cache=True)
+@compiled
 def add_profiles(trees: Trees, column: int, cells: np.ndarray, profiles: np.ndarray) -> None:
     """Add what each row would score in each cell of a column, up to a constant for the row."""
     roots, columns, table, threshold, children, value, ranks = trees
@@ -74,7 +74,7 @@ def add_profiles(trees: Trees, column: int, cells: np.ndarray, profiles: np.ndar
                         profiles[row, cell] += leaf_value * admits[node, cell]
 
 
-@njit(cache=True)
+@compiled
 def best_cells(
     profiles: np.ndarray,
     signs: np.ndarray,
@@ -107,7 +107,7 @@ def best_cells(
     return best
 
 
-@njit(cache=True)
+@compiled
 def chosen_changes(
     gains: np.ndarray,
     places: np.ndarray,
@@ -118,52 +118,58 @@ def chosen_changes(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Let each row buy the changes at `places`, the best for their price first.
 
-    Return for rows × changes the least budget that buys each, and for budgets × rows the gains.
+    Return for rows × `places` the least budget that buys each, and for budgets × rows the gains.
     """
     total = prices[places].sum()
+    largest_budget = budgets.max()
     largest_partial = max([0.0] + [budget for budget in budgets if budget < total])
-    needed = np.full(gains.shape, np.inf, np.float32)
+    needed = np.empty((len(gains), len(places)), np.float32)
     bought = np.zeros((len(budgets), len(gains)))
     rates = np.empty(len(places))
     for row in range(len(gains)):
         for k, place in enumerate(places):
             rates[k] = (gains[row, place] + noise * rng.random()) / prices[place]
-            if rates[k] > 0:
-                needed[row, place] = total
+            needed[row, k] = total if rates[k] > 0 else np.inf
         spent = 0.0
-        while spent < largest_partial and rates.max() > 0:
+        while spent < largest_partial:
             best = rates.argmax()
+            if rates[best] <= 0:
+                break
             spent += prices[places[best]]
-            needed[row, places[best]] = spent
+            needed[row, best] = spent
             rates[best] = 0
-        for size, budget in enumerate(budgets):
-            for place in places:
-                if needed[row, place] <= budget:
-                    bought[size, row] += gains[row, place]
+        for k, place in enumerate(places):
+            if needed[row, k] <= largest_budget:
+                for size, budget in enumerate(budgets):
+                    bought[size, row] += gains[row, place] * (needed[row, k] <= budget)
     return needed, bought
 
 
-@njit(cache=True)
-def changed_cells(
+@compiled
+def taken(cells: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return some rows' cells in some columns, several times faster than indexing does."""
+    result = np.empty((len(rows), len(columns)), cells.dtype)
+    for i in range(len(rows)):
+        row = cells[rows[i]]
+        for j in range(len(columns)):
+            result[i, j] = row[columns[j]]
+    return result
+
+
+@compiled
+def make_changes(
     cells: np.ndarray,
     rows: np.ndarray,
-    columns: np.ndarray,
     budgets: np.ndarray,
-    places: tuple[np.ndarray, np.ndarray],
+    changes: np.ndarray,
     needed: np.ndarray,
     best: np.ndarray,
-) -> np.ndarray:
-    """Return some rows' cells in some columns, with the changes that each row's budget buys.
+) -> None:
+    """Make in `cells` the changes that each row's budget buys. `rows` are the attacker's.
 
-    `places` has those of the rows and of the columns in `needed` and `best`, or −1 for none.
+    Each of `changes` has a column's places in `cells`, in `needed` and in `best`.
     """
-    row_places, column_places = places
-    result = np.empty((len(rows), len(columns)), np.int32)
-    for i, row in enumerate(rows):
-        for j, column in enumerate(columns):
-            result[i, j] = cells[row, column]
-        if budgets[i] > 0:
-            for j, place in enumerate(column_places):
-                if place >= 0 and needed[row_places[i], place] <= budgets[i]:
-                    result[i, j] = best[row_places[i], place]
-    return result
+    for i in np.flatnonzero(budgets):
+        for k in range(len(changes)):
+            if needed[rows[i], changes[k, 1]] <= budgets[i]:
+                cells[i, changes[k, 0]] = best[rows[i], changes[k, 2]]

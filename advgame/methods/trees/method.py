@@ -26,6 +26,7 @@ MAX_ADDITIVE_ROWS = 15_000
 class TreeMethod(FullBatchMethod[Stages]):
     needs_scaling = False
     takes_several_ranks = False
+    is_compiled = True
 
     learner: TreesSpec
     threat: TableBudgetThreat

@@ -34,7 +34,7 @@ def plain_game(problem: Problem, growth: Growth, with_words: bool = True) -> Tre
     return TreeGame(
         grid=grid,
         columns=columns_by_name(problem.encoder),
-        cells=grid.cells(problem.x),
+        cells=grid.cells(problem.x).astype(np.min_scalar_type(grid.n_cells.max())),
         values=grid.numbers(problem.x),
         y=problem.y,
         costs=problem.learner_costs,

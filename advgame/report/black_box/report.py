@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from advgame.attacks.attack import AttackSuite
+from advgame.data.costs import STANDS_FOR
 from advgame.data.dataset import Dataset
 from advgame.data.encoder import Encoder
 from advgame.filter.model import Filter
@@ -38,7 +39,9 @@ def black_box_report(
     kept &= _at_most(~data.labels, MAX_ATTACKED_ROWS) | (not threat.adapts_both_classes)
     if not kept.all():
         caveats.append(f"A class that adapts is cut to {MAX_ATTACKED_ROWS:,} rows, spread evenly.")
+    stands_for = np.bincount(data.labels) / np.bincount(data.labels[kept])
     data = data.rows(kept)
+    data = replace(data, extras=data.extras | {STANDS_FOR: stands_for[data.labels.astype(int)]})
     frame = frame_of(data)
     data = replace(data, records=FrameRecords(**vars(data.records), frame=Frame(frame)))
     if threshold is None:

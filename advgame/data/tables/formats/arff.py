@@ -88,9 +88,8 @@ class _ArffSource:
     def _attribute(self, name: str, kind: str) -> str:
         keyword, *date_format = kind.split(maxsplit=1) or [""]
         if keyword.lower() == "date":
-            self.date_formats[self._n_attributes] = re.sub(
-                r"""^(["'])(.*)\1$""", r"\2", "".join(date_format)
-            )
+            unquoted = re.sub(r"""^(["'])(.*)\1$""", r"\2", "".join(date_format))
+            self.date_formats[self._n_attributes] = re.sub(r"\\(.)", r"\1", unquoted)
             kind = "string"
         elif keyword.lower() in ("integer", "real", "numeric"):
             kind = "numeric"

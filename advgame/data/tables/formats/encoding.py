@@ -52,5 +52,7 @@ def _detected(file: IO[bytes], path: Path) -> str:
             sample += line
         if len(sample) > MIB:
             break
-    name = webencodings.lookup(chardetng_py.detect(bytes(sample), allow_utf8=True)).codec_info.name
+    label = chardetng_py.detect(bytes(sample), allow_utf8=True)
+    as_on_the_web = webencodings.lookup(label)  # which knows no "cp874"
+    name = label if as_on_the_web is None else as_on_the_web.codec_info.name
     return UTF_8 if name == "utf-8" else str(name)

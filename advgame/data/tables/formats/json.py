@@ -1,7 +1,8 @@
-"""JSON Lines, and JSON arrays of objects. Nested keys are joined by dots."""
+"""JSON Lines, and JSON arrays of objects, also under a key. Nested keys are joined by dots."""
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -33,8 +34,9 @@ def json_table(text: IO[str], path: Path) -> TableFile:
 def _objects(text: IO[str], path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each object, flattened, with its number: from one array, or from JSON Lines."""
     first_line = next((line for line in lines(text, path) if line.strip()), "")
-    is_one_array = first_line.lstrip().startswith("[")
-    documents = ["".join(lines(text, path))] if is_one_array else lines(text, path)
+    is_one_document = first_line.lstrip().startswith("[") or not first_line.rstrip().endswith("}")
+    is_one_document |= sum(1 for line in islice(filter(str.strip, lines(text, path)), 2)) == 1
+    documents = ["".join(lines(text, path))] if is_one_document else lines(text, path)
     for line_number, document in enumerate(documents, 1):
         if not document.strip():
             continue
@@ -42,8 +44,35 @@ def _objects(text: IO[str], path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             content = json.loads(document)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path}, line {line_number}: not JSON: {error}") from error
-        records = content if isinstance(content, list) else [content]
+        records = _rows_in(content, path) if is_one_document else content
+        records = records if isinstance(records, list) else [records]
         for number, record in enumerate(records, line_number):
             if not isinstance(record, dict):
                 raise InputError(f"{path}, row {number}: not a JSON object")
-            yield number, dict(flat_items(record))
+            yield number, {name: _joined(value) for name, value in flat_items(record)}
+
+
+def _rows_in(content: Any, path: Path) -> Any:
+    """Return the objects that a document has under one of its keys, if they are most of it."""
+    if not isinstance(content, dict):
+        return content
+    items = dict(flat_items(content))
+    lists = {
+        name: value
+        for name, value in items.items()
+        if isinstance(value, list) and len(value) > 1 and all(isinstance(v, dict) for v in value)
+    }
+    # A single row may have a short list too, such as the items of an order.
+    tables = [name for name, rows in lists.items() if sum(map(len, rows)) > len(items)]
+    if len(tables) > 1:
+        raise InputError(f"{path} has rows under {' and '.join(tables)}: export one of those")
+    return lists[tables[0]] if tables else content
+
+
+def _joined(value: Any) -> Any:
+    """Join formatted text, which chat exports give as a list of strings and of marked parts."""
+    if isinstance(value, list) and any(isinstance(part, dict) for part in value):
+        texts = [part.get("text") if isinstance(part, dict) else part for part in value]
+        if all(isinstance(text, str) for text in texts):
+            return "".join(map(str, texts))
+    return value

@@ -1,17 +1,20 @@
 """Parquet files. A struct's fields become columns, with their names joined by dots."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow import compute, parquet
 
 from advgame.data.sharding import WHOLE_FILE, Portion
-from advgame.data.sources import check_unpacked
+from advgame.data.sources import check_unpacked, is_partition
 from advgame.data.tables.source import Declared, FileRow, TableFile
 
 BATCH_ROWS = 2000
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 MIN_GROUPS_PER_RANK = 2
 MIN_CELL_BYTES = 2  # what a digit and its separator take in a CSV file
 
@@ -31,7 +34,16 @@ def parquet_table(file: IO[bytes], path: Path, portion: Portion) -> TableFile:
             declared[name] = Declared.INDEX
     is_dealt = reader.num_row_groups >= MIN_GROUPS_PER_RANK * portion.step
     rows = _rows(reader, portion if is_dealt else WHOLE_FILE)
-    return TableFile(rows, names=schema.names, declared=declared, is_dealt=is_dealt)
+    partitions = {k: v for k, v in _partitions(path).items() if k not in schema.names}
+    rows = (FileRow(row.number, [*row.cells, *partitions.values()]) for row in rows)
+    return TableFile(rows, names=[*schema.names, *partitions], declared=declared, is_dealt=is_dealt)
+
+
+def _partitions(path: Path) -> dict[str, str | None]:
+    """Return the columns that the folders around a file name, as in `year=2020/month=1/`."""
+    folders = takewhile(is_partition, path.absolute().parents)
+    pairs = [unquote(folder.name).split("=", 1) for folder in folders]
+    return {name: None if value == NULL_PARTITION else value for name, value in reversed(pairs)}
 
 
 def _declared(kind: Any) -> Declared | None:
@@ -39,7 +51,7 @@ def _declared(kind: Any) -> Declared | None:
         return Declared.NOMINAL
     if pa.types.is_nested(kind):
         return Declared.NESTED
-    return Declared.STRING if pa.types.is_string(kind) or pa.types.is_large_string(kind) else None
+    return Declared.STRING if kind in (pa.string(), pa.large_string(), pa.string_view()) else None
 
 
 def _rows(reader: Any, portion: Portion) -> Iterator[FileRow]:

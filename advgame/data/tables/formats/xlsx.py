@@ -7,7 +7,9 @@ from typing import IO, Any
 from advgame.data.questions import AmbiguousDataError, Question
 from advgame.data.sources import check_unpacked
 from advgame.data.tables.source import FileRow, TableFile
+from advgame.errors import InputError
 
+STRICT_NAMESPACE = b"purl.oclc.org/ooxml"
 SHEET_PREVIEW_ROWS = 50  # enough to tell a table from a sheet of notes
 
 
@@ -17,13 +19,24 @@ def xlsx_table(file: IO[bytes], path: Path, given: str | None, remembered: str |
 
     with zipfile.ZipFile(file) as archive:
         check_unpacked(path, sum(member.file_size for member in archive.infolist()))
+        if STRICT_NAMESPACE in archive.read("_rels/.rels"):
+            raise InputError(f"{path} is a Strict Open XML workbook: save it as an ordinary one")
     book = openpyxl.load_workbook(file, read_only=True, data_only=True)
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # some programs store wrong ones
     name = _choose_sheet(book, path, given, remembered)
     values = book[name].iter_rows(values_only=True)
-    rows = (FileRow(number, list(cells)) for number, cells in enumerate(values, 1))
+    rows = (FileRow(number, list(map(_unescaped, cells))) for number, cells in enumerate(values, 1))
     return TableFile(rows, sheet=name)
+
+
+def _unescaped(cell: Any) -> Any:
+    """Excel writes a control character as `_x000D_`."""
+    if not (isinstance(cell, str) and "_x" in cell):
+        return cell
+    from openpyxl.utils.escape import unescape
+
+    return unescape(cell)
 
 
 def _choose_sheet(book: Any, path: Path, given: str | None, remembered: str | None) -> str:

@@ -1,0 +1,77 @@
+"""The default filter as a scikit-learn estimator."""
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pytest
+from samples import table, text
+from scipy.special import expit
+from sklearn.model_selection import GridSearchCV
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import advgame
+from advgame import FilterClassifier
+
+EXCEPTIONS = {
+    "check_classifiers_train": "predict flags at target_fpr, and not at the probability of a half",
+    "check_sample_weight_equivalence_on_dense_data": "copies of a row count once in the folds",
+}
+
+
+@parametrize_with_checks(
+    [FilterClassifier(tune=False, n_jobs=1, settings=("max_steps=3",))],
+    expected_failed_checks=lambda _: EXCEPTIONS,
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_probabilities_are_calibrated_and_importances_name_the_telling_column():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(6000, 3))
+    chances = expit(2 * x[:, 1] - 2)
+    y = rng.random(6000) < chances
+    model = FilterClassifier({"change": [0]}, tune=False, settings=["max_steps=20"])
+    model.fit(x[:3000], y[:3000])
+    assert abs(model.predict_proba(x[3000:])[:, 1] - chances[3000:]).mean() < 0.04
+    assert model.predict(x[3000:])[~y[3000:]].mean() < 0.02
+    assert model.feature_importances_[1] > 0.6
+    assert model.feature_importances_.sum() == pytest.approx(1)
+
+
+def test_frames_of_three_libraries_give_one_model_and_the_fraud_class_adapts():
+    frame = table(300).drop(columns=["id", "date"])
+    y = frame.pop("label")
+    rules = {"columns": {"amount": "down"}}
+    scores = []
+    for rows, labels in ((frame, y), (pl.from_pandas(frame), pl.Series(y)), (pa.table(frame), y)):
+        model = FilterClassifier(rules, tune=False).fit(rows, labels)
+        scores += [model.predict_proba(rows), model.predict_proba(frame)]
+        assert (model.filter_.predict(rows) == (model.predict(rows) == "fraud")).all()
+    assert all(np.array_equal(each, scores[0]) for each in scores)
+    assert scores[0][y == "fraud", 0].mean() > 0.5 > scores[0][y == "legit", 0].mean()
+    assert list(model.filter_.encoder.moves) == ["amount"]
+    by_function = advgame.fit(pl.from_pandas(frame), y, "tune=false", adversary=rules)
+    np.testing.assert_array_equal(
+        by_function.decision_function(frame), model.filter_.decision_function(frame)
+    )
+
+
+def test_weights_say_which_rows_matter():
+    """One kind of positive row lies on each side, and only one kind has any weight."""
+    x = np.random.default_rng(0).normal(size=(900, 1))
+    y = abs(x[:, 0]) > 1
+    model = FilterClassifier({"change": [0]}, tune=False, plain_share=0)
+    left, right = model.fit(x, y, sample_weight=~y | (x[:, 0] > 0)).decision_function([[-2], [2]])
+    assert left <= 0 < right
+
+
+def test_a_grid_search_on_texts():
+    rng = np.random.default_rng(0)
+    labels = np.array(["ham", "spam"] * 60)
+    texts = [text(label == "spam", rng) for label in labels]
+    model = FilterClassifier({"add": [0, 1]}, tune=False, n_jobs=1)
+    search = GridSearchCV(model, {"plain_share": np.array([0, 0.5])}, cv=2, scoring="roc_auc")
+    best = search.fit(texts, labels).best_estimator_
+    assert search.best_score_ > 0.95
+    assert not best.filter_.feature_names[best.feature_importances_.argmax()].startswith("word")
