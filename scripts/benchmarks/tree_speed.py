@@ -1,4 +1,4 @@
-"""Trees: one row beside LightGBM, and whole runs at ten times the rows and the levels."""
+"""Trees: one row and one fit beside LightGBM, and whole runs at ten times the rows and the levels."""
 
 import subprocess
 import sys
@@ -6,13 +6,23 @@ import tempfile
 from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import advgame
+from advgame.data.given import GivenRows
+from advgame.data.options import RunLog
+from advgame.data.sharding import Readers
+from advgame.run.config import Config, validate
+from advgame.run.in_memory import InMemoryInputs
+from advgame.run.overrides import configure, with_adversary
+from advgame.run.prepare import prepare
+from advgame.training.processes import Processes
 from benchmarks.datasets import table
 from benchmarks.timing import in_turns
+from benchmarks.trees import RULES as TABLE_RULES
 
 N_COLUMNS = 135
 N_CALLS = 1000
@@ -36,6 +46,10 @@ def run(options: Namespace) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         _one_row(folder)
+        _one_fit("30,000 rows of 1,000 flags", *_flags(30_000, 1000), rules=None)
+        if options.tables is not None:
+            payments = pd.read_csv(options.tables / "payments/train.csv.gz")
+            _one_fit("payments", payments, payments.pop("is_fraud"), TABLE_RULES["payments"])
         _compare(folder, "rows", [_frame(n, 30) for n in (20_000, 200_000)], RULES)
         rng = np.random.default_rng(0)
         shops = [
@@ -69,6 +83,32 @@ def _one_row(folder: Path) -> None:
     )
     print(f"one dictionary of {N_COLUMNS} columns: advgame {1e6 * ours / N_CALLS:.0f} µs", end=", ")
     print(f"LightGBM {1e6 * theirs / N_CALLS:.0f} µs, ratio {ours / theirs:.1f}")
+
+
+def _flags(n_rows: int, n_columns: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Most flags are rare, and a tenth of them follow the class."""
+    rng = np.random.default_rng(0)
+    y = rng.random(n_rows) < 0.3
+    rates = rng.beta(0.4, 6, n_columns)
+    positive_rates = np.where(rng.random(n_columns) < 0.1, rng.beta(0.6, 4, n_columns), rates)
+    flags = rng.random((n_rows, n_columns)) < np.where(y[:, None], positive_rates, rates)
+    return pd.DataFrame(flags.astype(np.int8)).add_prefix("f"), y
+
+
+def _one_fit(title: str, rows: pd.DataFrame, y: Any, rules: dict[str, Any] | None) -> None:
+    """Time the robust trees alone, from features to a forest."""
+    from lightgbm import LGBMClassifier
+
+    given = InMemoryInputs(GivenRows(rows, y))
+    composed = with_adversary(configure("train", []), {"columns": rules} if rules else {})
+    config = given.marked_in(validate(composed, Config))
+    run = prepare(config, {}, RunLog(quiet=True), Processes.of(config.trainer), given, Readers())
+    problem = run.final.problem
+    ours, theirs = in_turns(
+        lambda: run.method.fit(problem),
+        lambda: LGBMClassifier(verbose=-1).fit(problem.x, problem.y),
+    )
+    print(f"one fit, {title}: {ours:.1f} s, LightGBM {theirs:.2f} s, ratio {ours / theirs:.1f}")
 
 
 def _compare(folder: Path, what: str, frames: list[pd.DataFrame], *settings: str) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-import time
 from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,9 +11,17 @@ import numpy as np
 import pandas as pd
 
 import advgame
-from benchmarks.timing import seconds
 
-RULES = {
+FILLED = {"blank": False}
+RULES: dict[str, dict[str, Any]] = {
+    "payments": {
+        **dict.fromkeys(
+            ("amount", "cust_avg_amount_1d"), {"direction": "down", "reach": 50} | FILLED
+        ),
+        "cust_nb_1d": {"reach": 2} | FILLED,
+        "during_*": FILLED,
+    },
+    "ethereum": {},
     "phishing": dict.fromkeys(("c[1-7]", "c1[2-7]", "c19", "c2[0-3]"), "both"),
     "nsl-kdd": {
         "c[156]": "up",
@@ -22,16 +29,9 @@ RULES = {
         **dict.fromkeys(("c29", "c3[014-7]"), "both"),
     },
 }
-COD_RNA = (
-    "data.label=column1",
-    "data.positive=1",
-    "adversary.columns={'*': {reach: 0.025, blank: false}}",
-    "adversary.change=[all]",
-    "adversary.both_classes=true",
-    "learner.additive=true",
-    "learner.bins=254",
-    "threshold=0",
-)
+BOTH_CLASSES = ("adversary.change=[all]", "adversary.both_classes=true", "threshold=0")
+REACHES = {"groot/wine": 0.1, "groot/spambase": 0.1, "groot/diabetes": 0.1, "cod-rna": 0.025}
+COD_RNA = ("data.label=column1", "data.positive=1", "learner.additive=true", "learner.bins=254")
 
 
 def run(options: Namespace) -> None:
@@ -40,7 +40,8 @@ def run(options: Namespace) -> None:
         return
     for name, rules in RULES.items():
         _beside_rivals(options.tables / name, rules)
-    _both_classes(options.tables / "cod-rna")
+    for name, reach in REACHES.items():
+        _both_classes(options.tables / name, reach)
 
 
 def _train(table: Path, folder: str, *settings: str) -> Any:
@@ -52,27 +53,17 @@ def _beside_rivals(table: Path, rules: dict[str, str]) -> None:
     from lightgbm import LGBMClassifier
 
     print(f"{table.name}: recall at 1% false positives, with 0 to 3 columns changed, and its mean")
-    attacker = f"adversary.columns={json.dumps(rules)}"
+    attacker = [f"adversary.columns={json.dumps(rules)}"] if rules else []
     with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        _train(table, f"{folder}/whole", attacker)
-        with_baselines = time.perf_counter() - start
-        models = json.loads(Path(folder, "whole/report.json").read_text())["models"]
-        alone = seconds(
-            lambda: advgame.train(
-                f"data.path={table}/train.csv.gz",
-                attacker,
-                "baselines=false",
-                f"output_dir={folder}/alone",
-            )
-        )
+        _train(table, folder, *attacker)
+        models = json.loads(Path(folder, "report.json").read_text())["models"]
 
     rows = pd.read_csv(table / "train.csv.gz")
-    labels = rows.pop("label")
+    labels = rows.pop("label" if "label" in rows else "is_fraud")
     rows = rows.astype(dict.fromkeys(rows.select_dtypes("str"), "category"))
-    rival = LGBMClassifier(verbose=-1)
-    rivals_time = seconds(lambda: rival.fit(rows, labels))
-    report = advgame.evaluate(rival, table / "test.csv.gz", adversary={"columns": rules})
+    rival = LGBMClassifier(verbose=-1).fit(rows, labels)
+    adversary = {"columns": rules} if rules else {}
+    report = advgame.evaluate(rival, table / "test.csv.gz", adversary=adversary)
     models["lightgbm"] = report["models"]["advgame"] | {"title": "LightGBM"}
     for model in models.values():
         attack = model["attacks"]["columns"]
@@ -80,15 +71,13 @@ def _beside_rivals(table: Path, rules: dict[str, str]) -> None:
         figures = " ".join(f"{recall:.3f}" for recall in [*recalls, np.mean(recalls)])
         print(f"  {model['title']:<32}{figures}  {attack['rigour']}", end="; ")
         print(f"saved: {attack['saved']['recall'][-1]:.3f} at {model['fpr']:.2%}")
-    print(
-        f"  a default run without baselines {alone:.0f} s, one fit of LightGBM {rivals_time:.2f} s"
-    )
-    print(f"  the run above, with baselines: {with_baselines:.0f} s")
 
 
-def _both_classes(table: Path) -> None:
+def _both_classes(table: Path, reach: float) -> None:
+    rule = f"adversary.columns={{'*': {{reach: {reach}, blank: false}}}}"
+    settings = (rule, *BOTH_CLASSES, *(COD_RNA if table.name == "cod-rna" else ()))
     with tempfile.TemporaryDirectory() as folder:
-        record = _train(table, folder, *COD_RNA, "baselines=false").record
+        record = _train(table, folder, *settings, "baselines=false").record
     errors = record["robustness"]["models"]["advgame"]["attacks"]["columns"]
     clean, attacked = errors["saved"]["error"]
-    print(f"cod-rna: error {clean:.2%} clean, {attacked:.2%} under attack, {errors['rigour']}")
+    print(f"{table.name}: error {clean:.2%} clean, {attacked:.2%} under attack, {errors['rigour']}")

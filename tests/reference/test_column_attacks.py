@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -195,6 +196,25 @@ def test_a_large_category_is_not_stored_for_every_row_of_a_linear_game():
     outcome = advgame.train("data.path=t.csv", "learner=linear", "tune=false", "baselines=false")
     assert outcome.result.status == "converged"
     assert outcome.folder.joinpath("last.ckpt").stat().st_size < 1200 * 150 * 8 / 2
+
+
+@pytest.mark.parametrize("seed", range(20, 24))
+def test_safe_edits_hold_beside_a_plain_member_also_one_reach_from_a_cut(seed):
+    rng = np.random.default_rng(seed)
+    frame, rules = random_table(rng), random_rules(rng)
+    model = saved_model(frame, rules, "plain_share=0.4")
+    robust = replace(model, members=model.members[:1])
+    assert [member.kind for member in model.members] == ["trees", "plain trees"]
+    rows = frame[frame.label == 1][:16].copy()
+    for name in set(NUMBERS) & rules.keys():  # the cuts lie halfway between whole numbers
+        reach = rules[name]["reach"] or 0
+        rows.loc[rows.index[::2], name] = rng.choice([1.5 + reach, 2.5 - reach], 8)
+    safe = model.safe_edits(rows)
+    for row, count in zip(rows.to_dict("records"), safe, strict=True):
+        withstands = lowest_scores(robust, row, rules) > model.threshold
+        expected = 100 if withstands.all() else withstands.sum() - 1
+        assert count == max(expected, 0 if model.predict(row)[0] else -1)
+        assert (lowest_scores(model, row, rules)[: count + 1] > model.threshold).all()
 
 
 def test_a_gap_in_a_harmless_column_does_not_overstate_safe_edits():

@@ -63,13 +63,13 @@ def test_a_tuned_run_and_the_evaluation_of_its_model(cli):
     )
     assert plain["rational"]["matched"]["recall"][-1] < plain["rational"]["matched"]["recall"][0]
 
+    write("<script>.csv", f"label,text\n{rows}spam,meeting agenda minutes project draft review\n")
+    gate = ("--out", "out", "--budgets", "20", "--min-recall", "1")
+    assert cli("evaluate", "run", "<script>.csv", *gate)[0] == 1
     page = Path("out/report.html").read_text()
     assert "&lt;script&gt;.csv" in page
     assert "<script" not in page
     assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
-    write("missed.csv", f"label,text\n{rows}spam,meeting agenda minutes project draft review\n")
-    gate = ("--out", "out", "--budgets", "20", "--min-recall", "1")
-    assert cli("evaluate", "run", "missed.csv", *gate)[0] == 1
     assert "look like the training data" in advgame.evaluate("run", "mail")["caveats"][0]
 
 

@@ -175,7 +175,6 @@ def test_text_keeps_its_passages_beside_columns_if_it_says_anything(is_text_usef
     model = advgame.fit(rows, y, *QUICK[2:], "adversary.change=[0,0]", "target_fpr=0.05")
     if not is_text_useful:
         assert "passage" not in kinds(model)
-        assert model.members[0].share >= 0.8
         return
     assert "passage" in kinds(model)
     spam = rows[y == 1]

@@ -15,7 +15,6 @@ import advgame
 from advgame import InputError
 from advgame.filter.trees.cuts import choose_cuts
 from advgame.methods.trees import booster
-from advgame.methods.trees.method import TreeMethod
 
 QUICK = ("tune=false", "baselines=false")
 
@@ -41,8 +40,8 @@ def test_the_saved_file_scores_as_training_did(monotone, monkeypatch):
         shop=np.char.mod("m%d", rng.integers(50, size=600)),
     )
     boosters = []
-    finish = booster.Booster.finish
-    monkeypatch.setattr(booster.Booster, "finish", lambda *a: boosters.append(a[0]) or finish(*a))
+    step = booster.Booster.step
+    monkeypatch.setattr(booster.Booster, "step", lambda self: boosters.append(self) or step(self))
     monkeypatch.setattr(booster, "AVERAGED_SHARE", 0)
     settings = ("adversary.columns={amount: down, city: both}", f"learner.monotone={monotone}")
     train(frame, *QUICK, *settings, "max_steps=6", "output_dir=run")
@@ -105,11 +104,11 @@ def test_where_both_classes_move_a_little_tuning_finds_additive_trees():
 
 
 def test_a_given_threshold_needs_no_folds(monkeypatch):
-    begun = []
-    begin = TreeMethod.begin
-    monkeypatch.setattr(TreeMethod, "begin", lambda *a: begun.append(a[1].name) or begin(*a))
-    model = train(table(), *QUICK, "threshold=0").model
-    assert (set(begun), model.threshold) == ({"final", "training"}, 0)
+    steps = []
+    step = booster.Booster.step
+    monkeypatch.setattr(booster.Booster, "step", lambda self: steps.append(1) or step(self))
+    model = train(table(), *QUICK, "threshold=0", "max_steps=3").model
+    assert (len(steps), model.threshold) == (2 * 3, 0)  # the saved model, and the tested one
 
 
 def test_the_report_is_in_the_datas_words_and_shows_rows_that_got_through():
@@ -195,7 +194,7 @@ def test_against_an_unlimited_attacker_tuning_finds_monotone_trees():
     frame = pd.DataFrame(flags * 1).add_prefix("may_").assign(noise=rng.random(800).round(2))
     frame["label"] = flags[:, 0] & flags[:, 1] | flags[:, 2] & flags[:, 3]  # which no sum can tell
     settings = ("adversary.columns={'may_*': up}", "adversary.change=[0,all]", "baselines=false")
-    outcome = train(frame, *settings, "max_steps=12")
+    outcome = train(frame, *settings, "max_steps=12", "plain_share=0")
     assert outcome.record["settings"]["monotone"]
     attack = outcome.record["robustness"]["models"]["advgame"]["attacks"]["columns"]
     assert (attack["rigour"], attack["matched"]["recall"]) == ("exact", [1, 1])
