@@ -1,4 +1,4 @@
-"""Trees: one row and one fit beside LightGBM, and whole runs at ten times the rows and the levels."""
+"""Trees: one row and one fit beside LightGBM, and runs at ten times the rows and the levels."""
 
 import subprocess
 import sys

@@ -11,6 +11,8 @@ import numpy as np
 
 def as_cell(value: Any) -> Any:
     """Return a value from a typed format or from Python as a cell."""
+    if type(value) is int:  # the commonest, in a wide table
+        return value
     if isinstance(value, str):
         return value.strip() or None
     if isinstance(value, float):
