@@ -85,7 +85,7 @@ class GivenRows:
         if not isinstance(label, str):
             label = LABEL
             if LABEL in map(str.lower, table.cells.columns):
-                raise InputError("the rows have a column called label: drop it, or pass its name")
+                raise InputError("the rows have a column called label: rename it, or pass its name")
             table.cells[LABEL] = self._label_column(len(table.cells)).array
         rules = Preprocessing(LATEST_TOKENISER if model is None else model.tokeniser)
         return read_table(

@@ -1,6 +1,7 @@
 """Finds a category's level by what a value is, however a new file spells it."""
 
 import re
+import sys
 
 from advgame.data.tables.numbers import MISSING
 from advgame.errors import InputError
@@ -20,7 +21,7 @@ class Levels:
         self.name = name
         self._places = {level: place for place, level in enumerate(levels)}
         kinds = [MISSING]
-        if {level for level in levels if level[:1] != "("} <= TRUE | FALSE | MISSING:
+        if TRUE.intersection(levels) and FALSE.intersection(levels):
             kinds += [TRUE, FALSE]
         for spellings in kinds:
             known = sorted(spellings.intersection(levels), key=len)
@@ -31,6 +32,10 @@ class Levels:
         for place, level in enumerate(levels):
             if _NUMBER.fullmatch(level):
                 self._by_number.setdefault(float(level), []).append(place)
+        self._by_rounding: dict[str, list[int]] = {}
+        for place, level in enumerate(levels):
+            for spelling in _roundings(level):
+                self._by_rounding.setdefault(spelling, []).append(place)
         self._has_long_codes = any(abs(n) >= 10 ** (MIN_LONG_CODE - 1) for n in self._by_number)
 
     def place(self, value: str) -> int | None:
@@ -40,9 +45,11 @@ class Levels:
         if not self._by_number:
             return None
         is_rounded = self._has_long_codes and _ROUNDED_CODE.fullmatch(value) is not None
-        is_exact_code = value.isdigit() and len(value.lstrip("0")) > FLOAT_DIGITS
         matches = []
-        if _NUMBER.fullmatch(value) and not is_exact_code:
+        if _is_long_code(value):
+            matches = self._by_rounding.get(value, [])
+            is_rounded = bool(matches)
+        elif _NUMBER.fullmatch(value):
             matches = self._by_number.get(float(value), [])
         is_whole_float = len(value.partition("e")[0]) > FLOAT_DIGITS - 2
         if is_rounded and (len(matches) > 1 or not (matches or is_whole_float)):
@@ -51,3 +58,21 @@ class Levels:
                 "as text"
             )
         return matches[0] if matches else None
+
+
+def _is_long_code(text: str) -> bool:
+    return text.isdecimal() and FLOAT_DIGITS < len(text.lstrip("0")) < sys.float_info.max_10_exp
+
+
+def _roundings(level: str) -> set[str]:
+    """Return a long code as it is written in full after a float or a spreadsheet has held it."""
+    if not _is_long_code(level):
+        return set()
+    digits = level.lstrip("0")
+    cut = digits[:FLOAT_DIGITS].ljust(len(digits), "0")
+    return {
+        digits,
+        f"{float(digits):.0f}",
+        cut,
+        str(round(int(digits), FLOAT_DIGITS - len(digits))),
+    }

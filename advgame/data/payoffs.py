@@ -32,7 +32,7 @@ def read_payoffs(path: Path, options: DataOptions) -> PayoffTable:
     Names that are numbers are told from payoffs by the empty cell in the corner.
     """
     options.check()
-    with open_table(path, options, model=None) as table:
+    with open_table(path, options, model=None, expected_names=set()) as table:
         rows = list(table.rows)
     if table.names is not None:
         rows.insert(0, FileRow(0, table.names))

@@ -47,6 +47,7 @@ class Report:
 
     verdict: list[str]
     classes: ClassNames
+    cost_column: str | None
     headline: list[HeadlineRow]
     contests: list[Contest]
     data: str
@@ -150,6 +151,7 @@ def attack_report(
     return Report(
         verdict=paragraphs + doubts(int(rows.data.labels.sum())),
         classes=classes,
+        cost_column=rows.data.schema.learner_cost,
         headline=headline(models[OURS].attacks[suite.assumed.name], titles, rows.data),
         contests=contests(comparison),
         data=described(rows.data.labels, rows.data.dates, (classes.positive, classes.legitimate)),

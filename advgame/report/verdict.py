@@ -75,7 +75,7 @@ def doubts(n_positives: int) -> list[str]:
     points = round(100 / n_positives**0.5)  # two standard errors at a recall of a half
     return [
         f"Only {n_positives} positive rows were tested, so chance may move a recall by {points} "
-        "points, and decide who wins."
+        "points."
     ]
 
 

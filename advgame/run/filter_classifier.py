@@ -78,16 +78,27 @@ class FilterClassifier(BinaryClassifier):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train the filter. `sample_weight` says how much each row counts, as its amount may."""
+        """Train the filter. `sample_weight` says how much each row counts, as its amount may.
+
+        The threshold and the probabilities go by numbers of rows, less those of the weight 0.
+        """
         if y is None:
             raise InputError("FilterClassifier requires y to be passed, but the target y is None")
         rows = self._rows(X, reset=True)
-        labels = column_or_1d(check_array(from_arrow(y), ensure_2d=False, dtype=None), warn=True)
+        y = from_arrow(y)
+        if pd.isna(np.asarray(y)).any():
+            raise InputError("y has missing labels or NaN: leave those rows out")
+        labels = column_or_1d(check_array(y, ensure_2d=False, dtype=None), warn=True)
         check_consistent_length(rows, labels)
         self.classes_ = two_classes(labels)
         self._positive = self._place_of_positive()
         is_positive = labels == self.classes_[self._positive]
-        weights = None if sample_weight is None else _weights(sample_weight, is_positive)
+        weights = None
+        if sample_weight is not None:  # a row without weight must not set the threshold either
+            weights = _weights(sample_weight, is_positive)
+            kept = np.flatnonzero(weights)
+            rows, is_positive = _taken(rows, kept), is_positive[kept]
+            weights = weights[kept] / weights[kept].mean()  # so that no unit changes the penalties
 
         given = InMemoryInputs(GivenRows(rows, is_positive, weights))
         calibrated = bare_fit(given.marked_in(self._config(X, rows)), given)
@@ -160,8 +171,7 @@ class FilterClassifier(BinaryClassifier):
         model = self.filter_
         by_class = [np.flatnonzero(is_positive == label) for label in (False, True)]
         index = np.concatenate([each[:: 1 + len(each) // N_EXPLAINED] for each in by_class])
-        some = rows.iloc[index] if isinstance(rows, pd.DataFrame) else [rows[k] for k in index]
-        encoded = EncodedRows(read_rows(some, model.schema).whole_records())
+        encoded = EncodedRows(read_rows(_taken(rows, index), model.schema).whole_records())
         totals = np.zeros(model.encoder.n_features)
         deciding = model.member_scores(encoded).argmax(axis=0)
         for place in np.unique(deciding):
@@ -175,11 +185,16 @@ class FilterClassifier(BinaryClassifier):
         return totals / (totals.sum() or 1)
 
     def _total_of(self, column: str, totals: np.ndarray) -> float:
-        """Sum over a column's features. Columns of text share their words."""
+        """Sum over a column's features, or its fields'. Columns of text share their words."""
         encoder, text = self.filter_.encoder, self.filter_.schema.text
         if column in text:
             return totals[encoder.is_word].sum() / len(text)
-        return totals[list(encoder.column_features.get(column, []))].sum()
+        own = [name for name in encoder.column_features if f"{name}.".startswith(f"{column}.")]
+        return sum(totals[encoder.column_features[name]].sum() for name in own)
+
+
+def _taken(rows: Any, index: np.ndarray) -> Any:
+    return rows.iloc[index] if isinstance(rows, pd.DataFrame) else [rows[k] for k in index]
 
 
 def _has_names(X: Any) -> bool:
@@ -187,13 +202,12 @@ def _has_names(X: Any) -> bool:
 
 
 def _weights(sample_weight: Any, is_positive: np.ndarray) -> np.ndarray:
-    """Return weights with the mean 1, so that their unit does not change the penalties."""
     weights = check_array(from_arrow(sample_weight), ensure_2d=False, dtype=float)
     if weights.shape != is_positive.shape or (weights < 0).any():
         raise InputError("sample_weight must have one number, 0 or more, for each row")
     if not (weights[is_positive].any() and weights[~is_positive].any()):
         raise InputError("sample_weight is zero for all rows of a class")
-    return weights / weights.mean()
+    return weights
 
 
 def _knots(legitimate: np.ndarray, positives: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -62,12 +62,16 @@ def test_frames_of_three_libraries_give_one_model_and_the_fraud_class_adapts():
 
 
 def test_weights_say_which_rows_matter():
-    """One kind of positive row lies on each side, and only one kind has any weight."""
+    """One kind of positive row lies on each side, and one kind has hardly any weight."""
     x = np.random.default_rng(0).normal(size=(900, 1))
     y = abs(x[:, 0]) > 1
     model = FilterClassifier({"change": [0]}, tune=False, plain_share=0)
-    left, right = model.fit(x, y, sample_weight=~y | (x[:, 0] > 0)).decision_function([[-2], [2]])
-    assert left <= 0 < right
+    left, right = model.fit(x, y, np.where(x[:, 0] < -1, 1e-3, 1)).decision_function([[-2], [2]])
+    assert left < right - 1
+
+    without = model.fit(x, y).decision_function(x)
+    mislabelled = np.vstack([x, x[y] + 0.001]), np.append(y, ~y[y]), np.arange(900 + y.sum()) < 900
+    np.testing.assert_array_equal(model.fit(*mislabelled).decision_function(x), without)
 
 
 def test_a_grid_search_on_texts():

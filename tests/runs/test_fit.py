@@ -139,7 +139,7 @@ def test_a_users_adversary_keeps_its_certificate_and_its_price(cli):
         ([*TEXTS[1:], None], Y, "row 79: it is a NoneType"),
         ([b"Subject: a\n\nb", "text"], Y[:2], "row 1: it is a str"),
         (TEXTS, np.ones(80), "one"),
-        (table(), table().label, "drop it, or pass its name"),
+        (table(), table().label, "rename it, or pass its name"),
     ],
 )
 def test_bad_rows_are_refused(rows, labels, cause):

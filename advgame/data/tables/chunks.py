@@ -109,12 +109,12 @@ def table_chunks(
     portion: Portion = WHOLE_FILE,
 ) -> Iterator[Chunk]:
     """Yield a table's rows in order, in one chunk at least. A `model` says how it was trained."""
-    with open_table(path, options, model, portion) as table:
+    expected_names = _expected_names(options, model)
+    with open_table(path, options, model, expected_names, portion) as table:
         if table.encoding is not None:
             log.say(f"Encoding: {table.encoding} in {path}")
         rows = _tidy_rows(table)
         if table.names is None:
-            expected_names = _expected_names(options, model)
             layout, rows = _find_layout(rows, table, path, expected_names, log)
         else:
             layout = _Layout(table.names, column_names(table.names, len(table.names)), 0)

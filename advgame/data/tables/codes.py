@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from advgame.data.classes import name_words
 from advgame.data.dataset import Dataset, Schema
 from advgame.data.options import DataOptions, listed
 from advgame.data.questions import AmbiguousDataError, Question
 from advgame.data.tables.chunks import Chunk
 from advgame.data.tables.frames import plain_values
+from advgame.data.tables.guess import QUANTITY_NAMES
 
 CODE_DIGITS = range(3, 7)
+ODD_SHARE = 0.1  # of the rows may have another length, as 0742 or a placeholder has
 MIN_CODES = 20
 MIN_ROWS_PER_CODE = 5
 MIN_DEVIATIONS = 6  # by which the codes' rates must differ more than chance would have them
@@ -43,7 +46,9 @@ def ask_about_codes(table: Chunk, data: Dataset, options: DataOptions) -> None:
             [name],
         )
         for name, values in data.records.numbers.items()
-        if name not in named and _are_codes(data.shard.whole(values), data.whole_labels)
+        if name not in named
+        and QUANTITY_NAMES.isdisjoint(name_words(name))
+        and _are_codes(data.shard.whole(values), data.whole_labels)
     ]
     if questions:
         raise AmbiguousDataError(*questions)
@@ -52,7 +57,9 @@ def ask_about_codes(table: Chunk, data: Dataset, options: DataOptions) -> None:
 def _are_codes(values: np.ndarray, y: np.ndarray) -> bool:
     is_filled = ~np.isnan(values)
     values, y = values[is_filled], y[is_filled]
-    low, high = values.min(initial=np.inf), values.max(initial=0)
+    if not len(values):
+        return False
+    low, high = np.quantile(values, [ODD_SHARE, 1 - ODD_SHARE])
     if not any(10 ** (n - 1) <= low and high < 10**n for n in CODE_DIGITS) or (values % 1).any():
         return False
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)

@@ -22,7 +22,11 @@ from advgame.errors import InputError
 
 @contextmanager
 def open_table(
-    path: Path, options: DataOptions, model: Schema | None, portion: Portion = WHOLE_FILE
+    path: Path,
+    options: DataOptions,
+    model: Schema | None,
+    expected_names: set[str],
+    portion: Portion = WHOLE_FILE,
 ) -> Iterator[TableFile]:
     """Open a table. It is read lazily, so an error in the `with` block is blamed on the file."""
     remembered = model or Schema("table")
@@ -35,7 +39,7 @@ def open_table(
                 yield parquet_table(file, path, portion)
             else:
                 with as_text(file, path, options.encoding, remembered.encoding) as text:
-                    table = _text_table(text, path, file_format)
+                    table = _text_table(text, path, file_format, expected_names)
                     encoding = None if is_unicode(text.encoding) else text.encoding
                     yield replace(table, encoding=encoding)
         except UnicodeDecodeError as error:
@@ -48,9 +52,11 @@ def open_table(
             raise InputError(f"{path} cannot be read as {file_format}: {error}") from error
 
 
-def _text_table(text: IO[str], path: Path, file_format: FileFormat) -> TableFile:
+def _text_table(
+    text: IO[str], path: Path, file_format: FileFormat, expected_names: set[str]
+) -> TableFile:
     if file_format is FileFormat.JSON:
-        return json_table(text, path)
+        return json_table(text, path, expected_names)
     if file_format is FileFormat.ARFF and has_arff_header(text, path):
         return arff_table(text, path)
     return delimited_table(text, path)  # also for ARFF rows without their header

@@ -113,8 +113,12 @@ class TableBudgetThreat(RulesThreat):
         return EditWordsAndColumns(on_words, on_columns, changes)
 
     def abilities(self, encoder: Encoder) -> list[str]:
-        sizes = ", ".join(str(size_of(budget)) for budget in self.change)
-        lines = [f"may change so many columns: {sizes}", *super().abilities(encoder)]
+        *first, last = (str(size_of(budget)) for budget in self.change)
+        sizes = f"{', '.join(first)} or {last}" if first else last
+        lines = [
+            f"may change {sizes} columns of a row",
+            *super().abilities(encoder),
+        ]
         if self.add is not None:
             lines += replace(self._on_words, protected=[], prices={}).abilities(encoder)
         return [*lines, "adapts rows of both classes"] if self.both_classes else lines

@@ -33,6 +33,9 @@ CODES = ["185621480586638370", "716681387943724463"]
         (["01234", "1.50"], "1.5", 1),
         (CODES, str(float(CODES[1])), 1),
         (CODES, "185621480586638371", None),
+        (CODES, "716681387943724000", 1),
+        (CODES, f"{float(CODES[1]):.0f}", 1),
+        (["f", "t", "unknown"], "true", 1),
         (CODES, str(1.2345678901234567e17), None),
     ],
 )
@@ -70,6 +73,8 @@ def test_codes_are_asked_about_and_quantities_of_one_length_are_not():
     rng = np.random.default_rng(0)
     mcc = rng.choice(rng.integers(1000, 9999, 60), 2000)
     frame = pd.DataFrame({"mcc": mcc, "label": (mcc % 5 == 0) ^ (rng.random(2000) < 0.05)})
+    frame.loc[0, "mcc"] = 742
+    load(write("t.csv", frame.rename(columns={"mcc": "amount"}).to_csv(index=False)))
     with pytest.raises(InputError, match=r"'mcc' seems to hold codes"):
         load(write("t.csv", frame.to_csv(index=False)))
     assert load("t.csv", numeric="mcc")[0].schema.numbers == ["mcc"]
@@ -101,6 +106,14 @@ def test_rows_under_a_key_are_read_with_their_formatted_text(of_text, indent):
     write("t.json", json.dumps({"name": "Group", "data": {"messages": rows}}, indent=indent))
     scores = [verdict.score for verdict in advgame.score_files(of_text, ["t.json"])]
     assert scores == pytest.approx(of_text.decision_function(["cheap viagra", "lunch agenda"]))
+
+
+def test_one_row_with_a_list_of_its_own_stays_one_row():
+    model = advgame.fit(table(), "label", "tune=false")
+    row = table().iloc[0].to_dict()
+    write("t.json", json.dumps(row | {"items": [{"sku": k, "amount": 1} for k in range(30)]}))
+    [verdict] = advgame.score_files(model, ["t.json"])
+    assert verdict.score == model.decision_function(row)
 
 
 def test_thai_in_its_windows_encoding():
