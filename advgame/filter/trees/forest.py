@@ -104,11 +104,14 @@ class Forest:
     def descend(self, cells: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the node of each row in each tree, level by level, from the roots to the leaves."""
         row_starts = np.arange(0, cells.size, cells.shape[1])[:, None]
-        nodes = self.roots[None].repeat(len(cells), axis=0)
+        nodes = self.roots.astype(np.intp)[None].repeat(len(cells), axis=0)
         yield nodes
+        column, table, children = self._indices
         for _ in range(self.paths.nodes.shape[1]):
-            is_right = self.goes_right(nodes, cells.take(row_starts + self.column.take(nodes)))
-            nodes = self.children.take(2 * nodes + is_right)
+            ranks = self.ranks.take(
+                table[nodes] + cells.take(row_starts + column[nodes]), mode="clip"
+            )
+            nodes = children[nodes + nodes + (ranks > self.threshold[nodes])]
             yield nodes
 
     def scores(self, cells: np.ndarray) -> np.ndarray:
@@ -131,6 +134,11 @@ class Forest:
             sums = np.bincount(places.ravel(), steps.ravel(), minlength=credits[rows].size)
             credits[rows] = sums.reshape(-1, cells.shape[1])
         return credits
+
+    @cached_property
+    def _indices(self) -> list[np.ndarray]:
+        """The indices in NumPy's own type, to which it would convert them at each step."""
+        return [each.astype(np.intp).ravel() for each in (self.column, self.table, self.children)]
 
     def _parts(self, cells: np.ndarray) -> Iterator[slice]:
         n_rows = max(1, MAX_VISITS // len(self.roots))
