@@ -19,7 +19,6 @@ from advgame.filter.packing import (
     Description,
     Packer,
     file_content,
-    member_type,
     named_tensors,
     read_file,
     unpacked_member,
@@ -99,8 +98,7 @@ def _assemble(description: Description, tensors: Tensors) -> Filter:
         place = member["encoder"]
         if place not in encoders:
             described = description["encoders"][place]
-            encoder_type = member_type(member["kind"]).encoder_type
-            encoders[place] = encoder_type.restore(described, named_tensors(described, tensors))
+            encoders[place] = Encoder.restore(described, named_tensors(described, tensors))
         members.append(unpacked_member(member, tensors, encoders[place]))
     return Filter(
         schema=Schema(**description["schema"]),

@@ -72,6 +72,8 @@ def test_legitimate_rows_that_lack_a_value_are_seldom_flagged():
     model = train(frame, *QUICK, "max_steps=60", "plain_share=0").model
     with pytest.warns(UserWarning, match="mostly empty"):
         assert model.predict(frame.query("label == 'legit'").assign(amount=None)).mean() < 0.06
+    with pytest.warns(UserWarning, match="city"):
+        assert model.predict(frame.query("label == 'legit'").assign(city=None)).mean() < 0.06
 
 
 def test_the_plain_member_catches_what_no_robust_tree_can_and_proves_nothing():

@@ -44,7 +44,6 @@ class Member(ABC):
     kind: ClassVar[str]
     has_proofs: ClassVar[bool] = False
     is_plain: ClassVar[bool] = False
-    encoder_type: ClassVar[type[Encoder]] = Encoder
 
     encoder: Encoder
     tensors: Tensors

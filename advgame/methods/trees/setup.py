@@ -109,12 +109,11 @@ def thinned(game: TreeGame, mask: np.ndarray, most: int) -> TreeGame:
 
 
 def with_blanked_rows(game: TreeGame) -> TreeGame:
-    """Add copies of legitimate rows that each lack one of the numbers that an attacker may blank.
+    """Add copies of legitimate rows that each lack one of the values that an attacker may blank.
 
     If only attackers left values out, the trees would flag every row that lacks one.
     """
     columns = [c for c, move in game.exposed_moves.items() if move.may_blank]
-    columns = [column for column in columns if column < game.grid.n_numbers]
     still = np.flatnonzero(~game.y & (game.adapting_shares == 0))
     if not (columns and len(still)):
         return game
@@ -124,7 +123,8 @@ def with_blanked_rows(game: TreeGame) -> TreeGame:
     larger = game.with_rows(np.append(np.arange(len(game.y)), copied))
     copies = np.arange(len(game.y), len(larger.y))
     larger.cells[copies, blanked] = game.grid.last_cells[blanked]
-    larger.values[copies, blanked] = np.nan
+    is_number = blanked < game.grid.n_numbers  # a category's last cell is that of an unseen level
+    larger.values[copies[is_number], blanked[is_number]] = np.nan
     larger.costs[still] *= 1 - BLANKED_SHARE
     larger.costs[copies] *= BLANKED_SHARE * len(still) / len(copied)
     return larger
