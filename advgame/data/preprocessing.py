@@ -18,6 +18,7 @@ class Preprocessing:
         suits_rare_classes: Bins follow the classes and the tails, and trees see legitimate rows
             with the missing values that an attacker may leave.
         tells_codes: Numbers that seem to be codes are asked about, and 0 and 1 are always a flag.
+        reads_partitions: A folder such as `year=2020/` around a Parquet file is a column.
         checks_labels: Doubtful labels are asked about, and ham that copies a spam is left out.
     """
 
@@ -28,4 +29,5 @@ class Preprocessing:
     discounts_few_words: bool = True
     suits_rare_classes: bool = True
     tells_codes: bool = True
+    reads_partitions: bool = True
     checks_labels: bool = True

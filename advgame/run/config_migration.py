@@ -14,6 +14,7 @@ LATER_PREPROCESSING = (
     "discounts_few_words",
     "suits_rare_classes",
     "tells_codes",
+    "reads_partitions",
     "checks_labels",
 )
 TEXT_FILTER = {"plain_share": 0, "length_power": 0.35, "attack_scale": 1.0}

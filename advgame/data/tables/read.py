@@ -74,6 +74,9 @@ def read_table(
 
     def attempt(options: DataOptions, log: RunLog) -> Dataset:
         table = table_of(options, log)
+        if not rules.reads_partitions:
+            folders = [name for name, kind in table.declared.items() if kind is Declared.PARTITION]
+            table = replace(table, cells=table.cells.drop(columns=folders))
         label = _label_column(table, options, model, label_is_last)
         table = _without_unlabelled_rows(table, label, log)
         table, options = _without_dropped_labels(table, label, options, log)

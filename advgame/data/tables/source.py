@@ -13,6 +13,7 @@ class Declared(Enum):
     NOMINAL = auto()
     STRING = auto()
     NESTED = auto()  # lists or maps
+    PARTITION = auto()  # named by a folder around the file
     WEIGHT = auto()  # Weka's weights of the rows
 
 

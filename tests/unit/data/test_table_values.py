@@ -15,6 +15,10 @@ from samples import load, table, text, write
 import advgame
 from advgame import InputError
 from advgame.data.levels import Levels
+from advgame.data.options import DataOptions, RunLog
+from advgame.data.preprocessing import Preprocessing
+from advgame.data.read import read
+from advgame.run.config_migration import upgraded
 
 CODES = ["185621480586638370", "716681387943724463"]
 
@@ -140,6 +144,13 @@ def test_parquet_with_a_further_suffix_in_partitions_and_with_string_views():
     codes = pa.array([str(1000 + k % 7) for k in range(120)], pa.string_view())
     parquet.write_table(pa.table(frame).append_column("mcc", codes), "views.parquet")
     assert "mcc" in load("views.parquet")[0].schema.categories
+
+
+def test_a_run_of_format_2_goes_on_without_the_columns_of_its_folders():
+    table().drop(columns=["id", "date"]).to_parquet("parts", partition_cols=["city"])
+    earlier = upgraded({"learner": {}, "adversary": {}}, begun_in=2)["preprocessing"]
+    data = read(DataOptions("parts/*/*"), RunLog(), preprocessing=Preprocessing(**earlier))
+    assert data.schema.columns == ["amount", "tries", "abroad"]
 
 
 def test_a_workbooks_escapes_are_undone_and_a_strict_one_is_named():

@@ -35,6 +35,7 @@ def parquet_table(file: IO[bytes], path: Path, portion: Portion) -> TableFile:
     is_dealt = reader.num_row_groups >= MIN_GROUPS_PER_RANK * portion.step
     rows = _rows(reader, portion if is_dealt else WHOLE_FILE)
     partitions = {k: v for k, v in _partitions(path).items() if k not in schema.names}
+    declared |= dict.fromkeys(partitions, Declared.PARTITION)
     rows = (FileRow(row.number, [*row.cells, *partitions.values()]) for row in rows)
     return TableFile(rows, names=[*schema.names, *partitions], declared=declared, is_dealt=is_dealt)
 
