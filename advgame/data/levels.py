@@ -29,11 +29,10 @@ class Levels:
                 self._places = dict.fromkeys(spellings, self._places[known[0]]) | self._places
         # pandas reads the code 01234 as 1234, and one of 18 digits as a float.
         self._by_number: dict[float, list[int]] = {}
+        self._by_rounding: dict[str, list[int]] = {}
         for place, level in enumerate(levels):
             if _NUMBER.fullmatch(level):
                 self._by_number.setdefault(float(level), []).append(place)
-        self._by_rounding: dict[str, list[int]] = {}
-        for place, level in enumerate(levels):
             for spelling in _roundings(level):
                 self._by_rounding.setdefault(spelling, []).append(place)
         self._has_long_codes = any(abs(n) >= 10 ** (MIN_LONG_CODE - 1) for n in self._by_number)

@@ -189,8 +189,9 @@ class FilterClassifier(BinaryClassifier):
         encoder, text = self.filter_.encoder, self.filter_.schema.text
         if column in text:
             return totals[encoder.is_word].sum() / len(text)
-        own = [name for name in encoder.column_features if f"{name}.".startswith(f"{column}.")]
-        return sum(totals[encoder.column_features[name]].sum() for name in own)
+        fields = [name for name in encoder.column_features if name.startswith(f"{column}.")]
+        inputs = [name for name in (column, *fields) if name in encoder.column_features]
+        return sum(totals[encoder.column_features[name]].sum() for name in inputs)
 
 
 def _taken(rows: Any, index: np.ndarray) -> Any:

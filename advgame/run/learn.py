@@ -169,7 +169,8 @@ class _CorrectedGame:
     def fit(self, method: GameMethod, start: Filter) -> GameFit:
         training = self.training
         costs = training.costs.learner_factors(training.data)
-        costs[-len(self.corrections) :] *= self.has_known_words  # others would move only the bias
+        correction_costs = costs[-len(self.corrections) :]
+        correction_costs[~self.has_known_words] = 0  # they would move only the bias
         problem = replace(training.problem, learner_costs=costs)
         fit = method.fit(problem, _carried_over(start, training.encoder))
         plain = PlainMethod().fit(problem).members if self.shares.plain_share else []

@@ -72,7 +72,7 @@ def test_the_attackers_profiles_are_the_forests_scores_up_to_a_constant(column):
     sample = sample_of(0)
     forest = grown(sample)
     profiles = np.zeros((300, 6), np.float32)
-    kernels.add_profiles(kernels.Trees.of(forest), column, sample.cells, profiles)
+    kernels.add_profiles(kernels.arrays_of(forest), column, sample.cells, profiles)
     expected = ColumnProfile.of(forest, column, 6).at(sample.cells)
     np.testing.assert_allclose(np.diff(profiles), np.diff(expected), atol=1e-5)
 

@@ -26,7 +26,7 @@ class Misspelling:
         """Bound Σ w × factor(n) for each of some passages of one length."""
         length = passages.shape[1]
         is_first = _first_places(passages)
-        weights = self.weights[passages] * is_first
+        weights = np.where(is_first, self.weights[passages], 0)
         gains = weights.clip(min=0)
         most_lost = self._most_places_lost(passages)
         cut_by_misspelt = self._most_cut(length, most_lost)
@@ -36,7 +36,8 @@ class Misspelling:
         may_be_cut = np.arange(length) >= (length - most_cut - lost_near_end)[:, None]
 
         # Each table is passages × the number of words that are misspelt × a way to be cut.
-        misspelt = _largest_sums(gains * self.editable[passages], self.count)[:, :, None]
+        removable = np.where(self.editable[passages], gains, 0)
+        misspelt = _largest_sums(removable, self.count)[:, :, None]
         n_misspelt = np.arange(misspelt.shape[1])[:, None]
 
         def lowest(sums: np.ndarray, n_words: np.ndarray, is_possible: np.ndarray) -> np.ndarray:
@@ -48,7 +49,7 @@ class Misspelling:
         sums, n_words = weights.cumsum(axis=1), is_first.cumsum(axis=1)
         may_be_last = np.pad(may_be_cut[:, 1:], ((0, 0), (0, 1)), constant_values=True)
         as_prefix = lowest(sums, n_words, may_be_last[:, None])
-        cut = _largest_sums(gains * may_be_cut, most_cut.max(initial=0))
+        cut = _largest_sums(np.where(may_be_cut, gains, 0), most_cut.max(initial=0))
         n_cut = np.arange(cut.shape[1])
         is_possible = n_cut <= cut_by_misspelt[:, :, None]
         by_count = lowest(sums[:, -1:] - cut, n_words[:, -1:] - n_cut, is_possible)
@@ -67,7 +68,7 @@ class Misspelling:
         is_first = np.diff(words, axis=1, prepend=NO_WORD - 1) != 0
         repeats = np.zeros(words.shape, int)
         repeats[is_first] = np.diff(np.flatnonzero(is_first), append=words.size)
-        repeats *= self.editable[words] & (words != NO_WORD)
+        repeats[~self.editable[words] | (words == NO_WORD)] = 0
         return np.sort(repeats, axis=1)[:, -self.count :].sum(axis=1)
 
 

@@ -58,7 +58,7 @@ class Attacker:
             if profile is None:
                 n_rows = 1 if self.game.constraints.stands_alone(column) else len(self.rows)
                 profile = np.zeros((n_rows, self.game.grid.n_cells[column]), np.float32)
-            kernels.add_profiles(kernels.Trees.of(trees), column, self.cells, profile)
+            kernels.add_profiles(kernels.arrays_of(trees), column, self.cells, profile)
             self.choose_cells(place, profile, rng)
 
     def choose_cells(self, place: int, profile: np.ndarray, rng: np.random.Generator) -> None:
@@ -69,8 +69,8 @@ class Attacker:
         noise = self.noise * rng.random((n_draws, profile.shape[1]), np.float32)
         best = kernels.best_cells(profile, self.signs, reach.allowed, reach.kinds, noise)
         self.best_cells[:, place] = best
-        own = value_at(profile, self.cells[:, reach.column])
-        self.gains[:, place] = self.signs * (own - value_at(profile, best))
+        unchanged_scores = value_at(profile, self.cells[:, reach.column])
+        self.gains[:, place] = self.signs * (unchanged_scores - value_at(profile, best))
 
     def respond(self, rng: np.random.Generator) -> Changes:
         """Return the best changes at each budget."""

@@ -55,7 +55,7 @@ class Booster(Stages):
             self._add(Forest(**arrays))
 
     def _add(self, trees: Forest) -> None:
-        kernels.add_scores(kernels.Trees.of(trees), self.game.cells, self.scores)
+        kernels.add_scores(kernels.arrays_of(trees), self.game.cells, self.scores)
         self.attacker.observe(trees, self.rng("see"))
         self.stages.append(trees)
         self.count += 1

@@ -1,27 +1,18 @@
 """The loops over rows in a stage of boosting, compiled by Numba. Scoring does without them."""
 
-from typing import NamedTuple
+from dataclasses import fields
 
 import numpy as np
 
 from advgame.filter.trees.forest import Forest
 from advgame.system.compiled import compiled
 
+Trees = tuple[np.ndarray, ...]
 
-class Trees(NamedTuple):
-    """A `Forest` as Numba takes it. Each node comes before its children."""
 
-    roots: np.ndarray
-    column: np.ndarray
-    table: np.ndarray
-    threshold: np.ndarray
-    children: np.ndarray
-    value: np.ndarray
-    ranks: np.ndarray
-
-    @classmethod
-    def of(cls, forest: Forest) -> "Trees":
-        return cls(*(getattr(forest, name) for name in cls._fields))
+def arrays_of(forest: Forest) -> Trees:
+    """Return a forest's fields in order, as Numba takes them. A node comes before its children."""
+    return tuple(getattr(forest, field.name) for field in fields(forest))
 
 
 @compiled
@@ -50,8 +41,8 @@ def add_profiles(trees: Trees, column: int, cells: np.ndarray, profiles: np.ndar
         is_below_column[left] = is_below_column[right] = is_below_column[node] or tests_column
         for cell in range(n_cells):
             goes_right = tests_column and ranks[table[node] + cell] > threshold[node]
-            admits[left, cell] = admits[node, cell] * (not goes_right)
-            admits[right, cell] = admits[node, cell] * (goes_right or not tests_column)
+            admits[left, cell] = 0 if goes_right else admits[node, cell]
+            admits[right, cell] = admits[node, cell] if goes_right or not tests_column else 0
 
     pending = np.empty(n_nodes, np.int32)  # a row goes both ways where the column is tested
     for row in range(len(profiles)):
@@ -141,7 +132,8 @@ def chosen_changes(
         for k, place in enumerate(places):
             if needed[row, k] <= largest_budget:
                 for size, budget in enumerate(budgets):
-                    bought[size, row] += gains[row, place] * (needed[row, k] <= budget)
+                    if needed[row, k] <= budget:
+                        bought[size, row] += gains[row, place]
     return needed, bought
 
 
