@@ -10,6 +10,7 @@ from .filter.stream import score_files as score_files
 from .filter.stream import score_rows as score_rows
 from .game.certificate import Certificate as Certificate
 from .game.game import Game as Game
+from .game.minibatch.evaluation import EvaluationAttack as EvaluationAttack
 from .game.players.adversary import Adversary as Adversary
 from .game.players.ball import BallAdversary as BallAdversary
 from .game.players.box import BoxAdversary as BoxAdversary
@@ -24,6 +25,7 @@ from .game.players.rules import EditAdversary as EditAdversary
 from .game.players.rules import InsertAdversary as InsertAdversary
 from .game.players.rules import RuleAdversary as RuleAdversary
 from .game.players.scale import ScaleAdversary as ScaleAdversary
+from .game.players.text_encoder import TextEncoder as TextEncoder
 from .game.solvers.result import Result as Result
 from .game.solvers.run import solve as solve
 from .game.strategy import Strategy as Strategy
@@ -32,6 +34,7 @@ from .run.evaluate import evaluate as evaluate
 from .run.filter_classifier import FilterClassifier as FilterClassifier
 from .run.fit import fit as fit
 from .run.learn import learn as learn
+from .run.texts import TextDataModule as TextDataModule
 from .run.train import train as train
 from .study.invar_svm import InvarSVM as InvarSVM
 from .study.reproduce import reproduce as reproduce

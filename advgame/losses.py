@@ -9,6 +9,7 @@ from advgame.game.losses import (
     SmoothHinge,
     SquaredHinge,
     Targeted,
+    Trades,
 )
 
 __all__ = [
@@ -20,4 +21,5 @@ __all__ = [
     "SmoothHinge",
     "SquaredHinge",
     "Targeted",
+    "Trades",
 ]

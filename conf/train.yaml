@@ -2,7 +2,7 @@
 defaults:
   - learner: auto
   - adversary: auto
-  - loss@learner.loss: logistic
+  - loss@learner.loss: null  # logistic, unless a class of yours has its own
   - loss@adversary.loss: null  # the game's own: logistic in Nash, antagonistic in minimax
   - costs: uniform
   - optimizer: adam
@@ -21,6 +21,10 @@ handover: true
 batch_size: auto
 num_workers: 0
 attack_steps: 7
+evaluation:
+  steps: 10
+  restarts: 1
+  targets: 5
 
 tune: auto
 tuning:

@@ -29,6 +29,7 @@ SECTIONS = (
     "trees",
     "tree_speed",
     "networks",
+    "encoder",
     "zero_sum",
 )
 

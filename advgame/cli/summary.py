@@ -16,7 +16,7 @@ CONTEST_WIDTH = 42
 MARKS = {EXACT: " ", BOUND: "≥", HEURISTIC: "~"}
 
 
-def summarise(record: dict[str, Any], folder: Path) -> str:
+def summarise(record: dict[str, Any], folder: Path, sweep_table: Path | None = None) -> str:
     """Return the gist of a run's `result.json`."""
     settings = [f"{key} {value}" for key, value in record["settings"].items() if value is not None]
     steps = [f"{count} of {solver}" for solver, count in record["steps"].items()]
@@ -41,6 +41,8 @@ def summarise(record: dict[str, Any], folder: Path) -> str:
     elif "Model" in facts:
         facts["Report"] = "none without tuning. advgame evaluate attacks the model"
     facts["Files"] = str(folder)
+    if sweep_table is not None:
+        facts["Sweep"] = str(sweep_table)
 
     paragraphs = []
     if record.get("alarm"):
@@ -99,8 +101,9 @@ def _table_line(title: str, figures: Any) -> str:
 def _accuracy_facts(record: dict[str, Any], folder: Path) -> dict[str, str]:
     """Describe a run on a datamodule."""
     facts = {
-        stage.title(): f"accuracy {figures['accuracy']:.1%} clean, and "
-        f"{figures['robust_accuracy']:.1%} under attack ({HEURISTIC})"
+        stage.title(): f"accuracy {figures['accuracy']:.1%} clean, "
+        f"{figures['robust_accuracy']:.1%} under attack ({HEURISTIC}), and "
+        f"{figures['reply_accuracy']:.1%} under the training adversary's reply"
         for stage in ("validation", "test")
         if (figures := record[stage]) is not None
     }

@@ -21,6 +21,7 @@ def read_test_files(
     log: RunLog,
     preprocessing: Preprocessing,
     readers: Readers,
+    keeps_input: bool = False,
 ) -> Dataset:
     """Read the test rows as the `training` rows were read. All of them count."""
     if options.split_date is not None:
@@ -43,7 +44,7 @@ def read_test_files(
         test_options = replace(test_options, label=options.label, id=options.id)
     try:
         test_log = RunLog(left_out=log.left_out, quiet=True)
-        test = read(test_options, test_log, training.schema, preprocessing, readers=readers)
+        test = read(test_options, test_log, training.schema, preprocessing, keeps_input, readers)
     except AmbiguousDataError as ambiguity:  # its answers would apply to the training files too
         raise InputError(f"data.test_path: {ambiguity.questions[0].text}") from ambiguity
     except InputError as error:

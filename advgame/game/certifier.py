@@ -83,13 +83,18 @@ class Certifier:
         game = self.game
         return game.adversary.best_response(game.learner, game.movable, tol_fraction * self.tol)
 
+    def learner_response(
+        self, faced: list[Batch], tol_fraction: float = STEP_TOL_FRACTION
+    ) -> Response:
+        """Return the learner's best response to the rows as the adversary has left them."""
+        return self.game.kind.learner_response(self.game, faced, tol_fraction * self.tol)
+
     def best_responses(
         self, mixture: MixedAction | None = None, tol_fraction: float = STEP_TOL_FRACTION
     ) -> BestResponses:
         """Find both best responses afresh."""
         actual = self._actual_costs(mixture)
-        game = self.game
-        learner_response = game.kind.learner_response(game, actual.faced, tol_fraction * self.tol)
+        learner_response = self.learner_response(actual.faced, tol_fraction)
         adversary_response = self.adversary_response(tol_fraction)
         measurement = Measurement(
             learner_cost=actual.learner_cost,

@@ -1,6 +1,6 @@
 """A prediction game."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -12,13 +12,13 @@ from advgame.errors import InputError
 from advgame.game.certificate import Certificate
 from advgame.game.certifier import Certifier
 from advgame.game.cuda import in_a_fixed_order
-from advgame.game.linalg.convert import as_matrix
 from advgame.game.linalg.operator import Reduce
 from advgame.game.players.adversary import Adversary
 from advgame.game.players.batch import Batch
+from advgame.game.players.checks import check_can_search
 from advgame.game.players.learner import Learner
-from advgame.game.players.margins import check_gradients_reach
 from advgame.game.players.player import Response
+from advgame.game.precision import Precision
 from advgame.game.rows import check_classes, divide, make_batch, movable_rows
 from advgame.game.setup import check_players, choose_kind, evaluation_mode
 from advgame.game.strategy import MixedAction, Strategy
@@ -37,6 +37,8 @@ class _HeldMixture:
 
 class Game(nn.Module):
     """A learner, an adversary, and the rows that they play on. Solving changes both players.
+
+    It computes in float64, and the players keep their own number types between its steps.
 
     An adversary with a perturbation for each row plays in one game. If it is given to another,
     that game's `adversary` is a copy.
@@ -70,23 +72,33 @@ class Game(nn.Module):
         super().__init__()
         self.kind = choose_kind(kind, adversary)
         check_players(learner, adversary, self.kind)
+        if adversary.layer is not None or isinstance(x, Mapping):
+            raise InputError(
+                "a Game takes rows of numbers, and an adversary who perturbs those: for a layer or "
+                "a dictionary of inputs, train on minibatches"
+            )
         rows = make_batch(x, y, learner_costs, adversary_costs, learner, self.kind, shard=shard)
         check_classes(rows, shard.ranks)
         self.learner = learner
-        self.learner.prepare_(rows)
-
-        self._share = adversary.share
-        self.fixed, moving = divide(rows, movable_rows(rows, movable, learner), self._share)
-        moving = replace(moving, cost_scales=self.kind.cost_scales(moving))
-        self.adversary = adversary.specialised_for(learner)
-        self.movable = self.adversary.bind_(moving, learner)
+        self.adversary = adversary
+        self.precision = Precision(self)
+        with self.precision.widened():
+            self._bind(rows, movable)
         self._held: _HeldMixture | None = None
         self.is_shared = shard.ranks.size > 1
         if self.is_shared:
             self._check_can_shard()
-        if len(moving) and learner.oracle() is None and self.adversary.needs_gradients:
+        if len(self.movable) and not self.is_exact:
             with self.evaluating():
-                check_gradients_reach(learner, as_matrix(moving.x))
+                check_can_search(learner, self.adversary, self.movable)
+
+    def _bind(self, rows: Batch, movable: Any) -> None:
+        self.learner.prepare_(rows)
+        self._share = self.adversary.share
+        self.fixed, moving = divide(rows, movable_rows(rows, movable, self.learner), self._share)
+        moving = replace(moving, cost_scales=self.kind.cost_scales(moving))
+        self.adversary = self.adversary.specialised_for(self.learner)
+        self.movable = self.adversary.bind_(moving, self.learner)
 
     @property
     def is_exact(self) -> bool:
@@ -116,14 +128,16 @@ class Game(nn.Module):
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
-        """Turn off gradients, and dropout and the like, for the length of a `with` block."""
-        with evaluation_mode(self), in_a_fixed_order() if self.movable.y.is_cuda else nullcontext():
+        """Work in float64, without gradients, dropout and the like, within a `with` block."""
+        ordered = in_a_fixed_order() if self.movable.y.is_cuda else nullcontext()
+        with evaluation_mode(self), self.precision.widened(), ordered:
             yield
 
     @torch.no_grad()
     def faced(self) -> list[Batch]:
         """Return the fixed rows, and the movable ones after the adversary's present action."""
-        return [self.fixed, self.adversary.perturb(self.movable)]
+        with self.precision.widened():
+            return [self.fixed, self.adversary.perturb(self.movable)]
 
     def strategy(self) -> Strategy:
         """Return the adversary's present action as a strategy."""
@@ -134,8 +148,9 @@ class Game(nn.Module):
     @torch.no_grad()
     def costs(self) -> tuple[float, float]:
         """Return θ+ and θ− at the players' present actions."""
-        learner_cost = self.learner.cost(self.faced())
-        adversary_cost = self.adversary.cost(self.learner, self.movable)
+        with self.precision.widened():
+            learner_cost = self.learner.cost(self.faced())
+            adversary_cost = self.adversary.cost(self.learner, self.movable)
         return learner_cost.item(), adversary_cost.item()
 
     @torch.no_grad()
@@ -145,7 +160,8 @@ class Game(nn.Module):
 
     def adversary_response(self, tol: float) -> Response:
         """Return the adversary's best response to the learner's present action."""
-        return Certifier(self, tol).adversary_response()
+        with self.evaluating():
+            return Certifier(self, tol).adversary_response()
 
     def set_mixture_(self, mixture: MixedAction | None) -> None:
         """Let `mixture` be the adversary's strategy, for as long as it keeps its present action."""

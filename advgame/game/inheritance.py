@@ -23,6 +23,12 @@ def is_unmodified(module: nn.Module, base: type, except_for: Collection[str] = (
     return defined.isdisjoint(_methods(base).difference(except_for))
 
 
+def is_users(module: nn.Module, method: str) -> bool:
+    """Whether a method comes from a class of the user's, or from a patch on the instance."""
+    owner = next(each for each in (module, *type(module).__mro__) if method in vars(each))
+    return owner is module or not owner.__module__.startswith("advgame.")
+
+
 @cache
 def _methods(base: type) -> frozenset[str]:
     names = {

@@ -1,7 +1,9 @@
 """What a score costs a player, row by row."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import torch
@@ -17,26 +19,28 @@ class Loss(nn.Module):
     """Maps scores and labels y = ±1 to one loss a row.
 
     An adversary pays `opposed`, the loss at −y, so the same class serves both players. A
-    `multiclass` loss takes logits of shape (n, k), and labels from 0 to k − 1.
+    `multiclass` loss takes logits of shape (n, k), and labels from 0 to k − 1. One that
+    `uses_clean_scores` takes a third argument: the scores of the rows before they were perturbed.
     """
 
     multiclass = False
+    uses_clean_scores = False
 
     def forward(self, scores: Tensor, y: Tensor) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} must define forward(scores, y)")
 
-    def opposed(self, scores: Tensor, y: Tensor) -> Tensor:
+    def opposed(self, scores: Tensor, y: Tensor, *clean_scores: Tensor) -> Tensor:
         """Return the loss of a player who wants the learner to be wrong."""
-        return self(scores, -y)
+        return self(scores, -y, *clean_scores)
 
     def oracle(self) -> MarginLoss | None:
         """Return the loss as a convex function of the margin, or None if it is not known as one."""
         return None
 
 
-def by_row(loss: Callable[[Tensor, Tensor], Tensor], scores: Tensor, y: Tensor) -> Tensor:
+def by_row(loss: Callable[..., Tensor], scores: Tensor, y: Tensor, *clean_scores: Tensor) -> Tensor:
     """Return a loss for each row. A sum or a mean would be counted once for each of them."""
-    losses = loss(scores, y)
+    losses = loss(scores, y, *clean_scores)
     if losses.numel() != len(y):
         raise InputError(
             f"a loss must return one loss for each of {len(y)} rows, not {tuple(losses.shape)}"
@@ -119,7 +123,7 @@ class CrossEntropy(Loss):
     def forward(self, scores: Tensor, y: Tensor) -> Tensor:
         return functional.cross_entropy(scores, _classes(y, scores), reduction="none")
 
-    def opposed(self, scores: Tensor, y: Tensor) -> Tensor:
+    def opposed(self, scores: Tensor, y: Tensor, *_: Tensor) -> Tensor:
         others = scores.scatter(1, _classes(y, scores)[:, None], -torch.inf)
         return scores.logsumexp(1) - others.logsumexp(1)
 
@@ -140,8 +144,48 @@ class Targeted(CrossEntropy):
         super().__init__()
         self.target = target
 
-    def opposed(self, scores: Tensor, y: Tensor) -> Tensor:
+    def opposed(self, scores: Tensor, y: Tensor, *_: Tensor) -> Tensor:
         return self(scores, torch.full_like(y, self.target))
+
+
+class Trades(Loss):
+    """TRADES: the loss on the clean row, plus `beta` × KL(clean prediction ‖ attacked prediction).
+
+    In the minimax game the adversary then maximises that divergence (Zhang et al., 2019).
+
+    Args:
+        beta: The weight of robustness against accuracy.
+        clean_loss: By default `CrossEntropy`. Give `Logistic` for a learner with one score a row.
+    """
+
+    uses_clean_scores = True
+
+    def __init__(self, beta: float = 6.0, clean_loss: Loss | None = None) -> None:
+        super().__init__()
+        if not (isinstance(beta, Real) and 0 < beta < math.inf):
+            raise InputError(f"beta must be a number above 0, not {beta!r}")
+        self.beta: float = beta
+        self.clean_loss: Loss = CrossEntropy() if clean_loss is None else checked(clean_loss)
+        self.multiclass = self.clean_loss.multiclass
+
+    def forward(self, scores: Tensor, y: Tensor, *clean_scores: Tensor) -> Tensor:
+        [clean] = clean_scores
+        return self.clean_loss(clean, y) + self.beta * _divergence(clean, scores)
+
+    def opposed(self, scores: Tensor, y: Tensor, *clean_scores: Tensor) -> Tensor:
+        return -self(scores, y, *clean_scores)
+
+
+def _divergence(scores: Tensor, other_scores: Tensor) -> Tensor:
+    """Return each row's Kullback–Leibler divergence between two predictions."""
+    log_p = as_logits(scores).log_softmax(1)
+    log_q = as_logits(other_scores).log_softmax(1)
+    return (log_p.exp() * (log_p - log_q)).sum(1)
+
+
+def as_logits(scores: Tensor) -> Tensor:
+    """Return a logit for each class. One score a row is that of class 1, beside 0 for class 0."""
+    return scores if scores.ndim == 2 else torch.stack([torch.zeros_like(scores), scores], 1)
 
 
 class Antagonistic(Loss):
@@ -155,10 +199,10 @@ class AdversaryLoss:
     loss: Loss
     antagonistic: bool
 
-    def __call__(self, scores: Tensor, y: Tensor) -> Tensor:
+    def __call__(self, scores: Tensor, y: Tensor, *clean_scores: Tensor) -> Tensor:
         if self.antagonistic:
-            return -by_row(self.loss, scores, y)
-        return by_row(self.loss.opposed, scores, y)
+            return -by_row(self.loss, scores, y, *clean_scores)
+        return by_row(self.loss.opposed, scores, y, *clean_scores)
 
 
 NAMED_LOSSES: dict[str, type[Loss]] = {

@@ -44,8 +44,8 @@ class EquilibriumMethod(FullBatchMethod[Solving]):
     def begin(self, problem: Problem, start: Scorer | None = None) -> Solving:
         players = Players.of(self.learner, self.threat, problem, self.seed, start)
         game = Game(
-            players.learner,
-            players.adversary,
+            players.learner.double(),  # as filters score
+            players.adversary.double(),
             players.inputs(problem.x),
             problem.y,
             kind=self.game,

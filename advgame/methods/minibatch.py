@@ -10,7 +10,6 @@ from scipy import sparse
 from torch.utils.data import DataLoader
 
 from advgame.filter.members.scorer import Scorer
-from advgame.game.linalg.convert import as_matrix
 from advgame.methods.game import GameFit, GameMethod, LightningFit
 from advgame.methods.learners.spec import LearnerSpec
 from advgame.methods.players import Players, members_of
@@ -78,9 +77,7 @@ class MinibatchMethod(GameMethod):
         return partial(self.learner.build, problem.encoder)
 
     def checked(self, problem: Problem) -> Self:
-        module, data = self.build(problem)
-        x, y, *_ = data.training.__getitems__(np.flatnonzero(problem.y)[:CHECKED_ROWS].tolist())
-        module.attack(x, y)
+        self.build(problem)
         return self
 
     def build(
@@ -93,7 +90,7 @@ class MinibatchMethod(GameMethod):
         validation = training if fold is None else _validation_rows(fold, players)
         module = self.batching.module(players.learner.float(), players.adversary, self.game)
         module.game.movable = "positive"  # also under a loss for several classes
-        module.game.prepare_(as_matrix(x[:CHECKED_ROWS]))
+        module.check(training.__getitems__(np.flatnonzero(problem.y)[:CHECKED_ROWS].tolist()))
         return module, ProblemData(training, validation, self.batching, self.seed)
 
     def fit(self, problem: Problem, start: Scorer | None = None) -> GameFit:

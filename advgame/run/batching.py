@@ -32,6 +32,7 @@ def choose_batching(config: Config, n_rows: int | None = None) -> Batching:
         batch_size=batch_size,
         num_workers=config.num_workers,
         attack_steps=config.attack_steps,
+        evaluation=config.evaluation,
         optimizer=config.optimizer,
         scheduler=config.scheduler,
         limits={"max_epochs": -1 if limits else epochs} | limits,

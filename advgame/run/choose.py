@@ -121,7 +121,7 @@ def _wants_trees(config: Config, encoder: Encoder) -> bool:
         return True
     settings = {key: value for key, value in learner.items() if key != "loss"}
     is_untouched = settings == {"reg": AUTO, "lower": None}
-    is_logistic = type(instantiated(learner.get("loss"))) is Logistic
+    is_logistic = type(instantiated(learner.get("loss")) or Logistic()) is Logistic
     is_table = bool(encoder.column_features)
     return is_table and is_untouched and is_logistic and _what_rules_out_trees(config) is None
 

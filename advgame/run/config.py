@@ -11,6 +11,7 @@ from advgame.data.costs import Costs
 from advgame.data.options import DataOptions
 from advgame.data.preprocessing import Preprocessing
 from advgame.errors import InputError
+from advgame.game.minibatch.evaluation import EvaluationAttack
 from advgame.system.workers import check_jobs
 
 T = TypeVar("T")
@@ -65,6 +66,7 @@ class Config:
     num_workers: int = 0
     jobs: int = -1
     attack_steps: int = 7
+    evaluation: EvaluationAttack = field(default_factory=EvaluationAttack)
     optimizer: dict[str, Any] = field(default_factory=DEFAULT_OPTIMIZER.copy)
     scheduler: dict[str, Any] | None = None
     datamodule: dict[str, Any] | None = None

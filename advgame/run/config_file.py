@@ -13,6 +13,7 @@ from advgame.run.config_migration import TEXT_FILTER, upgraded
 from advgame.system.files import checksum, write_bytes
 
 FORMAT = 3
+LOGISTIC = {"_target_": "advgame.losses.Logistic"}
 END_MARKER = b"..."  # YAML's own. Without it, a file that was cut short could still be read
 
 
@@ -37,6 +38,8 @@ class StoredConfig:
             lower = "auto" if "floor" in stored["learner"] else None
             learner["lower"] = lower if learner.get("lower") is None else learner["lower"]
             settings = upgraded(settings, begun_in=1)
+        if stored["learner"].get("loss") == LOGISTIC:  # which up to format 2 was spelt out
+            settings["learner"].setdefault("loss", LOGISTIC)
         left_open = [key for key in TEXT_FILTER if settings[key] in (None, "auto")]
         free_keys = (*RESUME_KEYS, "preprocessing", *left_open)
         return [key for key in settings if key not in free_keys and stored[key] != settings[key]]

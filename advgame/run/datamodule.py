@@ -1,6 +1,7 @@
 """A run on a `LightningDataModule`: any inputs and any number of classes, and no filter."""
 
 import inspect
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from advgame.attacks.bound_kind import HEURISTIC
 from advgame.data.options import DataOptions
 from advgame.errors import InputError
 from advgame.game.linalg.convert import as_matrix
+from advgame.game.minibatch.inputs import unpacked
 from advgame.game.players.adversary import Adversary
 from advgame.game.players.learner import Learner
 from advgame.game.solvers.result import Result
@@ -19,7 +21,8 @@ from advgame.methods.player_spec import AUTO, DEFAULT_REG
 from advgame.run.batching import choose_batching
 from advgame.run.config import DEFAULT_TARGET_FPR, Config
 from advgame.run.folder import Folder
-from advgame.system.constructor import Constructor, import_target, instantiated
+from advgame.run.texts import TextDataModule
+from advgame.system.constructor import Constructor, check_keys, import_target, instantiated
 from advgame.system.files import checksum, write_bytes
 from advgame.training.batching import Batching
 from advgame.training.minibatch import MinibatchModule
@@ -49,17 +52,14 @@ class NetworkRun:
         data.prepare_data()
         data.setup("fit")
         batch = next(iter(data.train_dataloader()), None)
-        if not (isinstance(batch, list | tuple) and len(batch) >= 2):
-            raise InputError(
-                "the datamodule's batches must be (x, y), (x, y, c+) or (x, y, c+, c−)"
-            )
-        x = as_matrix(batch[0])
-        learner = _player(config.learner, Learner, x.shape[1], default_reg=0.0)
-        adversary = _player(config.adversary, Adversary, x.shape[1], default_reg=DEFAULT_REG)
+        x = unpacked(batch).x
+        n_features = None if isinstance(x, Mapping) else as_matrix(x).shape[1]
+        learner = _player(config.learner, Learner, n_features, default_reg=0.0)
+        if config.adversary.get("layer") is not None:
+            n_features = None
+        adversary = _player(config.adversary, Adversary, n_features, default_reg=DEFAULT_REG)
         module = batching.module(learner.float(), adversary, config.game)
-        module.game.prepare_(x)
-        with adversary.restoring_parameters():
-            module.attack(batch[0], batch[1])
+        module.check(batch)
         return cls(module, data, batching)
 
     def train(self, trainer: RunTrainer, folder: Folder) -> tuple[Result, dict[str, Any]]:
@@ -67,15 +67,14 @@ class NetworkRun:
         limits = self.batching.limits
         if not self._has("val_dataloader"):
             limits = limits | {"limit_val_batches": 0}
-        state = self.module.learner.state_dict()
-        trainer.checkpoints.expect(checksum({name: list(t.shape) for name, t in state.items()}))
+        trainer.checkpoints.expect(self._digest())
         trainer.fit(self.module, limits=limits, datamodule=self.data)
         result = self.module.result(trainer.checkpoints.interrupted)
         settings = {
             "game": str(self.module.game.kind),
             "learner_reg": self.module.learner.reg,
             "adversary_reg": self.module.game.adversary.reg,
-        }
+        } | trainer.swept
         record: dict[str, Any] = {
             "status": result.status,
             "reason": result.reason,
@@ -90,8 +89,16 @@ class NetworkRun:
             if result.succeeded:
                 self._save_weights(folder)
             folder.write_result(record)
-            trainer.close_log(settings, {}, result.status)
+            trainer.close_log(settings, scalars_of(record), result.status)
         return result, record
+
+    def _digest(self) -> str:
+        """Tell this run from one with another network, or other rows if those have a digest."""
+        state = self.module.learner.state_dict()
+        shapes = {name: list(tensor.shape) for name, tensor in state.items()}
+        return checksum(
+            [shapes, self.data.digest] if isinstance(self.data, TextDataModule) else shapes
+        )
 
     def _has(self, loader: str) -> bool:
         return getattr(type(self.data), loader) is not getattr(LightningDataModule, loader) or (
@@ -105,9 +112,17 @@ class NetworkRun:
         write_bytes(folder.weights, content)
 
 
+def scalars_of(record: dict[str, Any]) -> dict[str, float]:
+    """Return the figures of a run's `result.json`, by their tags in TensorBoard."""
+    return {
+        f"{stage}/{name}": value
+        for stage in ("validation", "test")
+        for name, value in (record[stage] or {}).items()
+    }
+
+
 def _refuse_settings_of_filters(config: Config) -> None:
     is_set = {
-        "data.*": config.data != DataOptions(),
         "tune": config.tune is True,
         "target_fpr": config.target_fpr != DEFAULT_TARGET_FPR,
         "tuning.budgets": config.tuning.budgets is not None,
@@ -116,28 +131,36 @@ def _refuse_settings_of_filters(config: Config) -> None:
     }
     key = next((key for key, holds in is_set.items() if holds), None)
     if key is not None:
-        raise InputError(f"{key} is for data that advgame reads itself, and a datamodule is given")
+        raise InputError(f"{key} is for a filter, and a run on a datamodule makes none")
 
 
 def _datamodule(config: Config) -> LightningDataModule:
-    """The run's `batch_size` and `num_workers` go to the constructor, if they have been given."""
+    """The constructor gets the run's `batch_size` and `num_workers`, if they have been given."""
     settings = dict(config.datamodule or {})
     if "_target_" not in settings:
         raise InputError("datamodule needs a _target_, which names its class")
-    parameters = inspect.signature(import_target(settings["_target_"], "datamodule")).parameters
+    target = import_target(settings["_target_"], "datamodule")
+    parameters = inspect.signature(target).parameters
     for key, unset in (("batch_size", AUTO), ("num_workers", 0)):
         if getattr(config, key) != unset:
             if key not in parameters:
                 raise InputError(f"{settings['_target_']} has no argument {key}: leave it out")
             if settings.setdefault(key, getattr(config, key)) != getattr(config, key):
                 raise InputError(f"{key} and datamodule.{key} differ: give one of them")
+    if target is TextDataModule:
+        del settings["_target_"]
+        check_keys(settings, target, "datamodule")
+        settings = {"data": config.data, "seed": config.seed} | settings
+        return TextDataModule(**settings)
+    if config.data != DataOptions():
+        raise InputError("data.* is for data that advgame reads itself, and a datamodule is given")
     data = instantiated(settings, "datamodule")
     if not isinstance(data, LightningDataModule):
         raise InputError(f"{settings['_target_']} is no lightning.LightningDataModule")
     return data
 
 
-def _player(config: dict[str, Any], base: Any, n_features: int, default_reg: float) -> Any:
+def _player(config: dict[str, Any], base: Any, n_features: int | None, default_reg: float) -> Any:
     """Build a player in the inputs' own units, without the keys that it has only inherited."""
     arguments = {key: value for key, value in config.items() if value not in UNSET}
     if not arguments.get("both_classes"):

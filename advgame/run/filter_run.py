@@ -71,7 +71,7 @@ class FilterRun:
             store = replace(store, workers=Workers())
 
         fit = fit_with_trainer(method, prepared, self.trainer, store)
-        settings = method.settings() | shares.settings()
+        settings = method.settings() | shares.settings() | self.trainer.swept
         record = RunRecord(result=fit.result, settings=settings, log=self.log.lines)
         if fit.result.succeeded:
             method = method.limited_like(fit.result)

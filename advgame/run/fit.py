@@ -37,10 +37,9 @@ def fit(
     for override in overrides:
         if not isinstance(override, str):
             raise TypeError("settings are strings: pass players as learner= and adversary=")
-    is_loss_typed = any("learner.loss" in override for override in overrides)
     keys = adversary if isinstance(adversary, Mapping) else {}
     player = None if isinstance(adversary, Mapping) else adversary
-    given = InMemoryInputs(GivenRows(rows, labels), learner, player, is_loss_typed)
+    given = InMemoryInputs(GivenRows(rows, labels), learner, player)
     with TemporaryDirectory() as folder:
         if not any(override.lstrip("+").startswith("output_dir=") for override in overrides):
             overrides = ("baselines=false", f"output_dir={folder}", *overrides)

@@ -32,7 +32,6 @@ class InMemoryInputs:
     rows: GivenRows | None = None
     learner: Any = None
     adversary: Any = None
-    is_loss_typed: bool = False  # the learner's, which otherwise has a default in the config
 
     def marked_in(self, config: Config) -> Config:
         """Return the config to store, which no command can take for a whole description."""
@@ -51,11 +50,8 @@ class InMemoryInputs:
     def with_players(self, config: Config, n_features: int) -> Config:
         """Return the config that names the players. A setting that the user has typed wins."""
         if self.learner is not None:
-            typed = _typed(config.learner)
-            if not self.is_loss_typed:
-                del typed["loss"]
             described = _described(_factory(self.learner, as_learner), n_features)
-            config = replace(config, learner=described | typed)
+            config = replace(config, learner=described | _typed(config.learner))
         if self.adversary is not None:
             described = _described(_factory(self.adversary, _as_adversary), n_features)
             config = replace(config, adversary=described | _typed(config.adversary))
@@ -112,6 +108,8 @@ def _described(make: Callable[[int], Player], n_features: int) -> dict[str, Any]
 
 
 def _shipped(player: Any) -> dict[str, Any] | None:
+    if getattr(player, "layer", None) is not None:
+        return None
     target = {"_target_": f"advgame.{type(player).__name__}"}
     bounds = {"lower": player.lower, "upper": player.upper}
     if type(player) is LinearLearner:

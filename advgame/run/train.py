@@ -20,7 +20,7 @@ from advgame.run import folder as folders
 from advgame.run.choose import LINEAR_TARGET
 from advgame.run.config import RESUME_KEYS, Config, fixed_settings, validate
 from advgame.run.config_file import StoredConfig
-from advgame.run.datamodule import NetworkRun
+from advgame.run.datamodule import NetworkRun, scalars_of
 from advgame.run.filter_run import FilterRun
 from advgame.run.folder import Folder
 from advgame.run.in_memory import InMemoryInputs
@@ -46,6 +46,7 @@ class Outcome:
         record: The content of `result.json`.
         model: The filter. A run on a datamodule has none, nor has one that fell short. Of several
             processes, only the first has one.
+        figures: The final ones, by their tags in TensorBoard.
     """
 
     folder: Path
@@ -53,6 +54,7 @@ class Outcome:
     record: dict[str, Any]
     model: Filter | None
     is_first_process: bool
+    figures: dict[str, float]
 
 
 def train(*overrides: str) -> Outcome:
@@ -64,8 +66,16 @@ def train(*overrides: str) -> Outcome:
     return run_job(configure("train", overrides), overrides, InMemoryInputs())
 
 
-def run_job(composed: DictConfig, overrides: Sequence[str], given: InMemoryInputs) -> Outcome:
-    """Train as `composed` says. `overrides` are the arguments that it was composed from."""
+def run_job(
+    composed: DictConfig,
+    overrides: Sequence[str],
+    given: InMemoryInputs,
+    swept: dict[str, Any] | None = None,
+) -> Outcome:
+    """Train as `composed` says. `overrides` are the arguments that it was composed from.
+
+    In a sweep, `swept` has this run's values of the keys that vary.
+    """
     config = given.marked_in(validate(composed, Config))
     processes = Processes.of(config.trainer)
     if not processes.is_first:
@@ -97,18 +107,29 @@ def run_job(composed: DictConfig, overrides: Sequence[str], given: InMemoryInput
         elif needs_upgrade and processes.is_first:
             assert isinstance(plan, Prepared)
             upgrade_run(folder, stored.config, plan, log)
-        trainer = RunTrainer(processes, folder.checkpoint, folder.tensorboard, config.seed)
+        trainer = RunTrainer(
+            processes, folder.checkpoint, folder.tensorboard, config.seed, swept or {}
+        )
         try:
             if isinstance(plan, NetworkRun):
                 result, content = plan.train(trainer, folder)
-                return Outcome(folder.path, result, content, None, processes.is_first)
+                return Outcome(
+                    folder.path, result, content, None, processes.is_first, scalars_of(content)
+                )
             record = FilterRun(plan, folder, trainer, workers, log).run()
         except KeyboardInterrupt:
             if processes.is_first and not (folder.model.exists() and folder.result.exists()):
                 content = {"status": "interrupted", "reason": "a signal stopped the run"}
                 folder.write_result(content)
             raise
-    return Outcome(folder.path, record.result, record.export(), record.model, processes.is_first)
+    return Outcome(
+        folder.path,
+        record.result,
+        record.export(),
+        record.model,
+        processes.is_first,
+        record.scalars(),
+    )
 
 
 def _shares_rows(config: Config, given: InMemoryInputs) -> bool:

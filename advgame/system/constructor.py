@@ -10,7 +10,7 @@ from hydra.utils import get_object, instantiate
 
 from advgame.errors import InputError
 
-BASE_ATTRIBUTES = ("reg", "loss", "lower", "upper", "share")
+BASE_ATTRIBUTES = ("reg", "loss", "lower", "upper", "share", "layer")
 GIVEN_IN_PYTHON = "(given in Python)"  # what a run's config says of the arguments of `fit`
 
 
@@ -28,7 +28,7 @@ class Constructor:
     def imported(self, group: str) -> Any:
         return import_target(self.target, group)
 
-    def build(self, base: Any, n_features: int, **attributes: Any) -> Any:
+    def build(self, base: Any, n_features: int | None, **attributes: Any) -> Any:
         """Return an instance, which must be a `base`: a `Learner` or an `Adversary`.
 
         The constructor is given `n_features` and the base classes' attributes only if it names
@@ -45,7 +45,7 @@ class Constructor:
             for name in BASE_ATTRIBUTES
             if name in arguments and name not in signature.parameters
         }
-        if "n_features" in signature.parameters:
+        if "n_features" in signature.parameters and n_features is not None:
             arguments.setdefault("n_features", n_features)
         check_keys(arguments, target, base.role)
         try:

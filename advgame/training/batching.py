@@ -11,6 +11,7 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
 from advgame.errors import InputError
+from advgame.game.minibatch.evaluation import EvaluationAttack
 from advgame.game.players.adversary import Adversary
 from advgame.game.players.learner import Learner
 from advgame.system.constructor import import_target, instantiated
@@ -27,6 +28,7 @@ class Batching:
     batch_size: int
     num_workers: int
     attack_steps: int
+    evaluation: EvaluationAttack
     optimizer: dict[str, Any]
     scheduler: dict[str, Any] | None
     limits: dict[str, Any]
@@ -37,7 +39,13 @@ class Batching:
 
     def module(self, learner: Learner, adversary: Adversary, game: str) -> MinibatchModule:
         return MinibatchModule(
-            learner, adversary, game, self.make_optimizer, self.make_scheduler, self.attack_steps
+            learner,
+            adversary,
+            game,
+            self.make_optimizer,
+            self.make_scheduler,
+            self.attack_steps,
+            evaluation=self.evaluation,
         )
 
     def make_optimizer(self, parameters: Iterable[Tensor]) -> Optimizer:

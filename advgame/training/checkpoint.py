@@ -12,7 +12,7 @@ from advgame.errors import InputError, check_format
 from advgame.system.files import write_bytes
 from advgame.training.checkpoint_migration import upgraded
 
-FORMAT = 2
+FORMAT = 3
 
 
 def saved_state(checkpoint: dict[str, Any]) -> dict[str, Any]:

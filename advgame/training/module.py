@@ -6,15 +6,16 @@ from dataclasses import asdict
 from typing import Any
 
 import torch
-from lightning import LightningModule
 from lightning.pytorch.accelerators import MPSAccelerator
 
 from advgame.errors import InputError
 from advgame.game.game import Game
 from advgame.game.linalg.convert import as_matrix
+from advgame.game.setup import evaluation_mode
 from advgame.game.solvers.result import Result
 from advgame.training.checkpoint import FORMAT, check_intact, saved_state
 from advgame.training.metrics import measure
+from advgame.training.players_state import TwoPlayerModule, learners_part
 from advgame.training.solving import Solving, shapes
 from advgame.training.stepwise import StepwiseFit
 
@@ -26,7 +27,7 @@ warnings.filterwarnings(
 )
 
 
-class StepwiseModule(LightningModule):
+class StepwiseModule(TwoPlayerModule):
     """Takes one step of a `StepwiseFit` in each epoch, and stops when that has ended."""
 
     game: Any
@@ -36,7 +37,6 @@ class StepwiseModule(LightningModule):
         self.automatic_optimization = False
         self.stepwise = stepwise
         stepwise.set_up()
-        # Only the learner is a submodule: DDP would overwrite every rank's adversary with one.
         self.learner = stepwise.learner
         object.__setattr__(self, "game", stepwise.game)
         self.result: Result | None = None
@@ -80,13 +80,18 @@ class StepwiseModule(LightningModule):
         """Return what is logged after a step."""
         return self.stepwise.figures()
 
+    def stored_adversary(self) -> torch.nn.Module | None:
+        return self.game.adversary if isinstance(self.game, Game) else None
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["advgame"] = {"format": FORMAT} | self.stepwise.state()
+        state = self.stepwise.state()
+        checkpoint["advgame"] = {"format": FORMAT} | state
+        self.put_adversary_(checkpoint, state.get("adversary"))  # of all ranks' rows
 
     def can_resume(self, checkpoint: dict[str, Any]) -> bool:
         """Whether a checkpoint comes from a game with these rows, regularisers and parameters."""
-        has_same_learner = shapes(checkpoint["state_dict"]) == shapes(self.state_dict())
-        return self.stepwise.fits(saved_state(checkpoint)) and has_same_learner
+        saved, own = map(learners_part, (checkpoint["state_dict"], self.state_dict()))
+        return self.stepwise.fits(saved_state(checkpoint)) and shapes(saved) == shapes(own)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if self._trainer is not None:
@@ -94,6 +99,7 @@ class StepwiseModule(LightningModule):
         if not self.can_resume(checkpoint):
             raise InputError("the checkpoint is from a game with other data or settings")
         self.stepwise.load(saved_state(checkpoint))
+        self.keep_adversary_(checkpoint)
 
 
 class GameModule(StepwiseModule):
@@ -120,12 +126,17 @@ class GameModule(StepwiseModule):
         handover: bool = True,
         validation: tuple[Any, Any] | None = None,
     ) -> None:
+        if not isinstance(game, Game):  # `load_from_checkpoint` passes the name of its kind
+            raise InputError(
+                "GameModule needs a Game, and a checkpoint has no rows: pass game=Game(...) with "
+                "the same players and rows, or open a run's model with advgame.load"
+            )
         super().__init__(Solving(game, solver, tol, max_steps, handover))
         self.validation = None if validation is None else (as_matrix(validation[0]), validation[1])
 
     def forward(self, x: Any) -> torch.Tensor:
         """Score rows."""
-        with self.game.evaluating():
+        with evaluation_mode(self.game):
             return self.game.learner.scores(as_matrix(x).to(self.game.fixed.y.device))
 
     def figures(self) -> dict[str, float]:

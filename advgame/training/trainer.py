@@ -21,14 +21,25 @@ from advgame.training.processes import Processes, as_rank_zero, quiet, trainer_a
 
 
 class RunTrainer:
-    """Fits the module of a run, going on from its `checkpoint` if there is one."""
+    """Fits the module of a run, going on from its `checkpoint` if there is one.
+
+    In a sweep, `swept` has this run's values of the keys that vary.
+    """
 
     trainer: Trainer
 
-    def __init__(self, processes: Processes, checkpoint: Path, log_folder: Path, seed: int) -> None:
+    def __init__(
+        self,
+        processes: Processes,
+        checkpoint: Path,
+        log_folder: Path,
+        seed: int,
+        swept: dict[str, Any],
+    ) -> None:
         self.processes = processes
         self.log_folder = log_folder
         self.seed = seed
+        self.swept = swept
         self.checkpoints = Checkpoints(checkpoint)
 
     @property
@@ -71,7 +82,9 @@ class RunTrainer:
         with as_rank_zero():
             for logger in self.trainer.loggers:
                 if isinstance(logger, TensorBoardLogger):
-                    logger.log_hyperparams(settings, scalars, self.trainer.global_step)
+                    # TensorBoard shows no settings without a figure.
+                    figures = scalars or {"steps": self.trainer.global_step}
+                    logger.log_hyperparams(settings, figures, self.trainer.global_step)
                 else:
                     logger.log_hyperparams(settings)
                     logger.log_metrics(scalars, self.trainer.global_step)

@@ -184,9 +184,9 @@ def test_token_ids_are_refused_with_a_remedy(cli, casts):
         "train", *data, f"learner._target_={__name__}.Embedded", f"learner.casts={casts}"
     )
     assert code == 3 and "token ids" in err and not Path("runs").exists()
-    with pytest.raises(InputError, match="embed them first"):
+    with pytest.raises(InputError, match="embeddings as the adversary"):
         Game(Embedded(casts), advgame.ScaleAdversary(), *mail())
-    with pytest.raises(InputError, match="embed them first"):
+    with pytest.raises(InputError, match="embeddings as the adversary"):
         module = MinibatchModule(Embedded(casts), BudgetAdversary())
         Trainer(max_epochs=1, **QUIET).fit(module, Rows(ids=True))
 

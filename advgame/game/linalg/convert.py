@@ -59,7 +59,7 @@ def as_matrix(x: Any, dtype: torch.dtype = torch.float64) -> Matrix:
 def stacked(top: Matrix, bottom: Matrix) -> Matrix:
     """Return the rows of both matrices."""
     if isinstance(top, DenseMatrix):
-        return top.like(torch.cat([top.values, bottom.values]))
+        return top.above(bottom)
     rows = sparse.vstack([top.export(), sparse.csr_array(bottom.export())])
     return as_matrix(rows, top.values.dtype).to(top.values.device)
 

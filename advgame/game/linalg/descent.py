@@ -1,7 +1,8 @@
-"""Local minimisation with nothing but gradients and a projection."""
+"""Local minimisation with nothing but gradients and a proximal step."""
 
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -14,51 +15,58 @@ ARMIJO_SLOPE = 1e-4  # the share of the predicted decrease that a step must achi
 RATE_GROWTH = 4  # where the curvature is not positive, and so suggests no rate
 
 
-def descend(
-    evaluate: Callable[[Tensor], tuple[float, Tensor]],
-    project: Callable[[Tensor], Tensor],
-    start: Tensor,
-    tol: float,
-) -> tuple[Tensor, float]:
-    """Run the spectral projected gradient method; return the best point and its value.
+class Iterate(NamedTuple):
+    """A point, the value of f + h there, and the gradient of f."""
 
-    `evaluate` gives a value and its gradient. The search ends when `MEMORY` steps together have
-    gained less than `tol` × max(1, |value|).
+    position: Tensor
+    value: float
+    gradient: Tensor
+
+
+def descend(
+    evaluate: Callable[[Tensor], Iterate],
+    proximal: Callable[[Tensor, float], Tensor],
+    nonsmooth: Callable[[Tensor], float],
+    start: Iterate,
+    tol: float,
+) -> Iterate:
+    """Minimise f + h by the spectral proximal gradient method, and return the best point.
+
+    f is smooth, and h is `nonsmooth`. `proximal(v, t)` is the allowed u with the least
+    ½ ‖u − v‖² + t h(u). The search ends when `MEMORY` steps together have gained less than
+    `tol` × max(1, |value|).
     """
-    u = start
-    value, gradient = evaluate(start)
-    best_point = start
-    best_value = value
-    recent_values = deque([value], maxlen=MEMORY)
-    recent_best_values = deque([value], maxlen=MEMORY + 1)
-    rate = 1 / max(float(gradient.norm()), 1.0)
+    current = start
+    best = start
+    recent_values = deque([start.value], maxlen=MEMORY)
+    recent_best_values = deque([start.value], maxlen=MEMORY + 1)
+    rate = 1 / max(float(start.gradient.norm()), 1.0)
     for _ in range(MAX_STEPS):
-        direction = project(u - rate * gradient) - u
-        slope = float(direction @ gradient)
+        u, _, gradient = current
+        goal = proximal(u - rate * gradient, rate)
+        direction = goal - u
+        slope = float(direction @ gradient) + nonsmooth(goal) - nonsmooth(u)
         if not slope < 0:
             break
 
-        # Non-monotone Armijo: f(u + s d) ≤ max(recent f) + c s ∇f(u)·d
+        # Non-monotone Armijo: value(u + s d) ≤ max(recent values) + c s slope
         for step_size in halvings(1.0, MAX_HALVINGS):
-            value, new_gradient = evaluate(u + step_size * direction)
-            if value <= max(recent_values) + ARMIJO_SLOPE * step_size * slope:
+            current = evaluate(u + step_size * direction)
+            if current.value <= max(recent_values) + ARMIJO_SLOPE * step_size * slope:
                 break
         else:
-            return best_point, best_value
+            return best
 
         # Barzilai and Borwein: the next rate is the inverse curvature along the step.
         step = step_size * direction
-        curvature = float(step @ (new_gradient - gradient))
+        curvature = float(step @ (current.gradient - gradient))
         rate = float(step @ step) / curvature if curvature > 0 else RATE_GROWTH * step_size * rate
-        u = u + step
-        gradient = new_gradient
 
-        if value < best_value:
-            best_point = u
-            best_value = value
-        recent_values.append(value)
-        recent_best_values.append(best_value)
-        recent_gain = recent_best_values[0] - best_value
-        if len(recent_best_values) > MEMORY and recent_gain <= tol * max(1.0, abs(best_value)):
+        if current.value < best.value:
+            best = current
+        recent_values.append(current.value)
+        recent_best_values.append(best.value)
+        recent_gain = recent_best_values[0] - best.value
+        if len(recent_best_values) > MEMORY and recent_gain <= tol * max(1.0, abs(best.value)):
             break
-    return best_point, best_value
+    return best

@@ -88,6 +88,10 @@ class DenseMatrix(Matrix):
         selected = [tensor.index_select(0, rows) for tensor in entries]
         return self.like(self.values.index_select(0, rows)), *selected
 
+    def above(self, other: Matrix) -> Self:
+        """Return the rows of both matrices."""
+        return self.like(torch.cat([self.values, other.values]))
+
     def with_explicit_columns(self, columns: Tensor) -> Self:
         return self
 

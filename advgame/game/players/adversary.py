@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar, Protocol
 
 import torch
@@ -9,10 +10,14 @@ from torch import Tensor
 
 from advgame.errors import InputError
 from advgame.game.linalg.convert import as_matrix
+from advgame.game.linalg.matrix import DenseMatrix
 from advgame.game.losses import Loss, checked
 from advgame.game.players.batch import Batch
 from advgame.game.players.learner import Learner
 from advgame.game.players.player import Player, Response
+
+TOTAL_TRAVEL = 2.5  # of all a search's steps, as a multiple of the box's radius, as in PGD
+LEAST_REG = 1e-20  # stands in for λ− = 0, so that every step has the full trusted length
 
 
 class AdversaryOracle(Protocol):
@@ -33,6 +38,8 @@ class Adversary(Player):
         lower, upper: Bounds on its parameters: a number, or one per feature.
         share: The part of each movable row's weight that adapts. The learner meets the rest
             unchanged.
+        layer: On minibatches, the learner's layer whose output it perturbs in place of the inputs.
+            In a batch that is a dictionary, it may also name an entry.
     """
 
     role = "adversary"
@@ -40,6 +47,7 @@ class Adversary(Player):
     can_shard: ClassVar[bool] = False  # whether processes can share its rows
     is_differentiable: ClassVar[bool] = True  # if not, only `best_response` can move it
     moves_per_row = 1  # among which it mixes evenly. `bind_` lists a row once for each
+    layer: str | None = None
     reach = 0.1  # about how far a parameter moves in one minibatch search
 
     def __init__(
@@ -49,9 +57,11 @@ class Adversary(Player):
         lower: Any = None,
         upper: Any = None,
         share: float = 1.0,
+        layer: str | None = None,
     ) -> None:
         super().__init__(reg, lower, upper)
         self.share = share
+        self.layer = layer
         self.loss = None if loss is None else checked(loss)
 
     # The cost and the best response.
@@ -64,7 +74,9 @@ class Adversary(Player):
                 f"{type(self).__name__}.forward must return rows of shape "
                 f"{tuple(batch.x.shape)}, not {tuple(x.shape)}"
             )
-        return batch.with_rows(x)
+        if isinstance(batch.x, DenseMatrix) and isinstance(x, DenseMatrix):
+            x = batch.x.like(x.values)  # which knows where in the learner these rows belong
+        return batch.moved_to(x)
 
     def effort(self, batch: Batch) -> Tensor:
         """Return the regulariser's part of θ−: λ− times the penalty."""
@@ -82,9 +94,10 @@ class Adversary(Player):
 
     def cost(self, learner: Learner, batch: Batch) -> Tensor:
         """Return θ− = Σ c− ℓ−(score, y) + λ− penalty."""
-        scores = learner.scores(self.perturb(batch).x)
-        losses = batch.kind.adversary_loss(learner, self)(scores, batch.y)
-        return batch.total(batch.cost_scales * batch.adversary_costs * losses) + self.effort(batch)
+        paid = batch.kind.adversary_loss(learner, self)
+        losses = paid(*learner.loss_arguments(paid.loss, self.perturb(batch)))
+        loss = batch.total(batch.cost_scales * batch.adversary_costs * losses)
+        return loss + self.effort(batch) if self.reg else loss
 
     def oracle(self, learner: Learner, batch: Batch) -> AdversaryOracle | None:
         """Return the exact best response, which a certificate needs, or None if there is none."""
@@ -92,10 +105,21 @@ class Adversary(Player):
 
     def best_response(self, learner: Learner, batch: Batch, tol: float) -> Response:
         """Minimise θ− to the relative accuracy `tol`, and leave the parameters as they are."""
+        if batch.search_steps is not None:
+            with self.playing(self.action()):
+                self.take_steps_(learner, batch, batch.search_steps)
+                return Response(self.action(), self.cost(learner, batch).item())
         oracle = self.oracle(learner, batch)
         if oracle is not None:
             return oracle.best_response(learner.action(), tol)
-        return self.minimise(lambda: self.cost(learner, batch), tol)
+        if not self.has_prox or (batch.cost_scales == 1).all():
+            return self.minimise(lambda: self.cost(learner, batch), tol)
+        # `prox_` has one weight for all rows, and their scales change no best response.
+        unscaled = replace(batch, cost_scales=torch.ones_like(batch.y))
+        found = self.minimise(lambda: self.cost(learner, unscaled), tol)
+        with self.playing(found.action):
+            error = found.error * batch.cost_scales.max().item()
+            return Response(found.action, self.cost(learner, batch).item(), error)
 
     # Joining a game. Only an adversary with parameters for each row has much to do here.
 
@@ -107,7 +131,7 @@ class Adversary(Player):
     @property
     def needs_gradients(self) -> bool:
         """Whether it follows the learner's gradients. A search of a user's own may not."""
-        return type(self).best_response is Adversary.best_response or not self.is_differentiable
+        return not self.has_own_search
 
     def specialised_for(self, learner: Learner | None) -> "Adversary":
         """Return the module that plays in a new game. `learner` is as for `bind_`."""
@@ -133,6 +157,26 @@ class Adversary(Player):
         """Refuse to go on if a setting that was used in `bind_` has changed since."""
 
     # The search on a minibatch.
+
+    def take_steps_(self, learner: Learner, batch: Batch, n_steps: int) -> None:
+        """Take projected steps of −gradient/λ−, each cut back by `clip_step`.
+
+        With λ− = 0 and a box, those are the signed steps of PGD.
+        """
+        step_size = 1 / max(self.reg, LEAST_REG)
+        for steps_left in range(n_steps, 0, -1):
+            _, gradient = self.differentiate(lambda: self.cost(learner, batch))
+            if steps_left == n_steps and not gradient.any():  # which may be at a maximum
+                self.play_(self.nudged())
+                _, gradient = self.differentiate(lambda: self.cost(learner, batch))
+            action = self.action()
+            step = gradient.nan_to_num_().mul_(step_size)
+            if self.has_prox and self.reg:
+                step = action - self.proximal(action - step, step_size)
+            # The trust regions shrink linearly, and add up to TOTAL_TRAVEL.
+            size = 2 * TOTAL_TRAVEL * steps_left / (n_steps * (n_steps + 1))
+            self.play_(action.sub_(self.clip_step(step, size)))
+            self.project_()
 
     def clip_step(self, step: Tensor, size: float) -> Tensor:
         """Cut a step back to its trust region, the share `size` of the adversary's reach."""

@@ -14,12 +14,18 @@ class BallAdversary(PerturbationAdversary):
     It has a projection of its own, so it has no oracle, and its games get no certificate.
 
     Args:
-        reg, loss: As for `Adversary`.
+        reg, loss, layer: As for `Adversary`.
         radius: The largest length of a change.
     """
 
-    def __init__(self, reg: float = 1.0, loss: Loss | None = None, radius: float = 1.0) -> None:
-        super().__init__(reg, loss)
+    def __init__(
+        self,
+        reg: float = 1.0,
+        loss: Loss | None = None,
+        radius: float = 1.0,
+        layer: str | None = None,
+    ) -> None:
+        super().__init__(reg, loss, layer=layer)
         self.radius = radius
 
     def limits(self, x: Matrix) -> tuple[Tensor, Tensor]:
@@ -29,11 +35,12 @@ class BallAdversary(PerturbationAdversary):
         return -reach, reach
 
     def project_(self) -> None:
-        is_entry = self.ceiling > 0  # and not the padding of a sparse row
+        is_entry = self.ceiling > 0  # and not padding
         self.perturbation.data = self._shrunk(self.perturbation.data * is_entry, self.radius)
 
     def clip_step(self, step: Tensor, size: float) -> Tensor:
-        return self._shrunk(step.view_as(self.floor), size * self.radius).view(-1)
+        entries = step.view_as(self.floor) * (self.ceiling > 0)
+        return self._shrunk(entries, size * self.radius).view(-1)
 
     def _shrunk(self, entries: Tensor, radius: float) -> Tensor:
         """Scale each row down to a norm of `radius` at most."""

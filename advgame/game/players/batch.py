@@ -24,6 +24,8 @@ class Batch:
             minimax game sets it to c+/c−, which turns the two players' costs into one.
         kind: The kind of game, which gives the adversary its loss.
         reduce: Adds up a sum over the processes that share the rows.
+        unperturbed: The rows before the adversary's move, once it has made one.
+        search_steps: In a minibatch, the gradient steps that the adversary may take.
     """
 
     x: Rows
@@ -34,9 +36,16 @@ class Batch:
     cost_scales: Tensor
     kind: "GameKind"
     reduce: Reduce = single_process
+    unperturbed: Rows | None = None
+    search_steps: int | None = None
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def clean(self) -> Rows:
+        """The rows without the adversary's changes."""
+        return self.x if self.unperturbed is None else self.unperturbed
 
     def total(self, per_row: Tensor) -> Tensor:
         """Sum over the rows of every process."""
@@ -49,7 +58,9 @@ class Batch:
     def select(self, rows: Tensor, x: Rows | None = None) -> "Batch":
         """Return the indexed rows. `x`, if given, stands in for their features."""
         vectors: dict[str, Any] = {name: vector[rows] for name, vector in self.vectors().items()}
-        return replace(self, x=self.x.take(rows) if x is None else x, **vectors)
+        unperturbed = None if self.unperturbed is None else self.unperturbed.take(rows)
+        x = self.x.take(rows) if x is None else x
+        return replace(self, x=x, unperturbed=unperturbed, **vectors)
 
     def weighted(self, weights: Tensor) -> "Batch":
         """Return the batch with each row's part of both players' costs multiplied by a weight."""
@@ -63,15 +74,20 @@ class Batch:
         return scaled.select(shares.nonzero()[:, 0])
 
     def with_rows(self, x: Rows) -> "Batch":
-        """Return the batch with other features, such as the perturbed ones."""
+        """Return the batch with its features in another form."""
         return replace(self, x=x)
+
+    def moved_to(self, x: Rows) -> "Batch":
+        """Return the batch with perturbed features, and the present ones as its `clean` ones."""
+        return replace(self, x=x, unperturbed=self.x)
 
     def to(self, device: torch.device | str) -> "Batch":
         """Return the batch on `device`."""
         vectors: dict[str, Any] = {
             name: vector.to(device) for name, vector in self.vectors().items()
         }
-        return replace(self, x=self.x.to(device), **vectors)
+        unperturbed = None if self.unperturbed is None else self.unperturbed.to(device)
+        return replace(self, x=self.x.to(device), unperturbed=unperturbed, **vectors)
 
     def vectors(self) -> dict[str, Tensor]:
         """Return the fields that have one value a row."""

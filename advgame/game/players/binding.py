@@ -121,6 +121,10 @@ class StoredBinding(Binding):
         """The row that each chunk of entries belongs to. A sparse row takes several chunks."""
         return self.x.by_row(torch.arange(len(self.y), device=self.y.device))[:, 0]
 
+    @cached_property
+    def _reach(self) -> Tensor:
+        return torch.maximum(-self.floor, self.ceiling)
+
     def row_sums(self, entries: Tensor) -> Tensor:
         """Add up a tensor of entries, row by row."""
         chunk_sums = entries.sum(1)
@@ -151,7 +155,7 @@ class StoredBinding(Binding):
         step = step.view_as(self.floor)
         if self.columns is not None:
             step = step * self.x.by_column(self.columns.inverse_price)
-        reach = torch.maximum(-self.floor, self.ceiling).mul_(size)
+        reach = size * self._reach
         trusted = step.clamp(-reach, reach)
         for block in self.categories:
             wanted = self._read(step, block)

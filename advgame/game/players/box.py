@@ -14,7 +14,7 @@ class BoxAdversary(PerturbationAdversary):
     rows × movable columns of memory.
 
     Args:
-        reg, loss, share: As for `Adversary`.
+        reg, loss, share, layer: As for `Adversary`.
         lower, upper: The least change of a feature, 0 or below, and the largest.
     """
 

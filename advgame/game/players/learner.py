@@ -1,6 +1,6 @@
 """The learner: any module that scores rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,17 +8,20 @@ import torch
 from torch import Tensor
 
 from advgame.errors import InputError
+from advgame.game.linalg.matrix import Matrix
 from advgame.game.linalg.operator import Rows
 from advgame.game.losses import Logistic, Loss, by_row, checked
 from advgame.game.players.batch import Batch
 from advgame.game.players.exact.linear import LinearOracle
+from advgame.game.players.inner_rows import InnerRows
 from advgame.game.players.player import Player, Response
 
 
 class Learner(Player):
     """The player who classifies. A subclass defines `forward(x)`, with one score a row.
 
-    The methods that take `batches` see the rows as the adversary has left them.
+    The methods that take `batches` see the rows as the adversary has left them, in
+    `batch.x`, and as they were, in `batch.clean`.
 
     Args:
         reg: λ+, the weight of its penalty.
@@ -52,9 +55,28 @@ class Learner(Player):
             if parameter.requires_grad and not name.endswith("bias")
         ]
 
+    def output_for(self, rows: Rows) -> Any:
+        if isinstance(rows, InnerRows):
+            output = rows.output_of(self)
+        else:
+            output = super().output_for(self._in_own_type(rows))
+        return output["logits"] if isinstance(output, Mapping) and "logits" in output else output
+
+    def _in_own_type(self, rows: Rows) -> Rows:
+        """A game keeps its rows in float64, whatever type its learner has between solves."""
+        dtype = next(self.parameters()).dtype
+        if isinstance(rows, Matrix) and rows.values.dtype != dtype:
+            return rows.like(rows.values.to(dtype))
+        return rows
+
     def scores(self, x: Rows) -> Tensor:
         """Return `forward` as a vector, or as logits if the loss is for several classes."""
         scores = self.output_for(x)
+        if not isinstance(scores, Tensor):
+            raise InputError(
+                f"{type(self).__name__}.forward must return a tensor, or a mapping with logits, "
+                f"and not a {type(scores).__name__}"
+            )
         n_rows = x.shape[0]
         are_logits = scores.ndim == 2 and scores.shape[1] > 1 and len(scores) == n_rows
         if self.loss.multiclass:
@@ -76,13 +98,22 @@ class Learner(Player):
             )
         return scores.reshape(n_rows)
 
+    def loss_arguments(self, loss: Loss, batch: Batch) -> tuple[Tensor, ...]:
+        """Return the scores and the labels, and the clean scores too if `loss` takes them."""
+        scores = self.scores(batch.x)
+        if not loss.uses_clean_scores:
+            return scores, batch.y
+        return scores, batch.y, scores if batch.unperturbed is None else self.scores(batch.clean)
+
+    def losses(self, batch: Batch) -> Tensor:
+        """Return ℓ+ for each row."""
+        return by_row(self.loss, *self.loss_arguments(self.loss, batch))
+
     def cost(self, batches: Sequence[Batch]) -> Tensor:
         """Return θ+ = Σ c+ ℓ+(score, y) + λ+ penalty."""
-        cost = self.reg * self.penalty()
-        for batch in batches:
-            losses = by_row(self.loss, self.scores(batch.x), batch.y)
-            cost = cost + batch.total(batch.learner_costs * losses)
-        return cost
+        totals = [batch.total(batch.learner_costs * self.losses(batch)) for batch in batches]
+        loss = torch.stack(totals).sum()
+        return loss + self.reg * self.penalty() if self.reg else loss
 
     def gradient(self, batches: Sequence[Batch]) -> Tensor:
         """Return the gradient of θ+ in the action."""
@@ -97,12 +128,10 @@ class Learner(Player):
 
         With an oracle it is, and this is a proven bound. Otherwise it is a local estimate.
         """
-        action = self.action()
         oracle = self.oracle()
         if oracle is not None:
-            return oracle.regret_bound(action, gradient)
-        step = self.project(action - gradient / self.reg) - action
-        return abs(float(step @ (gradient + self.reg / 2 * step)))
+            return oracle.regret_bound(self.action(), gradient)
+        return self.local_regret(gradient)
 
     def best_response(self, batches: Sequence[Batch], tol: float) -> Response:
         """Minimise θ+ to the relative accuracy `tol`, and leave the parameters as they are."""

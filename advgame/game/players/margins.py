@@ -5,20 +5,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from advgame.data.length import LengthFactor
-from advgame.errors import InputError
 from advgame.game.linalg.convert import as_matrix
 from advgame.game.linalg.matrix import DenseMatrix, Matrix
-from advgame.game.linalg.sparse import SparseMatrix, unsupported
 from advgame.game.players.learner import Learner
-
-NO_GRADIENT = (
-    "no gradient reaches the inputs of {name}, so the adversary cannot move them. If they are "
-    "token ids, give the learner word presence and the budget adversary, or embed them first and "
-    "let the adversary move the embeddings"
-)
 
 
 @dataclass(frozen=True)
@@ -65,27 +57,3 @@ class Margins:
             return self.label * outputs[:, 0]
         is_own = torch.arange(outputs.shape[1], device=outputs.device) == self.label
         return outputs[:, self.label] - outputs[:, ~is_own].logsumexp(1)
-
-
-def check_gradients_reach(learner: Learner, x: Matrix) -> None:
-    """Refuse a learner against which any search by gradients would silently do nothing."""
-    refusal = InputError(NO_GRADIENT.format(name=type(learner).__name__))
-    with torch.enable_grad():
-        inputs = x.values.detach().clone().requires_grad_()
-        try:
-            total = learner.scores(x.like(inputs)).sum()
-        except AttributeError as error:
-            if not isinstance(error.obj, SparseMatrix):
-                raise
-            raise unsupported(f"`{error.name}`") from error
-        except RuntimeError as error:
-            if any(isinstance(m, nn.Embedding | nn.EmbeddingBag) for m in learner.modules()):
-                raise refusal from error
-            raise InputError(
-                f"{type(learner).__name__} fails on rows of shape {tuple(x.operand.shape)}: {error}"
-            ) from error
-        if (
-            not total.requires_grad
-            or torch.autograd.grad(total, inputs, allow_unused=True)[0] is None
-        ):
-            raise refusal

@@ -31,7 +31,7 @@ class PerturbationAdversary(Adversary):
     `binding`, and the parameter `perturbation`. A second game plays with a copy.
 
     Args:
-        reg, loss, share: As for `Adversary`.
+        reg, loss, share, layer: As for `Adversary`.
         lower, upper: Further bounds on a, beside those of `limits`.
     """
 
@@ -78,11 +78,13 @@ class PerturbationAdversary(Adversary):
 
     def _keeps_oracle(self) -> bool:
         """Whether the binding's box and penalty are all that there is to this adversary."""
-        return self._has_one_parameter() and is_unmodified(
+        return self.moves_rows_apart and is_unmodified(
             self, PerturbationAdversary, except_for=OVERRIDABLE_METHODS
         )
 
-    def _has_one_parameter(self) -> bool:
+    @property
+    def moves_rows_apart(self) -> bool:
+        """Whether the perturbation is its only parameter, so that no two rows share one."""
         return all(
             name == "perturbation"
             for name, parameter in self.named_parameters()
@@ -107,7 +109,7 @@ class PerturbationAdversary(Adversary):
     def bind_(self, batch: Batch, learner: Learner | None) -> Batch:
         self._has_a_game = False  # and it stays free if its limits are refused
         explicit = self._needs_entries(batch, learner)
-        self._filled = self.filled_columns(as_matrix(batch.x)).cpu()
+        self._filled = self._columns_to_fill(batch)
         if explicit:
             batch = _with_entries(batch, self._filled)
         self._attach(self._new_binding(batch, explicit))
@@ -125,7 +127,7 @@ class PerturbationAdversary(Adversary):
         self.perturbation.data.copy_(action)
 
     def check_binding(self, batch: Batch) -> None:
-        same_columns = torch.equal(self.filled_columns(as_matrix(batch.x)).cpu(), self._filled)
+        same_columns = torch.equal(self._columns_to_fill(batch), self._filled)
         now = self._new_binding(batch, self.explicit)
         if not (same_columns and now.allows_the_same(self.binding)):
             raise InputError(
@@ -136,6 +138,11 @@ class PerturbationAdversary(Adversary):
     def joined(self, states: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
         whole = self.binding.join([state["perturbation"] for state in states])
         return states[0] | {"perturbation": whole}
+
+    def _columns_to_fill(self, batch: Batch) -> Tensor:
+        if isinstance(batch.x, DenseMatrix):
+            return torch.zeros(0, dtype=torch.long)
+        return self.filled_columns(as_matrix(batch.x)).cpu()
 
     def _needs_entries(self, batch: Batch, learner: Learner | None) -> bool:
         """Whether the perturbation is to be stored entry by entry."""
@@ -206,7 +213,7 @@ class PerturbationAdversary(Adversary):
 
 def _with_entries(batch: Batch, columns: Tensor) -> Batch:
     """Return the batch with an entry in every row for each of the indexed columns."""
-    if isinstance(batch.x, DenseMatrix) or len(columns) == 0:
+    if len(columns) == 0:
         return batch
     if len(batch) * len(columns) > MAX_FILL:
         raise InputError(

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from advgame.errors import InputError
+from advgame.game.inheritance import is_users
 from advgame.game.linalg.convert import per_column
-from advgame.game.linalg.descent import descend
+from advgame.game.linalg.descent import Iterate, descend
 from advgame.game.linalg.operator import Rows
 from advgame.game.losses import Loss
 from advgame.game.players.batch import Batch
@@ -18,6 +19,7 @@ from advgame.game.players.batch import Batch
 # An action is allowed if projecting it moves no entry by more than rounding does.
 FEASIBLE_RTOL = 1e-9
 FEASIBLE_ATOL = 1e-12
+NUDGE = 1e-3  # of each parameter, away from a point without a gradient
 
 
 class Response(NamedTuple):
@@ -26,7 +28,8 @@ class Response(NamedTuple):
     Attributes:
         action: The player's parameters, as one vector.
         cost: What it pays there.
-        error: A bound on how far that is above the least cost. A local search gives 0.
+        error: How far that may be above the least cost. An oracle gives a bound, and a local
+            search estimates it from the gradient that is left.
     """
 
     action: Tensor
@@ -55,9 +58,8 @@ class Player(nn.Module):
     def output_for(self, rows: Rows) -> Any:
         """Call `forward`. One that is not ours may work in place, so it gets a copy."""
         operand = rows.operand
-        is_ours = type(self).forward.__module__.startswith("advgame.")
         has_layers = any(not isinstance(child, Loss) for child in self.children())
-        needs_copy = isinstance(operand, Tensor) and (has_layers or not is_ours)
+        needs_copy = isinstance(operand, Tensor) and (has_layers or is_users(self, "forward"))
         return self(operand.clone() if needs_copy else operand)
 
     def penalty(self) -> Tensor:
@@ -69,6 +71,13 @@ class Player(nn.Module):
         if self.lower is not None or self.upper is not None:
             for parameter in self.bounded():
                 parameter.data.clamp_(*self.bounds(parameter))
+
+    def prox_(self, weight: float) -> None:
+        """Take the proximal step of a penalty with kinks, in place.
+
+        From the parameters v, that is to the u with the least ½ ‖u − v‖² + `weight` × penalty(u).
+        `project_` follows. If a subclass does not define it, the penalty counts as smooth.
+        """
 
     def match_batch_(self, batch: Batch) -> None:
         """Take the device and the number type of the rows, and start from an allowed action."""
@@ -101,10 +110,15 @@ class Player(nn.Module):
 
     def play_(self, action: Tensor) -> None:
         """Copy a vector from `action()` into the parameters."""
+        for parameter, piece in self.pieces(action):
+            parameter.data.copy_(piece)
+
+    def pieces(self, vector: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yield each trainable parameter with its part of a vector like `action()`."""
         parameters = self.trainable()
-        pieces = action.split([parameter.numel() for parameter in parameters])
+        pieces = vector.split_with_sizes([parameter.numel() for parameter in parameters])
         for parameter, piece in zip(parameters, pieces, strict=True):
-            parameter.data.copy_(piece.view_as(parameter))
+            yield parameter, piece.view(parameter.shape)
 
     @contextmanager
     def playing(self, action: Tensor) -> Iterator[None]:
@@ -122,6 +136,13 @@ class Player(nn.Module):
             self.project_()
             return self.action()
 
+    def proximal(self, action: Tensor, step_size: float) -> Tensor:
+        """Return the allowed action that ends a gradient step of this size to `action`."""
+        with self.playing(action), torch.no_grad():
+            self.prox_(step_size * self.reg)
+            self.project_()
+            return self.action()
+
     @torch.no_grad()
     def violations(self) -> Tensor:
         """Count the entries of the present action that lie outside the action space."""
@@ -134,22 +155,70 @@ class Player(nn.Module):
         is_close = torch.isclose(allowed, action, FEASIBLE_RTOL, FEASIBLE_ATOL)
         return (~is_close).sum().to(action)
 
+    # The local search.
+
+    @property
+    def has_prox(self) -> bool:
+        """Whether the penalty is left to `prox_`, and so is no part of any gradient."""
+        return is_users(self, "prox_")
+
+    @property
+    def has_own_search(self) -> bool:
+        """Whether the user has replaced `best_response`."""
+        return is_users(self, "best_response")
+
+    def nonsmooth_cost(self, action: Tensor) -> float:
+        """Return the part of an action's cost that is left to `prox_`."""
+        if not self.has_prox:
+            return 0.0
+        with self.playing(action), torch.no_grad():
+            return self.reg * self.penalty().sum().item()
+
+    def smooth_part(self, cost: Tensor) -> Tensor:
+        """Return the present action's `cost` without the part that is left to `prox_`."""
+        return cost - self.reg * self.penalty().sum() if self.has_prox else cost
+
     def differentiate(self, cost: Callable[[], Tensor]) -> tuple[Tensor, Tensor]:
-        """Return a cost and its gradient in the action, leaving every `.grad` alone."""
+        """Return a cost and the gradient of its smooth part, leaving every `.grad` alone."""
         with torch.enable_grad():
             value = cost()
-            gradients = torch.autograd.grad(value, self.trainable(), materialize_grads=True)
-        return value.detach(), torch.cat([gradient.reshape(-1) for gradient in gradients])
+            return value.detach(), self.gradient_of(self.smooth_part(value))
+
+    def gradient_of(self, value: Tensor) -> Tensor:
+        """Return the gradient of a number in the action, which is 0 if it does not depend on it."""
+        if not value.requires_grad:
+            return torch.zeros_like(self.action())
+        gradients = torch.autograd.grad(value, self.trainable(), materialize_grads=True)
+        return torch.cat([gradient.reshape(-1) for gradient in gradients])
+
+    def local_regret(self, gradient: Tensor) -> float:
+        """Return what a step from the present action would save, were the cost's curvature λ."""
+        action = self.action()
+        curvature = self.reg or 1.0
+        goal = self.proximal(action - gradient / curvature, 1 / curvature)
+        step = goal - action
+        smooth_change = float(step @ (gradient + curvature / 2 * step))
+        return abs(smooth_change + self.nonsmooth_cost(goal) - self.nonsmooth_cost(action))
+
+    def nudged(self) -> Tensor:
+        """Return an allowed action near the present one, in a direction that is always the same."""
+        action = self.action()
+        noise = torch.randn(len(action), generator=torch.Generator().manual_seed(0))
+        return self.project(action + NUDGE * noise.to(action))
 
     def minimise(self, cost: Callable[[], Tensor], tol: float) -> Response:
         """Search for a local minimum of `cost` from the present action, and leave that as is."""
 
-        def evaluate(action: Tensor) -> tuple[float, Tensor]:
+        def evaluate(action: Tensor) -> Iterate:
             self.play_(action)
             value, gradient = self.differentiate(cost)
-            return value.item(), gradient
+            return Iterate(action, value.item(), gradient)
 
-        start = self.action()
-        with self.playing(start):
-            best_action, lowest_cost = descend(evaluate, self.project, start, tol)
-        return Response(best_action, lowest_cost)
+        with self.playing(self.action()):
+            present = evaluate(self.action())
+            # A point without a gradient may be a maximum, as no change is under TRADES.
+            start = present if present.gradient.any() else evaluate(self.nudged())
+            found = descend(evaluate, self.proximal, self.nonsmooth_cost, start, tol)
+            best = found if found.value < present.value else present
+            self.play_(best.position)
+            return Response(best.position, best.value, self.local_regret(best.gradient))

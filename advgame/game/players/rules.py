@@ -38,7 +38,7 @@ class RuleAdversary(PerturbationAdversary):
     """Moves each feature by its own rule.
 
     Args:
-        reg, loss, share: As for `Adversary`.
+        reg, loss, share, layer: As for `Adversary`.
         down, up: The most that a feature may fall and rise. These and the next three are each a
             number, or one per feature.
         low, high: The range that it must stay in.
@@ -60,8 +60,9 @@ class RuleAdversary(PerturbationAdversary):
         categories: Sequence[Sequence[int]] = (),
         share: float = 1.0,
         explicit: bool | None = None,
+        layer: str | None = None,
     ) -> None:
-        super().__init__(reg, loss, share=share)
+        super().__init__(reg, loss, share=share, layer=layer)
         self.down = down
         self.up = up
         self.low = low
@@ -89,7 +90,7 @@ class RuleAdversary(PerturbationAdversary):
     def _keeps_oracle(self) -> bool:
         # The zeros follow the rules themselves, so here `limits` is not free.
         overridable = ("check_rows", "clip_step", "randomise_")
-        return self._has_one_parameter() and is_unmodified(self, RuleAdversary, overridable)
+        return self.moves_rows_apart and is_unmodified(self, RuleAdversary, overridable)
 
     def _needs_entries(self, batch: Batch, learner: Learner | None) -> bool:
         x = as_matrix(batch.x)

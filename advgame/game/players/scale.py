@@ -17,7 +17,7 @@ class ScaleAdversary(PerturbationAdversary):
     """The paper's adversary: |a| ≤ `radius` × |x|. It rescales features, and cannot add any.
 
     Args:
-        reg, loss, share: As for `Adversary`.
+        reg, loss, share, layer: As for `Adversary`.
         radius: The largest change, as a share of the value.
         origin: For centred features, what each one is where the raw value is 0.
     """
@@ -29,8 +29,9 @@ class ScaleAdversary(PerturbationAdversary):
         radius: float = 0.5,
         share: float = 1.0,
         origin: Any = None,
+        layer: str | None = None,
     ) -> None:
-        super().__init__(reg, loss, share=share)
+        super().__init__(reg, loss, share=share, layer=layer)
         self.radius = radius
         self.origin = origin
 

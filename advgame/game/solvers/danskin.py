@@ -28,7 +28,7 @@ class Danskin(FirstOrder):
         old_response = adversary.action()
         worst_case = self._joint_cost()
         for size in halvings(min(1.0, 2 * self.step_size), MAX_HALVINGS):
-            action = learner.project(origin - size * self.gradient)
+            action = learner.proximal(origin - size * self.gradient, size)
             squared_length = float((action - origin).square().sum())
             target = worst_case - SUFFICIENT_DECREASE * learner.reg * squared_length
             learner.play_(action)

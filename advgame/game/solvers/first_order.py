@@ -7,7 +7,10 @@ FIRST_STEP_SIZE = 0.5
 
 
 class FirstOrder(Solver):
-    """Between steps the adversary plays its best response, and `gradient` is that of θ+ there."""
+    """Between steps the adversary plays its best response, and `gradient` is that of θ+ there.
+
+    A learner with a search of its own is measured by that, and `learner_response` is what it found.
+    """
 
     def start(self, state: SolverState | None = None) -> None:
         self.step_size = FIRST_STEP_SIZE if state is None else state["step_size"]
@@ -33,10 +36,15 @@ class FirstOrder(Solver):
         game = self.game
         self.gradient = game.learner.gradient(game.faced())
         learner_cost, adversary_cost = game.costs()
+        if game.learner.has_own_search:
+            self.learner_response = self.certifier.learner_response(game.faced())
+            learner_regret = self.learner_response.regret(learner_cost)
+        else:
+            learner_regret = game.learner.regret_from(self.gradient)
         measurement = Measurement(
             learner_cost=learner_cost,
             adversary_cost=adversary_cost,
-            learner_regret=game.learner.regret_from(self.gradient),
+            learner_regret=learner_regret,
             adversary_regret=adversary_error,
             effort=game.effort(),
         )

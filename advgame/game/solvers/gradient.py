@@ -1,6 +1,6 @@
 """The solver for any players."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
@@ -24,7 +24,8 @@ class _Iterate:
 class Gradient(FirstOrder):
     """Follows −F(w) = −∇θ+(w, a(w)), with Barzilai–Borwein step sizes and a search on the slope.
 
-    It needs no function that falls at every step, which the Nash game may not have.
+    It needs no function that falls at every step, which the Nash game may not have. A learner with
+    a search of its own steps towards what that finds.
     """
 
     name = "gradient"
@@ -35,10 +36,13 @@ class Gradient(FirstOrder):
         learner = self.game.learner
         start = _Iterate(learner.action(), self.gradient, self.game.adversary.action())
         # A step longer than the action itself would throw a network out of its basin.
-        longest = max(1.0, float(start.position.norm())) / float(start.gradient.norm())
+        longest = max(1.0, float(start.position.norm())) / (float(start.gradient.norm()) or 1.0)
         rate = min(self.step_size, longest)
-        direction = learner.project(start.position - rate * start.gradient) - start.position
-        accepted = slope_search(self._evaluate, start, direction, Box())
+        if learner.has_own_search:
+            goal = self.learner_response.action
+        else:
+            goal = learner.proximal(start.position - rate * start.gradient, rate)
+        accepted = self._search(start, goal)
         if accepted is None:
             self._play(start)
             return False
@@ -49,6 +53,24 @@ class Gradient(FirstOrder):
         self.step_size = float(step @ step) / curvature if curvature > 0 else GROWTH * size * rate
         self.measure(end.response_error)
         return True
+
+    def _search(self, start: _Iterate, goal: Tensor) -> tuple[_Iterate, float] | None:
+        """Go towards `goal`. A penalty with kinks counts by its secant, which lies above it."""
+        learner = self.game.learner
+        direction = goal - start.position
+        rise = learner.nonsmooth_cost(goal) - learner.nonsmooth_cost(start.position)
+        secant = direction * (rise / float(direction @ direction) if rise else 0.0)
+
+        def tilted(iterate: _Iterate, sign: int = 1) -> _Iterate:
+            return replace(iterate, gradient=iterate.gradient + sign * secant)
+
+        accepted = slope_search(
+            lambda action: tilted(self._evaluate(action)), tilted(start), direction, Box()
+        )
+        if accepted is None:
+            return None
+        end, size = accepted
+        return tilted(end, sign=-1), size
 
     def _evaluate(self, action: Tensor) -> _Iterate:
         game = self.game

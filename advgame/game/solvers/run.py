@@ -10,6 +10,7 @@ from advgame.errors import InputError
 from advgame.game.certificate import Certificate
 from advgame.game.certifier import withdrawn
 from advgame.game.game import Game
+from advgame.game.players.checks import NEEDS_PROX, needs_prox
 from advgame.game.solvers.budget.solver import BudgetNewton
 from advgame.game.solvers.danskin import Danskin
 from advgame.game.solvers.gradient import Gradient
@@ -206,6 +207,11 @@ class Run:
     def confirm(self) -> None:
         """End with a proof only if the players' public methods bear the solver out."""
         mixture = self.solver.mixed_action()
+        if self.game.precision.round_():  # the proof must hold for the weights that the user keeps
+            self.solver.certificate = self.solver.certifier.certify(mixture)
+            if not self.certificate.is_claim:
+                self.withdraw("the learner's type rounds its weights too much: call .double()")
+                return
         objection = self.solver.certifier.audit(self.certificate, mixture)
         if objection is not None:
             self.withdraw(objection)
@@ -237,6 +243,8 @@ class Run:
             self.stop("finished", "local searches find no better action for either player")
         elif certificate.gap == math.inf:
             self.stop("stalled", "a cost is NaN or infinite")
+        elif self._is_adversary_stuck():
+            self.stop("stalled", NEEDS_PROX.format(name=type(self.game.adversary).__name__))
         elif sum(self.steps.values()) >= self.max_steps:
             self.stop_at_limit()
         elif self.progress.idle_steps >= self.solver.patience and not certificate.local:
@@ -244,10 +252,20 @@ class Run:
                 f"crawled: the gap did not halve in {self.progress.idle_steps} steps"
             )
 
+    def _is_adversary_stuck(self) -> bool:
+        """Whether its search falls short on a kink, which no further step would mend."""
+        certificate = self.certificate
+        allowed_regret = self.tol * max(1.0, abs(certificate.adversary_cost))
+        falls_short = certificate.local and certificate.adversary_regret > allowed_regret
+        return falls_short and needs_prox(self.game.adversary)
+
     def _hand_over_or_stall(self, cause: str) -> None:
         cause = f"{self.solver.name} {cause}, at a gap of {self.certificate.gap:.2g}"
         fastest = choose_solver(self.game, "auto")
         if not self.may_hand_over or fastest.name in self.steps:
+            learner = self.game.learner
+            if needs_prox(learner):
+                cause = f"{cause}; {NEEDS_PROX.format(name=type(learner).__name__)}"
             self.stop("stalled", cause)
             return
         self.handover = f"{cause}; {fastest.name} went on from there"

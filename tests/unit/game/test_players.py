@@ -64,7 +64,7 @@ def test_a_network_trains_under_both_algorithms(learner, kind, solver, form):
     game = Game(network, ScaleAdversary(5.0), FORMS[form](x), y, kind=kind)
     assert solve(game, solver, max_steps=15).status == "finished"
     assert network.training
-    assert auc(network.eval()(torch.tensor(x))[:, 0].detach(), y) > 0.9
+    assert auc(network.eval()(torch.tensor(x).float())[:, 0].detach(), y) > 0.9
     assert game.adversary.action().abs().max() > 0
 
 
@@ -75,7 +75,7 @@ def test_an_adversary_needs_only_forward(kind, solver, form):
     game = Game(LinearLearner(25), Shift(25), FORMS[form](x), y, kind=kind)
     assert solve(game, solver).status == "finished"
     # It shrinks the words that speak for spam.
-    assert game.adversary.shift.detach() @ game.learner.weight.detach() < -0.01
+    assert game.adversary.shift.detach().double() @ game.learner.weight.detach() < -0.01
 
 
 def test_an_operation_that_would_make_sparse_data_dense_is_refused():

@@ -141,9 +141,7 @@ def test_a_game_on_images_with_several_classes_has_only_local_estimates():
         True,
         False,
     )
-    assert (
-        game.learner.eval()(images()[0].double()).argmax(1) == images()[1]
-    ).double().mean() > 0.9
+    assert (game.learner.eval()(images()[0]).argmax(1) == images()[1]).double().mean() > 0.9
 
 
 def test_a_free_adversary_is_for_minibatches_only():

@@ -115,6 +115,11 @@ class BudgetAdversary(Adversary):
         return False
 
     def specialised_for(self, learner: Learner | None) -> Adversary:
+        if not is_unmodified(self, BudgetAdversary, ("sizes",)):
+            raise InputError(
+                f"{type(self).__name__} replaces a method of BudgetAdversary, whose edits have a "
+                "search of their own: subclass Adversary or PerturbationAdversary"
+            )
         if learner is None or learner.oracle() is None:
             return _SearchingWords(self)
         return copy.deepcopy(self) if self._has_a_game else self

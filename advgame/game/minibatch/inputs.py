@@ -1,0 +1,100 @@
+"""From what a `DataLoader` yields to the rows that an adversary can act on."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+
+from advgame.errors import InputError
+from advgame.game.linalg.convert import as_matrix
+from advgame.game.linalg.matrix import Matrix
+from advgame.game.minibatch.sites import LayerSite, find_site, real_tokens
+from advgame.game.players.inner_rows import InnerRows
+from advgame.game.setup import evaluation_mode
+
+LABEL_KEYS = ("labels", "label", "y")
+
+
+class LoadedBatch(NamedTuple):
+    """The learner's inputs, the labels, and the cost factors c+ and c−."""
+
+    x: Any
+    y: Any
+    learner_costs: Any = None
+    adversary_costs: Any = None
+
+
+def unpacked(batch: Any) -> LoadedBatch:
+    """Take a sequence, or a dictionary in which all but the labels are inputs."""
+    if isinstance(batch, Mapping):
+        for label_key in filter(batch.__contains__, LABEL_KEYS):
+            inputs = {key: value for key, value in batch.items() if key != label_key}
+            return LoadedBatch(inputs, batch[label_key])
+    elif isinstance(batch, Sequence) and 2 <= len(batch) <= 4:
+        return LoadedBatch(*batch)
+    raise InputError(
+        "a batch must be (x, y), (x, y, c+), (x, y, c+, c−), or a dictionary with one of the keys "
+        + ", ".join(LABEL_KEYS)
+    )
+
+
+def movable_matrix(x: Any, learner: nn.Module, layer: str | None) -> Matrix:
+    """Return what the adversary acts on: the inputs themselves, or what they are at a `layer`."""
+    parameter = next(learner.parameters())
+    is_computed = isinstance(x, Tensor) and x.requires_grad  # by layers that must train too
+    if layer is None and not is_computed and not isinstance(x, Mapping):
+        return as_matrix(x, parameter.dtype).to(parameter.device)
+
+    inputs = _like(x, parameter)
+    site = find_site(learner, inputs, layer)
+    with evaluation_mode(learner):
+        found = site.read(learner, inputs).detach().to(parameter.dtype)
+    if found.ndim < 2 or len(found) not in _row_counts(inputs):
+        raise InputError(
+            f"the adversary's {layer or 'input'} has the shape {tuple(found.shape)}, and needs a "
+            "first dimension for the rows and another for their values"
+        )
+    is_pooled = isinstance(site, LayerSite) and found.ndim == 2
+    mask = _mask_for(found, None if is_pooled else real_tokens(learner, inputs))
+    values = (found * mask).flatten(1)
+    return InnerRows(
+        values=values,
+        form=tuple(found.shape[1:]),
+        original=values,
+        mask=mask.flatten(1),
+        index=torch.arange(len(found), device=found.device),
+        inputs=inputs,
+        site=site,
+    )
+
+
+def _like(x: Any, parameter: Tensor) -> Any:
+    """Give inputs the learner's device, and real numbers its type. Token ids stay whole."""
+    if isinstance(x, Mapping):
+        return {key: _like(value, parameter) for key, value in x.items()}
+    if sparse.issparse(x) or (isinstance(x, Tensor) and x.layout != torch.strided):
+        return as_matrix(x, parameter.dtype).to(parameter.device)
+    if isinstance(x, np.ndarray):
+        x = torch.tensor(x)
+    if not isinstance(x, Tensor):
+        return x
+    return x.to(parameter.device, parameter.dtype if x.is_floating_point() else x.dtype)
+
+
+def _row_counts(inputs: Any) -> set[int]:
+    if isinstance(inputs, Mapping):
+        return set().union(*map(_row_counts, inputs.values()))
+    if isinstance(inputs, list):
+        return {len(inputs)}
+    return set(getattr(inputs, "shape", ())[:1])
+
+
+def _mask_for(values: Tensor, tokens: Tensor | None) -> Tensor:
+    """Spread a mask of tokens over their values."""
+    if tokens is None or values.shape[: tokens.ndim] != tokens.shape:
+        return torch.ones_like(values)
+    spread = tokens.reshape(tokens.shape + (1,) * (values.ndim - tokens.ndim))
+    return spread.expand_as(values).to(values.dtype)

@@ -1,0 +1,3 @@
+_target_: advgame.TextDataModule
+model: ${learner.model}
+max_tokens: ${learner.max_tokens}

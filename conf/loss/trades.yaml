@@ -1,0 +1,2 @@
+_target_: advgame.losses.Trades
+beta: 6.0
