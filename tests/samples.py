@@ -94,3 +94,16 @@ def load(path, **options):
 
 def result(folder="run"):
     return json.loads(Path(folder, "result.json").read_text())
+
+
+def tiny_encoder(folder="sentence-transformers/all-MiniLM-L6-v2"):
+    """Save an untrained BERT. A folder of the default model's name is found before the Hub's."""
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *SPAM, *HAM, *COMMON]
+    BertTokenizer({word: k for k, word in enumerate(words)}).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    BertModel(BertConfig(vocab_size=len(words), num_hidden_layers=1, **sizes)).save_pretrained(
+        folder
+    )
+    return folder

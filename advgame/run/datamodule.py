@@ -150,7 +150,8 @@ def _datamodule(config: Config) -> LightningDataModule:
     if target is TextDataModule:
         del settings["_target_"]
         check_keys(settings, target, "datamodule")
-        settings = {"data": config.data, "seed": config.seed} | settings
+        settings.setdefault("data", config.data)
+        settings.setdefault("seed", config.seed)
         return TextDataModule(**settings)
     if config.data != DataOptions():
         raise InputError("data.* is for data that advgame reads itself, and a datamodule is given")

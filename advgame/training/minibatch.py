@@ -110,6 +110,7 @@ class MinibatchModule(TwoPlayerModule):
                 if self.learner.reg:
                     raise InputError("the loader's dataset has no length: give n_rows") from error
 
+    @torch.compiler.disable  # the search branches on its data, and makes parameters
     def training_step(self, batch: Any, index: int) -> Tensor:
         seed = hash((self.seed, self.global_rank, self.current_epoch, index)) % SEED_RANGE
         rows = self.game.faced(self.game.attack(self._rows(batch), seed))
@@ -162,6 +163,7 @@ class MinibatchModule(TwoPlayerModule):
             moved = self.game.moved(attack(self._rows(batch), self.seed))
         return moved.ids, moved.x.operand
 
+    @torch.compiler.disable
     def _measure(self, stage: str, batch: Any, index: int) -> None:
         game = self.game
         with torch.inference_mode(False), torch.no_grad():

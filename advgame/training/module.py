@@ -63,6 +63,7 @@ class StepwiseModule(TwoPlayerModule):
         self.stepwise.start(self.global_rank, self.trainer.world_size, self.device)
         self.result = None
 
+    @torch.compiler.disable  # a solver branches on its data
     def training_step(self, batch: int) -> None:
         if not self.stepwise.ended:
             self.optimizers().step()  # type: ignore[union-attr]
@@ -80,13 +81,8 @@ class StepwiseModule(TwoPlayerModule):
         """Return what is logged after a step."""
         return self.stepwise.figures()
 
-    def stored_adversary(self) -> torch.nn.Module | None:
-        return self.game.adversary if isinstance(self.game, Game) else None
-
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        state = self.stepwise.state()
-        checkpoint["advgame"] = {"format": FORMAT} | state
-        self.put_adversary_(checkpoint, state.get("adversary"))  # of all ranks' rows
+        checkpoint["advgame"] = {"format": FORMAT} | self.stepwise.state()
 
     def can_resume(self, checkpoint: dict[str, Any]) -> bool:
         """Whether a checkpoint comes from a game with these rows, regularisers and parameters."""
@@ -133,6 +129,13 @@ class GameModule(StepwiseModule):
             )
         super().__init__(Solving(game, solver, tol, max_steps, handover))
         self.validation = None if validation is None else (as_matrix(validation[0]), validation[1])
+
+    def stored_adversary(self) -> torch.nn.Module:
+        return self.game.adversary
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        self.put_adversary_(checkpoint, checkpoint["advgame"]["adversary"])  # of all ranks' rows
 
     def forward(self, x: Any) -> torch.Tensor:
         """Score rows."""

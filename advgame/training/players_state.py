@@ -17,8 +17,8 @@ class TwoPlayerModule(LightningModule):
         self.register_load_state_dict_pre_hook(_load_adversary)
 
     def stored_adversary(self) -> nn.Module | None:
-        """Return the adversary, if it has a state that lasts."""
-        raise NotImplementedError
+        """Return the adversary, if the `state_dict` is to have it."""
+        return None
 
     def put_adversary_(self, checkpoint: dict[str, Any], state: dict[str, Any] | None) -> None:
         """Replace the adversary's part of a checkpoint's `state_dict`."""

@@ -1,32 +1,71 @@
-"""PGD training of a CNN on the digits in a box of ±0.1, beside ART and judged by ART's attack."""
+"""PGD training of a CNN on the digits beside ART, and its evaluation beside torchattacks."""
 
 import logging
+import tempfile
 import warnings
 from argparse import Namespace
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
+import safetensors.torch
 import torch
 from lightning import Trainer
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
-from torch import nn
+from torch import Tensor, nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from advgame import MinibatchModule, ModuleLearner, RuleAdversary
+from advgame import DigitsDataModule, MinibatchModule, ModuleLearner, RuleAdversary, train
 from advgame.losses import CrossEntropy
-from benchmarks.timing import seconds
+from benchmarks.timing import in_turns, seconds
 
 RADIUS, STEPS, BATCH, RATE = 0.1, 7, 64, 3e-3
 
 
 def run(options: Namespace) -> None:
-    if find_spec("art") is None:
-        print("skipped: it needs adversarial-robustness-toolbox, packaging and six")
+    if find_spec("art") is None or find_spec("torchattacks") is None:
+        print("skipped: it needs adversarial-robustness-toolbox, packaging, six and torchattacks")
         return
     warnings.simplefilter("ignore")
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
+    _compare_training(options)
+    for radius in (0.1, 0.2):
+        _compare_evaluation(radius)
+
+
+def _compare_evaluation(radius: float) -> None:
+    """Attack the test rows of `+experiment=digits`, in its own batches."""
+    import torchattacks
+
+    with tempfile.TemporaryDirectory() as folder:
+        box = (f"adversary.down={radius}", f"adversary.up={radius}")
+        train("+experiment=digits", "trainer.max_epochs=8", *box, f"output_dir={folder}")
+        state = safetensors.torch.load_file(f"{folder}/learner.safetensors")
+    layers = (nn.Conv2d(1, 16, 3), nn.ReLU(), nn.Conv2d(16, 32, 3), nn.ReLU(), nn.Flatten())
+    net = nn.Sequential(*layers, nn.Linear(512, 10)).eval()
+    learner = ModuleLearner(net, reg=0, loss=CrossEntropy())
+    learner.load_state_dict(state)
+    module = MinibatchModule(learner, RuleAdversary(0, None, radius, radius, 0, 1), "minimax")
+    data = DigitsDataModule()
+    data.setup("test")
+
+    def accuracy(attack: Callable[[Tensor, Tensor], Tensor]) -> float:
+        are_right = [net(attack(x, y)).argmax(1) == y for x, y in data.test_dataloader()]
+        return torch.cat(are_right).float().mean().item()
+
+    attacks = {"advgame": lambda x, y: module.worst_case(x, y)[1]}
+    for steps in (10, 100):
+        kinds = (torchattacks.APGD, torchattacks.APGDT)
+        both = torchattacks.MultiAttack([kind(net, eps=radius, steps=steps) for kind in kinds])
+        attacks[f"APGD and APGDT, {steps} steps"] = both
+    times = in_turns(*(partial(accuracy, attack) for attack in attacks.values()), budget=30)
+    for (name, attack), time in zip(attacks.items(), times, strict=True):
+        print(f"±{radius}, {name}: accuracy {accuracy(attack):.3f}, {time:.2f} s")
+
+
+def _compare_training(options: Namespace) -> None:
     from art.attacks.evasion import ProjectedGradientDescent
 
     digits, epochs = load_digits(), 2 if options.quick else 20
@@ -34,11 +73,11 @@ def run(options: Namespace) -> None:
     x, held, y, answers = train_test_split(images, digits.target, random_state=0)
     found: dict[str, list] = {"advgame": [], "ART": []}
     for seed in range(1 if options.quick else 3):
-        for name, train in (("advgame", _ours), ("ART", _theirs)):
+        for name, fit in (("advgame", _ours), ("ART", _theirs)):
             torch.manual_seed(seed)
             np.random.seed(seed)
             net = _network()
-            time, judged = seconds(partial(train, net, x, y, epochs)), _wrapped(net.eval())
+            time, judged = seconds(partial(fit, net, x, y, epochs)), _wrapped(net.eval())
             attack = ProjectedGradientDescent(
                 judged,
                 np.inf,

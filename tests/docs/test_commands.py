@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from games import mail
-from samples import mail_folders, message, table, text, write
+from samples import mail_folders, message, table, text, tiny_encoder, write
 from sklearn.datasets import dump_svmlight_file
 
 import advgame
@@ -84,7 +84,9 @@ def test_a_command_succeeds(command, files, cli, monkeypatch):
         shutil.rmtree("run")
         shutil.rmtree("fraud")
         arguments.append("tune=false")
-        if re.search("digits|mlp", command) and "max_epochs" not in command:
+        if "text_encoder" in command:
+            tiny_encoder()
+        if re.search("digits|mlp|encoder", command) and "max_epochs" not in command:
             arguments.append("max_steps=2")
         if not re.search("data.path|digits", command):
             arguments.append("data.path=mail")  # and not the much larger sample

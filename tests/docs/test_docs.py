@@ -7,7 +7,7 @@ import types
 from pathlib import Path
 
 import pytest
-from samples import mail_folders, write
+from samples import mail_folders, tiny_encoder, write
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -23,6 +23,8 @@ def test_the_examples_run(page, monkeypatch, cli):
     for block in blocks(page, "python") + blocks(page, "yaml"):
         if named := re.search(r"^# (\S+\.(?:py|yaml))$", block, re.MULTILINE):
             write(named[1], block)
+    if "MiniLM" in "".join(blocks(page, "python")):
+        tiny_encoder()
     monkeypatch.syspath_prepend(Path.cwd())
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)

@@ -100,6 +100,12 @@ def test_a_signal_does_not_wait_for_a_long_step(cli, monkeypatch):
     assert signal.getsignal(signal.SIGINT) is before
 
 
+def test_a_filter_trains_under_trades():
+    model = train(*QUICK, "loss@learner.loss=binary_trades", "learner.loss.beta=1").model
+    assert model.predict(TEXTS).tolist() == [True, False]
+    assert not np.allclose(model.scorer.slopes, train(*QUICK).model.scorer.slopes, atol=0.01)
+
+
 def test_a_fit_that_diverges_leaves_no_model(cli):
     settings = (f"data.path={mail_folders()}", "learner=mlp", "optimizer=sgd", "optimizer.lr=1e30")
     code, _, err = cli("train", *settings, "max_steps=9", "output_dir=run")

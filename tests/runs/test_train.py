@@ -144,8 +144,11 @@ def test_a_mistake_gets_one_line_and_leaves_no_folder(cli, arguments, cause):
     assert not Path("run").exists()
 
 
+LOSSES_OF_NETWORKS = {"cross_entropy", "trades", "binary_trades"}
+
+
 @pytest.mark.parametrize(
-    "name", sorted({path.stem for path in (CONF / "loss").iterdir()} - {"cross_entropy"})
+    "name", sorted({path.stem for path in (CONF / "loss").iterdir()} - LOSSES_OF_NETWORKS)
 )
 def test_every_loss_builds(cli, name):
     arguments = ("game=auto", "solver=auto", "max_steps=1", f"loss@adversary.loss={name}")

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, ClassVar, Protocol
 
 import torch
 from torch import Tensor
 
 from advgame.errors import InputError
+from advgame.game.inheritance import is_users
 from advgame.game.linalg.convert import as_matrix
 from advgame.game.linalg.matrix import DenseMatrix
 from advgame.game.losses import Loss, checked
 from advgame.game.players.batch import Batch
 from advgame.game.players.learner import Learner
-from advgame.game.players.player import Player, Response
+from advgame.game.players.player import Player, Response, is_flat
 
 TOTAL_TRAVEL = 2.5  # of all a search's steps, as a multiple of the box's radius, as in PGD
 LEAST_REG = 1e-20  # stands in for λ− = 0, so that every step has the full trusted length
@@ -114,8 +114,7 @@ class Adversary(Player):
             return oracle.best_response(learner.action(), tol)
         if not self.has_prox or (batch.cost_scales == 1).all():
             return self.minimise(lambda: self.cost(learner, batch), tol)
-        # `prox_` has one weight for all rows, and their scales change no best response.
-        unscaled = replace(batch, cost_scales=torch.ones_like(batch.y))
+        unscaled = batch.unscaled()
         found = self.minimise(lambda: self.cost(learner, unscaled), tol)
         with self.playing(found.action):
             error = found.error * batch.cost_scales.max().item()
@@ -163,19 +162,33 @@ class Adversary(Player):
 
         With λ− = 0 and a box, those are the signed steps of PGD.
         """
-        step_size = 1 / max(self.reg, LEAST_REG)
-        for steps_left in range(n_steps, 0, -1):
+
+        def evaluate() -> tuple[Tensor, Tensor]:
             _, gradient = self.differentiate(lambda: self.cost(learner, batch))
-            if steps_left == n_steps and not gradient.any():  # which may be at a maximum
-                self.play_(self.nudged())
-                _, gradient = self.differentiate(lambda: self.cost(learner, batch))
-            action = self.action()
-            step = gradient.nan_to_num_().mul_(step_size)
+            return self.action(), gradient.nan_to_num_()
+
+        action, gradient = evaluate()
+        if is_flat(gradient):
+            self.play_(self.nudged())
+            action, gradient = evaluate()
+        step_size = 1 / max(self.reg, LEAST_REG)
+        has_unknown_curvature = is_users(self, "penalty") or is_users(self, "cost")
+        for steps_left in range(n_steps, 0, -1):
+            if steps_left < n_steps:
+                earlier_action, earlier_gradient = action, gradient
+                action, gradient = evaluate()
+                if has_unknown_curvature:  # Barzilai and Borwein
+                    moved = action - earlier_action
+                    curvature = (
+                        moved @ (gradient - earlier_gradient) / (moved @ moved)
+                    ).nan_to_num()
+                    step_size = 1 / max(float(curvature), self.reg, LEAST_REG)
+            step = step_size * gradient
             if self.has_prox and self.reg:
                 step = action - self.proximal(action - step, step_size)
             # The trust regions shrink linearly, and add up to TOTAL_TRAVEL.
             size = 2 * TOTAL_TRAVEL * steps_left / (n_steps * (n_steps + 1))
-            self.play_(action.sub_(self.clip_step(step, size)))
+            self.play_(action - self.clip_step(step, size))
             self.project_()
 
     def clip_step(self, step: Tensor, size: float) -> Tensor:

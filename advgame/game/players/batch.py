@@ -68,6 +68,10 @@ class Batch:
             self, learner_costs=self.learner_costs * weights, cost_scales=self.cost_scales * weights
         )
 
+    def unscaled(self) -> "Batch":
+        """Return the batch without `cost_scales`, so that one proximal step suits all rows."""
+        return replace(self, cost_scales=torch.ones_like(self.y))
+
     def portion(self, shares: Tensor) -> "Batch":
         """Return the rows whose share is above 0, each counting by it for the learner."""
         scaled = replace(self, learner_costs=self.learner_costs * shares)

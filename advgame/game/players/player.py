@@ -19,7 +19,9 @@ from advgame.game.players.batch import Batch
 # An action is allowed if projecting it moves no entry by more than rounding does.
 FEASIBLE_RTOL = 1e-9
 FEASIBLE_ATOL = 1e-12
-NUDGE = 1e-3  # of each parameter, away from a point without a gradient
+# A point with so small a gradient may be a maximum, as no change is under TRADES.
+FLAT_GRADIENT = 1e-5
+NUDGE = 1e-3  # of each parameter, away from such a point
 
 
 class Response(NamedTuple):
@@ -39,6 +41,11 @@ class Response(NamedTuple):
     def regret(self, cost: float) -> float:
         """Return how much a player who now pays `cost` could save."""
         return max(cost - self.cost + self.error, 0.0)
+
+
+def is_flat(gradient: Tensor) -> bool:
+    """Whether a search should leave a point with this gradient before it follows any."""
+    return not (gradient.abs() > FLAT_GRADIENT).any()
 
 
 class Player(nn.Module):
@@ -216,8 +223,7 @@ class Player(nn.Module):
 
         with self.playing(self.action()):
             present = evaluate(self.action())
-            # A point without a gradient may be a maximum, as no change is under TRADES.
-            start = present if present.gradient.any() else evaluate(self.nudged())
+            start = evaluate(self.nudged()) if is_flat(present.gradient) else present
             found = descend(evaluate, self.proximal, self.nonsmooth_cost, start, tol)
             best = found if found.value < present.value else present
             self.play_(best.position)

@@ -13,6 +13,7 @@ from advgame.game.game import Game
 from advgame.game.players.checks import NEEDS_PROX, needs_prox
 from advgame.game.solvers.budget.solver import BudgetNewton
 from advgame.game.solvers.danskin import Danskin
+from advgame.game.solvers.extragradient import Extragradient
 from advgame.game.solvers.gradient import Gradient
 from advgame.game.solvers.minimax.solver import MinimaxNewton
 from advgame.game.solvers.nash_newton import NashNewton
@@ -31,6 +32,7 @@ SOLVERS: list[type[Solver]] = [
     Gradient,
     Relaxation,
     Danskin,
+    Extragradient,
 ]
 MAX_STEPS = 2000
 MAX_LOCAL_STEPS = 100
@@ -49,8 +51,8 @@ def solve(
 
     Args:
         game: The `Game`, whose players are changed in place.
-        solver: "relaxation" (Algorithm 1), "danskin" (Algorithm 2), "newton", "gradient", "lbfgs"
-            (the Stackelberg game), or "auto" for the fastest that applies.
+        solver: "relaxation" (Algorithm 1), "danskin" (Algorithm 2), "newton", "gradient",
+            "extragradient", "lbfgs" (the Stackelberg game), or "auto" for the fastest that applies.
         tol: The largest relative gap that counts as an equilibrium. By default 1e-6 in the Nash
             and Stackelberg games, 1e-4 in the minimax game, and 1e-3 for players without oracles.
         max_steps: By default 2,000, or 100 for players without oracles.
@@ -261,15 +263,21 @@ class Run:
 
     def _hand_over_or_stall(self, cause: str) -> None:
         cause = f"{self.solver.name} {cause}, at a gap of {self.certificate.gap:.2g}"
-        fastest = choose_solver(self.game, "auto")
-        if not self.may_hand_over or fastest.name in self.steps:
+        successor = self._successor()
+        if not self.may_hand_over or successor.name in self.steps:
             learner = self.game.learner
             if needs_prox(learner):
                 cause = f"{cause}; {NEEDS_PROX.format(name=type(learner).__name__)}"
             self.stop("stalled", cause)
             return
-        self.handover = f"{cause}; {fastest.name} went on from there"
+        self.handover = f"{cause}; {successor.name} went on from there"
         logger.info("Handover: %s", self.handover)
-        self.steps[fastest.name] = 0
+        self.steps[successor.name] = 0
         self.progress = Progress()
-        self._start_solver(fastest.name, None)
+        self._start_solver(successor.name, None)
+
+    def _successor(self) -> type[Solver]:
+        """A penalty with kinks can make the reply jump, on which the other solvers stall."""
+        if self.game.adversary.has_prox and Extragradient.unmet_need(self.game) is None:
+            return Extragradient
+        return choose_solver(self.game, "auto")

@@ -4,8 +4,9 @@ import pytest
 import torch
 from games import mail, scale_game
 from lightning import Trainer
+from torch import nn
 
-from advgame import GameModule, InputError, solve
+from advgame import Game, GameModule, InputError, ModuleLearner, ScaleAdversary, solve
 
 SOLVERS = [
     ("nash", "newton"),
@@ -66,3 +67,42 @@ def test_a_checkpoint_of_another_game_or_a_newer_format_is_refused():
     torch.save(checkpoint, "newer.ckpt")
     with pytest.raises(InputError, match="upgrade"):
         fit(GameModule(game_of("nash")), "newer.ckpt")
+
+
+def test_a_state_dict_has_both_players():
+    solved, fresh, from_file = (GameModule(game_of("nash")) for _ in range(3))
+    fit(solved).save_checkpoint("end.ckpt")
+    fresh.load_state_dict(solved.state_dict())
+    from_file.load_state_dict(torch.load("end.ckpt")["state_dict"])
+    assert fresh.game.certify().converged and from_file.game.certify().converged
+    with pytest.raises(RuntimeError, match=r"Missing key.*adversary\.perturbation"):
+        fresh.load_state_dict(solved.learner.state_dict(prefix="learner."))
+
+
+def test_loading_from_a_checkpoint_takes_a_game():
+    fit(GameModule(game_of("minimax"))).save_checkpoint("end.ckpt")
+    with pytest.raises(InputError, match="pass game="):
+        GameModule.load_from_checkpoint("end.ckpt")
+    loaded = GameModule.load_from_checkpoint("end.ckpt", game=game_of("minimax"))
+    assert loaded.game.adversary.action().any()
+
+
+def test_a_float32_network_stays_one():
+    x, y = mail()
+    net = nn.Sequential(nn.Linear(25, 4), nn.BatchNorm1d(4), nn.Tanh(), nn.Linear(4, 1))
+    game = Game(ModuleLearner(net), ScaleAdversary(5.0), x, y)
+    solve(game, max_steps=3)
+    game.certify()
+    module = GameModule(game, max_steps=2)
+    fit(module)
+    assert {each.dtype for each in net.state_dict().values()} == {torch.float32, torch.int64}
+    assert module(x).dtype == net(torch.tensor(x).float()).dtype == torch.float32
+
+
+@pytest.mark.parametrize(("dtype", "status"), [("float32", "converged"), ("bfloat16", "stalled")])
+def test_a_certificate_speaks_of_the_rounded_weights(dtype, status):
+    module = GameModule(scale_game(*mail(), 1.0, 1.0), tol=1e-10).to(getattr(torch, dtype))
+    fit(module)
+    assert module.learner.weight.dtype == getattr(torch, dtype)
+    assert module.result.status == status
+    assert module.game.certify(1e-10).converged == (status == "converged")

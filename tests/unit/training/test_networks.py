@@ -12,6 +12,7 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from advgame import (
+    Adversary,
     BallAdversary,
     BoxAdversary,
     Game,
@@ -147,3 +148,29 @@ def test_a_game_on_images_with_several_classes_has_only_local_estimates():
 def test_a_free_adversary_is_for_minibatches_only():
     with pytest.raises(InputError, match="above 0"):
         Game(network(1.0), pgd(), *images())
+
+
+def test_a_compiled_module_trains_as_a_plain_one_does():
+    learners = [network()]
+    learners.append(copy.deepcopy(learners[0]))
+    plain, compiled = (MinibatchModule(learner, pgd(), steps=2) for learner in learners)
+    loader = DataLoader(TensorDataset(*images()), 48)
+    for module in (plain, torch.compile(compiled, backend="eager")):
+        Trainer(max_epochs=1, **QUIET).fit(module, loader, loader)
+    torch.testing.assert_close(*(learner.action() for learner in learners))
+
+
+def test_a_state_dict_has_an_adversary_whose_parameters_last():
+    class Shift(Adversary):
+        def __init__(self):
+            super().__init__()
+            self.shift = nn.Parameter(torch.zeros(4))
+
+        def forward(self, x):
+            return x + self.shift
+
+    trained, fresh = (MinibatchModule(network(), Shift()) for _ in range(2))
+    Trainer(max_epochs=1, **QUIET).fit(trained, DataLoader(TensorDataset(*images()), 48))
+    fresh.load_state_dict(trained.state_dict())
+    assert fresh.game.adversary.shift.any()
+    assert torch.equal(fresh.game.adversary.shift, trained.game.adversary.shift)
