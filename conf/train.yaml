@@ -23,8 +23,8 @@ num_workers: 0
 attack_steps: 7
 evaluation:
   steps: 10
-  restarts: 1
   targets: 5
+  restarts: 2
 
 tune: auto
 tuning:

@@ -10,7 +10,7 @@ from torch import Tensor
 from advgame.game.certificate import Certificate, Measurement
 from advgame.game.linalg.box import Box
 from advgame.game.players.batch import Batch
-from advgame.game.players.player import Response
+from advgame.game.players.player import FEASIBLE_RTOL, Response
 from advgame.game.strategy import MixedAction
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ FINAL_TOL_FRACTION = 1e-4
 # A solver's costs may differ from the players' own by this fraction of `tol`, and by rounding.
 AUDIT_TOL_FRACTION = 0.1
 ROUNDING = 1e-9
+FLOAT32_RTOL = 2e-7  # by which a bound such as 0.1 is missed in that type
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,15 @@ class Certifier:
     def adversary_response(self, tol_fraction: float = STEP_TOL_FRACTION) -> Response:
         """Return the adversary's best response to the learner's present action."""
         game = self.game
-        return game.adversary.best_response(game.learner, game.movable, tol_fraction * self.tol)
+        found = game.adversary.best_response(game.learner, game.movable, tol_fraction * self.tol)
+        return game.adversary.checked(found)
 
     def learner_response(
         self, faced: list[Batch], tol_fraction: float = STEP_TOL_FRACTION
     ) -> Response:
         """Return the learner's best response to the rows as the adversary has left them."""
-        return self.game.kind.learner_response(self.game, faced, tol_fraction * self.tol)
+        found = self.game.kind.learner_response(self.game, faced, tol_fraction * self.tol)
+        return self.game.learner.checked(found)
 
     def best_responses(
         self, mixture: MixedAction | None = None, tol_fraction: float = STEP_TOL_FRACTION
@@ -133,9 +136,10 @@ class Certifier:
         return None
 
     def _is_feasible(self, mixture: MixedAction | None) -> bool:
-        violations = self.game.learner.violations()
+        rtol = FLOAT32_RTOL if self.game.precision.is_narrower else FEASIBLE_RTOL
+        violations = self.game.learner.violations(rtol)
         for _ in self._play_each(mixture):
-            violations = violations + self.game.adversary.violations()
+            violations = violations + self.game.adversary.violations(rtol)
         return self.game.movable.reduce(violations).item() == 0
 
     def _actual_costs(self, mixture: MixedAction | None) -> _ActualCosts:

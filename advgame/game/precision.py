@@ -33,13 +33,16 @@ class Precision:
             self._convert_(self._own_types)
             self._own_types = None
 
-    def round_(self) -> bool:
-        """Within that block, round as its end will, and return whether any tensor is narrower."""
-        if not self._own_types:
-            return False
+    @property
+    def is_narrower(self) -> bool:
+        """Within that block, whether any tensor's own type has fewer digits."""
+        return bool(self._own_types)
+
+    def round_(self) -> None:
+        """Within that block, round as its end will."""
+        assert self._own_types is not None
         self._convert_(self._own_types)
         self._convert_(dict.fromkeys(self._own_types, torch.float64))
-        return True
 
     def _convert_(self, types: dict[str, torch.dtype]) -> None:
         if types:

@@ -147,12 +147,12 @@ def _datamodule(config: Config) -> LightningDataModule:
                 raise InputError(f"{settings['_target_']} has no argument {key}: leave it out")
             if settings.setdefault(key, getattr(config, key)) != getattr(config, key):
                 raise InputError(f"{key} and datamodule.{key} differ: give one of them")
-    if target is TextDataModule:
+    if isinstance(target, type) and issubclass(target, TextDataModule):
         del settings["_target_"]
         check_keys(settings, target, "datamodule")
         settings.setdefault("data", config.data)
         settings.setdefault("seed", config.seed)
-        return TextDataModule(**settings)
+        return target(**settings)
     if config.data != DataOptions():
         raise InputError("data.* is for data that advgame reads itself, and a datamodule is given")
     data = instantiated(settings, "datamodule")

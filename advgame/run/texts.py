@@ -62,7 +62,11 @@ class TextDataModule(LightningDataModule):
 
     def _loader(self, rows: Any, shuffle: bool = False) -> DataLoader:
         return DataLoader(
-            rows, self.batch_size, shuffle, num_workers=self.num_workers, collate_fn=self._batch
+            rows,
+            self.batch_size,
+            shuffle=shuffle,
+            num_workers=self.num_workers,
+            collate_fn=self._batch,
         )
 
     def _batch(self, rows: list[LabelledText]) -> dict[str, torch.Tensor]:

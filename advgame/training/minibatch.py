@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.lr_scheduler import LambdaLR
 
 from advgame.errors import InputError
 from advgame.game.losses import by_row
@@ -56,6 +57,8 @@ class MinibatchModule(TwoPlayerModule):
         evaluation: EvaluationAttack | None = None,
     ) -> None:
         super().__init__()
+        if not isinstance(evaluation, EvaluationAttack | None):
+            raise InputError(f"evaluation must be an advgame.EvaluationAttack, not {evaluation!r}")
         self.learner = learner
         self.game = MinibatchGame(learner, adversary, kind, steps, movable)
         self.make_optimizer = optimizer
@@ -103,6 +106,8 @@ class MinibatchModule(TwoPlayerModule):
 
     def on_train_start(self) -> None:
         self.learner.project_()
+        for config in self.trainer.lr_scheduler_configs:
+            _restate_rates_(config.scheduler)
         if self.n_rows is None:
             try:
                 self.n_rows = len(self.trainer.train_dataloader.dataset)  # type: ignore[union-attr]
@@ -192,6 +197,16 @@ class MinibatchModule(TwoPlayerModule):
             f"{prefix}accuracy": (weights * is_right(scores, y)).sum(),
             f"{prefix}loss": (weights * by_row(loss, scores, y, *clean_scores)).sum(),
         }
+
+
+def _restate_rates_(scheduler: Any) -> None:
+    """A fit that is resumed for longer would spend an epoch at the rate 0 that it had ended on."""
+    if isinstance(scheduler, LambdaLR):
+        groups = scheduler.optimizer.param_groups
+        for group, rate, factor in zip(
+            groups, scheduler.base_lrs, scheduler.lr_lambdas, strict=True
+        ):
+            group["lr"] = rate * factor(scheduler.last_epoch)
 
 
 @contextmanager

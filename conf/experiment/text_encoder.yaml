@@ -18,6 +18,7 @@ adversary:
 attack_steps: 2
 evaluation:
   steps: 5
+  targets: 0
   restarts: 0
 optimizer:
   lr: 0.0001

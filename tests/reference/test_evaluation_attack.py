@@ -72,8 +72,8 @@ def test_a_restart_leaves_a_point_without_a_gradient():
             return self.height - x.square().sum(1)
 
     x, y = torch.zeros(8, 2), torch.ones(8)
-    for restarts, accuracy in ((0, 1), (1, 0)):
-        evaluation = EvaluationAttack(restarts=restarts)
+    for targets, restarts, accuracy in ((0, 0, 1), (1, 0, 0), (0, 2, 6 / 8)):
+        evaluation = EvaluationAttack(targets=targets, restarts=restarts)
         module = MinibatchModule(Bowl(), BoxAdversary(1, None, -1, 1), evaluation=evaluation)
         assert figures_of(module, x, y)["robust_accuracy"] == accuracy
 
@@ -106,3 +106,15 @@ def test_rows_that_share_a_parameter_get_one_action_without_its_price():
 def test_its_settings_are_checked(cli):
     code, _, err = cli("train", "+experiment=digits", "evaluation.steps=0")
     assert code == 3 and "steps must be 1 or more" in err
+
+
+def test_it_searches_a_set_of_the_users_own():
+    class Round(BoxAdversary):
+        def project_(self):
+            self.perturbation.data = self.perturbation.data.renorm(2, 0, 0.6)
+
+    net, x = nn.Linear(12, 3), 2 * torch.randn(300, 12)
+    y = net(x).argmax(1)
+    module = MinibatchModule(ModuleLearner(net, 0, CrossEntropy()), Round(50.0, None, -1, 1))
+    exact = exact_accuracy(net, x, y, 2, 0.6)
+    assert figures_of(module, x, y)["robust_accuracy"] == pytest.approx(exact, abs=1e-6)

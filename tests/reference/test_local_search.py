@@ -19,6 +19,7 @@ from advgame import (
     InputError,
     LinearLearner,
     MinibatchModule,
+    Response,
     solve,
 )
 from advgame.losses import Logistic, Loss, Trades
@@ -175,3 +176,33 @@ def test_a_priced_adversary_leaves_the_clean_rows_under_trades():
     module = MinibatchModule(learner, BoxAdversary(0.01, None, -0.2, 0.2), "minimax")
     _, moved = module.attack(X, Y)
     assert (moved - torch.tensor(X[Y == 1])).abs().mean() > 0.15
+
+
+def test_a_flat_cost_is_refused():
+    class Counting(BoxAdversary):
+        def cost(self, learner, batch):
+            return (learner.scores(self.perturb(batch).x) > 0).sum() + self.effort(batch)
+
+    with pytest.raises(InputError, match="adversary's cost is flat"):
+        Game(LinearLearner(8), Counting(0.01, None, -3, 3), X, Y)
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [(lambda zeros: zeros, "must return"), (lambda zeros: Response(zeros + 5, 0), "outside")],
+)
+def test_a_wrong_response_is_refused(reply, message):
+    class Wrong(BoxAdversary):
+        def best_response(self, learner, batch, tol):
+            return reply(torch.zeros_like(self.perturbation))
+
+    with pytest.raises(InputError, match=message):
+        solve(Game(LinearLearner(8), Wrong(1, None, -1, 1), X, Y))
+    with pytest.raises(InputError, match=message):
+        MinibatchModule(LinearLearner(8), Wrong(1, None, -1, 1)).attack(X, Y)
+
+
+def test_a_float32_player_at_its_bounds_is_within_them():
+    game = Game(LinearLearner(8, lower=-0.1, upper=0.1).float(), BoxAdversary(1, None, -1, 1), X, Y)
+    assert solve(game).status == "converged" and game.certify().converged
+    assert game.learner.weight.max().item() > 0.1

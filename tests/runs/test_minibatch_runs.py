@@ -286,3 +286,9 @@ def test_resuming_keeps_the_limits_unless_it_is_given_others():
 def test_a_label_without_a_logit_is_refused():
     with pytest.raises(InputError, match="numbered from 0"):
         advgame.losses.CrossEntropy()(torch.zeros(1, 3), torch.tensor([3]))
+
+
+def test_a_finished_fit_that_is_resumed_for_one_more_epoch_learns_in_it():
+    first = train("learner=mlp", "trainer.max_epochs=1", "baselines=false", "output_dir=run").model
+    longer = advgame.train("resume=true", "output_dir=run", "trainer.max_epochs=2").model
+    assert np.abs(longer.scorer.slopes - first.scorer.slopes).max() > 1e-3

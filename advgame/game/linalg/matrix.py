@@ -88,6 +88,10 @@ class DenseMatrix(Matrix):
         selected = [tensor.index_select(0, rows) for tensor in entries]
         return self.like(self.values.index_select(0, rows)), *selected
 
+    def changed_to(self, values: Tensor) -> Self:
+        """Return the rows after an adversary has moved them to `values`."""
+        return self.like(values)
+
     def above(self, other: Matrix) -> Self:
         """Return the rows of both matrices."""
         return self.like(torch.cat([self.values, other.values]))

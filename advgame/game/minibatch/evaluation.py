@@ -1,5 +1,6 @@
 """The attack that measures a learner, apart from the one that has trained it."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -7,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from advgame.errors import InputError
+from advgame.game.inheritance import is_users
 from advgame.game.linalg.descent import Iterate, descend
 from advgame.game.losses import as_logits
 from advgame.game.players.adversary import LEAST_REG, Adversary
@@ -16,6 +18,7 @@ from advgame.game.players.perturbation import PerturbationAdversary
 
 FIRST_STEP = 2.0  # as a multiple of the radius, so that it can cross the whole box or ball
 SHRINKAGE = 0.5  # of a row's step, when that has found nothing lower
+STARTS = 8  # of a row, in one restart
 SHARED_TOL = 1e-3
 
 
@@ -28,13 +31,14 @@ class EvaluationAttack:
 
     Args:
         steps: The gradient steps of each run.
-        restarts: The runs from a random point, after the first from the clean row.
-        targets: With over two classes, a further run aims at each of so many likeliest wrong ones.
+        targets: After a first run from the clean rows, one from a random point aims at each of so
+            many likeliest wrong classes.
+        restarts: Further runs, each of which gives the rows nearest to an error many starts.
     """
 
     steps: int = 10
-    restarts: int = 1
     targets: int = 5
+    restarts: int = 2
 
     def __post_init__(self) -> None:
         for name, least in (("steps", 1), ("restarts", 0), ("targets", 0)):
@@ -58,84 +62,116 @@ class EvaluationAttack:
         rows: Batch,
         generator: torch.Generator,
     ) -> None:
-        owners = adversary.owners
         clean_logits = as_logits(learner.scores(rows.x))
-        worst = _Run(learner, adversary, rows, rivals=_wrong_classes(clean_logits, rows.y))
-        worst.search_(self.steps)
-
         n_classes = clean_logits.shape[1]
-        ranked = clean_logits.masked_fill(~worst.rivals, -torch.inf).argsort(1, descending=True)
-        n_targets = min(self.targets, n_classes - 1) if n_classes > 2 else 0
-        targeted = [functional.one_hot(ranked[:, k], n_classes) > 0 for k in range(n_targets)]
-        bound = torch.arange(len(rows), device=rows.y.device)
-        for rivals in targeted + [worst.rivals] * self.restarts:
-            is_right = worst.margins[bound] > 0
-            if not is_right.any():
-                break
-            bound = bound[is_right]
-            remaining = rows.select(bound)
-            adversary.rebind_(remaining, is_right.nonzero()[:, 0])
-            adversary.randomise_(generator)
-            run = _Run(learner, adversary, remaining, rivals[bound])
-            run.search_(self.steps)
-            worst.keep_(run.action, run.margins, bound, torch.isin(owners, bound))
-        adversary.bind_(rows, learner=None)
+        is_wrong = _wrong_classes(clean_logits, rows.y)
+        worst = self._run(learner, adversary, rows, is_wrong)
+
+        def try_again(index: Tensor, targets: Tensor, is_euclidean: bool = False) -> None:
+            if len(index):
+                some_rows = rows.select(index)
+                adversary.start_on_(some_rows)
+                adversary.randomise_(generator)
+                rivals = functional.one_hot(targets[index], n_classes) > 0
+                worst.merge_(self._run(learner, adversary, some_rows, rivals, is_euclidean), index)
+
+        ranked = clean_logits.masked_fill(~is_wrong, -torch.inf).argsort(1, descending=True)
+        for targets in ranked.T[: min(self.targets, n_classes - 1)]:
+            try_again(worst.still_right(), targets)
+            if is_users(adversary, "project_"):  # on whose set the gradient's signs lead nowhere
+                try_again(worst.still_right(), targets, is_euclidean=True)
+        n_nearest = math.ceil(len(rows) / STARTS)  # so that a run holds no more than the batch
+        for _ in range(self.restarts):
+            nearest = worst.still_right()[:n_nearest]
+            try_again(nearest.repeat_interleave(min(STARTS, len(rows))), worst.closest)
+        adversary.start_on_(rows)
         adversary.play_(worst.action.flatten())
 
+    def _run(
+        self,
+        learner: Learner,
+        adversary: PerturbationAdversary,
+        rows: Batch,
+        rivals: Tensor,
+        is_euclidean: bool = False,
+    ) -> "_Worst":
+        """Lower each row's logit against its `rivals`, a mask of classes, from the present action.
 
-class _Run:
-    """Lowers each row's logit against those of its `rivals`, which are a mask of classes.
+        Steps are the steepest in the adversary's own norm, unless `is_euclidean`.
+        """
+        worst = _Worst.none_yet(adversary, rows)
+        lowest_leads = torch.full_like(rows.y, torch.inf)
+        sizes = torch.full_like(rows.y, FIRST_STEP)
+        for _ in range(self.steps):
+            with torch.enable_grad():
+                logits = _logits(learner, adversary, rows)
+                leads = _leads(logits, rows.y, rivals)
+                gradient = adversary.gradient_of(leads.sum()).nan_to_num_()
+            position = adversary.perturbation.data
+            worst.note_(position, logits, rows.y)
+            sizes = sizes.where(leads < lowest_leads, SHRINKAGE * sizes)
+            lowest_leads = lowest_leads.minimum(leads)
+            step = adversary.clip_step(gradient / LEAST_REG, 1.0).view_as(position)
+            if is_euclidean:
+                step = _as_long_as(step, gradient.view_as(position), adversary)
+            position -= sizes[worst.owners, None] * step
+            adversary.project_()
+        worst.note_(adversary.perturbation.data, _logits(learner, adversary, rows), rows.y)
+        return worst
+
+
+@dataclass
+class _Worst:
+    """The perturbation with the least margin that each row has met.
 
     Attributes:
-        margins: For each row, the least lead of its own class over all others that was met.
-        action: The perturbation that has those margins.
+        owners: The row of each chunk of `action`.
+        margins: The lead of each row's own class over the `closest` other one.
     """
 
-    def __init__(
-        self, learner: Learner, adversary: PerturbationAdversary, rows: Batch, rivals: Tensor
-    ) -> None:
-        self.learner = learner
-        self.adversary = adversary
-        self.rows = rows
-        self.rivals = rivals
-        self.owners = adversary.owners
-        self.margins = torch.full_like(rows.y, torch.inf)
-        self.action = adversary.perturbation.detach().clone()
+    action: Tensor
+    owners: Tensor
+    margins: Tensor
+    closest: Tensor
 
-    def search_(self, n_steps: int) -> None:
-        """Step from the adversary's present action."""
-        adversary = self.adversary
-        lowest = torch.full_like(self.margins, torch.inf)
-        sizes = torch.full_like(self.margins, FIRST_STEP)
-        for _ in range(n_steps):
-            with torch.enable_grad():
-                leads = self._evaluate()
-                gradient = adversary.gradient_of(leads.sum())
-            sizes = sizes.where(leads < lowest, SHRINKAGE * sizes)
-            lowest = lowest.minimum(leads)
-            position = adversary.perturbation.data
-            steepest = adversary.clip_step(gradient.nan_to_num_() / LEAST_REG, 1.0)
-            position -= sizes[self.owners, None] * steepest.view_as(position)
-            adversary.project_()
-        self._evaluate()
+    @classmethod
+    def none_yet(cls, adversary: PerturbationAdversary, rows: Batch) -> "_Worst":
+        action = adversary.perturbation.detach().clone()
+        margins = torch.full_like(rows.y, torch.inf)
+        return cls(action, adversary.owners, margins, torch.zeros_like(rows.ids))
 
-    def keep_(self, action: Tensor, margins: Tensor, rows: Tensor, chunks: Tensor) -> None:
-        """Take another action on some `rows`, whose entries are `chunks`, where it is worse."""
-        is_lower = torch.zeros_like(self.margins, dtype=torch.bool)
-        is_lower[rows] = margins < self.margins[rows]
-        self.margins[is_lower] = margins[is_lower[rows]]
-        self.action[is_lower[self.owners]] = action[is_lower[self.owners][chunks]]
+    def still_right(self) -> Tensor:
+        """Return the rows that are no errors yet, with the nearest to one first."""
+        order = self.margins.argsort()
+        return order[self.margins[order] > 0]
 
-    def _evaluate(self) -> Tensor:
-        """Return each row's lead over its rivals, and note where its margin is the least so far."""
-        logits = _logits(self.learner, self.adversary, self.rows)
-        margins = _margins(logits.detach(), self.rows.y)
+    def note_(self, action: Tensor, logits: Tensor, y: Tensor) -> None:
+        """Take the rows of `action` whose `logits` are the worst so far."""
+        margins, closest = _margins(logits, y)
         is_lower = margins < self.margins
         self.margins = margins.where(is_lower, self.margins)
-        self.action = self.adversary.perturbation.data.where(
-            is_lower[self.owners, None], self.action
-        )
-        return _leads(logits, self.rows.y, self.rivals)
+        self.closest = closest.where(is_lower, self.closest)
+        self.action = action.where(is_lower[self.owners, None], self.action)
+
+    def merge_(self, other: "_Worst", index: Tensor) -> None:
+        """Take what is worse in a run on the rows at `index`, which may repeat."""
+        chunks, other_chunks = (_chunks_by_row(each) for each in (self, other))
+        for copy in (other.margins < self.margins[index]).nonzero()[:, 0].tolist():
+            row = int(index[copy])
+            if other.margins[copy] < self.margins[row]:
+                self.margins[row] = other.margins[copy]
+                self.closest[row] = other.closest[copy]
+                chunks[row].copy_(other_chunks[copy])
+
+
+def _chunks_by_row(worst: _Worst) -> tuple[Tensor, ...]:
+    return worst.action.split(worst.owners.bincount(minlength=len(worst.margins)).tolist())
+
+
+def _as_long_as(model: Tensor, entries: Tensor, adversary: PerturbationAdversary) -> Tensor:
+    """Scale each row of `entries` to the length that it has in `model`."""
+    wanted, present = (adversary.row_sums(each.square()) for each in (model, entries))
+    return entries * (wanted / present).sqrt().nan_to_num(0, 0)[adversary.owners, None]
 
 
 def _attack_all_rows_at_once(learner: Learner, adversary: Adversary, rows: Batch) -> None:
@@ -151,7 +187,7 @@ def _attack_all_rows_at_once(learner: Learner, adversary: Adversary, rows: Batch
             leads = _leads(logits, rows.y, _wrong_classes(logits, rows.y))
             loss = rows.total(rows.learner_costs * functional.softplus(leads))
             gradient = adversary.gradient_of(loss)
-        count = rows.total(rows.learner_costs * (_margins(logits, rows.y) > 0)).item()
+        count = rows.total(rows.learner_costs * is_right(logits, rows.y)).item()
         if count <= n_right:
             n_right, worst = count, action
         return Iterate(action, loss.item(), gradient)
@@ -167,26 +203,29 @@ def _logits(learner: Learner, adversary: Adversary, rows: Batch) -> Tensor:
     return as_logits(learner.scores(adversary.perturb(rows).x)).to(rows.y.dtype)
 
 
-def _classes(y: Tensor) -> Tensor:
+def _class_column(y: Tensor) -> Tensor:
     """Return class numbers, also for labels ±1."""
     return y.clamp(min=0).long()[:, None]
 
 
 def _wrong_classes(logits: Tensor, y: Tensor) -> Tensor:
-    return torch.arange(logits.shape[1], device=y.device) != _classes(y)
+    return torch.arange(logits.shape[1], device=y.device) != _class_column(y)
 
 
 def _leads(logits: Tensor, y: Tensor, rivals: Tensor) -> Tensor:
     """Unlike the cross-entropy, this has a gradient however sure the learner is."""
-    own = logits.gather(1, _classes(y))[:, 0]
+    own = logits.gather(1, _class_column(y))[:, 0]
     return own - logits.masked_fill(~rivals, -torch.inf).logsumexp(1)
 
 
-def _margins(logits: Tensor, y: Tensor) -> Tensor:
-    own = logits.gather(1, _classes(y))[:, 0]
-    return own - logits.scatter(1, _classes(y), -torch.inf).amax(1)
+def _margins(logits: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each row's lead over the closest other class, and that class."""
+    own = logits.gather(1, _class_column(y))[:, 0]
+    highest, closest = logits.scatter(1, _class_column(y), -torch.inf).max(1)
+    return own - highest, closest
 
 
 def is_right(scores: Tensor, y: Tensor) -> Tensor:
     """Return which rows have their own class ahead of every other."""
-    return _margins(as_logits(scores), y) > 0
+    margins, _ = _margins(as_logits(scores), y)
+    return margins > 0

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from advgame.errors import InputError
 from advgame.game.game import LOCAL_TOL
+from advgame.game.inheritance import is_users
 from advgame.game.linalg.convert import as_matrix, stacked
 from advgame.game.linalg.search import halvings
 from advgame.game.minibatch.evaluation import EvaluationAttack
@@ -82,8 +83,9 @@ class MinibatchGame:
         """Search the adversary's whole action space for errors, whatever that would cost it."""
         if not self.adversary.is_differentiable:  # whole edits have no price, and their own search
             return self.attack(rows, seed)
-        has_own_search = self.adversary.has_own_search
-        attacked = self.attack(rows, seed) if has_own_search else self._bound(rows)
+        # A user's own search or action space may hold moves that the attack's steps would miss.
+        starts_at_reply = self.adversary.has_own_search or is_users(self.adversary, "project_")
+        attacked = self.attack(rows, seed) if starts_at_reply else self._bound(rows)
         if len(attacked.movable):
             generator = torch.Generator(rows.y.device).manual_seed(seed)
             with self._undisturbed(rows):
@@ -131,12 +133,15 @@ class MinibatchGame:
         fixed, movable = divide(rows, moves, self.adversary.share)
         if not len(movable):
             return AttackedBatch(fixed, movable)
+        movable = self.adversary.bind_(movable, learner=None)
         if not self._is_checked:
-            with evaluation_mode(self.learner):  # which also gives lazy layers their shapes
+            with evaluation_mode(
+                self.learner, self.adversary
+            ):  # which also gives lazy layers their shapes
                 check_can_search(self.learner, self.adversary, movable)
             torch.clear_autocast_cache()
             self._is_checked = True
-        return AttackedBatch(fixed, self.adversary.bind_(movable, learner=None))
+        return AttackedBatch(fixed, movable)
 
     def _search(self, rows: Batch) -> None:
         adversary = self.adversary
@@ -144,7 +149,8 @@ class MinibatchGame:
             if adversary.is_differentiable and not adversary.has_own_search:
                 adversary.take_steps_(self.learner, rows, self.steps)  # and spare its cost
             else:
-                adversary.play_(adversary.best_response(self.learner, rows, LOCAL_TOL).action)
+                response = adversary.best_response(self.learner, rows, LOCAL_TOL)
+                adversary.play_(adversary.checked(response).action)
 
     @contextmanager
     def _undisturbed(self, rows: Batch) -> Iterator[None]:
@@ -170,15 +176,15 @@ class MinibatchGame:
         if learner.has_own_search:
             with self._undisturbed(rows):
                 batches = [_standing_for(rows, n_training_rows)]
-                goal = learner.best_response(batches, LOCAL_TOL).action
+                goal = learner.checked(learner.best_response(batches, LOCAL_TOL)).action
                 cost = self.mean_cost(rows, n_training_rows)
             action = torch.cat([parameter.reshape(-1) for parameter in learner.trainable()])
-            followed = (action - goal.to(action)).square().sum() / 2
+            followed = (action - goal).square().sum() / 2
         else:
             cost = self.mean_cost(rows, n_training_rows)
             if not learner.has_prox:
                 return cost
-            followed = cost - learner.reg / n_training_rows * learner.penalty()
+            followed = learner.smooth_part(cost * n_training_rows) / n_training_rows
         return cost.detach() + (followed - followed.detach())
 
     def add_proximal_step_(self, rate: float, n_training_rows: float) -> None:

@@ -12,7 +12,7 @@ from advgame.errors import InputError
 from advgame.game.linalg.convert import as_matrix
 from advgame.game.linalg.matrix import Matrix
 from advgame.game.minibatch.sites import LayerSite, find_site, real_tokens
-from advgame.game.players.inner_rows import InnerRows
+from advgame.game.players.inner_rows import InnerRows, Site, is_group
 from advgame.game.setup import evaluation_mode
 
 LABEL_KEYS = ("labels", "label", "y")
@@ -57,16 +57,15 @@ def movable_matrix(x: Any, learner: nn.Module, layer: str | None) -> Matrix:
             f"the adversary's {layer or 'input'} has the shape {tuple(found.shape)}, and needs a "
             "first dimension for the rows and another for their values"
         )
-    is_pooled = isinstance(site, LayerSite) and found.ndim == 2
-    mask = _mask_for(found, None if is_pooled else real_tokens(learner, inputs))
-    values = (found * mask).flatten(1)
+    values = found.flatten(1)
     return InnerRows(
         values=values,
         form=tuple(found.shape[1:]),
         original=values,
-        mask=mask.flatten(1),
+        is_real=_real_entries(found, real_tokens(learner, inputs), site).flatten(1),
         index=torch.arange(len(found), device=found.device),
         inputs=inputs,
+        n_input_rows=len(found),
         site=site,
     )
 
@@ -75,6 +74,8 @@ def _like(x: Any, parameter: Tensor) -> Any:
     """Give inputs the learner's device, and real numbers its type. Token ids stay whole."""
     if isinstance(x, Mapping):
         return {key: _like(value, parameter) for key, value in x.items()}
+    if is_group(x):
+        return [_like(each, parameter) for each in x]
     if sparse.issparse(x) or (isinstance(x, Tensor) and x.layout != torch.strided):
         return as_matrix(x, parameter.dtype).to(parameter.device)
     if isinstance(x, np.ndarray):
@@ -87,14 +88,24 @@ def _like(x: Any, parameter: Tensor) -> Any:
 def _row_counts(inputs: Any) -> set[int]:
     if isinstance(inputs, Mapping):
         return set().union(*map(_row_counts, inputs.values()))
+    if is_group(inputs):
+        return set().union(*map(_row_counts, inputs))
     if isinstance(inputs, list):
         return {len(inputs)}
     return set(getattr(inputs, "shape", ())[:1])
 
 
-def _mask_for(values: Tensor, tokens: Tensor | None) -> Tensor:
-    """Spread a mask of tokens over their values."""
-    if tokens is None or values.shape[: tokens.ndim] != tokens.shape:
-        return torch.ones_like(values)
-    spread = tokens.reshape(tokens.shape + (1,) * (values.ndim - tokens.ndim))
-    return spread.expand_as(values).to(values.dtype)
+def _real_entries(values: Tensor, tokens: Tensor | None, site: Site) -> Tensor:
+    """Spread a mask of tokens over their values. A pooled layer has no tokens left."""
+    everything = torch.ones_like(values, dtype=torch.bool)
+    if tokens is None or (isinstance(site, LayerSite) and values.ndim == 2):
+        return everything
+    if values.shape[: tokens.ndim] == tokens.shape:
+        return everything & tokens.reshape(tokens.shape + (1,) * (values.ndim - tokens.ndim))
+    if isinstance(site, LayerSite):
+        raise InputError(
+            f"the output of {site.name} has the shape {tuple(values.shape)}, and its padding "
+            f"cannot be told from a mask of {tuple(tokens.shape)}: name a layer of rows × tokens × "
+            "values"
+        )
+    return everything  # the mask is another entry's

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from advgame.data.options import shortened
 from advgame.errors import InputError
 from advgame.game.linalg.matrix import Matrix
-from advgame.game.players.inner_rows import Site
+from advgame.game.players.inner_rows import Site, is_group
 
 MASK_KEYS = ("attention_mask", "mask")
 
@@ -66,7 +67,17 @@ class LayerSite:
         return outputs[0]
 
     def run(self, learner: nn.Module, inputs: Any, change: Tensor) -> Any:
-        return self._call(learner, inputs, lambda output: output + change.to(output.dtype))
+        wants_gradients = torch.is_grad_enabled()
+
+        def add_change(output: Tensor) -> Tensor:
+            if wants_gradients and _is_checkpointed():
+                raise InputError(
+                    f"the layer {self.name} runs without gradients, or under gradient "
+                    "checkpointing, which would lose the change: name a layer outside that block"
+                )
+            return output + change.to(output.dtype)
+
+        return self._call(learner, inputs, add_change)
 
     def _call(self, learner: nn.Module, inputs: Any, edit: Callable[[Tensor], Tensor]) -> Any:
         n_calls = 0
@@ -88,6 +99,15 @@ class LayerSite:
         return output
 
 
+def _is_checkpointed() -> bool:
+    """One kind of checkpoint turns gradients off, and the other hooks into saved tensors."""
+    try:
+        with torch.autograd.graph.disable_saved_tensors_hooks("checkpointed"):
+            return not torch.is_grad_enabled()
+    except RuntimeError:
+        return True
+
+
 def real_tokens(learner: nn.Module, inputs: Any) -> Tensor | None:
     """Return a mask that is false on padding, if the batch or the embeddings say where that is."""
     if isinstance(inputs, Mapping):
@@ -95,6 +115,8 @@ def real_tokens(learner: nn.Module, inputs: Any) -> Tensor | None:
             if inputs.get(key) is not None:
                 return inputs[key] != 0
         inputs = inputs.get("input_ids")
+    elif is_group(inputs):
+        inputs = inputs[0]
     if not isinstance(inputs, Tensor) or inputs.is_floating_point():
         return None
     for layer in learner.modules():
@@ -131,4 +153,4 @@ def _find_layer(learner: nn.Module, name: str) -> nn.Module:
     if matches:
         raise InputError(f"the layer {name} could be {shortened(matches)}: give its whole path")
     likely = get_close_matches(str(name), layers, cutoff=0.4) or list(layers)
-    raise InputError(f"the learner has no layer {name}. It has {shortened(likely)}")
+    raise InputError(f"the learner has no layer {name}. Try {shortened(likely)}")

@@ -75,7 +75,7 @@ class Adversary(Player):
                 f"{tuple(batch.x.shape)}, not {tuple(x.shape)}"
             )
         if isinstance(batch.x, DenseMatrix) and isinstance(x, DenseMatrix):
-            x = batch.x.like(x.values)  # which knows where in the learner these rows belong
+            x = batch.x.changed_to(x.values)  # which keeps their place in the learner
         return batch.moved_to(x)
 
     def effort(self, batch: Batch) -> Tensor:

@@ -1,6 +1,8 @@
 """Finds the players with whom a search by gradients would go wrong in silence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +12,6 @@ from advgame.game.inheritance import is_users
 from advgame.game.linalg.convert import as_matrix
 from advgame.game.linalg.matrix import Matrix
 from advgame.game.linalg.sparse import SparseMatrix, unsupported
-from advgame.game.losses import Loss
 from advgame.game.players.adversary import Adversary
 from advgame.game.players.batch import Batch
 from advgame.game.players.learner import Learner
@@ -21,29 +22,33 @@ NO_GRADIENT = (
     "token ids, name the embeddings as the adversary's layer"
 )
 FLAT_LOSS = (
-    "the {role}'s loss {name} is flat, so a search by gradients would never move: give it a slope, "
+    "the {role}'s {part} is flat, so a search by gradients would never move: give it a slope, "
     "or define best_response"
 )
 NEEDS_PROX = "the penalty of {name} has a kink, on which gradient steps stop short: define prox_"
-PROBED_SCORES = torch.logspace(-3, 3, 25).tolist()
+PROBED_SIZES = (1.0, 0.1, 10.0, 0.01, 100.0, 0.001, 1000.0) * 4  # a batch may have one row
 NEAR_ZERO = 1e-9
 FAR_FROM_ZERO = 1e-3
 KINK_SHARE = 0.5  # of the gradient's change across zero, that is left very near to it
 
 
 def check_can_search(learner: Learner, adversary: Adversary, movable: Batch) -> None:
-    """Refuse players who are to follow gradients, and would find none on these rows."""
+    """Refuse players who are to follow gradients, and would find none on these bound rows."""
     if adversary.needs_gradients and learner.oracle() is None:
         _check_gradients_reach(learner, as_matrix(movable.x))
-    paid = movable.kind.adversary_loss(learner, adversary)
-    scores = learner.scores(movable.x).detach()
-    for player, loss, function in (
-        (learner, learner.loss, learner.loss),
-        (adversary, paid.loss, paid),
-    ):
-        follows_loss = not (player.has_own_search or is_users(player, "cost"))
-        if follows_loss and _is_flat(loss, function, scores, movable.y):
-            raise InputError(FLAT_LOSS.format(role=player.role, name=type(loss).__name__))
+    learner.scores(movable.x)  # which refuses an output of the wrong kind
+    costs = (
+        (learner, learner.loss, lambda: learner.cost([movable])),
+        (
+            adversary,
+            movable.kind.adversary_loss(learner, adversary).loss,
+            lambda: adversary.cost(learner, movable),
+        ),
+    )
+    for player, loss, cost in costs:
+        if not player.has_own_search and _is_flat_in_the_scores(cost, learner):
+            part = "cost" if is_users(player, "cost") else f"loss {type(loss).__name__}"
+            raise InputError(FLAT_LOSS.format(role=player.role, part=part))
 
 
 def _check_gradients_reach(learner: Learner, x: Matrix) -> None:
@@ -69,19 +74,26 @@ def _check_gradients_reach(learner: Learner, x: Matrix) -> None:
             raise refusal
 
 
-def _is_flat(loss: Loss, function: Callable[..., Tensor], like: Tensor, y: Tensor) -> bool:
-    """Try the `function` that a player makes of a loss, on scores of every size."""
-    noise = torch.randn(like.shape, generator=torch.Generator().manual_seed(0)).to(like)
-    clean_scores = [torch.zeros_like(like)] if loss.uses_clean_scores else []
-    with torch.enable_grad():
-        for scale in PROBED_SCORES:
-            for sign in (1, -1):
-                scores = (sign * scale * noise).requires_grad_()
-                total = function(scores, y, *clean_scores).sum()
-                if total.requires_grad:
-                    [slopes] = torch.autograd.grad(total, scores, materialize_grads=True)
-                    if slopes.any():
-                        return False
+def _is_flat_in_the_scores(cost: Callable[[], Tensor], learner: Learner) -> bool:
+    """Let the learner return random scores of every size, and look for a gradient in those."""
+    generator = torch.Generator().manual_seed(0)
+    probes: list[Tensor] = []
+
+    def probe(size: float, _: nn.Module, inputs: Any, output: Any) -> Tensor:
+        like = output["logits"] if isinstance(output, Mapping) else output
+        probes.append(size * torch.randn(like.shape, generator=generator).to(like))
+        return probes[-1].requires_grad_()
+
+    for size in PROBED_SIZES:
+        probes.clear()
+        with torch.enable_grad(), learner.register_forward_hook(partial(probe, size)):
+            value = cost()
+        if not probes:  # this cost goes by something else, such as the learner's weights
+            return False
+        if value.requires_grad:
+            gradients = torch.autograd.grad(value, probes, materialize_grads=True)
+            if any(gradient.any() for gradient in gradients):
+                return False
     return True
 
 

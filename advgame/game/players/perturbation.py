@@ -126,6 +126,10 @@ class PerturbationAdversary(Adversary):
         self._attach(self._new_binding(batch, self.explicit))
         self.perturbation.data.copy_(action)
 
+    def start_on_(self, batch: Batch) -> None:
+        """Begin afresh on some of the rows that `bind_` has returned, which may repeat."""
+        self._attach(self._new_binding(batch, explicit=True))
+
     def check_binding(self, batch: Batch) -> None:
         same_columns = torch.equal(self._columns_to_fill(batch), self._filled)
         now = self._new_binding(batch, self.explicit)

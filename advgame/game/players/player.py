@@ -19,6 +19,7 @@ from advgame.game.players.batch import Batch
 # An action is allowed if projecting it moves no entry by more than rounding does.
 FEASIBLE_RTOL = 1e-9
 FEASIBLE_ATOL = 1e-12
+OWN_RESPONSE_RTOL = 1e-4  # a user may have computed it in float32
 # A point with so small a gradient may be a maximum, as no change is under TRADES.
 FLAT_GRADIENT = 1e-5
 NUDGE = 1e-3  # of each parameter, away from such a point
@@ -151,7 +152,7 @@ class Player(nn.Module):
             return self.action()
 
     @torch.no_grad()
-    def violations(self) -> Tensor:
+    def violations(self, rtol: float = FEASIBLE_RTOL) -> Tensor:
         """Count the entries of the present action that lie outside the action space."""
         action = self.action()
         self.project_()
@@ -159,7 +160,7 @@ class Player(nn.Module):
         self.play_(action)
         if torch.equal(allowed, action):  # the usual case, and much the quicker test
             return action.new_zeros(())
-        is_close = torch.isclose(allowed, action, FEASIBLE_RTOL, FEASIBLE_ATOL)
+        is_close = torch.isclose(allowed, action, rtol, FEASIBLE_ATOL)
         return (~is_close).sum().to(action)
 
     # The local search.
@@ -173,6 +174,22 @@ class Player(nn.Module):
     def has_own_search(self) -> bool:
         """Whether the user has replaced `best_response`."""
         return is_users(self, "best_response")
+
+    def checked(self, response: Any) -> Response:
+        """Return what `best_response` has given, or refuse it if that is the user's own."""
+        if not self.has_own_search:
+            return response
+        method = f"{type(self).__name__}.best_response"
+        present = self.action()
+        if not isinstance(response, Response) or response.action.numel() != len(present):
+            raise InputError(
+                f"{method} must return advgame.Response(action, cost), with an action of "
+                f"{len(present):,} numbers, as from action()"
+            )
+        action = response.action.detach().reshape(-1).to(present)
+        if torch.dist(self.project(action), action) > OWN_RESPONSE_RTOL * action.norm():
+            raise InputError(f"{method} returns an action outside the player's action space")
+        return Response(action, float(response.cost), response.error)
 
     def nonsmooth_cost(self, action: Tensor) -> float:
         """Return the part of an action's cost that is left to `prox_`."""
@@ -196,7 +213,7 @@ class Player(nn.Module):
         if not value.requires_grad:
             return torch.zeros_like(self.action())
         gradients = torch.autograd.grad(value, self.trainable(), materialize_grads=True)
-        return torch.cat([gradient.reshape(-1) for gradient in gradients])
+        return torch.cat([gradient.to_dense().reshape(-1) for gradient in gradients])
 
     def local_regret(self, gradient: Tensor) -> float:
         """Return what a step from the present action would save, were the cost's curvature λ."""

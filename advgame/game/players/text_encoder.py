@@ -64,6 +64,9 @@ class TextEncoder(Learner):
         super().__init__(reg, loss or CrossEntropy())
         self.tokens = Tokens(model, max_tokens)
         self.encoder = pretrained("AutoModel", model).float().train()
+        positions = getattr(self.encoder.config, "max_position_embeddings", max_tokens)
+        if max_tokens > positions:
+            raise InputError(f"max_tokens must be at most {positions:,}, not {max_tokens:,}")
         if getattr(self.encoder, "pooler", None) is not None:
             self.encoder.pooler.requires_grad_(False)  # DDP refuses parameters without a gradient
         self.head = nn.Linear(self.encoder.config.hidden_size, 2)

@@ -209,7 +209,8 @@ class Run:
     def confirm(self) -> None:
         """End with a proof only if the players' public methods bear the solver out."""
         mixture = self.solver.mixed_action()
-        if self.game.precision.round_():  # the proof must hold for the weights that the user keeps
+        if self.game.precision.is_narrower:  # the proof must hold for the weights that are kept
+            self.game.precision.round_()
             self.solver.certificate = self.solver.certifier.certify(mixture)
             if not self.certificate.is_claim:
                 self.withdraw("the learner's type rounds its weights too much: call .double()")

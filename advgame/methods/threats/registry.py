@@ -71,6 +71,8 @@ def _spec_for(config: dict[str, Any], encoder: Encoder) -> type[ThreatModel]:
     if "_target_" not in config:
         return RulesThreat if config.get("words") or encoder.column_features else ScaleThreat
     player = import_target(config["_target_"], "adversary")
+    if config.get("layer") is not None:  # which says nothing of what may happen to the features
+        return CustomThreat
     if player is BudgetThreat.player and encoder.column_features:
         return TableBudgetThreat
     return next((spec for spec in THREATS if spec.player is player), CustomThreat)

@@ -6,7 +6,9 @@ import pytest
 import torch
 from games import QUIET
 from lightning import Trainer
+from samples import mail_folders
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader, TensorDataset
 
 import advgame
@@ -44,7 +46,7 @@ def test_the_whole_radius_goes_to_real_tokens(mask, search):
     module = MinibatchModule(ModuleLearner(net), adversary, "minimax", steps=30)
     rows, moved = getattr(module, search)(INPUTS if mask == "given" else IDS, Y)
     is_real = (IDS[rows] > 0)[..., None]
-    change = moved - net.embeddings(IDS[rows]) * is_real
+    change = moved - net.embeddings(IDS[rows])
     steepest = -net.head.weight * is_real
     expected = 0.5 * steepest / steepest.norm(dim=(1, 2), keepdim=True)
     torch.testing.assert_close(change, expected, atol=0.07, rtol=0)
@@ -99,6 +101,7 @@ def test_the_one_entry_of_real_numbers_moves():
             return x["amounts"] @ self.weight
 
     inputs = {"amounts": torch.zeros(4, 4), "mask": (IDS > 0).float(), "names": list("abcd")}
+    inputs["class_weights"] = torch.tensor([1, 2])
     module = MinibatchModule(Masked(), BoxAdversary(0, None, -1, 1), "minimax")
     assert module.attack(inputs, Y)[1].tolist() == [[-1, -1, 0, 0], [-1, -1, -1, -1]]
     with pytest.raises(InputError, match="name one of amounts, ages"):
@@ -109,7 +112,7 @@ def test_the_one_entry_of_real_numbers_moves():
     ("layer", "message"),
     [
         (None, "name the embeddings"),
-        ("embedings", "has no layer embedings. It has net.embeddings"),
+        ("embedings", "has no layer embedings. Try net.embeddings"),
         ("input_ids", "no real numbers"),
         ("unused", "never calls"),
     ],
@@ -131,3 +134,27 @@ def test_a_layer_that_runs_twice_and_a_game_on_all_rows_are_refused():
     with pytest.raises(InputError, match="train on minibatches"):
         rows = torch.randn(40, 4).numpy()
         advgame.fit(rows, rows[:, 0] > 0, learner=learner, adversary=BallAdversary(layer="0"))
+
+
+@pytest.mark.parametrize("is_reentrant", [True, False])
+def test_a_layer_under_gradient_checkpointing_is_refused(is_reentrant):
+    class Checkpointed(nn.Sequential):
+        def forward(self, x):
+            return checkpoint(super().forward, x, use_reentrant=is_reentrant)
+
+    net = nn.Sequential(nn.Linear(4, 4), Checkpointed(nn.Tanh(), nn.Linear(4, 1)))
+    with pytest.raises(InputError, match="checkpointing"):
+        MinibatchModule(ModuleLearner(net), BallAdversary(layer="1.0")).attack(IDS.float(), Y)
+
+
+def test_a_layer_whose_tokens_are_not_second_is_refused():
+    net = nn.Sequential(nn.Embedding(4, 6, 0), nn.Conv1d(4, 5, 1), nn.Flatten(), nn.Linear(30, 1))
+    with pytest.raises(InputError, match="padding cannot be told"):
+        MinibatchModule(ModuleLearner(net), BallAdversary(layer="1")).attack(IDS, Y)
+
+
+def test_the_command_line_trains_a_filter_against_a_layer():
+    settings = (f"data.path={mail_folders()}", "learner=mlp", "batch_size=16", "max_steps=4")
+    ball = ("adversary=ball", "adversary.layer=net.0", "baselines=false")
+    near, far = (advgame.train(*settings, *ball, f"adversary.radius={r}") for r in (0.001, 1))
+    assert far.result.certificate.learner_cost > near.result.certificate.learner_cost
