@@ -26,6 +26,7 @@ SECTIONS = (
     "corpora",
     "recalls",
     "raw_attacks",
+    "attachments",
     "trees",
     "tree_speed",
     "networks",

@@ -7,8 +7,8 @@ import string
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from advgame.data.mail.html.limits import MarkupLimits
-from advgame.data.mail.layout import MessageLayout
+from advgame.data.conventions import LATEST
+from advgame.data.mail.layout import MessageLayout, Reading
 from advgame.data.mail.message import from_first_header, without_wrapping
 from advgame.data.mail.mime import parse_mime
 from advgame.data.mail.page import SHOWN
@@ -42,7 +42,7 @@ class Letter:
         raw = without_wrapping(raw)
         raw = from_first_header(raw) if looks_like_mail(raw) else b"\n" + raw
         message = parse_mime(raw)[0]
-        layout = MessageLayout(message, None, MarkupLimits())
+        layout = MessageLayout(message, None, Reading(message, LATEST))
         head = b"".join(
             b"%b: %b\n" % (name.encode(), value)
             for name, values in message.headers.values.items()

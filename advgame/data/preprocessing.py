@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-LATEST_TOKENISER = 2
+LATEST_TOKENISER = 3
 
 
 @dataclass

@@ -18,7 +18,8 @@ from typing import Any
 import regex
 from bs4.dammit import UnicodeDammit
 
-from advgame.data.mail import message as tokeniser_2
+from advgame.data import tokeniser_2
+from advgame.data.mail import message as lenient
 from advgame.data.mail.dates import arrival
 from advgame.data.mail.message import Message, check_size, from_first_header, without_wrapping
 from advgame.data.mail.mime import MAX_DEPTH, MAX_PARTS
@@ -60,7 +61,7 @@ def parse_message(raw: bytes) -> Message:
         raise
     except (TypeError, ValueError, LookupError):  # the standard parser, on odd parameters
         # Such a message never had a score to keep, and any score is better than none.
-        return tokeniser_2.parse_message(raw)
+        return lenient.parse_message(raw, tokeniser_2.CONVENTIONS)
     date = arrival(str(message.get("Received", "")), str(message.get("Date", "")))
     return Message(views=[tokenise(text)], date=date, size=len(raw))
 

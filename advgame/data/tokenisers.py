@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
-from advgame.data import tokeniser_1
+from advgame.data import tokeniser_1, tokeniser_2
 from advgame.data.mail.message import Message, parse_message
 from advgame.data.text.tokens import text_views
 from advgame.data.words import Words
@@ -47,5 +48,10 @@ class Tokeniser:
 
 TOKENISERS = {
     1: Tokeniser(tokeniser_1.text_views, tokeniser_1.parse_message, keeps_order=False),
-    2: Tokeniser(text_views, parse_message, keeps_order=True),
+    2: Tokeniser(
+        partial(text_views, conventions=tokeniser_2.CONVENTIONS),
+        partial(parse_message, conventions=tokeniser_2.CONVENTIONS),
+        keeps_order=True,
+    ),
+    3: Tokeniser(text_views, parse_message, keeps_order=True),
 }

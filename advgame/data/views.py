@@ -97,6 +97,7 @@ class FeatureViews:
         order: Each view's known words as features, with `NO_WORD` between two pieces of text. It is
             None if the data has no order.
         spellings: None if the data has no words.
+        has_document: For each view, whether it has the text of an attached file. None if none has.
     """
 
     x: Any
@@ -104,6 +105,7 @@ class FeatureViews:
     is_literal: np.ndarray
     order: TokenViews | None = None
     spellings: Spellings | None = None
+    has_document: np.ndarray | None = None
 
     @classmethod
     def one_each(cls, x: Any) -> "FeatureViews":
@@ -134,7 +136,15 @@ class FeatureViews:
             order = TokenViews(self.order.tokens[places], view_starts, row_starts)
         if self.spellings is not None:
             spellings = self.spellings.of_views(views)
-        return FeatureViews(self.x[views], row_starts, self.is_literal[views], order, spellings)
+        has_document = None if self.has_document is None else self.has_document[views]
+        is_literal = self.is_literal[views]
+        return FeatureViews(self.x[views], row_starts, is_literal, order, spellings, has_document)
+
+    def rows_with_documents(self) -> np.ndarray:
+        """Return for each row whether any of its views has the text of an attached file."""
+        if self.has_document is None:
+            return np.zeros(len(self), bool)
+        return self.best(self.has_document.astype(int)) > 0
 
     def unordered(self) -> "FeatureViews":
         """Leave out the order and the spellings, which are large, and which no baseline needs."""

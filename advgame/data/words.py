@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from advgame.data.text.evidence import is_evidence
+from advgame.data.text.evidence import LITTLE_ELSE, UNREAD_GROUP, feature, is_evidence
 from advgame.data.text.lexicon import Lexicon
 from advgame.data.text.spelt_out import JOINED
-from advgame.data.text.tokens import BREAK, GUESSED, IN_CONTEXT, is_marker
+from advgame.data.text.tokens import BREAK, DOCUMENT, GUESSED, IN_CONTEXT, is_marker
 from advgame.data.views import NO_WORD, FeatureViews, Spellings, TokenViews
 
 
@@ -151,6 +151,13 @@ class Words:
         """Return a mask of the vocabulary."""
         return np.array(list(map(is_wanted, self.vocabulary)), bool)
 
+    def unread(self) -> list[list[str]]:
+        """Return for each row that has little else to read its features of the group "unread"."""
+        is_unread = self.marks(lambda word: word.startswith(feature(UNREAD_GROUP, "")))
+        unread = self.keep(is_unread)
+        rows = np.split(unread.vocabulary[unread.presence.indices], unread.presence.indptr[1:-1])
+        return [row.tolist() if LITTLE_ELSE in row else [] for row in rows]
+
     def read_by(self, lexicon: Lexicon) -> FeatureViews:
         """Return every view in the lexicon's columns, with unknown words as it reads them.
 
@@ -174,7 +181,9 @@ class Words:
         ]
         is_literal = ~views.holds((self.vocabulary == IN_CONTEXT) | (self.vocabulary == GUESSED))
         order = views.translated(*self._table(used, features))
-        return FeatureViews(presence, views.row_starts, is_literal, order, spellings)
+        is_marker_of_documents = self.vocabulary == DOCUMENT
+        has_document = views.holds(is_marker_of_documents) if is_marker_of_documents.any() else None
+        return FeatureViews(presence, views.row_starts, is_literal, order, spellings, has_document)
 
     def unordered_spellings(self) -> Spellings:
         """Return the spellings of rows that have no views."""

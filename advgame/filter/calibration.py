@@ -13,6 +13,8 @@ from advgame.filter.threshold import TIE_MARGIN, rows_needed, threshold_for
 DIGITS = 4  # of what is stored. In full, a threshold would be a training row's own score
 TAIL_SHARE = 0.05  # of the legitimate rows
 MIN_TAIL_ROWS = 20
+DOCUMENT_DOUBT = 3.5  # in units of β, the tail's scale
+ENOUGH_DOCUMENTS = 100
 RATE_FACTOR = 1.05  # from one stored false-positive rate to the next
 TIE_SHORTFALL = 0.5  # ties are worth a warning if they keep the rate below this share of the target
 # The recall that a fold's legitimate rows may cost, beside the other folds and beside the easiest.
@@ -96,6 +98,21 @@ def aligned(members: Sequence[Member], legitimate: np.ndarray) -> list[Member]:
         offset = first_start + first_excess * np.log(member.share / first.share) - scale * start
         others.append(replace(member, scale=scale, offset=_rounded(offset, first_excess)))
     return [first, *others]
+
+
+def doubting_documents(
+    members: Sequence[Member], legitimate: np.ndarray, n_legitimate_documents: int
+) -> list[Member]:
+    """Ask more of attached files, until training has seen enough legitimate ones.
+
+    To a model that knows only messages an invoice reads like spam, and no threshold allows for it.
+    """
+    unfamiliarity = max(0.0, 1 - n_legitimate_documents / ENOUGH_DOCUMENTS)
+    doubts = (DOCUMENT_DOUBT * unfamiliarity * tail_of(scores)[1] for scores in legitimate)
+    return [
+        replace(member, document_doubt=_rounded(doubt, doubt))
+        for member, doubt in zip(members, doubts, strict=True)
+    ]
 
 
 def highest(members: Sequence[Member], scores: np.ndarray) -> np.ndarray:

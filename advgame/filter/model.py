@@ -146,9 +146,13 @@ class Filter:
         )
 
     def explanations(self, rows: EncodedRows, count: int = 5) -> list[Explanation]:
-        """Explain each row that has been read, by the member that scores it highest."""
+        """Explain each row that has been read, by the member that scores it highest.
+
+        A message that has little but files that cannot be read names those too, with the weight 0.
+        """
         scores = self.member_scores(rows)
         deciding = scores.argmax(axis=0)
+        unread = rows.records.words.unread()
         explanations: dict[Any, Explanation] = {}
         for place in np.unique(deciding):
             member = self.members[place]
@@ -157,6 +161,8 @@ class Filter:
             parts = zip(decided, member.explain(views, count), member.passages(views), strict=True)
             for row, reasons, passage in parts:
                 rest = float(scores[place, row] - sum(part for _, part in reasons))
+                named = dict(reasons)
+                reasons += [(name, 0.0) for name in unread[row] if name not in named]
                 explanations[row] = Explanation(member.kind, reasons, rest, passage)
         return [explanations[row] for row in range(len(deciding))]
 

@@ -44,6 +44,7 @@ class Packer:
                 "share": member.share,
                 "scale": member.scale,
                 "offset": member.offset,
+                "document_doubt": member.document_doubt,
             }
             for place, member in enumerate(members)
         ]
@@ -64,6 +65,7 @@ def unpacked_member(description: Description, tensors: Tensors, encoder: Encoder
         encoder=encoder,
         tensors=named_tensors(description, tensors),
         **{key: description[key] for key in ("details", "share", "scale", "offset")},
+        document_doubt=description.get("document_doubt", 0.0),
     )
 
 

@@ -6,7 +6,13 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from advgame.data.views import FeatureViews
-from advgame.filter.calibration import Calibration, Scores, calibrate, outlying_folds
+from advgame.filter.calibration import (
+    Calibration,
+    Scores,
+    calibrate,
+    doubting_documents,
+    outlying_folds,
+)
 from advgame.filter.members.member import Member
 from advgame.filter.model import Filter
 from advgame.filter.operating_points import OperatingPoints
@@ -134,6 +140,8 @@ def calibrate_fit(
     seen = Scores(scores[:, ~labels], scores[:, labels])
     encoder = rows.problem.encoder.with_suspicious_missing(fit.scorer.slopes)
     members = [replace(member, encoder=encoder) for member in members]
+    n_documents = ranks.joined(rows.views.rows_with_documents())[~labels].sum()
+    members = doubting_documents(members, held_out.legitimate, int(n_documents))
     return calibrate(members, held_out, seen, target_fpr), held_out
 
 

@@ -197,7 +197,13 @@ def _with_fit(model: Filter, fit: GameFit) -> Filter:
     """Keep a model's threshold and the alignment of its members, for a fit that is close to it."""
     trained = {member.kind: member for member in fit.members}
     members = [
-        replace(trained[old.kind], share=old.share, scale=old.scale, offset=old.offset)
+        replace(
+            trained[old.kind],
+            share=old.share,
+            scale=old.scale,
+            offset=old.offset,
+            document_doubt=old.document_doubt,
+        )
         for old in model.members
         if old.kind in trained
     ]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from urllib.parse import unquote_to_bytes
 
+import webencodings
+
 from advgame.data.mail.charsets import Decoder, decode
 from advgame.data.mail.transfer import from_base64
 
@@ -33,22 +35,28 @@ class Field:
 
 @dataclass(frozen=True)
 class Headers:
-    """`values` has each lower-case name's values from the top down. `stray` lines had no name."""
+    """`values` has each lower-case name's values from the top down. `stray` lines had no name.
+
+    `names` has the name of every header, in their order.
+    """
 
     values: dict[str, list[bytes]]
     stray: bytes
+    names: list[str] = field(default_factory=list)
 
     @classmethod
     def parse(cls, block: bytes) -> "Headers":
         values: dict[str, list[bytes]] = {}
         stray = []
+        names = []
         for line in _FOLD.sub(b"", block).split(b"\n"):
             name = _HEADER.match(line)
             if name is not None:
-                values.setdefault(name[1].decode().lower(), []).append(line[name.end() :].strip())
+                names.append(name[1].decode().lower())
+                values.setdefault(names[-1], []).append(line[name.end() :].strip())
             elif not line.startswith(b"From "):  # an mbox's postmark
                 stray.append(line)
-        return cls(values, b"\n".join(stray).strip())
+        return cls(values, b"\n".join(stray).strip(), names)
 
     def all(self, name: str) -> list[bytes]:
         return self.values.get(name, [])
@@ -117,6 +125,23 @@ def split_at_semicolons(value: bytes) -> list[bytes]:
     return [bytes(clause) for clause in clauses]
 
 
+def split_comments(value: bytes) -> tuple[bytes, bytes]:
+    """Return a structured value without its comments, and those. An unclosed one is none."""
+    text = bytearray()
+    comments = bytearray()
+    depth = 0
+    comment_start = 0
+    for atom in _ATOM.findall(value):
+        if atom == b"(" and not depth:
+            comment_start = len(comments)
+        depth += atom == b"("
+        (comments if depth else text).extend(atom)
+        depth -= atom == b")" and depth > 0
+    if depth:
+        return bytes(text + comments[comment_start:]), bytes(comments[:comment_start])
+    return bytes(text), bytes(comments)
+
+
 def _parameters(clauses: list[bytes]) -> dict[str, bytes]:
     sections: dict[str, dict[int, bytes]] = {}
     charsets: dict[str, str] = {}
@@ -133,12 +158,15 @@ def _parameters(clauses: list[bytes]) -> dict[str, bytes]:
                 charsets[name] = charset.decode("latin-1")
             value = unquote_to_bytes(value)
         sections.setdefault(name, {}).setdefault(int(number or 0), value)
+        if is_escaped or number:  # also by itself, since clients prefer it to a plain one
+            sections.setdefault(f"{name}*", {}).setdefault(int(number or 0), value)
 
     parameters = {}
     for name, by_number in sections.items():
         whole = b"".join(by_number[number] for number in sorted(by_number)[:MAX_SECTIONS])
-        if name in charsets and not whole.isascii():
-            whole = decode(whole, charsets[name]).encode(errors="replace")
+        label = charsets.get(name.rstrip("*"))
+        if label is not None and not whole.isascii():
+            whole = decode(whole, label, webencodings.lookup).encode(errors="replace")
         parameters[name] = whole
     return parameters
 

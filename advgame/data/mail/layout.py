@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from advgame.data.mail.charsets import decode, decode_literally
+from advgame.data.conventions import Conventions
+from advgame.data.mail.attachments.extract import Unread
+from advgame.data.mail.attachments.files import AttachedFiles, formats_of
+from advgame.data.mail.attachments.formats import Format
 from advgame.data.mail.evidence import attachment_features, header_features
 from advgame.data.mail.headers import header_text
 from advgame.data.mail.html.limits import MarkupLimits
@@ -15,6 +18,8 @@ from advgame.errors import InputError
 HTML_TYPES = ("text/html", "application/xhtml+xml", "text/enriched")
 HTML_EXTENSIONS = (".htm", ".html", ".shtml", ".xhtml")
 BODY_TYPES = ("text/plain", "text/html", "text/enriched")
+BINARY_FORMATS = {Format.PDF, Format.OFFICE, Format.BINARY_OFFICE, Format.SMIME}
+TEXTS = (Format.TEXT, Format.HTML)
 USUAL_PREAMBLE = 300  # bytes of "This is a multi-part message", which says nothing
 MAX_SUBJECT = 100_000  # characters
 
@@ -32,28 +37,47 @@ class Body:
         return list(map(id, self.rich)) != list(map(id, self.plain))
 
 
+class Reading:
+    """What all layouts of one message share: the reader's version, and the message's limits."""
+
+    def __init__(self, message: Part, conventions: Conventions) -> None:
+        self.conventions = conventions
+        self.markup_limits = MarkupLimits(conventions.follows_browsers)
+        self.files = AttachedFiles(message)
+
+
 class MessageLayout:
     """A message's `subject` and `body`, its `extras`, and what `headers` and `attachments` say.
 
     Each extra is something that a reader may open, or that some client may show: an attached text
     or message, a further alternative, or text outside the parts.
 
+    `documents` are the pages of those extras that had to be opened as files, and `unread` says
+    what could not be.
+
     Read `literally`, no byte or word changes how another is read. `used_context` is whether that
     would make a difference.
     """
 
     def __init__(
-        self, message: Part, left_out: Part | None, limits: MarkupLimits, literally: bool = False
+        self, message: Part, left_out: Part | None, reading: Reading, literally: bool = False
     ) -> None:
+        self._conventions = reading.conventions
         self._literally = literally
         self.used_context = False
-        self.headers = header_features(message.headers, _first_charset(message))
+        self.headers = header_features(
+            message.headers, _first_charset(message), reading.conventions
+        )
         self.is_guessed = message.is_guessed
         self.subject = self._subject_of(message)
         self.attachments: list[str] = []
         self.extras: list[list[Page]] = []
         self._left_out = left_out
-        self._limits = limits
+        self.documents: list[Page] = []
+        self.unread: list[str] = []
+        self._limits = reading.markup_limits
+        self._files = reading.files
+        self._file_depth = 0
         self.body = self._body_of(message, is_whole_message=True)
 
     def _body_of(self, part: Part, is_whole_message: bool = False) -> Body:
@@ -71,27 +95,87 @@ class MessageLayout:
         if part.children:
             return _joined([self._body_of(child) for child in part.children])
 
+        name = part.file_name(self._conventions)
         is_text = part.media_type in BODY_TYPES or part.media_type.startswith("multipart/")
-        is_attached = part.disposition.value == "attachment" or bool(part.file_name)
-        if is_text and (is_whole_message or not is_attached):
-            return self._text_of(part)
-        self.attachments += attachment_features(part)
-        if part.media_type.startswith(("text/", "message/")) or is_text or _is_html(part):
-            self._add_extra(self._text_of(part))
-        return Body()
+        is_attached = part.disposition.value == "attachment" or bool(name)
+        if is_text and not is_attached:
+            return self._text_of(part, name)
+        is_shown = is_text and is_whole_message
+        is_text |= part.media_type.startswith(("text/", "message/")) or _is_html(part, name)
+        if not is_shown:
+            self._note_attachment(part, name)
+        signed = Body()
+        if self._conventions.opens_files:
+            formats = self._formats_to_open(part, name, is_text, is_shown)
+            signed = self._open(part, formats, is_whole_message) if formats else Body()
+        elif is_text and not is_shown:
+            self._add_extra(self._text_of(part, name))
+        return self._text_of(part, name) if is_shown else signed
 
-    def _text_of(self, part: Part) -> Body:
-        is_html = _is_html(part)
+    def _note_attachment(self, part: Part, name: str) -> None:
+        if self._file_depth == 0:  # one word in a file could take those within it away
+            self.attachments += attachment_features(part.media_type, name)
+
+    def _text_of(self, part: Part, name: str) -> Body:
+        is_html = _is_html(part, name)
         text = part.text(self._decode)
         page = render(text, self._limits) if is_html else plain_page(text)
-        page.is_guessed = part.is_guessed
+        page.is_guessed = part.is_guessed or self._file_depth > 0
         return Body(rich=[page], plain=[page], has_html=is_html)
+
+    def _formats_to_open(
+        self, part: Part, name: str, is_text: bool, is_shown: bool
+    ) -> list[Format]:
+        """Add a file that `is_text` by its type as such, and return what else to read it as."""
+        found = formats_of(part, name)
+        formats = [each for each in found if isinstance(each, Format)]
+        is_document = bool(found) and found[0] in BINARY_FORMATS
+        has_own_reader = (
+            part.media_type not in BODY_TYPES and bool(formats) and formats[0] not in TEXTS
+        )
+        is_text &= not (is_document or has_own_reader)
+        if is_text and (is_shown or self._add_text(part, name)):
+            done = TEXTS if _is_html(part, name) else (Format.TEXT,)
+            return [each for each in formats if each not in done]
+        if not formats:
+            self.unread += [each for each in found if isinstance(each, Unread)]
+        return formats
+
+    def _open(self, part: Part, formats: list[Format], is_whole_message: bool) -> Body:
+        """Add what a file holds as extras. Only a signed message is shown in its place."""
+        opened = self._files.open(part, formats, self._file_depth)
+        self.unread += opened.unread
+        self.documents += opened.pages
+        self._add_extra(Body(opened.pages, opened.pages))
+        self._file_depth += 1
+        try:
+            if is_whole_message and Format.SMIME in formats:
+                bodies = [self._body_of(each, is_whole_message) for each in opened.messages]
+                return self._choose_between(bodies[::-1])
+            for message in opened.messages:
+                self._add_message(message)
+        except InputError:
+            self.unread.append(Unread.PAST_LIMIT)
+        finally:
+            self._file_depth -= 1
+        return Body()
+
+    def _add_text(self, part: Part, name: str) -> bool:
+        """Add attached text or HTML, unless that is past a limit."""
+        try:
+            self._add_extra(self._text_of(part, name))
+        except InputError:
+            return False
+        return True
 
     def _attach_message(self, part: Part) -> None:
         [message] = part.children
         if message is self._left_out:
             return
-        self.attachments += attachment_features(part)
+        self._note_attachment(part, part.file_name(self._conventions))
+        self._add_message(message)
+
+    def _add_message(self, message: Part) -> None:
         subject = Page.of_text(self._subject_of(message), message.is_guessed)
         body = self._body_of(message, is_whole_message=True)
         self._add_extra(Body([subject, *body.rich], [subject, *body.plain], body.has_html))
@@ -134,7 +218,10 @@ class MessageLayout:
         return self._choose(unmarked_subject(subject), literal=without_verdict_words(subject))
 
     def _decode(self, raw: bytes, charset: str | None) -> str:
-        return self._choose(decode(raw, charset), literal=decode_literally(raw, charset))
+        return self._choose(
+            self._conventions.decode(raw, charset),
+            literal=self._conventions.decode_literally(raw, charset),
+        )
 
     def _choose(self, likeliest: str, literal: str) -> str:
         self.used_context |= likeliest != literal
@@ -149,10 +236,10 @@ def _joined(bodies: list[Body]) -> Body:
     )
 
 
-def _is_html(part: Part) -> bool:
+def _is_html(part: Part, file_name: str) -> bool:
     if part.media_type in HTML_TYPES:
         return True
-    return part.media_type != "text/plain" and part.file_name.lower().endswith(HTML_EXTENSIONS)
+    return part.media_type != "text/plain" and file_name.lower().endswith(HTML_EXTENSIONS)
 
 
 def _first_charset(part: Part) -> str | None:

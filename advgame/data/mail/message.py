@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from advgame.data.mail.charsets import decode
+from advgame.data.conventions import LATEST, Conventions
 from advgame.data.mail.dates import arrival
 from advgame.data.mail.mime import parse_mime
 from advgame.data.mail.views import message_views
@@ -28,7 +28,7 @@ class Message:
     size: int
 
 
-def parse_message(raw: bytes) -> Message:
+def parse_message(raw: bytes, conventions: Conventions = LATEST) -> Message:
     """Read a message as its recipient sees it. Text without headers is a message's body."""
     check_size(raw)
     raw = without_wrapping(raw)
@@ -37,12 +37,12 @@ def parse_message(raw: bytes) -> Message:
         if b"\0" in raw and not raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise InputError("binary data, and not a message")
         # One word, such as "From:", would make a header of the text.
-        views = [[*view, GUESSED] for view in text_views([decode(raw)])]
+        views = [[*view, GUESSED] for view in text_views([conventions.decode(raw)], conventions)]
         return Message(views=views, date=None, size=len(raw))
     trees = parse_mime(from_first_header(raw))
     headers = trees[0].headers
     date = arrival(*(headers.first(name).decode("latin-1") for name in ("received", "date")))
-    return Message(views=message_views(trees), date=date, size=len(raw))
+    return Message(views=message_views(trees, conventions), date=date, size=len(raw))
 
 
 def check_size(raw: bytes) -> None:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from advgame.data.conventions import Conventions
 from advgame.data.mail.charsets import Decoder
 from advgame.data.mail.headers import Field, Headers, end_of_headers, header_text, parse_field
 from advgame.data.mail.transfer import ENCODINGS, decoded
@@ -57,10 +58,12 @@ class Part:
     def charset(self) -> str | None:
         return self.parameter("charset") or None
 
-    @property
-    def file_name(self) -> str:
-        name = self.disposition.parameters.get("filename")
-        return header_text(name or self.content_type.parameters.get("name", b""))
+    def file_name(self, conventions: Conventions) -> str:
+        """Return the name that a client shows. The form with a character set comes first."""
+        forms = ("*", "") if conventions.opens_files else ("",)
+        names = [self.disposition.parameters.get(f"filename{form}") for form in forms]
+        names += [self.content_type.parameters.get(f"name{form}") for form in forms]
+        return header_text(next(filter(None, names), b""), None, conventions.decode)
 
     def parameter(self, name: str) -> str:
         """Return a parameter of the `Content-Type`, in lower case."""
@@ -73,12 +76,12 @@ class Part:
         return text
 
 
-def parse_mime(raw: bytes) -> list[Part]:
+def parse_mime(raw: bytes, max_parts: int = MAX_PARTS) -> list[Part]:
     """Return a message's tree. If it repeats a header, clients differ, and there are two trees."""
-    parser = _Parser(repeated_header=0)
+    parser = _Parser(0, max_parts)
     trees = [parser.message(raw, depth=0)]
     if parser.has_seen_repeats:
-        trees.append(_Parser(repeated_header=-1).message(raw, depth=0))
+        trees.append(_Parser(-1, max_parts).message(raw, depth=0))
     return trees
 
 
@@ -116,7 +119,8 @@ class _Source:
 class _Parser:
     """`repeated_header` is the index of the value that counts, if a header has several."""
 
-    def __init__(self, repeated_header: int) -> None:
+    def __init__(self, repeated_header: int, max_parts: int) -> None:
+        self.max_parts = max_parts
         self.repeated_header = repeated_header
         self.has_seen_repeats = False
         self.n_parts = 0
@@ -156,8 +160,8 @@ class _Parser:
     def _count_part(self, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise InputError(f"the message is nested beyond the limit of {MAX_DEPTH} levels")
-        if self.n_parts > MAX_PARTS:
-            raise InputError(f"the message has more than the limit of {MAX_PARTS:,} parts")
+        if self.n_parts > self.max_parts:
+            raise InputError(f"the message has more than the limit of {self.max_parts:,} parts")
         self.n_parts += 1
 
     def _described_part(self, headers: Headers, default_type: str) -> Part:

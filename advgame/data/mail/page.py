@@ -18,12 +18,14 @@ _GAP_IN_WORD = re.compile(r"\0(?<=[^\W\d]\0)\0*[^\W\d]")
 class Page:
     """`pieces` of text in order, and the `links`' addresses. Each comes with its concealment.
 
-    A page `is_guessed` if a malformed message might as well lack it.
+    A page `is_guessed` if a malformed message, or a file with one more word, might as well lack it.
     """
 
     pieces: list[tuple[str, int]] = field(default_factory=list)
     links: list[tuple[str, int]] = field(default_factory=list)
     is_guessed: bool = False
+    is_document: bool = False
+    has_images: bool = False
 
     @classmethod
     def of_text(cls, text: str, is_guessed: bool = False) -> "Page":

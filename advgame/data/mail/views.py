@@ -4,41 +4,50 @@ A message's score is that of its highest view. So text that nobody sees cannot l
 view lacks that text. And text that only seems to be hidden is not lost, since another view has it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from advgame.data.mail.html.limits import MarkupLimits
-from advgame.data.mail.layout import MessageLayout
+from advgame.data.conventions import Conventions
+from advgame.data.mail.attachments.extract import Unread
+from advgame.data.mail.layout import MessageLayout, Reading
 from advgame.data.mail.marks import wrapped_original
 from advgame.data.mail.mime import Part
 from advgame.data.mail.page import FAINT, SHOWN, Page
-from advgame.data.text.links import link_features
-from advgame.data.text.tokens import GUESSED, TextReader, View, in_every_reading, with_breaks
+from advgame.data.text.evidence import LITTLE_ELSE, UNREAD_GROUP, feature
+from advgame.data.text.tokens import (
+    DOCUMENT,
+    GUESSED,
+    TextReader,
+    View,
+    in_every_reading,
+    with_breaks,
+)
 
 MAX_EXTRAS = 50  # views of their own. Any further extras share one
+FEW_TOKENS = 20
 
 
-def message_views(trees: list[Part]) -> list[View]:
+def message_views(trees: list[Part], conventions: Conventions) -> list[View]:
     """Return the distinct views of a message's trees. The first is the likeliest one."""
-    likeliest = _layouts(trees, literally=False)
+    reading = Reading(trees[0], conventions)
+    likeliest = _layouts(trees, reading, literally=False)
     used_context = any(layout.used_context for layout in likeliest)
-    literal = _layouts(trees, literally=True) if used_context else likeliest
+    literal = _layouts(trees, reading, literally=True) if used_context else likeliest
 
     def views_by(reader: TextReader) -> list[View]:
         layouts = literal if reader.is_literal else likeliest
         return [view for layout in layouts for view in _views(layout, reader)]
 
-    return in_every_reading(views_by, used_context)
+    return in_every_reading(views_by, conventions, used_context)
 
 
-def _layouts(trees: list[Part], literally: bool) -> list[MessageLayout]:
-    limits = MarkupLimits()
+def _layouts(trees: list[Part], reading: Reading, literally: bool) -> list[MessageLayout]:
     layouts = []
     for tree in trees:
         original = wrapped_original(tree)
         if original is not None:
-            layouts.append(MessageLayout(original, None, limits, literally))
+            layouts.append(MessageLayout(original, None, reading, literally))
         # Anyone can imitate a filter's report, so it is scored too.
-        layouts.append(MessageLayout(tree, original, limits, literally))
+        layouts.append(MessageLayout(tree, original, reading, literally))
     return layouts
 
 
@@ -60,6 +69,8 @@ def _views(layout: MessageLayout, reader: TextReader) -> list[View]:
     bodies += [reading for extra in extras for reading in _readings(extra, reader)]
     likeliest = next(filter(None, bodies), [])
     views = [view_of(likeliest, layout.attachments)]
+    if reader.conventions.opens_files:
+        views[:0] = [view_of(*each) for each in _with_files(layout, reader, shown=bodies[0])]
     if layout.attachments or len(bodies) > 1:
         views += map(view_of, bodies)
     if layout.attachments:
@@ -69,6 +80,29 @@ def _views(layout: MessageLayout, reader: TextReader) -> list[View]:
         readings = _readings(list(everything.values()), reader)
         views += [view_of(reading, layout.attachments) for reading in readings]
     return views
+
+
+def _with_files(
+    layout: MessageLayout, reader: TextReader, shown: list[str]
+) -> Iterator[tuple[list[str], list[str]]]:
+    """Yield the bodies and the evidence of the views that files add, with the likeliest first.
+
+    That one has the documents' text too, so that training learns from it.
+    """
+    unread = layout.unread
+    is_short = len(shown) < FEW_TOKENS
+    if is_short and any(page.has_images for page in layout.body.rich):
+        unread = [*unread, Unread.IMAGE]
+    if not (unread or layout.documents):
+        return
+    whole = shown
+    if layout.documents:
+        whole = _readings([*layout.body.rich, *layout.documents], reader)[0]
+    evidence = [*layout.attachments, *(feature(UNREAD_GROUP, each) for each in unread), GUESSED]
+    has_little_else = unread and len(whole) < FEW_TOKENS
+    yield whole, [*evidence, LITTLE_ELSE] if has_little_else else evidence
+    if unread and is_short:  # which no further file can take away
+        yield shown, [LITTLE_ELSE, GUESSED]
 
 
 def _readings(pages: list[Page], reader: TextReader) -> list[list[str]]:
@@ -91,5 +125,9 @@ def _readings(pages: list[Page], reader: TextReader) -> list[list[str]]:
 def _tokens(page: Page, revealed: int, gap: str, reader: TextReader) -> list[str]:
     tokens = list(reader.tokenise(page.text(revealed, faint_as=gap)))
     for address in dict.fromkeys(page.addresses(revealed)):
-        tokens += link_features(address)
-    return [*tokens, GUESSED] if tokens and page.is_guessed else tokens
+        tokens += reader.conventions.link_features(address)
+    if tokens and page.is_guessed:
+        tokens.append(GUESSED)
+    if tokens and page.is_document:
+        tokens.append(DOCUMENT)
+    return tokens

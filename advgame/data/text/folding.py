@@ -1,6 +1,7 @@
 """Undoes the disguises of a text, and cuts it into words."""
 
 import re
+import string
 from typing import NamedTuple
 
 import regex
@@ -10,9 +11,17 @@ from advgame.data.text.lookalikes import fold_lookalikes
 from advgame.data.text.spelt_out import JOINED, WORD_SIGNS, join_spelt_out
 
 MAX_WORD_LENGTH = 40  # longer runs are encoded data, not words
+MIN_ENCODED_LINE = 60
+MAX_SIGN_SHARE = 0.16  # five times that of base64
 BLANKS = "\u3164\uffa0\u200a"  # invisible within a word, and yet wide enough to part two
 
 _INLINE_DATA = re.compile(r";base64,[A-Za-z0-9+/=]{200,}")  # the end of a `data:` address
+_LONG_RUN = bytes(MIN_ENCODED_LINE)
+_BASE64_DIGITS = (string.ascii_letters + string.digits + "+/").encode()
+_BASE64_AS_ZEROS = bytes.maketrans(_BASE64_DIGITS, bytes(len(_BASE64_DIGITS)))
+_ENCODED_LINE = re.compile(rf"(?<!\S)>*+[A-Za-z0-9+/]{{{MIN_ENCODED_LINE},}}+=*+(?!\S)")
+_MISREAD_LETTERS = str.maketrans("ƊɗƲʋɳᵳꝉꬷꬸꬹ", "DdVvnrllll")
+_MISREAD = re.compile(f"[{''.join(map(chr, _MISREAD_LETTERS))}]")
 _FOREIGN_LETTER = regex.compile(r"[[\p{L}\p{M}\p{N}]--\p{ASCII}]", regex.VERSION1)
 _UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
 # A run of one kind of script, or a single currency sign, "!" or "%".
@@ -31,22 +40,42 @@ _JOINED_WORD = re.compile(f"{JOINED}([^ ]*)")
 class Folded(NamedTuple):
     """`used_context` is whether a word may have been read differently for its neighbours.
 
-    `has_odd_spaces` is whether `fold_loosely` may give other words.
+    `has_odd_spaces` is whether `fold_loosely` may give other words. `visible` is the text as it is
+    shown, before any letter is read as another.
     """
 
     text: str
+    visible: str
     used_context: bool
     has_odd_spaces: bool = False
 
 
+def cleaned(text: str) -> str:
+    """Take out lines of encoded data, such as PGP's, and mend letters that decancer misreads."""
+    if _LONG_RUN in text.encode(errors="replace").translate(_BASE64_AS_ZEROS):
+        text = _ENCODED_LINE.sub(_unless_random, text)
+    if text.isascii() or not _MISREAD.search(text):
+        return text
+    return text.translate(_MISREAD_LETTERS)
+
+
+def _unless_random(line: re.Match[str]) -> str:
+    """Words that are joined by plus signs or slashes are still words."""
+    run = line[0]
+    n_signs = run.count("+") + run.count("/")
+    is_random = n_signs <= MAX_SIGN_SHARE * len(run) and not (run.islower() or run.isupper())
+    return "" if is_random else run
+
+
 def fold(text: str) -> Folded:
     """Return `text` in lower case and in the letters that a person reads."""
-    joined, is_uneven = join_spelt_out(visible_characters(_INLINE_DATA.sub("", text)))
+    visible = visible_characters(_INLINE_DATA.sub("", text))
+    joined, is_uneven = join_spelt_out(visible)
     has_odd_spaces = is_uneven or any(blank in text for blank in BLANKS)
     if not joined.isascii() and _FOREIGN_LETTER.search(joined):
-        return Folded(fold_lookalikes(joined), used_context=True, has_odd_spaces=has_odd_spaces)
+        return Folded(fold_lookalikes(joined), visible, True, has_odd_spaces)
     used_context = has_odd_spaces or JOINED in joined or RIGHT_TO_LEFT in text
-    return Folded(joined.lower(), used_context, has_odd_spaces)
+    return Folded(joined.lower(), visible, used_context, has_odd_spaces)
 
 
 def fold_loosely(text: str) -> Folded:
@@ -58,7 +87,7 @@ def fold_literally(text: str) -> Folded:
     """Read whatever stands between two spaces by itself, so that no edit elsewhere changes it."""
     visible = visible_characters(_INLINE_DATA.sub("", text).replace(RIGHT_TO_LEFT, ""))
     folded = visible.lower() if visible.isascii() else fold_lookalikes(visible, neighbours=0)
-    return Folded(folded, used_context=False)
+    return Folded(folded, visible, used_context=False)
 
 
 def split_words(folded: str) -> list[str]:

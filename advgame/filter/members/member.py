@@ -39,6 +39,7 @@ class Member(ABC):
         tensors, details: Its parameters, as arrays and as plain values.
         share: Its part of the false positives, relative to those of the other members.
         scale, offset: From its own units to the filter's. Calibration sets them.
+        document_doubt: What is taken off a view with an attached file's text, in its own units.
     """
 
     kind: ClassVar[str]
@@ -51,6 +52,7 @@ class Member(ABC):
     share: float = 1.0
     scale: float = 1.0
     offset: float = 0.0
+    document_doubt: float = 0.0
 
     @abstractmethod
     def view_scores(self, views: FeatureViews) -> np.ndarray:
@@ -62,7 +64,14 @@ class Member(ABC):
 
     def scores(self, views: FeatureViews) -> np.ndarray:
         """Return one score a row: that of its highest view."""
-        return views.best(self.view_scores(views))
+        return views.best(self.doubted_scores(views))
+
+    def doubted_scores(self, views: FeatureViews) -> np.ndarray:
+        """Return what each view counts for."""
+        scores = self.view_scores(views)
+        if views.has_document is None:
+            return scores
+        return scores - self.document_doubt * views.has_document
 
     def aligned(self, scores: np.ndarray) -> np.ndarray:
         """Return some of its own scores in the filter's units."""

@@ -110,7 +110,7 @@ class BestPassage(Member):
         starts = views.order.view_starts
         return [
             self._best_words(views.order.tokens[starts[view] : starts[view + 1]])
-            for view in views.highest(self.view_scores(views))
+            for view in views.highest(self.doubted_scores(views))
         ]
 
     def _best_words(self, tokens: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ class PlainText(Member):
 
         The columns after the known words are the views' spellings.
         """
-        views = views.only(views.highest(self.view_scores(views)))
+        views = views.only(views.highest(self.doubted_scores(views)))
         spellings = spellings_of(views)
         words, pairs, grams = (
             sparse.csr_array(block * weights)

@@ -47,7 +47,7 @@ class Scorer(Member):
         """Return for each row the features of its highest view, or of its highest literal one."""
         if views.x.shape[0] == len(views):
             return views.x
-        scores = self(views.x)
+        scores = self.doubted_scores(views)
         if literal:
             scores = np.where(views.is_literal, scores, -np.inf)
         return views.x[views.highest(scores)]

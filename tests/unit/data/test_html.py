@@ -78,7 +78,7 @@ def test_a_link_that_nobody_can_click_is_not_in_the_likeliest_view():
         "<div a>" * 3000,
         "<div a><script></div></script>" * 3000,
         "<div a><select></div></select>" * 3000,
-        "<p>" + "".join(f"<b a={k}>" for k in range(1000)) + "<p>x" * 1000,
+        "<p>" + "".join(f"<b a={k}>" for k in range(1000)) + "<p>x" * 5000,
         f"<p><a href={'x' * 50_000}>" + "<p>x" * 5000,
         "<a " + " ".join(f"a{k}" for k in range(1000)) + ">",
         f"<p style='color:{'a(' * 5000}'>",

@@ -159,7 +159,7 @@ def test_the_evidence_of_a_message_in_its_groups():
         "Date: 1 Jan 1999 00:00 +0000\nList-Id: list\nTo: me@home.test\nX-Spam-Flag: YES\n"
     )
     link = "Content-Type: text/html\n\n<a href='HTTPS://bank.test@evil.test/log%69n'>go</a>"
-    attachment = "Content-Type: application/zip; name*=utf-8''Inv%6fice.pdf.EXE\n\nxx"
+    attachment = "Content-Type: application/zip; name*=utf-8''Inv%6fice.pdf.EXE\n\n"
     raw = multipart("mixed", link, attachment, headers=headers).encode()
     parsed = parse_message(raw)
     assert set(parsed.views[0]) == {

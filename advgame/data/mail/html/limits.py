@@ -41,9 +41,10 @@ _ONE_ATTRIBUTE = re.compile(_ATTRIBUTE, re.ASCII)
 
 
 class MarkupLimits:
-    """What is left of one message's allowance."""
+    """What is left of one message's allowance. `Conventions` explains `follows_browsers`."""
 
-    def __init__(self) -> None:
+    def __init__(self, follows_browsers: bool = True) -> None:
+        self.follows_browsers = follows_browsers
         self.reopenings_left = FREE_REOPENINGS
 
     def checked(self, html: str) -> str:
@@ -74,6 +75,11 @@ class _OpenElements:
         if len(attributes) > 2 * MAX_ATTRIBUTES:
             _check_attributes(attributes)
         self._charge(name)
+        is_piled_up = len(self.formatting.get(name, ())) >= MAX_SAME_NAME and name != "a"
+        if is_piled_up and not is_end and attributes.strip() and self.limits.follows_browsers:
+            self._close_innermost(name)  # as old mailers leave each line's <font> open
+            self._open(name, attributes)
+            return f"</{name}>{tag[0]}"
         is_kept = self._close(name) if is_end else self._open(name, attributes)
         if is_kept:
             return tag[0]
@@ -116,6 +122,9 @@ class _OpenElements:
         if self.n_dropped[name]:
             self.n_dropped[name] -= 1
             return False
+        return self._close_innermost(name)
+
+    def _close_innermost(self, name: str) -> bool:
         if name in FORMATTING and self.formatting[name]:
             self._close_formatting(name)
         if not self.counts[name]:

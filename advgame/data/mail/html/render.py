@@ -25,14 +25,18 @@ from advgame.data.mail.html.elements import (
 )
 from advgame.data.mail.html.limits import MarkupLimits
 from advgame.data.mail.html.stylesheet import Matches, Stylesheet, element_keys
-from advgame.data.mail.page import FAINT, GAP, POSSIBLY_HIDDEN, PROBABLY_HIDDEN, Page
+from advgame.data.mail.page import FAINT, GAP, POSSIBLY_HIDDEN, PROBABLY_HIDDEN, SHOWN, Page
 from advgame.data.text.characters import END_OF_DIRECTION, RIGHT_TO_LEFT
+from advgame.data.text.links import resolved
 from advgame.errors import InputError
 
 NO_MATCHES = Matches()
 MAX_FLOATED_JUNK = 3  # characters. Floating a few aside is a way to break up a word
 PIXEL_SIZES = ("0", "1", "0px", "1px")
+MAX_BASE = 2000  # characters, which every link repeats
+_OTHER_LINKS = {"form": "action", "a": "xlink:href"}
 
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*url\s*=\s*['"]?([^'"]+)""", re.IGNORECASE)
 # Outlook shows what other clients take for a comment.
 _FOR_OUTLOOK = re.compile(r"<!--\[if (?!!)[^\]]*\]>(.*)", re.DOTALL)
 
@@ -76,6 +80,19 @@ class _Renderer:
         self._link_colour = LINK_COLOUR
         if document.root is not None:
             self._walk(document.root.parent or document.root)
+        if limits.follows_browsers:
+            self._resolve_links(document)
+
+    def _resolve_links(self, document: LexborHTMLParser) -> None:
+        """Add where the page sends its reader by itself, and apply its base."""
+        links = self.page.links
+        for meta in document.tags("meta"):
+            if refresh := _REFRESH.match(meta.attributes.get("content") or ""):
+                links.append((refresh[1], POSSIBLY_HIDDEN))
+        bases = (base.attributes.get("href") for base in document.tags("base"))
+        if base := next(filter(None, bases), None):
+            base = base[:MAX_BASE]
+            links[:] = [(resolved(address, base), shown) for address, shown in dict.fromkeys(links)]
 
     def _walk(self, root: LexborNode) -> None:
         stack = [_OpenElement(root, next_child=root.first_child, look=ComputedStyle())]
@@ -117,6 +134,8 @@ class _Renderer:
             look = look.within(POSSIBLY_HIDDEN)
         if tag in ("a", "area"):
             link = attributes.get("href") or link
+        if tag in _OTHER_LINKS and self._limits.follows_browsers:
+            link = attributes.get(_OTHER_LINKS[tag]) or link
         element = _OpenElement(node, node.first_child, look, link, keys=keys)
         element.is_folded = tag == "details" and "open" not in attributes
 
@@ -176,6 +195,7 @@ class _Renderer:
         is_pixel = attributes.get("width") in PIXEL_SIZES or attributes.get("height") in PIXEL_SIZES
         if is_pixel or attributes.get("type") == "hidden":
             return
+        self.page.has_images |= "src" in attributes and look.enclosure == SHOWN
         label = attributes.get("alt") or attributes.get("value")
         if label:
             self._write(f" {label} ", look.concealment | POSSIBLY_HIDDEN, link=None)

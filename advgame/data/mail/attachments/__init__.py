@@ -1,0 +1,1 @@
+"""Reads attached files, with one module for each format."""

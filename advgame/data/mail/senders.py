@@ -1,0 +1,72 @@
+"""Who has sent a message: the address that a mail client shows, and what our server has checked."""
+
+import re
+
+from advgame.data.mail.charsets import Decoder
+from advgame.data.mail.headers import Headers, header_text, split_at_semicolons, split_comments
+from advgame.data.text.links import canonical_host
+
+AUTHENTICATIONS = ("spf", "dkim", "dmarc")
+
+RESULT = re.compile(rb"\s*(\w+)(?:/\d+)?\s*=\s*(\w{1,20})")  # such as "dkim=pass"
+# Where an address cannot be: within quotes, or within an encoded word.
+_OPAQUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"|=\?[^?\s]{1,60}\?[bBqQ]\?[^?<>]*\?=', re.DOTALL)
+_IN_BRACKETS = re.compile(rb"<[^<>]*@\s*([^<>@\s]+)\s*(?:>|$)")
+_BARE = re.compile(rb"(?<![^\s<>,;:])[^\s<>,;:@]*+@\s*(\[[^]]*\]|[^\s<>,;@\"]+)")
+# iCloud writes a header for each check, under names such as dkim-verifier.icloud.com.
+_CHECKS_OWN_LABEL = re.compile(rb"^(?:spf|dkim|dmarc|arc|bimi)[\w-]*\.")
+
+
+def name_and_domain(mailbox: bytes, charset: str | None, decoder: Decoder) -> tuple[str, str]:
+    """Split `Pat <pat@example.org>`. An address in the name or in a comment is only text."""
+    text, comments = split_comments(mailbox)
+    masked = _OPAQUE.sub(lambda match: b"x" * len(match[0]), text)
+    addresses = list(_IN_BRACKETS.finditer(masked))[-1:] or list(_BARE.finditer(masked))[:1]
+    if not addresses:
+        return header_text(text.strip() or comments, charset, decoder), ""
+    [address] = addresses
+    name = (text[: address.start()] + text[address.end() :]).strip() or comments
+    domain = decoder(text[address.start(1) : address.end(1)], charset)
+    return header_text(name, charset, decoder), canonical_host(domain)
+
+
+def authentication_results(headers: Headers) -> dict[str, str]:
+    """Return the results that the topmost server has recorded. The sender may forge any other."""
+    results: dict[str, str] = {}
+    own_server = None
+    for header in _in_one_hop(headers):
+        clauses = split_at_semicolons(header)
+        server = _CHECKS_OWN_LABEL.sub(b"*.", clauses[0].strip().lower())
+        if own_server not in (None, server):
+            break
+        own_server = server
+        results = _results_of(clauses) | results
+    if "received-spf" in headers.values and _is_spf_our_own(headers):
+        results = _results_of([b"spf=" + headers.first("received-spf")]) | results
+    return {method: results[method] for method in AUTHENTICATIONS if method in results}
+
+
+def _in_one_hop(headers: Headers) -> list[bytes]:
+    """Return the topmost `Authentication-Results`, down to the next `Received`."""
+    values = headers.all("authentication-results")
+    if not values:
+        return []
+    names = [*headers.names[headers.names.index("authentication-results") :], "received"]
+    return values[: names[: names.index("received")].count("authentication-results")]
+
+
+def _results_of(clauses: list[bytes]) -> dict[str, str]:
+    """Of a message's several signatures, one that holds is enough."""
+    results: dict[str, str] = {}
+    for match in filter(None, map(RESULT.match, clauses)):
+        method, result = (part.decode().lower() for part in match.groups())
+        if method not in results or (method, result) == ("dkim", "pass"):
+            results[method] = result
+    return results
+
+
+def _is_spf_our_own(headers: Headers) -> bool:
+    """What stands above a header of our server cannot be the sender's."""
+    names = headers.names
+    ours = [names.index(name) for name in ("received", "authentication-results") if name in names]
+    return names.index("received-spf") < max(ours, default=0)
