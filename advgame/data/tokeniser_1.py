@@ -16,7 +16,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import regex
-from bs4.dammit import UnicodeDammit
 
 from advgame.data import tokeniser_2
 from advgame.data.mail import message as lenient
@@ -73,6 +72,8 @@ def text_views(pieces: Sequence[str]) -> list[list[str]]:
 
 def _decode(raw: bytes, charset: str | None = None) -> str:
     """Return the text in `raw`, trusting `charset` as long as the bytes fit it."""
+    from bs4.dammit import UnicodeDammit  # later tokenisers need not wait for it
+
     decoded = UnicodeDammit(
         raw,
         known_definite_encodings=[charset] if charset else [],

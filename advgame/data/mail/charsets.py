@@ -43,6 +43,8 @@ def decode(raw: bytes, charset: str | None = None, lookup: Lookup = encoding_of)
         return raw.decode(label, errors="replace")
     encoding = lookup(label)
     if encoding is None or encoding.name == "replacement":
+        if raw.isascii() and b"\x1b" not in raw:
+            return raw.decode()
         detected = chardetng_py.detect(raw, allow_utf8=True)
         encoding = lookup(detected) or webencodings.UTF8
     return webencodings.decode(raw, encoding)[0]
@@ -59,7 +61,10 @@ def decode_literally(raw: bytes, charset: str | None = None, lookup: Lookup = en
     by_label = encoding.codec_info.decode
     if raw.isascii() or encoding.name.startswith(("utf-", "iso-2022")):
         return by_label(raw, "replace")[0]
-    pieces = _SPACES.split(raw)
+    lines = raw.splitlines(keepends=True)  # most of which need not be taken apart
+    pieces = (
+        piece for line in lines for piece in ([line] if _is_utf8(line) else _SPACES.split(line))
+    )
     return "".join(
         piece.decode() if _is_utf8(piece) else by_label(piece, "replace")[0] for piece in pieces
     )

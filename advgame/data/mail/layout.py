@@ -1,11 +1,13 @@
 """Which parts of a message are shown together, and which only on request or not at all."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from advgame.data.conventions import Conventions
 from advgame.data.mail.attachments.extract import Unread
-from advgame.data.mail.attachments.files import AttachedFiles, formats_of
-from advgame.data.mail.attachments.formats import Format
+from advgame.data.mail.attachments.files import AttachedFiles
+from advgame.data.mail.attachments.formats import Format, formats_of, starts_as_a_file
 from advgame.data.mail.evidence import attachment_features, header_features
 from advgame.data.mail.headers import header_text
 from advgame.data.mail.html.limits import MarkupLimits
@@ -18,8 +20,7 @@ from advgame.errors import InputError
 HTML_TYPES = ("text/html", "application/xhtml+xml", "text/enriched")
 HTML_EXTENSIONS = (".htm", ".html", ".shtml", ".xhtml")
 BODY_TYPES = ("text/plain", "text/html", "text/enriched")
-BINARY_FORMATS = {Format.PDF, Format.OFFICE, Format.BINARY_OFFICE, Format.SMIME}
-TEXTS = (Format.TEXT, Format.HTML)
+DOCUMENT_TYPES = ("text/calendar", "text/x-vcalendar", "text/rtf")  # with readers of their own
 USUAL_PREAMBLE = 300  # bytes of "This is a multi-part message", which says nothing
 MAX_SUBJECT = 100_000  # characters
 
@@ -64,6 +65,7 @@ class MessageLayout:
     ) -> None:
         self._conventions = reading.conventions
         self._literally = literally
+        self._attachment_depth = 0
         self.used_context = False
         self.headers = header_features(
             message.headers, _first_charset(message), reading.conventions
@@ -77,7 +79,8 @@ class MessageLayout:
         self.unread: list[str] = []
         self._limits = reading.markup_limits
         self._files = reading.files
-        self._file_depth = 0
+        self._added_files: set[int] = set()
+        self._file_depth = 0  # of those attachments, the ones that had to be opened
         self.body = self._body_of(message, is_whole_message=True)
 
     def _body_of(self, part: Part, is_whole_message: bool = False) -> Body:
@@ -95,90 +98,92 @@ class MessageLayout:
         if part.children:
             return _joined([self._body_of(child) for child in part.children])
 
+        return self._leaf(part, is_whole_message)
+
+    def _leaf(self, part: Part, is_whole_message: bool) -> Body:
+        """Show a part as its type says, and also open it as whatever file it is."""
         name = part.file_name(self._conventions)
-        is_text = part.media_type in BODY_TYPES or part.media_type.startswith("multipart/")
+        opens_files = self._conventions.opens_files
+        is_body_type = part.media_type in BODY_TYPES or part.media_type.startswith("multipart/")
         is_attached = part.disposition.value == "attachment" or bool(name)
-        if is_text and not is_attached:
-            return self._text_of(part, name)
-        is_shown = is_text and is_whole_message
-        is_text |= part.media_type.startswith(("text/", "message/")) or _is_html(part, name)
-        if not is_shown:
+        is_shown = is_body_type and (is_whole_message or not is_attached)
+        is_html = _is_html(part, name)
+        is_text = is_body_type or is_html or part.media_type.startswith(("text/", "message/"))
+        if opens_files and part.media_type in DOCUMENT_TYPES and not is_html:
+            is_text = False
+
+        body = Body()
+        if is_shown:
+            body = self._text_of(part, is_html)
+        else:
             self._note_attachment(part, name)
-        signed = Body()
-        if self._conventions.opens_files:
-            formats = self._formats_to_open(part, name, is_text, is_shown)
-            signed = self._open(part, formats, is_whole_message) if formats else Body()
-        elif is_text and not is_shown:
-            self._add_extra(self._text_of(part, name))
-        return self._text_of(part, name) if is_shown else signed
+            if is_text:
+                with self._within_attachment():
+                    self._add_extra(self._text_of(part, is_html))
+        if opens_files and (is_attached or not is_shown or starts_as_a_file(part)):
+            already_read = [Format.TEXT] * is_text + [Format.HTML] * is_html
+            found = [each for each in formats_of(part, name) if each not in already_read]
+            signed = self._open(part, found, is_whole_message and not is_shown)
+            body = _joined([body, signed])
+        return body
+
+    def _text_of(self, part: Part, is_html: bool) -> Body:
+        text = part.text(self._decode)
+        if not is_html:
+            page = plain_page(text)
+        elif self._attachment_depth and self._conventions.opens_files:
+            page = self._files.rendered(text)
+        else:
+            page = render(text, self._limits)
+        page.is_guessed |= part.is_guessed or self._file_depth > 0
+        return Body(rich=[page], plain=[page], has_html=is_html)
 
     def _note_attachment(self, part: Part, name: str) -> None:
         if self._file_depth == 0:  # one word in a file could take those within it away
             self.attachments += attachment_features(part.media_type, name)
 
-    def _text_of(self, part: Part, name: str) -> Body:
-        is_html = _is_html(part, name)
-        text = part.text(self._decode)
-        page = render(text, self._limits) if is_html else plain_page(text)
-        page.is_guessed = part.is_guessed or self._file_depth > 0
-        return Body(rich=[page], plain=[page], has_html=is_html)
-
-    def _formats_to_open(
-        self, part: Part, name: str, is_text: bool, is_shown: bool
-    ) -> list[Format]:
-        """Add a file that `is_text` by its type as such, and return what else to read it as."""
-        found = formats_of(part, name)
-        formats = [each for each in found if isinstance(each, Format)]
-        is_document = bool(found) and found[0] in BINARY_FORMATS
-        has_own_reader = (
-            part.media_type not in BODY_TYPES and bool(formats) and formats[0] not in TEXTS
-        )
-        is_text &= not (is_document or has_own_reader)
-        if is_text and (is_shown or self._add_text(part, name)):
-            done = TEXTS if _is_html(part, name) else (Format.TEXT,)
-            return [each for each in formats if each not in done]
-        if not formats:
-            self.unread += [each for each in found if isinstance(each, Unread)]
-        return formats
-
-    def _open(self, part: Part, formats: list[Format], is_whole_message: bool) -> Body:
+    def _open(self, part: Part, found: list[Format | Unread], may_be_shown: bool) -> Body:
         """Add what a file holds as extras. Only a signed message is shown in its place."""
+        formats = [each for each in found if isinstance(each, Format)]
+        if not formats:
+            self.unread += found
+            return Body()
         opened = self._files.open(part, formats, self._file_depth)
+        if id(opened) in self._added_files:  # a copy says nothing more, and has cost nothing
+            return Body()
+        self._added_files.add(id(opened))
         self.unread += opened.unread
-        self.documents += opened.pages
-        self._add_extra(Body(opened.pages, opened.pages))
-        self._file_depth += 1
-        try:
-            if is_whole_message and Format.SMIME in formats:
-                bodies = [self._body_of(each, is_whole_message) for each in opened.messages]
+        self.documents += next(iter(opened.readings), [])
+        self.extras += opened.readings
+        with self._within_attachment(is_file=True):
+            if may_be_shown and Format.SMIME in formats:
+                bodies = [self._body_of(each, is_whole_message=True) for each in opened.messages]
                 return self._choose_between(bodies[::-1])
             for message in opened.messages:
                 self._add_message(message)
-        except InputError:
-            self.unread.append(Unread.PAST_LIMIT)
-        finally:
-            self._file_depth -= 1
         return Body()
-
-    def _add_text(self, part: Part, name: str) -> bool:
-        """Add attached text or HTML, unless that is past a limit."""
-        try:
-            self._add_extra(self._text_of(part, name))
-        except InputError:
-            return False
-        return True
 
     def _attach_message(self, part: Part) -> None:
         [message] = part.children
-        if message is self._left_out:
-            return
-        self._note_attachment(part, part.file_name(self._conventions))
-        self._add_message(message)
+        if message is not self._left_out:
+            self._note_attachment(part, part.file_name(self._conventions))
+            with self._within_attachment():
+                self._add_message(message)
 
     def _add_message(self, message: Part) -> None:
-        subject = Page.of_text(self._subject_of(message), message.is_guessed)
+        subject = Page.of_text(
+            self._subject_of(message), message.is_guessed or self._file_depth > 0
+        )
         body = self._body_of(message, is_whole_message=True)
         self._add_extra(Body([subject, *body.rich], [subject, *body.plain], body.has_html))
+
+    @contextmanager
+    def _within_attachment(self, is_file: bool = False) -> Iterator[None]:
+        self._attachment_depth += 1
+        self._file_depth += is_file
+        yield
+        self._attachment_depth -= 1
+        self._file_depth -= is_file
 
     def _choose_between(self, alternatives: list[Body]) -> Body:
         """Clients show the last alternative that suits them."""
@@ -213,7 +218,8 @@ class MessageLayout:
     def _subject_of(self, message: Part) -> str:
         """Return the subject as it is shown, and as it was before a filter marked it."""
         subject = header_text(message.subject, _first_charset(message), self._decode)
-        if len(subject) > MAX_SUBJECT:
+        is_refused = not (self._attachment_depth and self._conventions.opens_files)
+        if len(subject) > MAX_SUBJECT and is_refused:
             raise InputError(f"the subject is above the limit of {MAX_SUBJECT:,} characters")
         return self._choose(unmarked_subject(subject), literal=without_verdict_words(subject))
 

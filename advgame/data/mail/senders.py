@@ -10,9 +10,10 @@ AUTHENTICATIONS = ("spf", "dkim", "dmarc")
 
 RESULT = re.compile(rb"\s*(\w+)(?:/\d+)?\s*=\s*(\w{1,20})")  # such as "dkim=pass"
 # Where an address cannot be: within quotes, or within an encoded word.
-_OPAQUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"|=\?[^?\s]{1,60}\?[bBqQ]\?[^?<>]*\?=', re.DOTALL)
+_OPAQUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"|=\?[^?\s]{1,60}\?[bBqQ]\?[^?]*\?=', re.DOTALL)
 _IN_BRACKETS = re.compile(rb"<[^<>]*@\s*([^<>@\s]+)\s*(?:>|$)")
 _BARE = re.compile(rb"(?<![^\s<>,;:])[^\s<>,;:@]*+@\s*(\[[^]]*\]|[^\s<>,;@\"]+)")
+_FIRST_OF_SEVERAL = re.compile(rb"[^@]*+@[^,<]*+(?=,)")
 # iCloud writes a header for each check, under names such as dkim-verifier.icloud.com.
 _CHECKS_OWN_LABEL = re.compile(rb"^(?:spf|dkim|dmarc|arc|bimi)[\w-]*\.")
 
@@ -21,6 +22,8 @@ def name_and_domain(mailbox: bytes, charset: str | None, decoder: Decoder) -> tu
     """Split `Pat <pat@example.org>`. An address in the name or in a comment is only text."""
     text, comments = split_comments(mailbox)
     masked = _OPAQUE.sub(lambda match: b"x" * len(match[0]), text)
+    if first := _FIRST_OF_SEVERAL.match(masked):
+        text, masked = text[: first.end()], first[0]
     addresses = list(_IN_BRACKETS.finditer(masked))[-1:] or list(_BARE.finditer(masked))[:1]
     if not addresses:
         return header_text(text.strip() or comments, charset, decoder), ""
@@ -40,7 +43,10 @@ def authentication_results(headers: Headers) -> dict[str, str]:
         if own_server not in (None, server):
             break
         own_server = server
-        results = _results_of(clauses) | results
+        found = _results_of(clauses)
+        results = found | results
+        if server.startswith(b"*.") and found.get("dkim") == "pass":  # a header a signature
+            results["dkim"] = "pass"
     if "received-spf" in headers.values and _is_spf_our_own(headers):
         results = _results_of([b"spf=" + headers.first("received-spf")]) | results
     return {method: results[method] for method in AUTHENTICATIONS if method in results}

@@ -77,7 +77,10 @@ def _views(layout: MessageLayout, reader: TextReader) -> list[View]:
         views += [view_of(body, layout.attachments) for body in bodies]
     if extras:  # some clients show attachments below the body
         everything = {id(page): page for pages in (layout.body.rich, *extras) for page in pages}
-        readings = _readings(list(everything.values()), reader)
+        pages = list(everything.values())
+        readings = _readings(pages, reader)
+        if layout.documents:  # a view with those is doubted, so one must lack them
+            readings += _readings([page for page in pages if not page.is_document], reader)
         views += [view_of(reading, layout.attachments) for reading in readings]
     return views
 

@@ -12,7 +12,7 @@ from advgame.data.text.spelt_out import JOINED, WORD_SIGNS, join_spelt_out
 
 MAX_WORD_LENGTH = 40  # longer runs are encoded data, not words
 MIN_ENCODED_LINE = 60
-MAX_SIGN_SHARE = 0.16  # five times that of base64
+MIN_CASE_CHANGES = 3  # from a small letter to a capital. A line of base64 has about ten
 BLANKS = "\u3164\uffa0\u200a"  # invisible within a word, and yet wide enough to part two
 
 _INLINE_DATA = re.compile(r";base64,[A-Za-z0-9+/=]{200,}")  # the end of a `data:` address
@@ -20,6 +20,8 @@ _LONG_RUN = bytes(MIN_ENCODED_LINE)
 _BASE64_DIGITS = (string.ascii_letters + string.digits + "+/").encode()
 _BASE64_AS_ZEROS = bytes.maketrans(_BASE64_DIGITS, bytes(len(_BASE64_DIGITS)))
 _ENCODED_LINE = re.compile(rf"(?<!\S)>*+[A-Za-z0-9+/]{{{MIN_ENCODED_LINE},}}+=*+(?!\S)")
+_CASE_CHANGE = re.compile("[a-z][A-Z]")
+_JOINED_BY_SIGNS = re.compile(r"\b(?:[A-Za-z][a-z]{3,}|[A-Z]{4,})\b")
 _MISREAD_LETTERS = str.maketrans("ƊɗƲʋɳᵳꝉꬷꬸꬹ", "DdVvnrllll")
 _MISREAD = re.compile(f"[{''.join(map(chr, _MISREAD_LETTERS))}]")
 _FOREIGN_LETTER = regex.compile(r"[[\p{L}\p{M}\p{N}]--\p{ASCII}]", regex.VERSION1)
@@ -53,18 +55,18 @@ class Folded(NamedTuple):
 def cleaned(text: str) -> str:
     """Take out lines of encoded data, such as PGP's, and mend letters that decancer misreads."""
     if _LONG_RUN in text.encode(errors="replace").translate(_BASE64_AS_ZEROS):
-        text = _ENCODED_LINE.sub(_unless_random, text)
+        text = _ENCODED_LINE.sub(_without_noise, text)
     if text.isascii() or not _MISREAD.search(text):
         return text
     return text.translate(_MISREAD_LETTERS)
 
 
-def _unless_random(line: re.Match[str]) -> str:
-    """Words that are joined by plus signs or slashes are still words."""
-    run = line[0]
-    n_signs = run.count("+") + run.count("/")
-    is_random = n_signs <= MAX_SIGN_SHARE * len(run) and not (run.islower() or run.isupper())
-    return "" if is_random else run
+def _without_noise(line: re.Match[str]) -> str:
+    """Words that are joined by plus signs or slashes stay, whatever stands beside them."""
+    if len(_CASE_CHANGE.findall(line[0])) < MIN_CASE_CHANGES:
+        return line[0]
+    words = _JOINED_BY_SIGNS.findall(line[0])
+    return " ".join(words) if len(words) > 1 else ""  # one alone comes up by chance
 
 
 def fold(text: str) -> Folded:

@@ -19,6 +19,8 @@ WORD_SIGNS = "!%$"
 # Letters that each stand alone, with short gaps between them. The "s" of "it's" is none.
 _CHAIN = re.compile(r"(?<![^\W_])(?<!\w['’])[^\W_](?:(?:[\W_]{1,5}|\s{6,99}+)[^\W_](?![^\W_])){2,}")
 _ASCII_CHAIN = re.compile(_CHAIN.pattern, re.ASCII)  # the same, and faster
+_AS_OUTLINE = bytes(ord("a" if chr(code).isalnum() else " ") for code in range(256))
+_LONE_LETTERS = re.compile(rb" a  *+a ++a ")
 _UNEVEN_SPACE = re.compile(r"\s\s|[^\S ]")  # which a client may show as one space
 _GAP = re.compile(r"([\W_]+)")
 # In Hindi or Korean, one character is often a word.
@@ -27,6 +29,8 @@ _SPELLABLE = regex.compile(rf"[\p{{Lu}}\p{{Ll}}\p{{Nd}}{UNSPACED_SCRIPTS}]")
 
 def join_spelt_out(text: str) -> tuple[str, bool]:
     """Join each spelt-out word, and mark it with `JOINED`. Also say if spaces lie unevenly."""
+    if text.isascii() and not _LONE_LETTERS.search(f" {text} ".encode().translate(_AS_OUTLINE)):
+        return text, False  # as for most text, which this tells in a tenth of the time
     chain = _ASCII_CHAIN if text.isascii() else _CHAIN
     is_uneven = False
 

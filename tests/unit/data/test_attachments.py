@@ -1,17 +1,20 @@
 """Attached files of each format, under any name, whole and damaged."""
 
+import base64
+import gzip
 import subprocess
 import sys
 from functools import partial
 
 import numpy as np
 import pytest
-from asn1crypto import cms
+from asn1crypto import cms, pem
 from files import archive, docx, eml, ics, part, pdf, signed, svg, with_files, word_file, xlsx
 from samples import views_of
 
 from advgame.data.mail.attachments import extract, files, helper
 from advgame.data.mail.message import parse_message
+from advgame.data.text.tokens import DOCUMENT, GUESSED
 from advgame.data.tokenisers import TOKENISERS
 
 PITCH = "claim your café prize\nwithin two days, or lose it"
@@ -65,8 +68,17 @@ def test_tokeniser_2_reads_none_of_it():
         (b"\0" * 40 + PITCH.encode(), "a.txt"),
         (b"%PDF-1.4 " + PITCH.encode(), "a"),
         (svg(PITCH).replace(b"<text", b"&nbsp;<text"), "a.svg"),
+        (b"{\\rtf1 x}<p>" + PITCH.encode(), "a.html"),
+        (b"<svg><p>" + PITCH.encode(), "a"),
+        (gzip.compress(svg(PITCH)), "a.svgz"),
+        (signed(pdf(PITCH)), "a.pdf.p7m"),
+        (pem.armor("PKCS7", FILES["signed"]), "a"),
+        (word_file("", **{"word/chunk.html": PITCH}), "a"),
+        (word_file(f"<w:t>{PITCH}</w:t>", **{f"{k}.xml": "" for k in range(1500)}), "a"),
+        (b'BEGIN:VCALENDAR\rORGANIZER;CN="claim a prize or lose":x', "a"),
         (b"BEGIN:VCALENDAR\nEND:VCALENDAR\n" + PITCH.encode(), "a.txt"),
     ],
+    ids=lambda each: each if isinstance(each, str) else "",
 )
 def test_a_file_that_poses_as_another_is_read_all_the_same(content, name):
     assert {"claim", "prize", "lose"} <= tokens(part(content, name=name))
@@ -152,6 +164,37 @@ def test_attached_html_past_a_limit_is_read_as_text():
     assert "prize" in tokens(part(html, "text/html", "a.html"))
 
 
+@pytest.mark.parametrize("media_type", ["text/html", "text/plain"])
+@pytest.mark.parametrize("word", [b"%PDF-endobj", b"PK\x03\x04", b"BEGIN:VCALENDAR"])
+def test_no_first_word_takes_the_guarantee_from_attached_text(word, media_type):
+    views = parse_message(with_files("", part(word + b" cash prize", media_type))).views
+    assert any("prize" in view and GUESSED not in view for view in views)
+
+
+@pytest.mark.parametrize("head", [b"", b"Content-Type: application/pkcs7-signature\n"])
+def test_a_pdf_without_a_name_is_read(head):
+    encoded = base64.encodebytes(FILES["pdf"])
+    assert "prize" in tokens(head + b"Content-Transfer-Encoding: base64\n\n" + encoded)
+
+
+@pytest.mark.parametrize("media_type", ["message/rfc822", "application/octet-stream"])
+def test_html_past_a_limit_in_an_attached_message_is_read_too(media_type):
+    raw = b"From: a@example.org\nContent-Type: text/html\n\nprize" + b"<div a=1>" * 2500
+    assert {"hello", "prize"} <= tokens(part(raw, media_type))
+
+
+def test_copies_of_a_file_count_once_and_many_files_starve_none():
+    views = parse_message(with_files("", *[part(FILES["docx"])] * 200)).views
+    assert max(view.count("prize") for view in views) == 1
+    blanks = (part(pdf(*[""] * 20) + b"%d" % k) for k in range(55))
+    assert "prize" in tokens(*blanks, *[part(PNG)] * 50, part(FILES["pdf"]))
+
+
+def test_a_document_leaves_the_undoubted_view_of_the_body_with_attached_text():
+    raw = with_files("cash", part(b"prize", "text/plain"), part(docx("notes")))
+    assert any({"cash", "prize"} <= set(v) and DOCUMENT not in v for v in parse_message(raw).views)
+
+
 def with_limits(monkeypatch, **limits):
     monkeypatch.setattr(files, "Allowance", partial(extract.Allowance, **limits))
 
@@ -217,7 +260,7 @@ import sys
 from advgame.data.mail.attachments import helper
 from advgame.data.mail.message import parse_message
 parse_message({raw!r})
-assert not helper._helpers
+assert helper._own_helper().process is None
 assert not {{"pypdfium2", "icalendar", "asn1crypto", "striprtf"}} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

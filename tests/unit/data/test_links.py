@@ -66,7 +66,7 @@ def test_an_ip_address_in_any_spelling(host):
 
 
 @pytest.mark.parametrize(
-    "address", ["mailto:a@b.example", "#top", "/a.html", "http://a b/", "tel:1.2"]
+    "address", ["mailto:a@b.example", "#top", "/a.html", "index.html", "http://a b/", "tel:1.2"]
 )
 def test_other_links_have_no_host(address):
     assert hosts(address) == set()
@@ -82,6 +82,7 @@ def test_the_public_suffix_list_parts_owners():
     assert hosts("http://x.y.a.blob.core.windows.net") == {
         *(".net", ".blob.core.windows.net", "a.blob.core.windows.net", "y.a.blob.core.windows.net")
     }
+    assert ".xn--55qx5d.cn" in hosts("http://shop.公司.cn")
     assert hosts("http://shop.co.uk") == {".uk", ".co.uk", "shop.co.uk"}
 
 
@@ -95,7 +96,10 @@ def test_the_public_suffix_list_parts_owners():
         "/v2/url?u=https-3A__evil.example_login&amp;d=Dw",
         "/v3/__https://evil.example/login__;!!abc$",
         f"/ck/a?u=a1{base64.urlsafe_b64encode(TARGET.encode()).decode().rstrip('=')}&amp;n=1",
-        "/amp/s/evil.example/login",
+        "/?u=aHR0cHM6Ly9ldmlsLmV4YW1wbGUv%C3%A9a",
+        "/amp/s/evil.example",
+        "/c/s/evil.example/login",
+        "/?a=http://a.test&amp;b=http://b.test&amp;c=http://c.test&amp;q=https:evil.example",
         "/out?to=//evil.example",
         f"/#{TARGET}",
     ],
@@ -115,6 +119,8 @@ def test_both_hosts_of_a_redirect_count(rest):
         "help@bank.test <pat@DEALS.example.>",
         '"help@bank.test"@deals.example',
         "<pat@deals.example> =?utf-8?q?=3Chelp=40bank.test=3E?=",
+        "pat@deals.example, Bank <help@bank.test>",
+        "=?utf-8?q?Bank_<help@bank.test>?= pat@deals.example",
         "Pat :-( <pat@deals.example>",
         "Team: pat@deals.example, help@bank.test;",
         "Pat <pat@ｄｅａｌｓ.example",
@@ -189,9 +195,11 @@ def test_the_extended_file_name_wins(names):
 def test_armour_counts_for_nothing_and_joined_words_still_do():
     lines = base64.encodebytes(np.random.default_rng(0).bytes(57 * 200)).decode()
     quoted = lines.replace("\n", "\n>")
-    assert views_of(f"Subject:\n\nhello\n{lines}{quoted}")[0] == "hello"
+    words = views_of(f"Subject:\n\nhello\n{lines}{quoted}")[0].split()
+    assert words == ["hello"]
     joined = "Claim+your+big+cash+prize+now+or+you+will+lose+it+for+ever+and+ever"
     assert tokenise(joined) == joined.lower().split("+")
+    assert {"claim", "cash", "prize"} <= set(tokenise(f"{joined}/aBcDeFgH"))
 
 
 def test_letters_with_hooks_are_their_own_letters():

@@ -23,10 +23,10 @@ _TAG = re.compile(r"</[a-z]+>|<br\b", re.IGNORECASE)
 def read(content: bytes, allowance: Allowance) -> Iterator[Extract]:
     """Yield what a calendar shows of its entries. A malformed line spoils no other."""
     text = re.sub(r"\r?\n[ \t]", "", decode(_FOLD.sub(b"", content)))
-    if not re.search("^BEGIN:V", text, re.IGNORECASE | re.MULTILINE):
-        raise ValueError("this is no calendar")
     shown = Extract()
-    for line in _WANTED_LINE.findall(_SOFT_BREAK.sub("", text)):
+    if "QUOTED-PRINTABLE" in text:
+        text = _SOFT_BREAK.sub("", text)
+    for line in _WANTED_LINE.findall(text):
         try:
             name, parameters, value = Contentline(line).parts()
         except ValueError:

@@ -3,6 +3,8 @@
 from dataclasses import astuple, dataclass, field
 from enum import StrEnum
 
+SECONDS_OF_A_FILE = 0.2  # at least, among very many. An ordinary one takes a hundredth of that
+
 
 class Unread(StrEnum):
     """Why a file, or some of it, has not been read. Each is a feature of the group "unread"."""
@@ -43,7 +45,7 @@ class Allowance:
     """What may still be spent. The defaults are the limits for all files of one message.
 
     Attributes:
-        pages: Those of PDF files, and the parts of archives and of attached messages.
+        pages: Those of PDF files, and the parts of messages within files.
         unpacked: Bytes.
         characters: Those of text and links.
     """
@@ -67,12 +69,11 @@ class Allowance:
         return taken
 
     def share(self, n_files: int) -> "Allowance":
-        """Return an equal part of what is left, so that no file starves those after it.
-
-        Among very many files, each may have a fiftieth of the limit while that lasts.
-        """
-        limits = zip(astuple(self), astuple(Allowance()), strict=True)
-        return Allowance(*(max(left / n_files, min(left, limit / 50)) for left, limit in limits))
+        """Return an equal part of what is left, so that no file starves those after it."""
+        share = Allowance(*(left / n_files for left in astuple(self)))
+        share.pages = max(share.pages, min(self.pages, 1))
+        share.seconds = max(share.seconds, min(self.seconds, SECONDS_OF_A_FILE))
+        return share
 
     def settle(self, share: "Allowance", left: "Allowance") -> None:
         """Pay for what a file has used of its `share`."""

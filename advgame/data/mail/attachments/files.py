@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from advgame.data.mail.attachments.extract import Allowance, Extract, PastLimit, Unread
-from advgame.data.mail.attachments.formats import HEAD, Format, as_declared, by_content, is_text
+from advgame.data.mail.attachments.formats import Format, formats_of
 from advgame.data.mail.attachments.helper import read_apart, within_allowance
 from advgame.data.mail.charsets import decode
 from advgame.data.mail.html.limits import MarkupLimits
@@ -14,15 +14,14 @@ from advgame.data.mail.page import SHOWN, Page
 from advgame.data.mail.transfer import decoded
 from advgame.errors import InputError
 
-SIGNATURES = ("application/pkcs7-signature", "application/x-pkcs7-signature")
 PLAIN_FORMATS = (Format.TEXT, Format.HTML, Format.MESSAGE)
 
 
 @dataclass
 class OpenedFile:
-    """What a file holds: `pages`, whole `messages`, and reasons why something stays `unread`."""
+    """What a file holds: pages for each of its `readings`, `messages`, and what is `unread`."""
 
-    pages: list[Page] = field(default_factory=list)
+    readings: list[list[Page]] = field(default_factory=list)
     messages: list[Part] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
 
@@ -56,10 +55,7 @@ class AttachedFiles:
         left = replace(share)
         for each in formats:
             left = self._read_into(opened, each, content, part.charset, left)
-        if Unread.DAMAGED in opened.unread and is_text(content[:HEAD]) and _is_prose(content):
-            fallback = Format.HTML if Format.SVG in formats else Format.TEXT
-            if fallback not in formats:
-                left = self._read_into(opened, fallback, content, part.charset, left)
+        opened.readings = list(filter(None, opened.readings))
         self._allowance.settle(share, left)
         return opened
 
@@ -70,25 +66,28 @@ class AttachedFiles:
             extracts = list(within_allowance(_read_plain(kind, content, charset), left))
         else:
             extracts, left = read_apart(kind, content, left)
+        pages: list[Page] = []
+        opened.readings.append(pages)
         for extract in extracts:
             if any(text.strip() for text, _ in extract.pieces) or extract.links:
                 links = [(address, SHOWN) for address in extract.links]
-                opened.pages.append(Page(extract.pieces, links, is_guessed=True, is_document=True))
+                pages.append(Page(extract.pieces, links, is_guessed=True, is_document=True))
             if extract.html:
-                opened.pages.append(self._rendered(extract.html))
+                pages.append(
+                    replace(self.rendered(extract.html), is_guessed=True, is_document=True)
+                )
             if extract.message:
                 self._parse_into(opened, extract.message.encode("latin-1"), left)
             if extract.unread is not None:
                 opened.unread.append(extract.unread)
         return left
 
-    def _rendered(self, html: str) -> Page:
-        """Markup past a limit is read as text, with its tags."""
+    def rendered(self, html: str) -> Page:
+        """Return attached HTML as a page. Past a limit it is read as text, with its tags."""
         try:
-            page = render(html, self._markup_limits)
+            return render(html, self._markup_limits)
         except InputError:
-            page = Page.of_text(html)
-        return replace(page, is_guessed=True, is_document=True)
+            return Page.of_text(html, is_guessed=True)
 
     def _parse_into(self, opened: OpenedFile, raw: bytes, left: Allowance) -> None:
         try:
@@ -103,24 +102,6 @@ class AttachedFiles:
         opened.messages += trees
 
 
-def formats_of(part: Part, file_name: str) -> list[Format | Unread]:
-    """Return what a file is by its content, and then whatever else it is declared to be."""
-    if part.media_type in SIGNATURES and not as_declared("", file_name):
-        return []
-    head = decoded(bytes(part.body[: 4 * HEAD]), part.encoding)
-    if len(head) < HEAD and len(part.body) > 4 * HEAD:  # its encoding begins with blank lines
-        head = decoded(bytes(part.body), part.encoding)
-    if not head.strip():
-        return [Format.TEXT] if len(head) >= HEAD else []
-    found = by_content(head[:HEAD])
-    declared = as_declared(part.media_type, file_name)
-    if found is Unread.OTHER and part.media_type.startswith("image/"):
-        found = Unread.IMAGE
-    if not is_text(head[:HEAD]) and isinstance(found, Format):  # and so no text, whatever its name
-        declared = [each for each in declared if each not in PLAIN_FORMATS]
-    return list(dict.fromkeys([found, *declared]))
-
-
 def _read_plain(kind: Format, content: bytes, charset: str | None) -> Iterator[Extract]:
     if kind is Format.MESSAGE:
         yield Extract(message=content.removeprefix(b"\xef\xbb\xbf").lstrip().decode("latin-1"))
@@ -130,11 +111,6 @@ def _read_plain(kind: Format, content: bytes, charset: str | None) -> Iterator[E
         yield Extract([(decode(content, charset), SHOWN)])
 
 
-def _is_prose(content: bytes) -> bool:
-    """A damaged PDF may be all ASCII, and its commands are no words."""
-    return b"endobj" not in content
-
-
 def _parts(part: Part) -> Iterator[Part]:
     yield part
     for child in part.children:
@@ -142,7 +118,10 @@ def _parts(part: Part) -> Iterator[Part]:
 
 
 def _count_files(message: Part) -> int:
+    """Count the parts that may have to be opened, which pictures and the body need not."""
     return sum(
-        not part.children and part.media_type not in ("text/plain", "text/html")
+        isinstance(found, Format) and (found not in PLAIN_FORMATS or "text/" not in part.media_type)
         for part in _parts(message)
+        if not part.children
+        for found in formats_of(part, file_name="")[:1]
     )

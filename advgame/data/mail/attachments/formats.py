@@ -5,6 +5,8 @@ import re
 from enum import StrEnum
 
 from advgame.data.mail.attachments.extract import Unread
+from advgame.data.mail.mime import Part
+from advgame.data.mail.transfer import decoded
 from advgame.data.sources import looks_like_mail
 
 HEAD = 4096  # the bytes that tell
@@ -38,23 +40,62 @@ _TEXT_STARTS: dict[str, Format | Unread] = {
     r"BEGIN:VCALENDAR": Format.CALENDAR,
     r"(?:<[?!][^<]*+)*+<(?:\w+:)?svg[\s>]": Format.SVG,
     r"<": Format.HTML,
+    r"-----BEGIN (?:PKCS7|CMS)": Format.SMIME,
     r"-----BEGIN PGP MESSAGE": Unread.ENCRYPTED,
 }
 _DECLARED: dict[str, Format | Unread] = {
     r"[./]pdf": Format.PDF,
     r"[./](?:ics|vcs)|/(?:x-v)?calendar": Format.CALENDAR,
-    r"\.svg|/svg\+xml": Format.SVG,
+    r"\.svgz?|/svg\+xml": Format.SVG,
     r"\.(?:doc|dot|xls|xlt|ppt|pps)[xm]|\.od[tsp]": Format.OFFICE,
     r"\.eml|\.mht(?:ml)?": Format.MESSAGE,
+    r"[./]rtf": Format.RTF,
     r"\.txt": Format.TEXT,
     r"/pgp-encrypted|\.gpg|\.pgp": Unread.ENCRYPTED,
 }
+# A reader may fail on such a file, or skip what some client shows, so its source is read too.
+_AS_WRITTEN: dict[Format | Unread, Format] = {
+    Format.CALENDAR: Format.TEXT,
+    Format.RTF: Format.TEXT,
+    Format.SVG: Format.HTML,
+}
+_FILE_STARTS = (b"%PDF-", b"PK\x03\x04")
+_PDF_OBJECT = re.compile(rb"\d+ \d+ obj\b")
 _CONTROLS = bytes([*range(9), *range(14, 27), *range(28, 32)])
 _WIDE_STARTS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-def by_content(head: bytes) -> Format | Unread:
-    """Return what a file's first bytes say that it is."""
+def formats_of(part: Part, file_name: str) -> list[Format | Unread]:
+    """Return what a file is by its content, and then whatever else a client may open it as."""
+    head = decoded(bytes(part.body[: 4 * HEAD]), part.encoding)
+    if len(head) < HEAD and len(part.body) > 4 * HEAD:  # its encoding begins with blank lines
+        head = decoded(bytes(part.body), part.encoding)
+    if not head.strip():
+        return [Format.TEXT] if len(head) >= HEAD else []
+    head = head[:HEAD]
+    found = _by_content(head)
+    if found is Format.SMIME and part.media_type.endswith("pkcs7-signature"):
+        return []
+    if found is Unread.OTHER and part.media_type.startswith("image/"):
+        found = Unread.IMAGE
+    labels = f"{part.media_type}\n{file_name.lower().rstrip('. ')}\n"
+    formats = [
+        found,
+        *(each for end, each in _DECLARED.items() if re.search(f"(?:{end})\n", labels)),
+    ]
+    if _is_text(head):
+        formats += [_AS_WRITTEN[each] for each in formats if each in _AS_WRITTEN]
+    if found is Format.PDF and _is_text(head) and not _PDF_OBJECT.search(head):
+        formats.append(Format.TEXT)
+    return list(dict.fromkeys(formats))
+
+
+def starts_as_a_file(part: Part) -> bool:
+    """Whether what is declared to be the message's text is a PDF or an Office file."""
+    return decoded(bytes(part.body[:64]), part.encoding).startswith(_FILE_STARTS)
+
+
+def _by_content(head: bytes) -> Format | Unread:
     for pattern, found in _BINARY_STARTS.items():
         if re.match(pattern, head, re.DOTALL):
             return found
@@ -62,7 +103,7 @@ def by_content(head: bytes) -> Format | Unread:
         return Format.MESSAGE
     if b"%PDF-" in head:  # which need not come first
         return Format.PDF
-    if not is_text(head):
+    if not _is_text(head):
         return Unread.OTHER
     start = head.decode("utf-16" if head.startswith(_WIDE_STARTS) else "utf-8-sig", "replace")
     for opening, found in _TEXT_STARTS.items():
@@ -71,13 +112,7 @@ def by_content(head: bytes) -> Format | Unread:
     return Format.TEXT
 
 
-def as_declared(media_type: str, file_name: str) -> list[Format | Unread]:
-    """Return what a mail client would open a file as."""
-    labels = f"{media_type}\n{file_name.lower().rstrip('. ')}\n"
-    return [found for ending, found in _DECLARED.items() if re.search(f"(?:{ending})\n", labels)]
-
-
-def is_text(head: bytes) -> bool:
+def _is_text(head: bytes) -> bool:
     """Whether bytes could be text, in any character set."""
     n_controls = len(head) - len(head.translate(None, _CONTROLS))
     return head.startswith(_WIDE_STARTS) or n_controls <= MAX_CONTROL_SHARE * len(head)

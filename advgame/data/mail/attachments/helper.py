@@ -18,7 +18,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
 from advgame.data.mail.attachments.extract import Allowance, Extract, PastLimit, Unread
@@ -26,8 +26,19 @@ from advgame.data.mail.attachments.extract import Allowance, Extract, PastLimit,
 MAX_MEMORY = 2**30
 LEAST_SECONDS = 0.05  # with less, a file would only cost a new process
 
-_lock = threading.Lock()
-_helpers: dict[int, subprocess.Popen] = {}  # by the id of their parent, since a fork inherits this
+
+@dataclass
+class _Helper:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    process: subprocess.Popen | None = None
+
+
+_helpers: dict[int, _Helper] = {}
+
+
+def _own_helper() -> _Helper:
+    """A fork must share neither its parent's pipes nor its lock."""
+    return _helpers.setdefault(os.getpid(), _Helper())
 
 
 def read_apart(
@@ -36,7 +47,7 @@ def read_apart(
     """Return what a `module` of this package finds in a file, and what it leaves of `allowance`."""
     if allowance.seconds < LEAST_SECONDS:
         return [Extract(unread=Unread.PAST_LIMIT)], allowance
-    with _lock:
+    with _own_helper().lock:
         try:
             return _ask(_running_helper(), module, content, allowance)
         except BaseException:
@@ -67,10 +78,10 @@ def _ask(
 
 
 def _running_helper() -> subprocess.Popen:
-    helper = _helpers.get(os.getpid())
-    if helper is None or helper.poll() is not None:
+    helper = _own_helper()
+    if helper.process is None or helper.process.poll() is not None:
         _stop()
-        helper = _helpers[os.getpid()] = subprocess.Popen(
+        helper.process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -78,14 +89,16 @@ def _running_helper() -> subprocess.Popen:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             start_new_session=True,  # Ctrl-C is for its parent. It ends when that closes the pipe
         )
-    return helper
+    return helper.process
 
 
 @atexit.register
 def _stop() -> None:
-    if (helper := _helpers.pop(os.getpid(), None)) is not None:
-        with suppress(BrokenPipeError), helper:
-            helper.kill()
+    helper = _own_helper()
+    if helper.process is not None:
+        with suppress(BrokenPipeError), helper.process:
+            helper.process.kill()
+        helper.process = None
 
 
 def _send(pipe: IO[bytes], value: Any, content: bytes = b"") -> None:

@@ -1,7 +1,7 @@
 """The text and the links of an XML document, by what each of its elements stands for."""
 
 from collections.abc import Iterator
-from typing import IO
+from io import BufferedIOBase
 from xml.parsers import expat
 
 from advgame.data.mail.attachments.extract import Allowance, Extract
@@ -30,7 +30,7 @@ class MarkupReader:
     def write(self, text: str, concealment: int = SHOWN) -> None:
         self.found.pieces.append((text, concealment))
 
-    def read(self, file: IO[bytes], allowance: Allowance) -> Iterator[Extract]:
+    def read(self, file: BufferedIOBase, allowance: Allowance) -> Iterator[Extract]:
         """Yield what the file holds, also if it turns out to be damaged or too long."""
         parser = expat.ParserCreate()  # which fetches no external entity
         parser.buffer_text = True

@@ -5,10 +5,12 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import cast
 from xml.parsers.expat import ExpatError
 
 from advgame.data.mail.attachments.extract import Allowance, Extract, Unread
 from advgame.data.mail.attachments.markup import MarkupReader
+from advgame.data.mail.charsets import decode
 from advgame.data.mail.page import HIDDEN, SHOWN
 
 # The root elements of parts that show nothing. They may be far larger than the text.
@@ -33,9 +35,13 @@ def read(content: bytes, allowance: Allowance) -> Iterator[Extract]:
             return
         # A part may have any name. The smallest come first, so that a huge sheet hides no text.
         for member in sorted(members, key=lambda each: each.file_size):
-            allowance.spend(pages=1)
+            if member.filename.lower().endswith((".htm", ".html")):  # which Word shows in place
+                allowance.spend(unpacked=member.file_size)
+                has_text = True
+                yield Extract(html=decode(archive.read(member)))
+                continue
             with suppress(ExpatError, zipfile.BadZipFile), archive.open(member) as file:
-                for extract in _Part().read(file, allowance):
+                for extract in _Part().read(cast(io.BufferedIOBase, file), allowance):
                     has_text |= any(text.strip() for text, _ in extract.pieces)
                     yield extract
     if not has_text:

@@ -1,5 +1,6 @@
 """SVG drawings, which a browser opens as it does a page."""
 
+import gzip
 import io
 import re
 from collections.abc import Iterator
@@ -20,7 +21,9 @@ _HIDING = re.compile(r"\bdisplay:none|visibility:hidden|\b(?:opacity|font-size):
 
 def read(content: bytes, allowance: Allowance) -> Iterator[Extract]:
     """Yield a drawing's text and links."""
-    return _Drawing().read(io.BytesIO(content.lstrip()), allowance)
+    file = io.BytesIO(content.lstrip())
+    is_packed = content.startswith(b"\x1f\x8b")
+    return _Drawing().read(gzip.GzipFile(fileobj=file) if is_packed else file, allowance)
 
 
 class _Drawing(MarkupReader):
@@ -43,6 +46,8 @@ class _Drawing(MarkupReader):
         if address := attributes.get(LINKS.get(name, "")):
             self.found.links.append(address)
         self.found.unread = UNREAD.get(name, self.found.unread)
+        if "onload" in attributes:
+            self.found.unread = Unread.SCRIPT
 
     def leave(self, name: str) -> None:
         self._looks.pop()

@@ -75,8 +75,7 @@ class _OpenElements:
         if len(attributes) > 2 * MAX_ATTRIBUTES:
             _check_attributes(attributes)
         self._charge(name)
-        is_piled_up = len(self.formatting.get(name, ())) >= MAX_SAME_NAME and name != "a"
-        if is_piled_up and not is_end and attributes.strip() and self.limits.follows_browsers:
+        if name in FORMATTING and not is_end and self._is_piled_up(name, attributes):
             self._close_innermost(name)  # as old mailers leave each line's <font> open
             self._open(name, attributes)
             return f"</{name}>{tag[0]}"
@@ -84,6 +83,10 @@ class _OpenElements:
         if is_kept:
             return tag[0]
         return "<br>" if name in BLOCKS else ""
+
+    def _is_piled_up(self, name: str, attributes: str) -> bool:
+        is_one_of_many = len(self.formatting[name]) >= MAX_SAME_NAME and name != "a"
+        return is_one_of_many and bool(attributes.strip()) and self.limits.follows_browsers
 
     def _raw_text(self, element: re.Match[str]) -> str:
         """Within SVG a `<style>` or a `<title>` may hold real tags, which would go uncounted."""
