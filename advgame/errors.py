@@ -23,3 +23,11 @@ def check_format(what: str, version: int, newest: int) -> None:
         raise InputError(
             f"{what} has format {version}, and this release reads up to {newest}: upgrade advgame"
         )
+
+
+class LimitError(InputError):
+    """A message is past the limit on `limit`, which is a few fixed words such as "MIME parts"."""
+
+    def __init__(self, text: str, limit: str = "size") -> None:
+        super().__init__(text)
+        self.limit = limit

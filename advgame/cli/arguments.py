@@ -50,6 +50,15 @@ def add_rates(parser: Parser) -> None:
     )
 
 
+def add_senders(parser: Parser) -> None:
+    """Add the options that overrule the model for some senders."""
+    lines = "addresses and domains, one a line"
+    parser.add_argument(
+        "--allow", type=Path, metavar="FILE", help=f"{lines}: ham, if your server authenticates it"
+    )
+    parser.add_argument("--block", type=Path, metavar="FILE", help=f"{lines}: spam")
+
+
 def data_options(arguments: Sequence[str]) -> DataOptions:
     """Sort arguments into paths and `data.*` settings."""
     options = DataOptions(path=[])

@@ -1,56 +1,79 @@
 """`advgame learn`."""
 
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from advgame.cli.arguments import Parser, add_learner, learner_class
 from advgame.cli.main import FELL_SHORT
 from advgame.data.options import shortened
-from advgame.run.learn_history import undo_learning
 from advgame.system.memory import configure_gc, freeze_new_imports
 from advgame.system.terminal import show
 
+if TYPE_CHECKING:
+    from advgame.run.learn import Learnt
+
+PATH_OPTIONS = {
+    "spam": "files or folders of spam, or - for one message on standard input",
+    "ham": "the same for legitimate mail",
+    "forget": "messages whose corrections are to be taken back",
+}
+
 
 def run(arguments: Sequence[str]) -> int:
-    parser = Parser("advgame learn", description="Add corrected messages, and solve again.")
-    parser.add_argument("run", metavar="RUN", help="the folder of a run")
-    for label in ("spam", "ham"):
-        parser.add_argument(
-            f"--{label}",
-            nargs="+",
-            action="extend",
-            default=[],
-            metavar="PATH",
-            help=f"files or folders of {label}, or - for one message on standard input",
-        )
-    parser.add_argument("--undo", action="store_true", help="take the latest call back")
-    add_learner(parser)
-    args = parser.parse_args(arguments)
-    if args.undo:
-        if args.spam or args.ham:
-            parser.error("--undo takes no messages")
-        undo_learning(args.run)
-        show("The model and the corrections are as they were before the latest call")
-        return 0
+    args = _arguments(arguments)
     configure_gc()
-    from advgame.run.learn import learn  # --help need not wait for torch
+    if args.undo:
+        from advgame.filter.file import NAME, learning_folder
+        from advgame.run.learn_history import undo_learning
+
+        if undo_learning(args.run) or not (learning_folder(args.run) / NAME).exists():
+            show("The model and the corrections are as they were before the latest call")
+            return 0
+    from advgame.run.learn import fold, learn  # --help need not wait for torch
 
     freeze_new_imports()
     sys.path.append(str(Path.cwd()))  # for the classes that the run's config names
-    learnt = learn(args.run, args.spam, args.ham, learner_class(args.learner))
+    learner = learner_class(args.learner)
+    if args.spam or args.ham:
+        return _summarise(learn(args.run, args.spam, args.ham, learner), "Nothing is changed")
+    return _summarise(fold(args.run, args.forget, learner), "The old model stays")
+
+
+def _arguments(arguments: Sequence[str]) -> Namespace:
+    parser = Parser("advgame learn", description="Add corrected messages, and solve again.")
+    parser.add_argument("run", metavar="RUN", help="the folder of a run, or an empty one")
+    for name, meaning in PATH_OPTIONS.items():
+        parser.add_argument(
+            f"--{name}", nargs="+", action="extend", default=[], metavar="PATH", help=meaning
+        )
+    parser.add_argument("--undo", action="store_true", help="take the latest call back")
+    parser.add_argument("--fold", action="store_true", help="fit to what a server has stored")
+    add_learner(parser)
+    args = parser.parse_args(arguments)
+    if sum(map(bool, (args.spam or args.ham, args.forget, args.undo, args.fold))) != 1:
+        parser.error("give one or more paths of --spam and --ham, or --forget, --undo or --fold")
+    return args
+
+
+def _summarise(learnt: "Learnt", if_refused: str) -> int:
     if learnt.shortfall is not None:
-        show(f"Nothing is changed, because the solve fell short: {learnt.shortfall}")
+        show(f"{if_refused}, because {learnt.shortfall}")
         return FELL_SHORT
-    show(f"Replaced the model. Corrections so far: {learnt.n_corrections:,}")
+    if learnt.model is None:
+        n_spam, n_ham = learnt.wanted
+        show(f"Corrections so far: {learnt.n_corrections:,}")
+        show(f"The first model needs {n_spam} more spams and {n_ham} more legitimate messages")
+        return 0
+    made = "Replaced the model" if learnt.recalls else "Trained the first model"
+    show(f"{made}. Corrections so far: {learnt.n_corrections:,}")
     if learnt.model.has_own_threshold:
         show(f"It keeps the threshold that you have set, {learnt.model.threshold:g}")
-    before, after = learnt.recalls
-    show(f"It flags {after:.1%} of the run's own spam, where the one before flagged {before:.1%}")
+    if learnt.recalls:
+        before, after = learnt.recalls
+        show(f"It flags {after:.1%} of the run's own spam, and the one before flagged {before:.1%}")
     if learnt.stubborn:
-        show(
-            f"Still wrong: {shortened(learnt.stubborn)}. The model may hold only words that two "
-            "messages share, and too few of those tell these apart"
-        )
-        return FELL_SHORT
+        show(f"Stored, and still flagged: {shortened(learnt.stubborn)}. More like them will tell")
     return 0

@@ -26,7 +26,7 @@ USAGE = "\n".join(
     [
         "usage: advgame COMMAND [ARGUMENTS]\n",
         *(f"  {name:<10} {purpose}" for name, purpose in COMMANDS.items()),
-        "\nadvgame COMMAND --help lists a command's arguments.",
+        "\nadvgame COMMAND --help lists a command's arguments, and advgame --version the release.",
     ]
 )
 FELL_SHORT = 1  # of a solver's tolerance, or of --min-recall
@@ -42,6 +42,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command_arguments = arguments[1:]
     if name in ("-h", "--help"):
         print(USAGE)
+        return 0
+    if name == "--version":
+        from importlib.metadata import version  # which no other command need wait for
+
+        print(f"advgame {version('advgame')}")
         return 0
     if name not in COMMANDS:
         print(USAGE, file=sys.stderr)
@@ -59,6 +64,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return FAILURE
     except (InputError, OSError) as error:
         print(f"advgame: error: {_one_line(error)}", file=sys.stderr)
+        return FAILURE
+    except ModuleNotFoundError as error:
+        cause = f"this needs {error.name}, which an install for scoring alone lacks"
+        print(f"advgame: error: {cause}", file=sys.stderr)
         return FAILURE
     except BrokenExecutor:
         cause = "a worker was killed, most likely for lack of memory: try again with fewer jobs"

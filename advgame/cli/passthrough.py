@@ -4,6 +4,7 @@ import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
 
 from advgame.cli.arguments import learner_class
 from advgame.errors import InputError
@@ -22,11 +23,14 @@ def pass_through(parse_arguments: Callable[[], Namespace]) -> int:
             raise InputError("--passthrough takes only -, and neither --explain nor --guarantee")
         from advgame.filter.decision_rule import DecisionRule
         from advgame.filter.file import load
+        from advgame.filter.senders import SenderLists
         from advgame.serving.ruling import Ruling
 
         model = load(args.model, learner_class(args.learner))
         model.schema.check_takes("mail")
-        ruling = Ruling.on(raw, DecisionRule.of(model, args.fpr, args.unsure_fpr), explain=False)
+        rule = DecisionRule.of(model, args.fpr, args.unsure_fpr)
+        rule = replace(rule, senders=SenderLists.read(args.allow, args.block))
+        ruling = Ruling.on(raw, rule, explain=False)
         headers = ruling.headers()
     finally:
         sys.stdout.buffer.write(stamped(raw, headers))

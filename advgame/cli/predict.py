@@ -11,7 +11,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from advgame.cli.arguments import Parser, add_rates, data_options, learner_class, model_parser
+from advgame.cli.arguments import (
+    Parser,
+    add_rates,
+    add_senders,
+    data_options,
+    learner_class,
+    model_parser,
+)
 from advgame.cli.main import FAILURE
 from advgame.cli.passthrough import pass_through
 from advgame.errors import InputError
@@ -43,13 +50,16 @@ def run(arguments: Sequence[str]) -> int:
     args = parser.parse_intermixed_args(arguments)
     from advgame.filter.decision_rule import DecisionRule
     from advgame.filter.file import load  # --help need not wait for SciPy
+    from advgame.filter.senders import SenderLists
     from advgame.filter.stream import score_files
 
     options = data_options(args.paths)
     rule = DecisionRule.of(load(args.model, learner_class(args.learner)), args.fpr, args.unsure_fpr)
+    assert rule.model is not None
+    senders = SenderLists.read(args.allow, args.block)
     gc.freeze()  # or the collector walks the libraries and the model again and again
     verdicts = score_files(
-        rule.model, options.path, args.explain, options, args.jobs, args.guarantee
+        rule.model, options.path, args.explain, options, args.jobs, args.guarantee, senders
     )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -85,6 +95,7 @@ def _parser() -> Parser:
         "--passthrough", action="store_true", help="write the message back, with the verdict in it"
     )
     add_rates(parser)
+    add_senders(parser)
     parser.add_argument(
         "--jobs",
         type=int,
@@ -100,6 +111,7 @@ def _table(
 ) -> Iterator[list[Any]]:
     """Yield the header and one row for each verdict, and count those in `tally`."""
     model = rule.model
+    assert model is not None
     negative_class, positive_class = model.classes
     labels = {"SPAM": positive_class, "HAM": negative_class, "UNSURE": "unsure"}
     has_pasting = args.guarantee and model.encoder.has_word_presence
@@ -120,7 +132,7 @@ def _table(
             label = "error"
             explanation = verdict.problem
         else:
-            outcome = rule.outcome(verdict.score)
+            outcome = rule.outcome(verdict.score, verdict.member)
             tally.last_exit_code = outcome.value
             label = labels[outcome.name]
             explanation = _explanation(verdict) if args.explain else None

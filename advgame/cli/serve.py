@@ -5,12 +5,14 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from advgame.cli.arguments import Parser, add_learner, add_rates, learner_class
+from advgame.cli.arguments import Parser, add_learner, add_rates, add_senders, learner_class
 from advgame.errors import InputError
+from advgame.filter.file import learning_folder
 from advgame.serving.client import Limits
 from advgame.serving.listening import tcp_socket, unix_socket
 from advgame.serving.live_model import LiveModel
 from advgame.serving.server import Server
+from advgame.serving.telling import Telling
 
 SPAMD_PORT = 783
 LOOPBACK = "127.0.0.1"
@@ -26,8 +28,12 @@ def run(arguments: Sequence[str]) -> int:
     if args.socket is not None and args.host is not None:
         raise InputError("--host goes with --port, and not with --socket")
     limits = Limits(args.max_size, args.timeout, args.max_connections)
-    model = LiveModel(args.model, args.fpr, args.unsure_fpr, learner_class(args.learner))
-    server = Server(model, limits, args.workers)
+    folder = learning_folder(args.model) if args.allow_tell else None
+    rates = (args.fpr, args.unsure_fpr)
+    lists = (args.allow, args.block)
+    model = LiveModel(args.model, *rates, learner_class(args.learner), lists, args.allow_tell)
+    telling = None if folder is None else Telling(folder, args.learner)
+    server = Server(model, limits, args.workers, telling, args.log_verdicts)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stopping.set())
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a new model is picked up without it
@@ -48,7 +54,10 @@ def _parser() -> Parser:
     address.add_argument("--socket", type=Path, metavar="PATH", help="listen on a Unix socket")
     address.add_argument("--port", type=int, default=SPAMD_PORT, metavar="N", help="default: 783")
     parser.add_argument("--host", help=f"default: {LOOPBACK}. The protocol has no passwords")
+    parser.add_argument("--allow-tell", action="store_true", help="take spamc -L's corrections")
+    parser.add_argument("--log-verdicts", action="store_true", help="log a line for each message")
     add_rates(parser)
+    add_senders(parser)
     add_learner(parser)
     defaults = Limits()
     for option, kind, default, meaning in (

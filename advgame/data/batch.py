@@ -13,6 +13,7 @@ class RowBatch:
     ids: list[str]
     records: Records
     problems: list[str]
+    listings: list[str | None] | None = None  # for mail, the list of senders that each is on
 
     @classmethod
     def numbered(cls, records: Records, problems: list[str]) -> "RowBatch":

@@ -15,9 +15,14 @@ from advgame.data.words import Words
 from advgame.errors import InputError, check_format
 from advgame.system.files import write_bytes
 
-FORMAT = 2  # whose views may have the token GUESSED
+FORMAT = 3  # whose views may have the tokens GUESSED and DOCUMENT
 EXTRA_PREFIX = "extra_"
 VIEW_ARRAYS = ("tokens", "view_starts", "row_starts")
+
+
+def messages_file(folder: Path, rank: int = 0) -> Path:
+    """Return where a run keeps the training messages that one rank has read."""
+    return folder / (f"messages-rank{rank}.npz" if rank else "messages.npz")
 
 
 def write_texts(path: Path, data: Dataset) -> None:

@@ -23,7 +23,7 @@ from advgame.data.mail.dates import arrival
 from advgame.data.mail.message import Message, check_size, from_first_header, without_wrapping
 from advgame.data.mail.mime import MAX_DEPTH, MAX_PARTS
 from advgame.data.sources import MIB, looks_like_mail, refuse_outlook
-from advgame.errors import InputError
+from advgame.errors import InputError, LimitError
 
 MAX_WORD_LENGTH = 40
 MAX_HEADER = 16_384  # characters read of one header; the standard parsers are quadratic in it
@@ -126,9 +126,13 @@ class _LimitedPart(email.message.Message):
         payload.depth = self.depth + 1
         payload.part_counter = self.part_counter  # one counter for the whole message
         if payload.depth > MAX_DEPTH:
-            raise InputError(f"the message is nested beyond the limit of {MAX_DEPTH} levels")
+            raise LimitError(
+                f"the message is nested beyond the limit of {MAX_DEPTH} levels", "MIME depth"
+            )
         if next(self.part_counter) > MAX_PARTS:
-            raise InputError(f"the message has more than the limit of {MAX_PARTS:,} parts")
+            raise LimitError(
+                f"the message has more than the limit of {MAX_PARTS:,} parts", "MIME parts"
+            )
         super().attach(payload)
 
     def set_raw(self, name: str, value: Any) -> None:

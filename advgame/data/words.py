@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -150,6 +150,19 @@ class Words:
     def marks(self, is_wanted: Callable[[str], bool]) -> np.ndarray:
         """Return a mask of the vocabulary."""
         return np.array(list(map(is_wanted, self.vocabulary)), bool)
+
+    def likeliest_tokens(self, row: int) -> list[str]:
+        """Return the distinct tokens of a row's likeliest view."""
+        start, end = self.presence.indptr[row : row + 2]
+        return self.vocabulary[self.presence.indices[start:end]].tolist()
+
+    def views_of(self, row: int) -> list[list[str]]:
+        """Return the tokens of each view of a row."""
+        if self.views is None:
+            return [self.likeliest_tokens(row)]
+        first, last = self.views.row_starts[row : row + 2]
+        spans = pairwise(self.views.view_starts[first : last + 1])
+        return [self.vocabulary[self.views.tokens[start:end]].tolist() for start, end in spans]
 
     def unread(self) -> list[list[str]]:
         """Return for each row that has little else to read its features of the group "unread"."""

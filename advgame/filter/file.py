@@ -1,5 +1,7 @@
 """The model file: one safetensors file, with JSON in its metadata. See docs/scoring.md."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -7,8 +9,10 @@ from typing import Any
 
 from safetensors import SafetensorError
 
+from advgame.data.corrections import store
 from advgame.data.dataset import Schema
 from advgame.data.encoder import Encoder
+from advgame.data.stored_texts import messages_file
 from advgame.data.tokenisers import TOKENISERS
 from advgame.errors import InputError
 from advgame.filter.members.member import Tensors
@@ -71,22 +75,51 @@ def load(path: str | PathLike, learner: Any = None) -> Filter:
     """
     file = locate(path)
     file.open("rb").close()  # so that a missing file is reported as one
-    try:
+    with _explaining_damage(file):
         description, tensors, version = read_file(file)
         model = _assemble(upgraded(description, tensors, version), tensors)
-    except InputError:
-        raise
-    except (SafetensorError, LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{file} is damaged, or is not a model file: {error}") from error
     for member in model.members:
         member.attach(learner)
-    return model
+    return model.following(file.parent) if file.name == NAME and model.schema.is_text else model
+
+
+def learning_folder(run: str | PathLike) -> Path:
+    """Return the folder of a run that can take corrections, which may be an empty one."""
+    given = Path(run).expanduser()
+    if not given.exists():
+        raise InputError(f"there is no run {run}. To begin without one, make that an empty folder")
+    folder = given if given.is_dir() else given.parent
+    if not (folder / NAME).exists():
+        is_foreign = not given.is_dir() or (folder / "config.yaml").exists()
+        if is_foreign and not (folder / store.NAME).exists():
+            raise InputError(f"{run} is no folder of a finished run, and no empty one")
+        return folder
+    with _explaining_damage(folder / NAME):
+        schema = Schema(**upgraded(*read_file(folder / NAME))["schema"])
+    if not schema.is_text:
+        raise InputError("corrections are for a run on mail or text: for a table, train again")
+    if not ((folder / "config.yaml").is_file() and messages_file(folder).is_file()):
+        raise InputError(
+            f"{folder} lacks messages.npz or config.yaml. A run of an earlier release gets the "
+            f"former from: advgame train resume=true output_dir={folder}"
+        )
+    return folder
 
 
 def locate(path: str | PathLike) -> Path:
     """Return the model file that `path` stands for."""
     file = Path(path).expanduser()
     return file / NAME if file.is_dir() else file
+
+
+@contextmanager
+def _explaining_damage(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (SafetensorError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{file} is damaged, or is not a model file: {error}") from error
 
 
 def _assemble(description: Description, tensors: Tensors) -> Filter:

@@ -1,12 +1,17 @@
 """A trained filter."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from advgame.data.dataset import Schema
+from advgame.data.corrections.campaigns import KnownCampaigns
+from advgame.data.corrections.correction import Correction
+from advgame.data.dataset import Records, Schema
 from advgame.data.encoder import EncodedRows, Encoder
+from advgame.data.tokenisers import TOKENISERS
 from advgame.filter import guarantee
 from advgame.filter.drift import warn_of_drift
 from advgame.filter.members.member import Member, Reasons
@@ -14,6 +19,8 @@ from advgame.filter.members.scorer import Scorer
 from advgame.filter.operating_points import OperatingPoints
 from advgame.filter.record import TrainingRecord
 from advgame.filter.rows import read_rows
+
+CAMPAIGN = "campaign"  # in place of a member
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,7 @@ class Filter:
     certificate: dict[str, Any]
     record: TrainingRecord
     operating_points: OperatingPoints = field(default_factory=OperatingPoints)
+    campaigns: KnownCampaigns | None = field(default=None, compare=False)
 
     @property
     def scorer(self) -> Scorer:
@@ -137,7 +145,34 @@ class Filter:
 
     def score(self, rows: EncodedRows) -> np.ndarray:
         """Return one score for each row that has been read."""
-        return self.member_scores(rows).max(axis=0)
+        return self.scores_and_deciders(rows)[0]
+
+    def scores_and_deciders(self, rows: EncodedRows) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's score, and the kind of the member that gave it, or else `CAMPAIGN`."""
+        by_member = self.member_scores(rows)
+        scores = by_member.max(axis=0)
+        deciders = np.array([each.kind for each in self.members], object)[by_member.argmax(axis=0)]
+        if self.campaigns is not None:
+            above_all = max([self.threshold, *self.operating_points.thresholds]) + 1
+            is_known = self.campaigns.holds(rows.records.words) & (scores < above_all)
+            scores[is_known] = above_all
+            deciders[is_known] = CAMPAIGN
+        return scores, deciders
+
+    def following(self, folder: Path) -> "Filter":
+        """Return the filter that also flags the campaigns among the corrections of a run."""
+        return replace(self, campaigns=KnownCampaigns(folder.absolute()))
+
+    def flags(self, corrections: Sequence[Correction]) -> list[bool]:
+        """Return for each corrected message whether it is flagged."""
+        words = TOKENISERS[self.schema.tokeniser].index(each.message.views for each in corrections)
+        return (self.score(EncodedRows(Records(words))) > self.threshold).tolist()
+
+    def noting_mistakes(self, corrections: Sequence[Correction]) -> list[Correction]:
+        """Return the corrections, each with whether the members alone get it wrong."""
+        flags = replace(self, campaigns=None).flags(corrections)
+        pairs = zip(corrections, flags, strict=True)
+        return [replace(each, was_mistake=flag != each.is_spam) for each, flag in pairs]
 
     def member_scores(self, rows: EncodedRows) -> np.ndarray:
         """Return members × rows, in the filter's units."""
@@ -164,6 +199,10 @@ class Filter:
                 named = dict(reasons)
                 reasons += [(name, 0.0) for name in unread[row] if name not in named]
                 explanations[row] = Explanation(member.kind, reasons, rest, passage)
+        if self.campaigns is not None:
+            scores, deciders = self.scores_and_deciders(rows)
+            for row in np.flatnonzero(deciders == CAMPAIGN):
+                explanations[row] = Explanation(CAMPAIGN, [], float(scores[row]), None)
         return [explanations[row] for row in range(len(deciding))]
 
     def _read(self, rows: Any) -> EncodedRows:

@@ -15,6 +15,7 @@ class TrainingRecord:
         costs: Each player's rule for the rows' cost factors.
         tuning: The `objective`, and the attack's `budgets` if the user gave any.
         rows: The training rows in a sentence.
+        held_out_recall: That of the folds' models, at the threshold.
         last_date: The day of the latest training row.
     """
 
@@ -26,4 +27,5 @@ class TrainingRecord:
     tuning: dict[str, Any] = field(default_factory=dict)
     target_fpr: float
     rows: str = ""
+    held_out_recall: float | None = None
     last_date: str | None = None

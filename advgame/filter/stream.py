@@ -15,11 +15,13 @@ from advgame.data.encoder import EncodedRows
 from advgame.data.mail.stores import StoredMessage, read_message_bytes, stored_messages
 from advgame.data.options import DataOptions, RunLog
 from advgame.data.sources import FileFormat, find_sources, format_of, suffix
+from advgame.errors import InputError
 from advgame.filter.batches import mail_batches
 from advgame.filter.drift import drift_warnings, warn_of_drift
 from advgame.filter.guarantee import check_has_guarantee, safe_edits, safe_pasting
 from advgame.filter.model import Filter
 from advgame.filter.rows import read_rows
+from advgame.filter.senders import BLOCKED, SenderLists
 
 STDIN = "-"
 
@@ -51,6 +53,7 @@ def score_files(
     options: DataOptions | None = None,
     jobs: int = 1,
     guarantee: bool = False,
+    senders: SenderLists | None = None,
 ) -> Iterator[Verdict]:
     """Yield a verdict for each message or row, in order.
 
@@ -61,7 +64,9 @@ def score_files(
         options: How to read tables, where they differ from the training files.
         jobs: A large folder or mbox is read by up to so many processes.
         guarantee: Fill in `safe_edits` and `safe_pasting`.
+        senders: Lists that overrule the model on mail. `member` is then "allowed" or "blocked".
     """
+    senders = senders or SenderLists()
     options = options or DataOptions()
     options.check()
     log = RunLog()
@@ -69,9 +74,9 @@ def score_files(
         check_has_guarantee(model.encoder)
     for path in _find_inputs(paths, log):
         if path is None:
-            batches = _stdin_batches(model.schema)
+            batches = _stdin_batches(model.schema, senders)
         else:
-            batches = _file_batches(path, model.schema, options, log, jobs)
+            batches = _file_batches(path, model.schema, options, log, jobs, senders)
         for batch in batches:
             for line in drift_warnings(model.encoder, batch.records):
                 log.say(line)
@@ -117,7 +122,10 @@ def _score_batch(
         pasting = safe_pasting(model.members, rows, model.threshold).tolist()
 
     for row, row_id in enumerate(batch.ids):
-        if batch.problems[row]:
+        if batch.listings is not None and (listing := batch.listings[row]) is not None:
+            score = model.threshold + (1 if listing == BLOCKED else -1)
+            yield Verdict(row_id, score, listing == BLOCKED, member=listing, rest=score)
+        elif batch.problems[row]:
             yield Verdict(id=row_id, problem=batch.problems[row])
         elif not np.isfinite(scores[row]):
             yield Verdict(id=row_id, problem="the score is not finite")
@@ -133,22 +141,24 @@ def _score_batch(
             )
 
 
-def _stdin_batches(schema: Schema) -> Iterator[RowBatch]:
+def _stdin_batches(schema: Schema, senders: SenderLists) -> Iterator[RowBatch]:
     schema.check_takes("mail")
     message = StoredMessage(id=STDIN, file=Path(STDIN), raw=read_message_bytes(sys.stdin.buffer))
-    return mail_batches([message], schema.tokeniser, jobs=1)
+    return mail_batches([message], schema.tokeniser, 1, senders)
 
 
 def _file_batches(
-    path: Path, schema: Schema, options: DataOptions, log: RunLog, jobs: int
+    path: Path, schema: Schema, options: DataOptions, log: RunLog, jobs: int, senders: SenderLists
 ) -> Iterator[RowBatch]:
     file_format = format_of(path)
     may_be_plain_text = file_format is FileFormat.DELIMITED and suffix(path) not in (".csv", ".tsv")
     if may_be_plain_text and schema.kind == "mail":
         file_format = FileFormat.MAIL  # a message without headers
     schema.check_takes(file_format.kind)
+    if file_format is not FileFormat.MAIL and senders != SenderLists():
+        raise InputError(f"lists of senders are for mail, and {path} is none")
     if file_format is FileFormat.MAIL:
-        return mail_batches(stored_messages(path, log), schema.tokeniser, jobs)
+        return mail_batches(stored_messages(path, log), schema.tokeniser, jobs, senders)
     if file_format is FileFormat.SVMLIGHT:
         from advgame.data.svmlight import svmlight_batches  # mail need not wait for scikit-learn
 

@@ -11,6 +11,7 @@ from advgame.filter.calibration import (
     Scores,
     calibrate,
     doubting_documents,
+    highest,
     outlying_folds,
 )
 from advgame.filter.members.member import Member
@@ -69,6 +70,7 @@ def make_filter(
         tuning={"objective": objective.name, "budgets": objective.budgets},
         target_fpr=objective.target_fpr,
         rows=training.data.describe(),
+        held_out_recall=_recall(calibration, held_out),
         last_date=str(days.max()) if len(days) else None,
     )
     model = Filter(
@@ -80,6 +82,13 @@ def make_filter(
         operating_points=calibration.operating_points,
     )
     return Calibrated(model, held_out, calibration.warnings)
+
+
+def _recall(calibration: Calibration, held_out: Scores) -> float | None:
+    if not held_out.positives.size:
+        return None
+    scores = highest(calibration.members, held_out.positives)
+    return round(float((scores > calibration.threshold).mean()), 3)
 
 
 def _needs_no_folds(

@@ -143,7 +143,6 @@ class FilterRun:
         if self.is_first:
             saved = replace(saved, filter=self._with_earlier_choices(saved.filter, method))
             save(saved.filter, self.folder.model)
-            self.folder.previous_corrections.unlink(missing_ok=True)  # there is no `learn` to undo
         if saved.filter.schema.is_text and (self.is_first or ranks.size > 1):
             write_texts(self.folder.messages_of(ranks.rank), final.data)
             if self.is_first:

@@ -1,12 +1,16 @@
 """A run's folder: the names of its files, and how a run claims one or finds its own again."""
 
 import os
+from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from advgame.data.corrections import store
+from advgame.data.corrections.migration import EARLIER_FILE
 from advgame.data.options import RunLog
+from advgame.data.stored_texts import messages_file
 from advgame.errors import InputError
 from advgame.filter.file import NAME
 from advgame.run.config import Config
@@ -61,7 +65,7 @@ class Folder:
         return self.messages_of(rank=0)
 
     def messages_of(self, rank: int) -> Path:
-        return self.path / (f"messages-rank{rank}.npz" if rank else "messages.npz")
+        return messages_file(self.path, rank)
 
     def remove_messages_from(self, rank: int) -> None:
         """Delete the shares that a run on more ranks has left."""
@@ -71,15 +75,17 @@ class Folder:
 
     @property
     def corrections(self) -> Path:
-        return self.path / "corrections.npz"
+        return self.path / store.NAME
 
     @property
     def previous_model(self) -> Path:
         return self.path / f"previous-{NAME}"
 
-    @property
-    def previous_corrections(self) -> Path:
-        return self.path / "previous-corrections.npz"
+    def has_corrections(self) -> bool:
+        if (self.path / EARLIER_FILE).exists() or not self.corrections.exists():
+            return (self.path / EARLIER_FILE).exists()
+        with closing(store.CorrectionStore(self.path)) as corrections:
+            return any(corrections.corrections())
 
     @property
     def lock(self) -> Path:
@@ -111,7 +117,7 @@ def check_vacant(config: Config) -> None:
         return
     folder = _named(config.output_dir)
     files = (folder.config, folder.checkpoint, folder.result, folder.model, folder.messages)
-    if any(file.exists() for file in files):
+    if any(file.exists() for file in (*files, folder.corrections)):
         raise InputError(
             f"{folder.path} holds an earlier run: give another output_dir, or resume=true"
         )

@@ -1,67 +1,64 @@
 """What a run was before its latest `learn`, and the way back to that."""
 
-import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
 
 from filelock import FileLock
 
+from advgame.data.corrections.migration import import_earlier_corrections
+from advgame.data.corrections.store import CorrectionStore
 from advgame.errors import InputError
-from advgame.filter.file import locate
+from advgame.filter.file import learning_folder
 from advgame.run.folder import Folder
-from advgame.system.files import PRIVATE_MODE, write_together
+from advgame.system.files import PRIVATE_MODE, give_to_owner_of, write_together
 
 
 @contextmanager
 def taking_turns(folder: Folder) -> Iterator[None]:
     """Wait for other calls. Whatever root writes meanwhile goes to the run's owner."""
     with FileLock(folder.lock, mode=PRIVATE_MODE):
-        owner = folder.model.stat()
+        owner = folder.model if folder.model.exists() else folder.path
         try:
             yield
         finally:
-            files = (folder.corrections, folder.previous_corrections, folder.previous_model)
-            for file in (*files, folder.lock):
-                _take_owner(file, owner)
+            files = (folder.corrections, folder.previous_model, folder.messages, folder.config)
+            for file in (*files, folder.model, folder.lock):
+                give_to_owner_of(owner, file)
 
 
-def _take_owner(file: Path, owner: os.stat_result) -> None:
-    if hasattr(os, "chown"):  # Windows has none
-        with suppress(OSError):  # only root may
-            os.chown(file, owner.st_uid, owner.st_gid, follow_symlinks=False)
-
-
-def replace_model(folder: Folder, model: bytes, corrections: bytes) -> None:
-    """Store a new model and its corrections, and keep the present ones, or else change nothing.
-
-    An empty file of previous corrections says that there were none.
-    """
-    contents = {
-        folder.previous_model: folder.model.read_bytes(),
-        folder.previous_corrections: (
-            folder.corrections.read_bytes() if folder.corrections.exists() else b""
-        ),
-        folder.corrections: corrections,
-        folder.model: model,
-    }
-    write_together(contents, private=contents.keys() - {folder.model})
-    folder.previous_model.chmod(stat.S_IMODE(folder.model.stat().st_mode))
-
-
-def undo_learning(run: str | PathLike) -> None:
-    """Go back to the model and the corrections before the latest `learn`."""
-    folder = Folder(locate(run).parent)
-    folder.model.stat()  # so that a missing run is reported as one
-    with taking_turns(folder):
-        if not (folder.previous_corrections.exists() and folder.previous_model.exists()):
-            raise InputError(f"{folder.path} has no call of learn to undo")
-        # Files are only renamed, so that a full disk does not stand in the way.
+def replace_model(folder: Folder, model: bytes) -> None:
+    """Store a new model and keep the present one, or else change nothing."""
+    contents: dict[Path, bytes] = {folder.model: model}
+    if folder.model.exists():
+        contents = {folder.previous_model: folder.model.read_bytes()} | contents
+    write_together(contents, private=[folder.previous_model])
+    if folder.previous_model in contents:
         folder.previous_model.chmod(stat.S_IMODE(folder.model.stat().st_mode))
-        _take_owner(folder.previous_model, folder.model.stat())
-        folder.previous_model.replace(folder.model)
-        folder.previous_corrections.replace(folder.corrections)
-        if not folder.corrections.stat().st_size:
-            folder.corrections.unlink()
+
+
+def undo_learning(run: str | PathLike) -> bool:
+    """Take back the latest call's corrections, and return whether its model is taken back too.
+
+    It is not if a server has folded others in since. The weights then follow at the next fold.
+    """
+    folder = Folder(learning_folder(run))
+    with taking_turns(folder), closing(CorrectionStore(folder.path)) as store:
+        import_earlier_corrections(folder.path, store)
+        call = store.latest_call()
+        if call is None:
+            raise InputError(f"{folder.path} has no call of learn to undo")
+        has_model = store.counters().undoable == call and folder.previous_model.exists()
+        with store.transaction():
+            was_folded = store.counters().folded == store.counters().changes
+            store.take_back(call)
+            store.set_counters(undoable=0)
+            if has_model and was_folded:
+                store.set_counters(folded=store.counters().changes)
+        if has_model:  # which is only renamed, so that a full disk does not stand in the way
+            folder.previous_model.chmod(stat.S_IMODE(folder.model.stat().st_mode))
+            give_to_owner_of(folder.model, folder.previous_model)
+            folder.previous_model.replace(folder.model)
+    return has_model

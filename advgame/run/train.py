@@ -153,7 +153,7 @@ def _new_folder(
 def _reopen(asked: Config, overrides: Sequence[str]) -> tuple[Folder, StoredConfig]:
     has_typed_settings = any(not o.lstrip("+").startswith(RESUME_KEYS) for o in overrides)
     folder, stored = folders.reopen(asked, has_typed_settings)
-    if folder.corrections.exists():
+    if folder.has_corrections():
         raise InputError(
             f"{folder.path} has corrections, which resuming would leave out of its model: use "
             "advgame learn, or start a new run"

@@ -12,6 +12,7 @@ from advgame.serving.protocol import Code, Refusal, Request, decompressed
 BLOCK_BYTES = 65_536
 MAX_HEAD_BYTES = 16_384
 HEAD_SECONDS = 10.0
+COPIES = 2  # of a message: as it came, and on its way to a worker or back to the client
 
 
 @dataclass(frozen=True)
@@ -83,12 +84,22 @@ class Client:
             if request.length is not None:
                 raise Refusal("the message is shorter than its Content-length", Code.EX_PROTOCOL)
             break
-        message = bytes(self._buffer[: request.length])
-        self._buffer.clear()
+        length = len(self._buffer) if request.length is None else request.length
+        message = bytes(memoryview(self._buffer)[:length])
+        self._buffer = self._buffer[length:]
+        self.check_nothing_follows()
         if request.is_compressed:
-            message = decompressed(message, self._limits.max_size)
+            message = decompressed(message, self._hold)
         self._hold(len(message))
         return message
+
+    def check_nothing_follows(self) -> None:
+        """Refuse a request that has gone on after its Content-length, without waiting for more."""
+        self._connection.setblocking(False)
+        with suppress(BlockingIOError):
+            self._buffer += self._connection.recv(BLOCK_BYTES)
+        if self._buffer.strip():  # some clients add a line break
+            raise Refusal("the message is longer than its Content-length", Code.EX_PROTOCOL)
 
     def send(self, reply: bytes) -> None:
         self._connection.settimeout(self._limits.timeout)
@@ -96,7 +107,7 @@ class Client:
 
     def close(self) -> None:
         """Take what the client is still sending, or it would get a reset in place of the reply."""
-        self._memory.give_back(self._held)
+        self._memory.give_back(COPIES * self._held)
         with suppress(OSError, Refusal), self._connection:
             self._connection.shutdown(socket.SHUT_WR)
             deadline = min(self.deadline, time.monotonic() + HEAD_SECONDS)
@@ -118,7 +129,7 @@ class Client:
     def _hold(self, size: int) -> None:
         self._check_size(size)
         if size > max(self._held, self._limits.large_size):
-            self._memory.take(size - self._held)
+            self._memory.take(COPIES * (size - self._held))
             self._held = size
 
     def _check_size(self, size: int) -> None:

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 
-_VERDICT_NAME = rb"X-Spam-(?:Flag|Status)[ \t]*:"
+MAX_SEARCHED = 2**17  # bytes
+
+_VERDICT_NAME = rb"X-Spam-(?:Flag|Status|Level|Score|Score-Int|Bar|Report|Checker-Version)[ \t]*:"
 _REST_OF_LINE = rb"[^\r\n]*+(?:\r?\n|\Z)"
 _FORGED = re.compile(
     rb"^%b%b(?:[ \t]%b)*+(?![ \t])" % (_VERDICT_NAME, _REST_OF_LINE, _REST_OF_LINE),
@@ -12,6 +14,7 @@ _FORGED = re.compile(
 # Readers disagree on where a line with a lone carriage return ends. Cutting one out could lose
 # other headers, so it is renamed.
 _STILL_FORGED = re.compile(rb"(?<![^\r\n])(?=%b)" % _VERDICT_NAME, re.IGNORECASE)
+_MESSAGE_ID = re.compile(rb"^Message-ID[ \t]*:\s*([!-~]{1,200})", re.IGNORECASE | re.MULTILINE)
 _BLANK_LINE = re.compile(rb"^\r?\n", re.MULTILINE)
 # An mbox's postmark has to stay first. An indented line would continue a header of ours.
 _BEFORE_HEADERS = re.compile(rb"(?:From (?![ \t]*:).*\n)?(?:[ \t].*\n)*")
@@ -22,6 +25,12 @@ def split_headers(raw: bytes) -> tuple[bytes, bytes]:
     blank_line = _BLANK_LINE.search(raw)
     end = len(raw) if blank_line is None else blank_line.end()
     return raw[:end], raw[end:]
+
+
+def message_id(raw: bytes) -> str:
+    """Return a message's id for a log: in ASCII, on one line, and "-" if it has none."""
+    found = _MESSAGE_ID.search(split_headers(raw[:MAX_SEARCHED])[0])
+    return "-" if found is None else found[1].decode()
 
 
 def stamped(raw: bytes, headers: Sequence[str]) -> bytes:

@@ -1,8 +1,10 @@
 """SpamAssassin's spamd protocol, version 1.5: a request's head, and the replies."""
 
+import io
 import re
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 from advgame.serving.headers import split_headers, stamped
@@ -10,11 +12,13 @@ from advgame.serving.ruling import Ruling
 
 PING = "PING"
 SKIP = "SKIP"
+TELL = "TELL"
 REPORTS = ("REPORT", "REPORT_IFSPAM")
 SCORING_COMMANDS = ("CHECK", "SYMBOLS", "PROCESS", "HEADERS", *REPORTS)
 PONG = b"SPAMD/1.5 0 PONG\r\n"
 # Before this version only a whole message has a length. Exim speaks 1.2, and fails on any other.
 FIRST_VERSION_WITH_LENGTHS = 1.3
+PACKED_BLOCK = 1024  # bytes, which unpack to a megabyte at most
 
 _FIRST_LINE = re.compile(rb"([A-Z_]{1,20}) SPAMC/(\d\.\d{1,2})\r?\n")
 
@@ -47,6 +51,7 @@ class Request:
     version: float
     length: int | None = None
     is_compressed: bool = False
+    told: dict[bytes, bytes] = field(default_factory=dict)  # the headers of a TELL
 
     @classmethod
     def starting_with(cls, line: bytes) -> "Request":
@@ -54,9 +59,7 @@ class Request:
         if match is None:
             raise Refusal("the first line is no spamd request", Code.EX_PROTOCOL)
         command = match[1].decode()
-        if command == "TELL":
-            raise Refusal("corrections go through advgame learn", Code.EX_UNAVAILABLE)
-        if command not in (PING, SKIP, *SCORING_COMMANDS):
+        if command not in (PING, SKIP, TELL, *SCORING_COMMANDS):
             raise Refusal("an unknown command", Code.EX_PROTOCOL)
         return cls(command, float(match[2]))
 
@@ -72,6 +75,22 @@ class Request:
             if value != b"zlib":
                 raise Refusal("an unknown compression", Code.EX_PROTOCOL)
             self.is_compressed = True
+        elif name in (b"message-class", b"set", b"remove"):
+            self.told[name] = value
+
+    def told_label(self) -> bool | None:
+        """Return whether a TELL says spam or ham, or None if it asks to forget."""
+        sets, removes = (b"local" in self.told.get(name, b"") for name in (b"set", b"remove"))
+        label = self.told.get(b"message-class")
+        if sets == removes or (sets and label not in (b"spam", b"ham")):
+            raise Refusal("TELL must set spam or ham, or remove, locally", Code.EX_PROTOCOL)
+        return label == b"spam" if sets else None
+
+    def tell_reply(self, has_changed: bool) -> bytes:
+        """Without the header, spamc says that the message was already learnt, or unknown."""
+        header = "DidRemove" if self.told_label() is None else "DidSet"
+        lines = ["SPAMD/1.1 0 EX_OK", *[f"{header}: local"] * has_changed]
+        return "\r\n".join([*lines, "", ""]).encode()
 
     def reply(self, message: bytes, ruling: Ruling) -> bytes:
         body = self._body(message, ruling)
@@ -80,7 +99,7 @@ class Request:
         has_length = self.command != "CHECK" and self.version >= FIRST_VERSION_WITH_LENGTHS
         if is_message or has_length:
             lines.append(f"Content-length: {len(body)}")
-        score, threshold = ruling.figures
+        score, threshold = ruling.figures(decimals=1)  # Haraka reads no others
         lines.append(f"Spam: {ruling.is_spam} ; {score} / {threshold}")
         return "\r\n".join([*lines, "", ""]).encode() + body
 
@@ -90,18 +109,23 @@ class Request:
         if self.command == "HEADERS":
             return stamped(split_headers(message)[0], ruling.headers())
         if self.command == "SYMBOLS":
-            return ruling.symbol.encode()
+            return ruling.symbols.encode()
         has_report = self.command == "REPORT" or (self.command in REPORTS and ruling.is_spam)
         return ruling.report() if has_report else b""
 
 
-def decompressed(data: bytes, max_size: int) -> bytes:
-    """Return the message, and of one that is too large just enough to have it refused."""
+def decompressed(data: bytes, hold: Callable[[int], None]) -> bytes:
+    """Return the message. `hold` is told its size as it grows, and may refuse that."""
     stream = zlib.decompressobj()
+    message = io.BytesIO()
     try:
-        message = stream.decompress(data, max_size + 1)
+        for start in range(0, len(data), PACKED_BLOCK):
+            message.write(stream.decompress(data[start : start + PACKED_BLOCK]))
+            hold(message.tell())
+            if stream.unused_data.strip():
+                raise Refusal("data follows the compressed message", Code.EX_PROTOCOL)
     except zlib.error as error:
         raise Refusal("the message cannot be decompressed", Code.EX_PROTOCOL) from error
-    if not stream.eof and len(message) <= max_size:
+    if not stream.eof:
         raise Refusal("the compressed message is cut short", Code.EX_PROTOCOL)
-    return message
+    return message.getvalue()

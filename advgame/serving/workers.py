@@ -6,7 +6,9 @@ import queue
 import signal
 import threading
 import time
+from collections.abc import Callable
 from multiprocessing.connection import Connection
+from typing import Any
 
 from advgame.errors import InputError
 from advgame.filter.decision_rule import DecisionRule
@@ -15,6 +17,16 @@ from advgame.serving.ruling import Ruling
 
 WARM_UP = b"Subject: warming up\nContent-Type: text/html\n\n<p>Some tables load at first use.\n"
 START_SECONDS = 120
+
+Job = Callable[[bytes, DecisionRule, Any], Any]
+
+
+class TookTooLong(Refusal):
+    """A worker was stopped, after it had had so many `seconds` for one message."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__("scoring took too long")
+        self.seconds = seconds
 
 
 class Pool:
@@ -28,15 +40,16 @@ class Pool:
 
     def warm_up(self, rule: DecisionRule) -> None:
         for worker in self._workers:
-            worker.rule(WARM_UP, rule, explain=True, deadline=time.monotonic() + START_SECONDS)
+            worker.run(Ruling.on, WARM_UP, rule, True, deadline=time.monotonic() + START_SECONDS)
 
-    def rule(self, raw: bytes, rule: DecisionRule, explain: bool, deadline: float) -> Ruling:
+    def run(self, job: Job, raw: bytes, rule: DecisionRule, option: Any, deadline: float) -> Any:
+        """Return `job(raw, rule, option)`."""
         try:
             worker = self._idle.get(timeout=max(0, deadline - time.monotonic()))
         except queue.Empty:
             raise Refusal("no worker was free in time") from None
         try:
-            return worker.rule(raw, rule, explain, deadline)
+            return worker.run(job, raw, rule, option, deadline)
         finally:
             self._idle.put(worker)
 
@@ -51,20 +64,23 @@ class _Worker:
     def __init__(self) -> None:
         self._start()
 
-    def rule(self, raw: bytes, rule: DecisionRule, explain: bool, deadline: float) -> Ruling:
+    def run(self, job: Job, raw: bytes, rule: DecisionRule, option: Any, deadline: float) -> Any:
+        seconds = deadline - time.monotonic()
         if not self._process.is_alive():
             self._restart()
-        watchdog = threading.Timer(deadline - time.monotonic(), self._process.kill)
+        watchdog = threading.Timer(seconds, self._process.kill)
         watchdog.start()  # sending to a worker that hangs would hang too
         try:
-            self._pipe.send((None if rule is self._rule else rule, raw, explain))
+            self._pipe.send((None if rule is self._rule else rule, job, option))
+            self._pipe.send_bytes(raw)
             self._rule = rule
-            result: Ruling | str = self._pipe.recv()
+            result = self._pipe.recv()
         except (EOFError, OSError) as error:
             watchdog.cancel()
             self._restart()
-            is_late = time.monotonic() >= deadline
-            raise Refusal("scoring took too long" if is_late else "a worker has died") from error
+            if time.monotonic() >= deadline:
+                raise TookTooLong(seconds) from error
+            raise Refusal("a worker has died") from error
         finally:
             watchdog.cancel()
             watchdog.join()
@@ -91,20 +107,21 @@ class _Worker:
 
 
 def _work(pipe: Connection) -> None:
-    """Answer with a ruling, or with the reason why there is none."""
+    """Answer with each job's result, or with the reason why there is none."""
     for number in (signal.SIGINT, signal.SIGTERM):  # the server still needs it, to finish
         signal.signal(number, signal.SIG_IGN)
     gc.freeze()
     while True:
         try:
-            new_judge, raw, explain = pipe.recv()
+            new_rule, job, option = pipe.recv()
+            raw = pipe.recv_bytes()
         except (EOFError, OSError):  # the server has gone
             return
-        if new_judge is not None:
-            rule = new_judge
+        if new_rule is not None:
+            rule = new_rule
         try:
-            pipe.send(Ruling.on(raw, rule, explain))
+            pipe.send(job(raw, rule, option))
         except InputError:  # whose text may quote the message
-            pipe.send("the message is past a limit, or is no mail: advgame predict says which")
+            pipe.send("the message is no mail, or cannot be learnt: advgame predict says why")
         except Exception as error:
             pipe.send(f"scoring failed with {type(error).__name__}")

@@ -38,6 +38,14 @@ def write_together(contents: Mapping[Path, bytes | memoryview], private: Collect
                 draft.unlink()
 
 
+def give_to_owner_of(model: Path, file: Path) -> None:
+    """Let what root has written belong to whoever owns `model`."""
+    if hasattr(os, "chown"):  # Windows has none
+        with suppress(OSError):  # only root may
+            owner = model.stat()
+            os.chown(file, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
 def write_json(path: Path, content: Any, private: bool = False) -> None:
     """Write strict JSON atomically."""
     text = json.dumps(strict_json(content), indent=2, ensure_ascii=False)

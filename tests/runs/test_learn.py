@@ -4,17 +4,21 @@ import os
 import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import mail_folders, message, table, write
+from files import with_files
+from samples import HAM, SPAM, mail_folders, message, table, text, write
 
 import advgame
 from advgame import InputError
-from advgame.data.corrections import read_corrections
+from advgame.data.corrections.messages import read_corrections
+from advgame.data.corrections.store import CorrectionStore
 from advgame.data.options import RunLog
-from advgame.data.stored_texts import read_texts
+from advgame.run.learn_history import undo_learning
 
 NEWSLETTER = message("cheap offer word1 word2 word3 word4 word5")
 PITCH = message("report review budget viagra word8 word9")
@@ -37,8 +41,9 @@ def old(trained):
     return advgame.load("run")
 
 
-def stored_corrections(model):
-    return read_texts(Path("run/corrections.npz"), model.schema)
+def stored_labels():
+    with closing(CorrectionStore(Path("run"))) as store:
+        return [each.is_spam for each in store.corrections()]
 
 
 def test_corrections_change_the_verdicts_and_add_up(old, cli, trained):
@@ -53,7 +58,7 @@ def test_corrections_change_the_verdicts_and_add_up(old, cli, trained):
     assert new.certificate["converged"] and new.threshold != old.threshold
     spam = [path.read_bytes() for path in trained.glob("moved/Spam/*")]
     assert new.predict(spam).mean() > 0.7
-    for name in ("messages.npz", "corrections.npz"):
+    for name in ("messages.npz", "corrections.sqlite"):
         assert stat.S_IMODE(Path("run", name).stat().st_mode) == 0o600
     with pytest.raises(InputError, match="has corrections"):
         advgame.train("resume=true", "output_dir=run")
@@ -64,9 +69,9 @@ def test_a_correction_overrides_an_earlier_label_of_the_same_message(old, traine
     delivered = write("a.eml", b"Received: by x\nX-Spam-Flag: YES\n" + raw)
     model = advgame.learn("run", ham=[delivered]).model
     assert model.record.rows.startswith("59 positive and 61 negative")
-    assert not model.predict(raw)[0]
+    assert model.decision_function(raw) < old.decision_function(raw)
     model = advgame.learn("run", spam=[write("b.eml", raw)]).model
-    assert model.record.rows.startswith("61 positive and 60 negative")  # the row, and its copy
+    assert model.record.rows.endswith("60 negative rows, from 2024-01-01 to 2024-04-29")
     assert model.predict(raw)[0]
     assert stored_corrections(model).labels.tolist() == [True]
 
@@ -89,10 +94,10 @@ def test_two_calls_at_once_lose_nothing(old):
     assert advgame.load("run").predict([NEWSLETTER, PITCH]).tolist() == [False, True]
 
 
-def test_a_message_that_cannot_be_learnt_is_named_and_its_words_stay_private(old, cli):
+def test_a_spam_of_unknown_words_is_flagged_and_its_words_stay_out_of_the_model(old, cli):
     write("odd.eml", b"Subject: qwxjk\n\nzzyzx")
-    code, out, _ = cli("learn", "run", "--spam", "odd.eml")
-    assert (code, "Still wrong: odd.eml" in out) == (1, True)
+    assert cli("learn", "run", "--spam", "odd.eml")[0] == 0
+    assert "spam,campaign" in cli("predict", "run", "odd.eml", "--explain")[1]
     assert "zzyzx" not in advgame.load("run").feature_names
     assert cli("learn", "run", "--ham", "newsletter.eml")[0] == 0
 
@@ -107,7 +112,7 @@ def test_bad_input_changes_nothing(old):
     ]:
         with pytest.raises(InputError, match=cause):
             advgame.learn("run", spam, ham)
-    assert not Path("run/corrections.npz").exists()
+    assert stored_labels() == []
     write("run/messages.npz", Path("run/messages.npz").read_bytes()[:-99])
     with pytest.raises(InputError, match=r"messages\.npz is damaged"):
         advgame.learn("run", ["pitch.eml"])
@@ -120,9 +125,9 @@ def test_a_maildirs_junk_and_sent_mail_are_not_learnt_as_its_inbox(old):
     write("Maildir/.Sent/cur/3:2,S", message("word7 word8"))
     write("Maildir/maildirsize", "1000S,0C\n28 5\n")
     advgame.learn("run", ham=["Maildir"])
-    assert stored_corrections(old).labels.tolist() == [False]
+    assert stored_labels() == [False]
     advgame.learn("run", ham=["Maildir/.Junk"])  # named by itself, it is meant
-    assert stored_corrections(old).labels.tolist() == [False, False]
+    assert stored_labels() == [False, False]
 
 
 def test_undoing_takes_back_the_model_and_the_corrections_of_one_call(old, cli):
@@ -130,7 +135,7 @@ def test_undoing_takes_back_the_model_and_the_corrections_of_one_call(old, cli):
     advgame.learn("run", spam=["pitch.eml"])
     assert cli("learn", "run", "--undo")[0] == 0
     np.testing.assert_array_equal(advgame.load("run").scorer.slopes, first.scorer.slopes)
-    assert stored_corrections(old).labels.tolist() == [False]
+    assert stored_labels() == [False]
     assert "no call of learn to undo" in cli("learn", "run", "--undo")[2]
 
 
@@ -138,14 +143,14 @@ def test_undoing_the_first_call_leaves_no_corrections(old, cli):
     advgame.learn("run", spam=["pitch.eml"])
     assert cli("learn", "run", "--undo")[0] == 0
     assert advgame.load("run").threshold == old.threshold
-    assert not Path("run/corrections.npz").exists()
+    assert stored_labels() == []
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
 def test_what_root_learns_belongs_to_the_runs_owner(old):
     os.chown("run/model.safetensors", 4321, 4321)
     advgame.learn("run", spam=["pitch.eml"])
-    for name in ("model.safetensors", "previous-model.safetensors", "corrections.npz"):
+    for name in ("model.safetensors", "previous-model.safetensors", "corrections.sqlite"):
         assert Path("run", name).stat().st_uid == 4321
 
 
@@ -154,10 +159,10 @@ def test_an_interrupted_call_changes_nothing(old, cli, monkeypatch):
         raise KeyboardInterrupt
 
     first = advgame.learn("run", ham=["newsletter.eml"]).model
-    monkeypatch.setattr("advgame.run.learn.few_threads", stop)
+    monkeypatch.setattr("advgame.run.refit.few_threads", stop)
     assert cli("learn", "run", "--spam", "pitch.eml")[0] == 130
     assert advgame.load("run").threshold == first.threshold
-    assert stored_corrections(old).labels.tolist() == [False]
+    assert stored_labels() == [False]
 
 
 @pytest.mark.parametrize(
@@ -174,4 +179,88 @@ def test_which_folders_count_as_corrections(old, files, spam, ham):
         write(file, raw)
     for paths, expected in (((["m"], []), spam), (([], ["m"]), ham)):
         found = read_corrections(*paths, old.schema, RunLog())
-        assert sorted(found.ids) == sorted(files[k] for k in expected)
+        assert sorted(found) == sorted(files[k] for k in expected)
+
+
+PARCEL = "your parcel is held at the depot: settle the customs duty, or the courier returns it {}"
+
+
+def weights_alone():
+    return replace(advgame.load("run"), campaigns=None)
+
+
+def test_a_campaign_is_flagged_also_with_words_added_until_it_is_forgotten(old, cli):
+    padded = message(f"{' '.join(HAM * 5)} {PARCEL.format('tomorrow')}")
+    assert not old.predict(padded)[0]
+    advgame.learn("run", spam=[write("parcel.eml", message(PARCEL.format("tonight")))])
+    assert advgame.load("run").at_fpr(0.03).predict([padded, message("your report")]).tolist() == [
+        1,
+        0,
+    ]
+    assert cli("learn", "run", "--forget", "parcel.eml")[0] == 0
+    assert not advgame.load("run").predict(padded)[0] and stored_labels() == []
+    assert "no correction of" in cli("learn", "run", "--forget", "parcel.eml")[2]
+
+
+def test_a_legitimate_message_takes_itself_out_of_a_campaign(old):
+    quoting = message(f"{' '.join(HAM)} {PARCEL.format('soon')}")
+    advgame.learn("run", spam=[write("parcel.eml", message(PARCEL.format("tonight")))])
+    model = advgame.learn("run", ham=[write("quoting.eml", quoting)]).model
+    assert model.predict([quoting, Path("parcel.eml").read_bytes()]).tolist() == [False, True]
+
+
+def test_a_forwarded_spam_is_learnt_as_if_it_had_come_by_itself(old):
+    attached = b"Content-Type: message/rfc822\n\n" + PITCH
+    write("forward.eml", with_files("lunch", attached, head=b"From: robin@corp.test\n"))
+    forwarded = advgame.learn("run", spam=["forward.eml"]).model
+    undo_learning("run")
+    direct = advgame.learn("run", spam=["pitch.eml"]).model
+    assert forwarded.feature_names == direct.feature_names
+    np.testing.assert_array_equal(forwarded.scorer.slopes, direct.scorer.slopes)
+
+
+def test_one_short_spam_turns_no_common_word(old):
+    advgame.learn("run", spam=[write("short.eml", b"Subject: Re:\n\nlunch")])
+    before, after = (
+        m.scorer.slopes[m.feature_names.index("lunch")] for m in (old, weights_alone())
+    )
+    assert after == pytest.approx(before, rel=0.05) and before < 0
+
+
+def test_corrections_that_make_the_model_worse_are_refused(old, cli):
+    rng = np.random.default_rng(1)
+    for k in range(80):
+        write(f"wrong/{k}.eml", message(text(True, rng)))
+    code, out, _ = cli("learn", "run", "--ham", "wrong")
+    assert code == 1 and "Nothing is changed" in out and "would catch" in out
+    assert stored_labels() == [] and advgame.load("run").threshold == old.threshold
+
+
+def test_a_few_corrections_to_a_large_run_keep_its_thresholds(old, monkeypatch):
+    monkeypatch.setattr("advgame.run.learn.SMALL_RUN", 0)
+    first = advgame.learn("run", spam=["pitch.eml"]).model
+    assert first.operating_points == old.operating_points
+    assert weights_alone().decision_function(PITCH) > old.decision_function(PITCH)
+    more = [write(f"{k}.eml", message(f"offer word{k}")) for k in range(2)]
+    assert advgame.learn("run", ham=more).model.threshold != old.threshold
+
+
+def test_the_oldest_corrections_age_out(old, monkeypatch):
+    monkeypatch.setattr("advgame.data.corrections.store.MAX_PER_CLASS", 2)
+    spam = [write(f"{k}.eml", message(f"cheap word{k}")) for k in range(3)]
+    advgame.learn("run", spam=spam, ham=["newsletter.eml"])
+    with closing(CorrectionStore(Path("run"))) as store:
+        kept = [each.message.views[0][-1] for each in store.corrections()]
+    assert kept == ["word1", "word2", "word5"]
+
+
+def test_a_run_begins_in_an_empty_folder(cli):
+    mail_folders(n=220)
+    code, _, err = cli("learn", "runs/new", "--spam", "mail/Spam")
+    assert code == 3 and "no run runs/new" in err
+    Path("runs/new").mkdir(parents=True)
+    assert "100 more legitimate" in cli("learn", "runs/new", "--spam", "mail/Spam")[1]
+    assert "first model" in cli("learn", "runs/new", "--ham", "mail/easy-ham-1")[1]
+    assert cli("learn", "runs/new", "--ham", write("a.eml", NEWSLETTER))[0] == 0
+    fresh = [message(" ".join(words)) for words in (SPAM, HAM)]
+    assert advgame.load("runs/new").predict(fresh).tolist() == [True, False]

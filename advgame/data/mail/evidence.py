@@ -4,10 +4,10 @@ import re
 
 from advgame.data.conventions import Conventions
 from advgame.data.mail.headers import Headers, header_text
+from advgame.data.mail.senders import MAX_MAILBOXES
 from advgame.data.text.evidence import feature, word_features
 
 MAX_READ = 2000  # bytes of a name
-MAX_MAILBOX = 20_000  # bytes. A long name must not push the address out
 MAX_WORDS = 8  # of a name
 MAX_VALUE_LENGTH = 80
 
@@ -21,7 +21,7 @@ def header_features(headers: Headers, charset: str | None, conventions: Conventi
         return header_text(headers.first(name)[:MAX_READ], charset, conventions.decode)
 
     def mailbox(name: str) -> tuple[str, str]:
-        value = headers.first(name)[:MAX_MAILBOX]
+        value = headers.first(name)[:MAX_MAILBOXES]
         return (
             conventions.name_and_domain(value, charset, conventions.decode) if value else ("", "")
         )

@@ -15,7 +15,7 @@ from advgame.data.mail.html.render import render
 from advgame.data.mail.marks import plain_page, unmarked_subject, without_verdict_words
 from advgame.data.mail.mime import Part
 from advgame.data.mail.page import Page
-from advgame.errors import InputError
+from advgame.errors import LimitError
 
 HTML_TYPES = ("text/html", "application/xhtml+xml", "text/enriched")
 HTML_EXTENSIONS = (".htm", ".html", ".shtml", ".xhtml")
@@ -220,7 +220,9 @@ class MessageLayout:
         subject = header_text(message.subject, _first_charset(message), self._decode)
         is_refused = not (self._attachment_depth and self._conventions.opens_files)
         if len(subject) > MAX_SUBJECT and is_refused:
-            raise InputError(f"the subject is above the limit of {MAX_SUBJECT:,} characters")
+            raise LimitError(
+                f"the subject is above the limit of {MAX_SUBJECT:,} characters", "subject"
+            )
         return self._choose(unmarked_subject(subject), literal=without_verdict_words(subject))
 
     def _decode(self, raw: bytes, charset: str | None) -> str:

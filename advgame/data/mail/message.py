@@ -11,7 +11,7 @@ from advgame.data.mail.mime import parse_mime
 from advgame.data.mail.views import message_views
 from advgame.data.sources import MAX_RECORD, MIB, looks_like_mail, refuse_outlook
 from advgame.data.text.tokens import GUESSED, text_views
-from advgame.errors import InputError
+from advgame.errors import InputError, LimitError
 
 _EMLX_LENGTH = re.compile(rb"(\d{1,10}) *\r?\n")  # Apple Mail's first line
 
@@ -47,7 +47,7 @@ def parse_message(raw: bytes, conventions: Conventions = LATEST) -> Message:
 
 def check_size(raw: bytes) -> None:
     if len(raw) > MAX_RECORD:
-        raise InputError(f"the message is above the limit of {MAX_RECORD // MIB} MiB")
+        raise LimitError(f"the message is above the limit of {MAX_RECORD // MIB} MiB", "size")
 
 
 def from_first_header(raw: bytes) -> bytes:

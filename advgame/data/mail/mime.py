@@ -9,7 +9,7 @@ from advgame.data.conventions import Conventions
 from advgame.data.mail.charsets import Decoder
 from advgame.data.mail.headers import Field, Headers, end_of_headers, header_text, parse_field
 from advgame.data.mail.transfer import ENCODINGS, decoded
-from advgame.errors import InputError
+from advgame.errors import LimitError
 
 MAX_DEPTH = 100
 MAX_PARTS = 10_000
@@ -96,9 +96,10 @@ class _Source:
     @cached_property
     def _dashed_lines(self) -> dict[bytes, list[int]]:
         if self.raw.count(b"\n--") > MAX_DASHED_LINES:
-            raise InputError(
+            raise LimitError(
                 f"the message has more than the limit of {MAX_DASHED_LINES:,} lines that begin "
-                "with two dashes"
+                "with two dashes",
+                "MIME parts",
             )
         line_breaks: dict[bytes, list[int]] = {}
         for line in _DASHED_LINE.finditer(self.raw):
@@ -127,8 +128,9 @@ class _Parser:
 
     def message(self, raw: bytes, depth: int, encoded_depth: int = 0) -> Part:
         if encoded_depth > MAX_ENCODED_DEPTH:
-            raise InputError(
-                f"the message is encoded beyond the limit of {MAX_ENCODED_DEPTH} levels"
+            raise LimitError(
+                f"the message is encoded beyond the limit of {MAX_ENCODED_DEPTH} levels",
+                "MIME depth",
             )
         return self._part(_Source(raw, encoded_depth), 0, len(raw), depth, "text/plain")
 
@@ -159,9 +161,13 @@ class _Parser:
 
     def _count_part(self, depth: int) -> None:
         if depth > MAX_DEPTH:
-            raise InputError(f"the message is nested beyond the limit of {MAX_DEPTH} levels")
+            raise LimitError(
+                f"the message is nested beyond the limit of {MAX_DEPTH} levels", "MIME depth"
+            )
         if self.n_parts > self.max_parts:
-            raise InputError(f"the message has more than the limit of {self.max_parts:,} parts")
+            raise LimitError(
+                f"the message has more than the limit of {self.max_parts:,} parts", "MIME parts"
+            )
         self.n_parts += 1
 
     def _described_part(self, headers: Headers, default_type: str) -> Part:

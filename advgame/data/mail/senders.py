@@ -1,12 +1,15 @@
 """Who has sent a message: the address that a mail client shows, and what our server has checked."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 
 from advgame.data.mail.charsets import Decoder
 from advgame.data.mail.headers import Headers, header_text, split_at_semicolons, split_comments
 from advgame.data.text.links import canonical_host
 
 AUTHENTICATIONS = ("spf", "dkim", "dmarc")
+MAX_MAILBOXES = 20_000  # bytes. A long name must not push the address out
 
 RESULT = re.compile(rb"\s*(\w+)(?:/\d+)?\s*=\s*(\w{1,20})")  # such as "dkim=pass"
 # Where an address cannot be: within quotes, or within an encoded word.
@@ -14,6 +17,16 @@ _OPAQUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"|=\?[^?\s]{1,60}\?[bBqQ]\?[^?]*\?=',
 _IN_BRACKETS = re.compile(rb"<[^<>]*@\s*([^<>@\s]+)\s*(?:>|$)")
 _BARE = re.compile(rb"(?<![^\s<>,;:])[^\s<>,;:@]*+@\s*(\[[^]]*\]|[^\s<>,;@\"]+)")
 _FIRST_OF_SEVERAL = re.compile(rb"[^@]*+@[^,<]*+(?=,)")
+_IDENTITIES = {
+    method: re.compile(rb'\s%b\s*=\s*"?([^\s"]+)' % name, re.IGNORECASE)
+    for method, name in (
+        (b"dmarc", rb"header\.from"),
+        (b"dkim", rb"header\.[di]"),
+        (b"spf", rb"smtp\.mailfrom"),
+    )
+}
+# A hop within our own server: Postfix's sendmail, or Dovecot's LMTP. Neither has a sender's words.
+_LOCAL_HOP = re.compile(rb"by |from \S+\s+by \S+ with LMTP\b")
 # iCloud writes a header for each check, under names such as dkim-verifier.icloud.com.
 _CHECKS_OWN_LABEL = re.compile(rb"^(?:spf|dkim|dmarc|arc|bimi)[\w-]*\.")
 
@@ -33,23 +46,62 @@ def name_and_domain(mailbox: bytes, charset: str | None, decoder: Decoder) -> tu
     return header_text(name, charset, decoder), canonical_host(domain)
 
 
+def addresses_in(value: bytes) -> list[str]:
+    """Return every address of a header that is outside its quotes and comments, in lower case."""
+    text = _OPAQUE.sub(b'""', split_comments(value[:MAX_MAILBOXES])[0])
+    addresses = []
+    for mailbox in text.split(b","):
+        for match in list(_IN_BRACKETS.finditer(mailbox)) or _BARE.finditer(mailbox):
+            user = match[0].rpartition(b"@")[0].strip(b"< \t").decode(errors="replace").lower()
+            addresses.append(f"{user}@{canonical_host(match[1].decode(errors='replace'))}")
+    return addresses
+
+
+def authenticated_domains(headers: Headers) -> list[str]:
+    """Return the domains that our own server has found to be behind a message.
+
+    Its results must stand above the `Received` by which the message came in. If our server has
+    written none, a forged one would stand below that.
+    """
+    hops = iter(headers.all("received"))
+    for name in headers.names:
+        if name == "authentication-results":
+            break
+        if name == "received" and not _LOCAL_HOP.match(next(hops)):
+            return []
+    domains = []
+    for clause in chain.from_iterable(_own_results(headers)):
+        result = RESULT.match(clause)
+        if result is not None and result[2].lower() == b"pass":
+            identity = _IDENTITIES.get(result[1].lower())
+            if identity is not None and (found := identity.search(clause)):
+                domains.append(canonical_host(found[1].rpartition(b"@")[2].decode("latin-1")))
+    return list(filter(None, domains))
+
+
 def authentication_results(headers: Headers) -> dict[str, str]:
     """Return the results that the topmost server has recorded. The sender may forge any other."""
     results: dict[str, str] = {}
+    for clauses in _own_results(headers):
+        found = _results_of(clauses)
+        results = found | results
+        if found.get("dkim") == "pass" and _CHECKS_OWN_LABEL.match(clauses[0].strip().lower()):
+            results["dkim"] = "pass"
+    if "received-spf" in headers.values and _is_spf_our_own(headers):
+        results = _results_of([b"spf=" + headers.first("received-spf")]) | results
+    return {method: results[method] for method in AUTHENTICATIONS if method in results}
+
+
+def _own_results(headers: Headers) -> Iterator[list[bytes]]:
+    """Yield the clauses of each header that the topmost server has written."""
     own_server = None
     for header in _in_one_hop(headers):
         clauses = split_at_semicolons(header)
         server = _CHECKS_OWN_LABEL.sub(b"*.", clauses[0].strip().lower())
         if own_server not in (None, server):
-            break
+            return
         own_server = server
-        found = _results_of(clauses)
-        results = found | results
-        if server.startswith(b"*.") and found.get("dkim") == "pass":  # a header a signature
-            results["dkim"] = "pass"
-    if "received-spf" in headers.values and _is_spf_our_own(headers):
-        results = _results_of([b"spf=" + headers.first("received-spf")]) | results
-    return {method: results[method] for method in AUTHENTICATIONS if method in results}
+        yield clauses
 
 
 def _in_one_hop(headers: Headers) -> list[bytes]:

@@ -122,13 +122,22 @@ def domain_features(group: str, host: str) -> tuple[str, ...]:
         return (feature(group, IP_ADDRESS),)
     if not labels[-1]:
         return ()
-    in_unicode = ada_url.idna.decode(host) if "xn--" in host else host
-    n_public = (_public_suffixes().publicsuffix(in_unicode) or "").count(".") + 1
+    n_public = _n_public_labels(host)
     # The owner's domain, and one label below it. Further ones are often made up for each message.
     lengths = range(min(n_public + 1, max(2, len(labels))), min(n_public + 2, len(labels)) + 1)
     endings = (f".{'.'.join(labels[-length:])}" for length in (1, n_public))
     domains = (".".join(labels[-length:]) for length in lengths)
     return tuple(feature(group, name) for name in dict.fromkeys((*endings, *domains)))
+
+
+def owners_domain(host: str) -> str:
+    """Return the part of a canonical host that its owner has registered."""
+    return ".".join(host.split(".")[-_n_public_labels(host) - 1 :])
+
+
+def _n_public_labels(host: str) -> int:
+    in_unicode = ada_url.idna.decode(host) if "xn--" in host else host
+    return (_public_suffixes().publicsuffix(in_unicode) or "").count(".") + 1
 
 
 @cache

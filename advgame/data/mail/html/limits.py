@@ -16,7 +16,7 @@ from advgame.data.mail.html.elements import (
     TABLE_PARTS,
     VOID,
 )
-from advgame.errors import InputError
+from advgame.errors import LimitError
 
 MAX_DEPTH = 2000
 MAX_SAME_NAME = 100  # a bare tag within so many of its own name changes nothing, and is dropped
@@ -101,7 +101,10 @@ class _OpenElements:
         if name in BLOCKS:
             self.limits.reopenings_left -= self.n_reopened
             if self.limits.reopenings_left < 0:
-                raise InputError("the message's HTML is beyond the limit on unclosed formatting")
+                raise LimitError(
+                    "the message's HTML is beyond the limit on unclosed formatting",
+                    "HTML formatting",
+                )
 
     def _open(self, name: str, attributes: str) -> bool:
         is_foreign = self.counts["svg"] or self.counts["math"]
@@ -114,7 +117,9 @@ class _OpenElements:
             self.n_dropped[name] += 1
             return False
         if len(self.stack) >= MAX_DEPTH:
-            raise InputError(f"the message's HTML is nested beyond the limit of {MAX_DEPTH:,}")
+            raise LimitError(
+                f"the message's HTML is nested beyond the limit of {MAX_DEPTH:,}", "HTML depth"
+            )
         self.stack.append(name)
         self.counts[name] += 1
         if name in FORMATTING:
@@ -175,7 +180,9 @@ class _OpenElements:
         if self.equal_formatting[tag] <= MAX_EQUAL_REOPENED:
             self.n_reopened += _weight(tag)
         if len(self.formatting[name]) > MAX_DEPTH and self.n_reopened > MAX_DEPTH:
-            raise InputError("the message's HTML is beyond the limit on unclosed formatting")
+            raise LimitError(
+                "the message's HTML is beyond the limit on unclosed formatting", "HTML formatting"
+            )
 
     def _close_formatting(self, name: str) -> None:
         tag = self.formatting[name].pop()
@@ -191,4 +198,6 @@ def _weight(tag: str) -> int:
 
 def _check_attributes(attributes: str) -> None:
     if len(_ONE_ATTRIBUTE.findall(attributes)) > MAX_ATTRIBUTES:
-        raise InputError(f"an HTML tag has more than the limit of {MAX_ATTRIBUTES} attributes")
+        raise LimitError(
+            f"an HTML tag has more than the limit of {MAX_ATTRIBUTES} attributes", "HTML attributes"
+        )

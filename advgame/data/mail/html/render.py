@@ -28,7 +28,7 @@ from advgame.data.mail.html.stylesheet import Matches, Stylesheet, element_keys
 from advgame.data.mail.page import FAINT, GAP, POSSIBLY_HIDDEN, PROBABLY_HIDDEN, SHOWN, Page
 from advgame.data.text.characters import END_OF_DIRECTION, RIGHT_TO_LEFT
 from advgame.data.text.links import resolved
-from advgame.errors import InputError
+from advgame.errors import LimitError
 
 NO_MATCHES = Matches()
 MAX_FLOATED_JUNK = 3  # characters. Floating a few aside is a way to break up a word
@@ -61,7 +61,9 @@ def render(html: str, limits: MarkupLimits) -> Page:
     try:
         return _Renderer(_parse(html, limits), limits).page
     except RecursionError as error:  # only the styles are parsed recursively
-        raise InputError("the message's styles are nested beyond the limit") from error
+        raise LimitError(
+            "the message's styles are nested beyond the limit", "HTML styles"
+        ) from error
 
 
 def _parse(html: str, limits: MarkupLimits) -> LexborHTMLParser:

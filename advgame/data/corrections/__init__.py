@@ -1,0 +1,1 @@
+"""Messages whose label a user has given since training."""

@@ -1,0 +1,36 @@
+"""One corrected message, as it is stored."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from advgame.data.mail.message import Message
+from advgame.data.text.tokens import is_marker
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """A message belongs to a spam's campaign if its words among `weights` add up to `needed`."""
+
+    weights: dict[str, float]
+    needed: float
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A message with its label. It `was_mistake` if the model of the time said otherwise."""
+
+    message: Message
+    is_spam: bool
+    was_mistake: bool = False
+    campaign: Campaign | None = None
+
+    @property
+    def key(self) -> str:
+        return key_of(self.message.views[0])
+
+
+def key_of(view: Iterable[str]) -> str:
+    """Return what is equal for messages with the same words, sender and links, by any route."""
+    own = {token for token in view if not (is_marker(token) or token.startswith("auth:"))}
+    return hashlib.sha256("\n".join(sorted(own)).encode(errors="replace")).hexdigest()[:32]
