@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from advgame.cli.arguments import Parser, add_learner, learner_class
 from advgame.cli.main import FELL_SHORT
-from advgame.data.options import shortened
 from advgame.system.memory import configure_gc, freeze_new_imports
 from advgame.system.terminal import show
 
@@ -74,6 +73,4 @@ def _summarise(learnt: "Learnt", if_refused: str) -> int:
     if learnt.recalls:
         before, after = learnt.recalls
         show(f"It flags {after:.1%} of the run's own spam, and the one before flagged {before:.1%}")
-    if learnt.stubborn:
-        show(f"Stored, and still flagged: {shortened(learnt.stubborn)}. More like them will tell")
     return 0

@@ -20,7 +20,9 @@ from advgame.filter.operating_points import OperatingPoints
 from advgame.filter.record import TrainingRecord
 from advgame.filter.rows import read_rows
 
-CAMPAIGN = "campaign"  # in place of a member
+# In place of a member: a reported spam's campaign, and a message that was reported as ham.
+CAMPAIGN = "campaign"
+CORRECTION = "correction"
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,9 @@ class Filter:
 
     def safe_pasting(self, rows: Any) -> np.ndarray:
         """Return True for each row that stays flagged, whatever text is put before or after it."""
-        return guarantee.safe_pasting(self.members, self._read(rows), self.threshold)
+        encoded = self._read(rows)
+        is_flagged = self.score(encoded) > self.threshold  # which a correction may have overruled
+        return guarantee.safe_pasting(self.members, encoded, self.threshold) & is_flagged
 
     def explain(self, rows: Any, count: int = 5) -> list[Reasons]:
         """Return for each row the features that weigh the most in its highest member."""
@@ -148,30 +152,28 @@ class Filter:
         return self.scores_and_deciders(rows)[0]
 
     def scores_and_deciders(self, rows: EncodedRows) -> tuple[np.ndarray, np.ndarray]:
-        """Return each row's score, and the kind of the member that gave it, or else `CAMPAIGN`."""
+        """Return each row's score, and the kind of the member or the correction that gave it."""
         by_member = self.member_scores(rows)
         scores = by_member.max(axis=0)
         deciders = np.array([each.kind for each in self.members], object)[by_member.argmax(axis=0)]
         if self.campaigns is not None:
-            above_all = max([self.threshold, *self.operating_points.thresholds]) + 1
-            is_known = self.campaigns.holds(rows.records.words) & (scores < above_all)
-            scores[is_known] = above_all
-            deciders[is_known] = CAMPAIGN
+            thresholds = [self.threshold, *self.operating_points.thresholds]
+            labels = self.campaigns.labels(rows.records.words)
+            scores[labels > 0] = np.maximum(scores[labels > 0], max(thresholds) + 1)
+            deciders[labels > 0] = CAMPAIGN
+            scores[labels < 0] = np.minimum(scores[labels < 0], min(thresholds) - 1)
+            deciders[labels < 0] = CORRECTION
         return scores, deciders
 
     def following(self, folder: Path) -> "Filter":
         """Return the filter that also flags the campaigns among the corrections of a run."""
         return replace(self, campaigns=KnownCampaigns(folder.absolute()))
 
-    def flags(self, corrections: Sequence[Correction]) -> list[bool]:
-        """Return for each corrected message whether it is flagged."""
-        words = TOKENISERS[self.schema.tokeniser].index(each.message.views for each in corrections)
-        return (self.score(EncodedRows(Records(words))) > self.threshold).tolist()
-
     def noting_mistakes(self, corrections: Sequence[Correction]) -> list[Correction]:
         """Return the corrections, each with whether the members alone get it wrong."""
-        flags = replace(self, campaigns=None).flags(corrections)
-        pairs = zip(corrections, flags, strict=True)
+        words = TOKENISERS[self.schema.tokeniser].index(each.message.views for each in corrections)
+        flags = self.member_scores(EncodedRows(Records(words))).max(axis=0) > self.threshold
+        pairs = zip(corrections, flags.tolist(), strict=True)
         return [replace(each, was_mistake=flag != each.is_spam) for each, flag in pairs]
 
     def member_scores(self, rows: EncodedRows) -> np.ndarray:
@@ -201,8 +203,8 @@ class Filter:
                 explanations[row] = Explanation(member.kind, reasons, rest, passage)
         if self.campaigns is not None:
             scores, deciders = self.scores_and_deciders(rows)
-            for row in np.flatnonzero(deciders == CAMPAIGN):
-                explanations[row] = Explanation(CAMPAIGN, [], float(scores[row]), None)
+            for row in np.flatnonzero((deciders == CAMPAIGN) | (deciders == CORRECTION)):
+                explanations[row] = Explanation(deciders[row], [], float(scores[row]), None)
         return [explanations[row] for row in range(len(deciding))]
 
     def _read(self, rows: Any) -> EncodedRows:

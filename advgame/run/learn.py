@@ -38,7 +38,6 @@ class Learnt:
     """The run's filter, if it has one yet, and the number of its corrections.
 
     Attributes:
-        stubborn: This call's messages that it still gets wrong.
         recalls: The old filter's and the new one's, on the run's own spam.
         shortfall: Why the new model was refused, if it was. The run is then as it was.
         wanted: Before the first model, how many more spams and hams it needs.
@@ -46,7 +45,6 @@ class Learnt:
 
     model: Filter | None
     n_corrections: int
-    stubborn: Sequence[str] = ()
     recalls: tuple[float, ...] = ()
     shortfall: str | None = None
     wanted: tuple[int, int] = (0, 0)
@@ -91,11 +89,7 @@ def learn(
                 store.take_back(call)
                 return replace(learnt, n_corrections=sum(1 for _ in store.corrections()))
             store.delete_oldest()
-    if learnt.model is None:
-        return learnt
-    verdicts = learnt.model.flags(corrections)
-    pairs = zip(told.items(), verdicts, strict=True)
-    return replace(learnt, stubborn=[name for (name, each), flag in pairs if flag != each.is_spam])
+    return learnt
 
 
 def fold(run: str | PathLike, forget: Sequence[str] = (), learner: Any = None) -> Learnt:
@@ -104,11 +98,10 @@ def fold(run: str | PathLike, forget: Sequence[str] = (), learner: Any = None) -
     schema = _schema(folder, learner)
     with taking_turns(folder), closing(Teacher(folder.path).store) as store:
         if forget:
-            readings = [
-                read_corrections(*paths, schema, RunLog(quiet=True)).values()
-                for paths in ((forget, []), ([], forget))
-            ]
-            if not sum(store.forget(each.key) for reading in readings for each in reading):
+            quiet = RunLog(quiet=True)
+            as_spam = read_corrections(forget, [], schema, quiet).values()  # within any forward
+            as_ham = read_corrections([], forget, schema, quiet).values()
+            if not sum(store.forget(each.key) for each in (*as_spam, *as_ham)):
                 raise InputError(f"{folder.path} has no correction of {', '.join(forget)}")
         return _fold(folder, store, _present_model(folder, learner), call=0)
 

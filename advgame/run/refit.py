@@ -107,7 +107,8 @@ def _judged(old: Filter, new: Filter, ordinary: Dataset) -> Refit:
     for title, (before, after) in (("held-out", held_out), ("the run's own", recalls)):
         if before is None or after is None:
             continue
-        noise = 2 * math.sqrt(before * (1 - before) / ordinary.labels.sum())
+        mean = (before + after) / 2
+        noise = 2 * math.sqrt(2 * mean * (1 - mean) / ordinary.labels.sum())
         if after < before - MAX_LOSS - noise:
             objection = (
                 f"the new model would catch {after:.1%} of {title} spam, where the present one "

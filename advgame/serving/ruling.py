@@ -7,7 +7,7 @@ from advgame.data.encoder import EncodedRows
 from advgame.data.tokenisers import TOKENISERS
 from advgame.errors import LimitError
 from advgame.filter.decision_rule import Decision, DecisionRule
-from advgame.filter.model import CAMPAIGN
+from advgame.filter.model import CAMPAIGN, CORRECTION
 
 DECIMALS = 3
 STATUSES = {Decision.SPAM: "Yes", Decision.HAM: "No", Decision.UNSURE: "Unsure"}
@@ -42,14 +42,21 @@ class Ruling:
         except LimitError as error:
             return cls.past_limit(rule, error.limit)
         if rule.model is None:
-            if rule.campaigns is not None and rule.campaigns.holds(words)[0]:
+            if rule.campaigns is not None and rule.campaigns.labels(words)[0] > 0:
                 return cls.overruling(rule, CAMPAIGN, Decision.SPAM)
             return cls.overruling(rule, UNTRAINED, Decision.UNSURE)
         rows = EncodedRows(Records(words))
         [score], [decider] = rule.model.scores_and_deciders(rows)
         reasons = rule.model.explanations(rows)[0].reasons if explain else []
         outcome = rule.outcome(score, decider)
-        return cls(outcome, float(score), rule.threshold, decider, decider == CAMPAIGN, reasons)
+        return cls(
+            outcome,
+            float(score),
+            rule.threshold,
+            decider,
+            decider in (CAMPAIGN, CORRECTION),
+            reasons,
+        )
 
     @classmethod
     def past_limit(cls, rule: DecisionRule, limit: str) -> "Ruling":

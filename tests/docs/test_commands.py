@@ -8,6 +8,8 @@ import shutil
 import socket
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import aiospamc
@@ -92,7 +94,7 @@ def test_a_command_succeeds(command, files, cli, monkeypatch):
             arguments.append("data.path=mail")  # and not the much larger sample
     if "--fpr" in arguments:  # these few messages support no rate as low as the docs'
         arguments += ["--fpr", "0.1", "--unsure-fpr", "0.2"]
-    if name == "learn" and "--undo" in arguments:
+    if name == "learn" and {"--undo", "--forget"} & set(arguments):
         advgame.learn("run", spam=["message.eml"])
     if name == "reproduce":
         design = "short" if "quick=true" in arguments else "full"
@@ -127,3 +129,23 @@ def test_the_readmes_first_command_trains_a_filter():
     subprocess.run([sys.executable, ROOT / script, *overrides], check=True, capture_output=True)
     [folder] = Path("runs").iterdir()
     assert advgame.load(folder).certificate["converged"]
+
+
+def test_the_small_install_has_all_that_scoring_and_serving_import(files):
+    """Its list is a part of the dependencies, and every other library is hidden."""
+    lines = (ROOT / "requirements-scoring.txt").read_text().splitlines()[1:]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert set(lines) <= set(project["dependencies"])
+    others = {re.split("[<>=]", each)[0] for each in set(project["dependencies"]) - set(lines)}
+    hidden = [
+        module
+        for module, distributions in packages_distributions().items()
+        if others.issuperset(each.lower() for each in distributions)
+    ]
+    assert {"torch", "pandas", "sklearn"} <= set(hidden)
+    program = (
+        f"import sys; sys.modules.update(dict.fromkeys({hidden})); import advgame.cli.serve;"
+        "from advgame.cli.main import main; sys.exit(main())"
+    )
+    arguments = ["predict", files / "run", files / "mail", "--explain", "--guarantee"]
+    subprocess.run([sys.executable, "-c", program, *arguments], check=True, capture_output=True)

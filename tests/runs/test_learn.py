@@ -38,7 +38,7 @@ def old(trained):
     shutil.copytree(trained / "run", "run")
     write("newsletter.eml", NEWSLETTER)
     write("pitch.eml", PITCH)
-    return advgame.load("run")
+    return weights_alone()
 
 
 def stored_labels():
@@ -54,6 +54,9 @@ def test_corrections_change_the_verdicts_and_add_up(old, cli, trained):
     assert cli("learn", "run", "--spam", "pitch.eml")[0] == 0
     new = advgame.load("run")
     assert new.predict([NEWSLETTER, PITCH]).tolist() == [False, True]
+    alone, both = weights_alone(), [NEWSLETTER, PITCH]
+    newsletter, pitch = alone.decision_function(both) - old.decision_function(both)
+    assert newsletter < 0 < pitch
     assert new.record.settings == old.record.settings
     assert new.certificate["converged"] and new.threshold != old.threshold
     spam = [path.read_bytes() for path in trained.glob("moved/Spam/*")]
@@ -69,11 +72,11 @@ def test_a_correction_overrides_an_earlier_label_of_the_same_message(old, traine
     delivered = write("a.eml", b"Received: by x\nX-Spam-Flag: YES\n" + raw)
     model = advgame.learn("run", ham=[delivered]).model
     assert model.record.rows.startswith("59 positive and 61 negative")
-    assert model.decision_function(raw) < old.decision_function(raw)
+    assert not model.predict(raw)[0] and not model.safe_pasting(raw)[0]
     model = advgame.learn("run", spam=[write("b.eml", raw)]).model
     assert model.record.rows.endswith("60 negative rows, from 2024-01-01 to 2024-04-29")
     assert model.predict(raw)[0]
-    assert stored_corrections(model).labels.tolist() == [True]
+    assert stored_labels() == [True]
 
 
 def test_messages_that_the_run_knows_leave_it_as_it_was(old, trained):
@@ -136,6 +139,8 @@ def test_undoing_takes_back_the_model_and_the_corrections_of_one_call(old, cli):
     assert cli("learn", "run", "--undo")[0] == 0
     np.testing.assert_array_equal(advgame.load("run").scorer.slopes, first.scorer.slopes)
     assert stored_labels() == [False]
+    assert cli("learn", "run", "--undo")[0] == 0 and stored_labels() == []
+    assert advgame.load("run").predict(NEWSLETTER)[0]
     assert "no call of learn to undo" in cli("learn", "run", "--undo")[2]
 
 
@@ -248,7 +253,7 @@ def test_a_few_corrections_to_a_large_run_keep_its_thresholds(old, monkeypatch):
 def test_the_oldest_corrections_age_out(old, monkeypatch):
     monkeypatch.setattr("advgame.data.corrections.store.MAX_PER_CLASS", 2)
     spam = [write(f"{k}.eml", message(f"cheap word{k}")) for k in range(3)]
-    advgame.learn("run", spam=spam, ham=["newsletter.eml"])
+    assert advgame.learn("run", spam=spam, ham=["newsletter.eml"]).shortfall is None
     with closing(CorrectionStore(Path("run"))) as store:
         kept = [each.message.views[0][-1] for each in store.corrections()]
     assert kept == ["word1", "word2", "word5"]

@@ -13,11 +13,18 @@ from typing import Any
 import numpy as np
 
 from advgame.data.corrections.correction import Campaign, key_of
-from advgame.data.corrections.store import NAME, CorrectionStore, Counters, StoredCampaign
+from advgame.data.corrections.store import (
+    MAX_PER_CLASS,
+    NAME,
+    CorrectionStore,
+    Counters,
+    StoredCampaign,
+)
 from advgame.data.text.tokens import is_marker
 from advgame.data.words import Words
 
 MAX_CAMPAIGNS = 1000  # the latest. The weights have learnt the others long since
+SLACK = 1.2  # by which a running server may exceed that, before it reads the store afresh
 MAX_WORDS = 300  # of a campaign: the rarest
 LEAST_WEIGHT = 0.1
 # Beyond what legitimate mail shares with the spam, a message must hold this part of the rest,
@@ -66,15 +73,19 @@ class KnownCampaigns:
     def __reduce__(self) -> tuple[Any, ...]:
         return KnownCampaigns, (self.folder,)  # each process has a connection of its own
 
-    def holds(self, words: Words) -> np.ndarray:
-        """Return for each row whether it is a reported spam, or belongs to the campaign of one."""
+    def labels(self, words: Words) -> np.ndarray:
+        """Return 1 for each row of a campaign, −1 for a message that is known as ham, else 0."""
         self._catch_up()
         n_rows = words.presence.shape[0]
-        is_known = np.zeros(n_rows, bool)
-        for row in range(n_rows if self._campaigns else 0):
+        labels = np.zeros(n_rows, int)
+        for row in range(n_rows if self._campaigns or self._ham_keys else 0):
             views = words.views_of(row)
-            is_known[row] = key_of(views[0]) in self._keys or bool(self._matches(chain(*views)))
-        return is_known
+            tokens = set(chain(*views))
+            if key_of(tokens) in self._ham_keys:
+                labels[row] = -1
+            elif key_of(views[0]) in self._keys or self._matches(tokens):
+                labels[row] = 1
+        return labels
 
     def matches(self, tokens: Iterable[str]) -> dict[int, float]:
         """Return the ids of the campaigns that some tokens belong to, with their sums."""
@@ -96,15 +107,24 @@ class KnownCampaigns:
         counters = self._store.counters()
         if counters == self._seen:
             return
-        if counters.edits != self._seen.edits or len(self._campaigns) > 1.2 * MAX_CAMPAIGNS:
+        is_overgrown = (
+            len(self._campaigns) > SLACK * MAX_CAMPAIGNS
+            or len(self._ham_keys) > SLACK * MAX_PER_CLASS
+        )
+        if counters.edits != self._seen.edits or is_overgrown:
             self._clear()
         for stored in self._store.campaigns(max(self._campaigns, default=0), MAX_CAMPAIGNS):
             self._add(stored)
+        ham = self._store.legitimate(after=self._latest_ham)
+        self._ham_keys.update(ham.values())
+        self._latest_ham = max(ham, default=self._latest_ham)
         self._seen = counters
 
     def _clear(self) -> None:
         self._campaigns: dict[int, float] = {}  # what each needs
         self._keys: set[str] = set()
+        self._ham_keys: set[str] = set()
+        self._latest_ham = 0
         self._by_word: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
 
     def _add(self, stored: StoredCampaign) -> None:

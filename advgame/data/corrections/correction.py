@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 from advgame.data.mail.message import Message
 from advgame.data.text.tokens import is_marker
@@ -28,6 +29,11 @@ class Correction:
     @property
     def key(self) -> str:
         return key_of(self.message.views[0])
+
+    @property
+    def whole_key(self) -> str:
+        """Like `key`, but of all views, so that nothing can be hidden in a copy."""
+        return key_of(chain(*self.message.views))
 
 
 def key_of(view: Iterable[str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from advgame.data.corrections.correction import Correction
+from advgame.data.corrections.correction import Campaign, Correction
 from advgame.data.corrections.store import CorrectionStore
 from advgame.data.dataset import Schema
 from advgame.data.mail.message import Message
@@ -11,6 +11,7 @@ from advgame.data.stored_texts import read_texts
 
 EARLIER_FILE = "corrections.npz"
 BEFORE_LATEST_CALL = "previous-corrections.npz"  # which is empty if there were none
+ITSELF_ALONE = Campaign({}, needed=1.0)  # the weights have learnt the rest
 
 
 def import_earlier_corrections(folder: Path, store: CorrectionStore) -> None:
@@ -34,4 +35,4 @@ def _corrections_in(file: Path) -> Iterator[Correction]:
     data = read_texts(file, Schema("mail"))
     for row, is_spam in enumerate(data.labels.tolist()):
         message = Message(data.records.words.views_of(row), None, int(data.extras["size"][row]))
-        yield Correction(message, is_spam, was_mistake=True)
+        yield Correction(message, is_spam, was_mistake=True, campaign=ITSELF_ALONE)

@@ -25,7 +25,7 @@ PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS corrections (
     id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT, is_spam INTEGER, was_mistake INTEGER,
-    call INTEGER, date TEXT, size INTEGER, needed REAL, campaign TEXT, views BLOB
+    call INTEGER, whole_key TEXT, date TEXT, size INTEGER, needed REAL, campaign TEXT, views BLOB
 );
 CREATE INDEX IF NOT EXISTS by_key ON corrections (key);
 CREATE INDEX IF NOT EXISTS by_class ON corrections (is_spam, id);
@@ -103,7 +103,7 @@ class CorrectionStore:
         with self.transaction():
             replaces = any(self.label_of(each.key) is not None for each in corrections)
             self._database.executemany(
-                "INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (_row_of(each, call) for each in corrections),
             )
             self.count(changes=len(corrections), edits=replaces)
@@ -182,6 +182,11 @@ class CorrectionStore:
             for number, key, weights, needed in self._select(query, after, limit)
         ]
 
+    def legitimate(self, after: int) -> dict[int, str]:
+        """Return the whole keys of legitimate messages, by their ids, if above `after`."""
+        query = "SELECT id, whole_key FROM corrections WHERE NOT is_spam AND id > ? AND "
+        return dict(self._select(query + _IS_LATEST, after))
+
     def _select(self, query: str, *values: str | int) -> list[tuple]:
         with self._lock, self._explaining_errors():
             return self._database.execute(query, values).fetchall()
@@ -202,6 +207,7 @@ def _row_of(correction: Correction, call: int) -> tuple:
         correction.is_spam,
         correction.was_mistake,
         call,
+        correction.whole_key,
         None if message.date is None else message.date.isoformat(),
         message.size,
         None if campaign is None else campaign.needed,

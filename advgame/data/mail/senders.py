@@ -18,7 +18,7 @@ _IN_BRACKETS = re.compile(rb"<[^<>]*@\s*([^<>@\s]+)\s*(?:>|$)")
 _BARE = re.compile(rb"(?<![^\s<>,;:])[^\s<>,;:@]*+@\s*(\[[^]]*\]|[^\s<>,;@\"]+)")
 _FIRST_OF_SEVERAL = re.compile(rb"[^@]*+@[^,<]*+(?=,)")
 _IDENTITIES = {
-    method: re.compile(rb'\s%b\s*=\s*"?([^\s"]+)' % name, re.IGNORECASE)
+    method: re.compile(rb'\s%b\s*=\s*((?:"[^"]*"|[^\s"])+)' % name, re.IGNORECASE)
     for method, name in (
         (b"dmarc", rb"header\.from"),
         (b"dkim", rb"header\.[di]"),
@@ -75,7 +75,8 @@ def authenticated_domains(headers: Headers) -> list[str]:
         if result is not None and result[2].lower() == b"pass":
             identity = _IDENTITIES.get(result[1].lower())
             if identity is not None and (found := identity.search(clause)):
-                domains.append(canonical_host(found[1].rpartition(b"@")[2].decode("latin-1")))
+                domain = found[1].rpartition(b"@")[2].strip(b'"')
+                domains.append(canonical_host(domain.decode("latin-1")))
     return list(filter(None, domains))
 
 

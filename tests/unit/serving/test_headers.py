@@ -31,7 +31,7 @@ def run(tmp_path_factory):
     [
         (b"To: a\n\nX-Spam-Flag: NO\n\xff", STAMP + b"To: a\n\nX-Spam-Flag: NO\n\xff"),
         (b"x-spam-flag : NO\nTo: a\nX-Spam-Status: No,\n\tx\n y\n\nb", STAMP + b"To: a\n\nb"),
-        (b"X-Spam-Level: *\nTo: X-Spam-Flag: NO", STAMP + b"X-Spam-Level: *\nTo: X-Spam-Flag: NO"),
+        (b"X-Spam-Level: *\nTo: X-Spam-Flag: NO", STAMP + b"To: X-Spam-Flag: NO"),
         (b"From a Mon 10:00\nTo: a\n\nb", b"From a Mon 10:00\n" + STAMP + b"To: a\n\nb"),
         (b"To: a\r\nX-Spam-Flag: NO\r\n\r\nb", STAMP.replace(b"\n", b"\r\n") + b"To: a\r\n\r\nb"),
         (b"To: a\rX-Spam-Flag: NO\n\nb", STAMP + b"To: a\rForged-X-Spam-Flag: NO\n\nb"),
@@ -72,13 +72,19 @@ def test_passthrough_adds_the_verdict(run, passthrough):
     assert passthrough(message("lunch meeting agenda"), run, "-", "--exit-code")[0] == 1
 
 
-@pytest.mark.parametrize("arguments", [["missing"], ["--typo"], ["--fpr", "1e-9"], []])
-def test_no_failure_loses_a_message(run, passthrough, arguments, monkeypatch):
-    if not arguments:
-        monkeypatch.setattr("advgame.cli.passthrough.MAX_HELD_BYTES", 100)
-        monkeypatch.setattr("advgame.data.mail.message.MAX_RECORD", 50)
+@pytest.mark.parametrize("arguments", [["missing"], ["--typo"], ["--fpr", "1e-9"]])
+def test_no_failure_loses_a_message(run, passthrough, arguments):
     model = [] if arguments == ["missing"] else [run]
     assert passthrough(b"X-Spam-Flag: NO\n" + SPAM, *model, *arguments, "-") == (3, SPAM)
+
+
+def test_a_message_above_the_limit_on_size_comes_back_whole_and_flagged(
+    run, passthrough, monkeypatch
+):
+    monkeypatch.setattr("advgame.cli.passthrough.MAX_HELD_BYTES", 100)
+    monkeypatch.setattr("advgame.data.mail.message.MAX_RECORD", 50)
+    _, status, rest = passthrough(SPAM, run, "-")[1].split(b"\n", 2)
+    assert status.endswith(b"ADVGAME_SPAM,ADVGAME_LIMIT_ON_SIZE") and rest == SPAM
 
 
 def test_other_rates_hold_on_fresh_rows():
