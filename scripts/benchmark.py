@@ -23,6 +23,7 @@ SECTIONS = (
     "ranks",
     "scoring",
     "serving",
+    "corrections",
     "corpora",
     "recalls",
     "raw_attacks",

@@ -7,6 +7,7 @@ import tempfile
 import time
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import advgame
@@ -37,7 +38,8 @@ def measure(mail: Path, run_folder: Path, scratch: Path, first_run: float) -> No
     old = advgame.load(run_folder)
     verdicts = list(advgame.score_files(old, [mail]))
     _learn(verdicts, run_folder, first_run)
-    new = advgame.load(run_folder)
+    new = replace(advgame.load(run_folder), campaigns=None)
+    _tell(verdicts, run_folder, scratch)
     served = scratch / "served.safetensors"
     advgame.save(old, served)
     socket = scratch / "socket"
@@ -81,6 +83,26 @@ def measure(mail: Path, run_folder: Path, scratch: Path, first_run: float) -> No
     finally:
         server.terminate()
         server.communicate()
+
+
+def _tell(verdicts: list, run_folder: Path, scratch: Path) -> None:
+    """Time `spamc -L` beside a check of the same messages."""
+    socket = scratch / "telling"
+    command = [*COMMAND, "serve", run_folder, "--socket", socket, "--allow-tell"]
+    times: dict[str, list[float]] = {"-c": [], "-L": []}
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as server:
+        server.stderr.readline()  # "Listening"
+        for verdict in verdicts[:: max(1, len(verdicts) // N_TIMED)]:
+            message = Path(verdict.id).read_bytes()
+            for options in (["-c"], ["-L", "spam" if verdict.flagged else "ham"]):
+                start = time.perf_counter()
+                spamc = ["spamc", "-x", "-s", MAX_SIZE, "-U", socket, *options]
+                subprocess.run(spamc, input=message, capture_output=True)
+                times[options[0]].append(time.perf_counter() - start)
+        server.terminate()
+        server.communicate()
+    check, tell = (1000 * statistics.median(own) for own in times.values())
+    print(f"spamc -L, median: {tell:.1f} ms, a check {check:.1f} ms, ratio {tell / check:.1f}")
 
 
 def _learn(verdicts: list, run_folder: Path, first_run: float) -> None:
