@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,7 +39,9 @@ def run(arguments: Sequence[str]) -> int:
     learner = learner_class(args.learner)
     if args.spam or args.ham:
         return _summarise(learn(args.run, args.spam, args.ham, learner), "Nothing is changed")
-    return _summarise(fold(args.run, args.forget, learner), "The old model stays")
+    return _summarise(
+        fold(args.run, args.forget, args.forget_since, learner), "The old model stays"
+    )
 
 
 def _arguments(arguments: Sequence[str]) -> Namespace:
@@ -48,12 +51,19 @@ def _arguments(arguments: Sequence[str]) -> Namespace:
         parser.add_argument(
             f"--{name}", nargs="+", action="extend", default=[], metavar="PATH", help=meaning
         )
+    parser.add_argument(
+        "--forget-since",
+        type=datetime.fromisoformat,
+        metavar="TIME",
+        help="take back all corrections since a time such as 2027-01-31T14:00",
+    )
     parser.add_argument("--undo", action="store_true", help="take the latest call back")
     parser.add_argument("--fold", action="store_true", help="fit to what a server has stored")
     add_learner(parser)
     args = parser.parse_args(arguments)
-    if sum(map(bool, (args.spam or args.ham, args.forget, args.undo, args.fold))) != 1:
-        parser.error("give one or more paths of --spam and --ham, or --forget, --undo or --fold")
+    actions = (args.spam or args.ham, args.forget, args.forget_since, args.undo, args.fold)
+    if sum(map(bool, actions)) != 1:
+        parser.error("give one or more paths of --spam and --ham, or one other action")
     return args
 
 

@@ -146,7 +146,8 @@ def calibrate_fit(
     held_out = Scores.joined(by_fold)
     labels = ranks.joined(rows.problem.y)
     scores = _member_scores(members, members, rows.views, ranks)
-    seen = Scores(scores[:, ~labels], scores[:, labels])
+    is_ordinary = ranks.joined(rows.problem.is_ordinary)  # a correction may be wrong
+    seen = Scores(scores[:, is_ordinary & ~labels], scores[:, is_ordinary & labels])
     encoder = rows.problem.encoder.with_suspicious_missing(fit.scorer.slopes)
     members = [replace(member, encoder=encoder) for member in members]
     n_documents = ranks.joined(rows.views.rows_with_documents())[~labels].sum()

@@ -117,7 +117,7 @@ def check_vacant(config: Config) -> None:
         return
     folder = _named(config.output_dir)
     files = (folder.config, folder.checkpoint, folder.result, folder.model, folder.messages)
-    if any(file.exists() for file in (*files, folder.corrections)):
+    if any(file.exists() for file in files) or folder.has_corrections():
         raise InputError(
             f"{folder.path} holds an earlier run: give another output_dir, or resume=true"
         )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from datetime import datetime
 from os import PathLike
 from typing import Any
 
@@ -92,11 +93,18 @@ def learn(
     return learnt
 
 
-def fold(run: str | PathLike, forget: Sequence[str] = (), learner: Any = None) -> Learnt:
-    """Take back the corrections of the messages at some paths, and fit to those that are left."""
+def fold(
+    run: str | PathLike,
+    forget: Sequence[str] = (),
+    forget_since: datetime | None = None,
+    learner: Any = None,
+) -> Learnt:
+    """Take back the corrections of some messages, or the latest, and fit to those that are left."""
     folder = Folder(learning_folder(run))
     schema = _schema(folder, learner)
     with taking_turns(folder), closing(Teacher(folder.path).store) as store:
+        if forget_since is not None and not store.forget_since(forget_since):
+            raise InputError(f"{folder.path} has no correction since {forget_since}")
         if forget:
             quiet = RunLog(quiet=True)
             as_spam = read_corrections(forget, [], schema, quiet).values()  # within any forward
@@ -134,6 +142,7 @@ def _fold(folder: Folder, store: CorrectionStore, old: Filter | None, call: int)
     if new.model is None:
         return Learnt(old, len(corrections), recalls=new.recalls, shortfall=new.objection)
     replace_model(folder, model_bytes(new.model))
+    store.set_doubted(new.doubted_keys)
     calibrated = counters.changes if recalibrates or old is None else counters.calibrated
     store.set_counters(folded=counters.changes, calibrated=calibrated, undoable=call)
     return Learnt(new.model.following(folder.path), len(corrections), recalls=new.recalls)

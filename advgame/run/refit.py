@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from advgame.methods.problem import TrainingSet
 from advgame.run.calibrate import make_filter
 from advgame.run.choose import choose_method, choose_shares
 from advgame.run.config import Config
+from advgame.run.doubt import doubted_rows, lightened
 from advgame.run.objective import Objective
 from advgame.run.store import FitStore
 from advgame.run.threads import few_threads
@@ -37,11 +39,13 @@ class Refit:
     """A new `model`, or else the `objection` to it.
 
     `recalls` are the old model's and the new one's, on the spam that the run was sure of.
+    `doubted_keys` are those of the corrections that all other messages contradict.
     """
 
     model: Filter | None
     objection: str | None = None
     recalls: tuple[float, ...] = ()
+    doubted_keys: tuple[str, ...] = ()
 
 
 def refit(
@@ -55,6 +59,8 @@ def refit(
     data, n_mistakes = with_corrections(training, corrections)
     ordinary = data.rows(np.arange(len(data) - n_mistakes))
     check_distinct_rows(ordinary)  # or the run could learn from no later corrections
+    is_doubted = doubted_rows(data, n_mistakes)
+    data = lightened(data, is_doubted)
     encoder = Encoder.fit(data.records) if old is None else old.encoder
     settings = {} if old is None else old.record.settings
     method = choose_method(config, encoder, len(data))
@@ -88,7 +94,12 @@ def refit(
                 model = _with_fit(old, replace(fit, members=[*fit.members, *plain]), data)
     finally:
         workers.stop()
-    return Refit(model) if old is None else _judged(old, _with_users_members(model, old), ordinary)
+    if old is None:
+        return Refit(model)
+    mistakes = [each.key for each in corrections if each.was_mistake]
+    doubted_keys = tuple(compress(mistakes, is_doubted[len(ordinary) :]))
+    judged = _judged(old, _with_users_members(model, old), ordinary)
+    return replace(judged, doubted_keys=doubted_keys)
 
 
 def _objective(config: Config, old: Filter | None) -> Objective:

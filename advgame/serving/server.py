@@ -19,6 +19,8 @@ from advgame.serving.workers import Pool, TookTooLong
 
 POLL_SECONDS = 0.2  # between two looks at whether to stop
 
+TOLD_EVENTS = {True: "reported as spam", False: "reported as ham", None: "forgotten"}
+
 logger = logging.getLogger(__name__)
 
 
@@ -116,10 +118,13 @@ class Server:
                 raise
             ruling = Ruling.past_limit(rule, "time")
         client.check_nothing_follows()
+        self._log(message, ruling.summary())
+        return request.reply(message, ruling)
+
+    def _log(self, message: bytes, event: str) -> None:
         if self.logs_verdicts:
             now = datetime.now().astimezone().isoformat(timespec="seconds")
-            logger.info("%s %s %s", now, message_id(message), ruling.summary())
-        return request.reply(message, ruling)
+            logger.info("%s %s %s", now, message_id(message), event)
 
     def _tell(self, request: Request, client: Client) -> bytes:
         if self.telling is None:
@@ -133,6 +138,7 @@ class Server:
             has_changed = self.telling.forget(told) if is_spam is None else self.telling.learn(told)
         except InputError as error:  # such as a full disk
             raise Refusal(f"the correction cannot be stored: {error.__cause__}") from error
+        self._log(message, TOLD_EVENTS[is_spam])
         return request.tell_reply(has_changed)
 
     def _pool_for(self, message: bytes) -> Pool:

@@ -9,7 +9,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from advgame.data.corrections.correction import Correction
-from advgame.data.corrections.forwards import reported_messages
 from advgame.data.corrections.teacher import Teacher
 from advgame.data.tokenisers import TOKENISERS
 from advgame.errors import InputError
@@ -22,16 +21,15 @@ FOLD = "import os, sys; os.nice(10); from advgame.cli.main import main; sys.exit
 logger = logging.getLogger(__name__)
 
 
-def read_told(raw: bytes, rule: DecisionRule, is_spam: bool | None) -> list[Correction]:
-    """Read a message in a worker. One to forget, with the label None, may have been either."""
+def read_told(raw: bytes, rule: DecisionRule, is_spam: bool | None) -> Correction:
+    """Read a message in a worker. One to forget has the label None.
+
+    It is one that a user has moved, and no forward: its sender has chosen what is attached to it.
+    """
     if not raw.strip():
         raise InputError("the message is empty")
-    sources = [raw] if is_spam is False else reported_messages(raw)
-    if is_spam is None:
-        sources = list(dict.fromkeys([raw, *sources]))
-    messages = map(TOKENISERS[rule.tokeniser].parse_message, sources)
-    corrections = [Correction(message, bool(is_spam)) for message in messages]
-    return corrections if rule.model is None else rule.model.noting_mistakes(corrections)
+    correction = Correction(TOKENISERS[rule.tokeniser].parse_message(raw), bool(is_spam))
+    return correction if rule.model is None else rule.model.noting_mistakes([correction])[0]
 
 
 class Telling:
@@ -42,17 +40,19 @@ class Telling:
         self._command = [sys.executable, "-P", "-c", FOLD, "learn", str(folder), "--fold"]
         self._command += [] if learner is None else ["--learner", learner]
 
-    def learn(self, corrections: list[Correction]) -> bool:
-        """Store corrections, and return whether any was new."""
+    def learn(self, correction: Correction) -> bool:
+        """Store a correction, and return whether it was new."""
         store = self._teacher.store
         with store.transaction():
-            new = [each for each in corrections if store.label_of(each.key) != each.is_spam]
-            self._teacher.add(new)
-        return bool(new)
+            latest = store.latest_label(correction.key)
+            is_new = latest is None or latest.is_spam != correction.is_spam
+            if is_new or (latest is not None and latest.call):  # a call may yet be taken back
+                self._teacher.add([correction])
+        return is_new
 
-    def forget(self, corrections: list[Correction]) -> bool:
-        """Take back the corrections of some messages, and return whether there were any."""
-        return sum(self._teacher.store.forget(each.key) for each in corrections) > 0
+    def forget(self, correction: Correction) -> bool:
+        """Take back the corrections of a message, and return whether there were any."""
+        return self._teacher.store.forget(correction.key)
 
     def keep_folding(self, stopping: threading.Event) -> None:
         """Fold whatever is new, in batches, until the server stops."""

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
-from advgame.errors import InputError
+from advgame.errors import InputError, LimitError
 from advgame.filter.decision_rule import DecisionRule
 from advgame.serving.protocol import Refusal
 from advgame.serving.ruling import Ruling
@@ -121,6 +121,8 @@ def _work(pipe: Connection) -> None:
             rule = new_rule
         try:
             pipe.send(job(raw, rule, option))
+        except LimitError as error:
+            pipe.send(f"a message past the limit on {error.limit} cannot be learnt")
         except InputError:  # whose text may quote the message
             pipe.send("the message is no mail, or cannot be learnt: advgame predict says why")
         except Exception as error:

@@ -6,6 +6,7 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,12 @@ import advgame
 from advgame import InputError
 from advgame.data.corrections.messages import read_corrections
 from advgame.data.corrections.store import CorrectionStore
+from advgame.data.corrections.teacher import Teacher
 from advgame.data.options import RunLog
+from advgame.filter.decision_rule import DecisionRule
+from advgame.run.learn import fold
 from advgame.run.learn_history import undo_learning
+from advgame.serving.telling import Telling, read_told
 
 NEWSLETTER = message("cheap offer word1 word2 word3 word4 word5")
 PITCH = message("report review budget viagra word8 word9")
@@ -269,3 +274,65 @@ def test_a_run_begins_in_an_empty_folder(cli):
     assert cli("learn", "runs/new", "--ham", write("a.eml", NEWSLETTER))[0] == 0
     fresh = [message(" ".join(words)) for words in (SPAM, HAM)]
     assert advgame.load("runs/new").predict(fresh).tolist() == [True, False]
+
+
+def told(raw, is_spam):
+    return read_told(raw, DecisionRule(None), is_spam)
+
+
+def test_a_campaign_widens_again_when_its_ham_is_taken_back(old):
+    server = Telling(Path("run"), None)
+    spam, quoting, padded = (
+        message(f"{PARCEL.format('tonight')} {more}") for more in ("", "lunch", " ".join(HAM))
+    )
+    server.learn(told(spam, True))
+    for take_back in (server.forget, server.learn):
+        server.learn(told(quoting, False))
+        assert not advgame.load("run").predict(padded)[0]
+        take_back(told(quoting, True))
+        server.forget(told(quoting, True))
+        assert advgame.load("run").predict(padded)[0]
+
+
+def test_a_report_outlives_a_call_that_had_the_same_message(old):
+    Teacher(Path("run")).add([told(PITCH, True)], call=1)
+    assert not Telling(Path("run"), None).learn(told(PITCH, True))
+    undo_learning("run")
+    assert stored_labels() == [True]
+
+
+def test_neither_a_moved_message_nor_a_bounce_teaches_its_attachment(old):
+    own = message(PARCEL.format("tonight"))
+    outer = with_files("cheap offer", b"Content-Type: message/rfc822\n\n" + own)
+    assert told(outer, True).key == told(outer, False).key != told(own, True).key
+    write("bounce.eml", outer.replace(b"multipart/mixed", b"multipart/report"))
+    [bounce] = read_corrections(["bounce.eml"], [], old.schema, RunLog(quiet=True)).values()
+    assert "offer" in bounce.message.views[0]
+
+
+def test_reports_since_a_time_are_taken_back(old, cli):
+    server = Telling(Path("run"), None)
+    server.learn(told(PITCH, True))
+    since = datetime.now().isoformat()
+    server.learn(told(NEWSLETTER, False))
+    assert cli("learn", "run", "--forget-since", since)[0] == 0
+    assert stored_labels() == [True]
+    assert "no correction since" in cli("learn", "run", "--forget-since", since)[2]
+
+
+def test_a_folder_in_which_a_server_has_learnt_nothing_can_be_trained_into():
+    Path("run").mkdir()
+    Telling(Path("run"), None)
+    advgame.train(f"data.path={mail_folders()}", "tune=false", "baselines=false", "output_dir=run")
+    assert advgame.load("run").predict(message(" ".join(SPAM)))[0]
+
+
+def test_a_report_that_all_other_mail_contradicts_flags_only_its_near_copies(old, monkeypatch):
+    monkeypatch.setattr("advgame.data.corrections.campaigns.ENOUGH_HAM", 0)
+    rare = [f"rare{letter}{other}" for letter in "abcd" for other in "abcde"]
+    reported, padded, related = (
+        message(" ".join([*HAM, *words])) for words in (rare, [*rare, "more"], rare[:15])
+    )
+    Teacher(Path("run")).add(old.noting_mistakes([told(reported, True)]))
+    assert advgame.load("run").predict([padded, related]).tolist() == [True, True]
+    assert fold("run").model.predict([padded, related]).tolist() == [True, False]

@@ -30,8 +30,8 @@ LEAST_WEIGHT = 0.1
 # Beyond what legitimate mail shares with the spam, a message must hold this part of the rest,
 NEEDED_SHARE = 0.5
 LEAST_EXCESS = 6.0  # and about so many words that no legitimate message has.
-ENOUGH_HAM = 100  # with less, no word is known to be common,
-NEEDED_SHARE_WITHOUT_HAM = 0.9  # and only near copies count
+ENOUGH_HAM = 100  # with less, no word is known to be common
+NEAR_COPY_SHARE = 0.9  # is needed then, and for a report that is probably wrong
 
 
 class Background:
@@ -56,7 +56,7 @@ class Background:
         in_ham = rarest[columns[rarest] >= 0]
         shared = np.sort(self._presence[:, columns[in_ham]] @ weights[in_ham])
         usual = shared[-2] if n_ham > 1 else 0.0  # the highest may be this spam, mislabelled
-        share = NEEDED_SHARE if n_ham >= ENOUGH_HAM else NEEDED_SHARE_WITHOUT_HAM
+        share = NEEDED_SHARE if n_ham >= ENOUGH_HAM else NEAR_COPY_SHARE
         needed = usual + max(LEAST_EXCESS, share * (weights[rarest].sum() - usual))
         return Campaign({words[k]: round(weights[k], 3) for k in rarest}, float(needed))
 
@@ -124,11 +124,12 @@ class KnownCampaigns:
         self._campaigns: dict[int, float] = {}  # what each needs
         self._keys: set[str] = set()
         self._ham_keys: set[str] = set()
-        self._latest_ham = 0
+        self._latest_ham: int = 0
         self._by_word: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
 
     def _add(self, stored: StoredCampaign) -> None:
-        self._campaigns[stored.id] = stored.campaign.needed
+        least = NEAR_COPY_SHARE * sum(stored.campaign.weights.values()) if stored.is_doubted else 0
+        self._campaigns[stored.id] = max(stored.campaign.needed, least)
         self._keys.add(stored.key)
         for word, weight in stored.campaign.weights.items():
             self._by_word[word].append((stored.id, weight))

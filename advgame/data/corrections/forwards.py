@@ -19,6 +19,8 @@ def reported_messages(raw: bytes) -> list[bytes]:
 
 
 def _attached_to(part: Part) -> list[bytes]:
+    if part.media_type == "multipart/report":  # a bounce, which returns the user's own message
+        return []
     if part.media_type.startswith("multipart/"):
         return [each for child in part.children for each in _attached_to(child)]
     names = (part.disposition.parameters.get("filename"), part.content_type.parameters.get("name"))

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import threading
+import time
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -25,8 +26,15 @@ PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS corrections (
     id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT, is_spam INTEGER, was_mistake INTEGER,
-    call INTEGER, whole_key TEXT, date TEXT, size INTEGER, needed REAL, campaign TEXT, views BLOB
+    call INTEGER, whole_key TEXT, date TEXT, size INTEGER, needed REAL, campaign TEXT, views BLOB,
+    stored_at REAL, is_doubted INTEGER
 );
+CREATE TABLE IF NOT EXISTS narrowings (
+    ham INTEGER REFERENCES corrections ON DELETE CASCADE,
+    spam INTEGER REFERENCES corrections ON DELETE CASCADE, needed REAL
+);
+CREATE INDEX IF NOT EXISTS by_ham ON narrowings (ham);
+CREATE INDEX IF NOT EXISTS by_spam ON narrowings (spam);
 CREATE INDEX IF NOT EXISTS by_key ON corrections (key);
 CREATE INDEX IF NOT EXISTS by_class ON corrections (is_spam, id);
 CREATE TABLE IF NOT EXISTS counters (name TEXT PRIMARY KEY, value INTEGER);
@@ -35,6 +43,11 @@ COMMIT;
 """
 # Of a message's several corrections the latest counts. The others are there for an undo.
 _IS_LATEST = "id = (SELECT max(id) FROM corrections AS same WHERE same.key = corrections.key)"
+# What a campaign needs, once the legitimate messages that still count have narrowed it.
+_NEEDED = f"""coalesce((
+    SELECT max(narrowings.needed) FROM narrowings WHERE spam = corrections.id
+    AND EXISTS (SELECT 1 FROM corrections WHERE id = ham AND {_IS_LATEST})
+), needed)"""
 
 
 class Counters(NamedTuple):
@@ -56,10 +69,16 @@ class Counters(NamedTuple):
     undoable: int = 0
 
 
+class StoredLabel(NamedTuple):
+    is_spam: bool
+    call: int
+
+
 class StoredCampaign(NamedTuple):
     id: int
     key: str
     campaign: Campaign
+    is_doubted: bool
 
 
 class CorrectionStore:
@@ -77,6 +96,7 @@ class CorrectionStore:
             )
             self._database.execute("PRAGMA synchronous = FULL")
             self._database.execute("PRAGMA secure_delete = ON")
+            self._database.execute("PRAGMA foreign_keys = ON")
             [(version,)] = self._database.execute("PRAGMA user_version")
             if version == 0:
                 self._database.executescript(_TABLES)
@@ -101,9 +121,9 @@ class CorrectionStore:
     def add(self, corrections: Sequence[Correction], call: int = 0) -> None:
         """Store corrections. `call` is that of `learn`, or 0 for a server's."""
         with self.transaction():
-            replaces = any(self.label_of(each.key) is not None for each in corrections)
+            replaces = any(self.latest_label(each.key) is not None for each in corrections)
             self._database.executemany(
-                "INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
                 (_row_of(each, call) for each in corrections),
             )
             self.count(changes=len(corrections), edits=replaces)
@@ -126,11 +146,23 @@ class CorrectionStore:
         """Take back the corrections of one call. Any that they replaced count again."""
         self._delete("call = ?", call)
 
-    def narrow(self, campaign_id: int, needed: float) -> None:
+    def forget_since(self, moment: datetime) -> bool:
+        """Take back what has been stored since then, and return whether there was anything."""
+        return self._delete("stored_at >= ?", moment.timestamp())
+
+    def narrow(self, campaign_id: int, needed: float, ham_key: str) -> None:
+        """Let a campaign need more, for as long as a message's latest correction counts."""
         with self.transaction():
-            update = "UPDATE corrections SET needed = ? WHERE id = ?"
-            self._database.execute(update, (needed, campaign_id))
+            insert = "INSERT INTO narrowings SELECT max(id), ?, ? FROM corrections WHERE key = ?"
+            self._database.execute(insert, (campaign_id, needed, ham_key))
             self.count(edits=1)
+
+    def set_doubted(self, keys: Sequence[str]) -> None:
+        """Mark the corrections that are probably wrong, and no others."""
+        is_listed = "(key IN (SELECT value FROM json_each(?1)))"
+        update = f"UPDATE corrections SET is_doubted = {is_listed} WHERE is_doubted != {is_listed}"
+        with self.transaction():
+            self.count(edits=self._database.execute(update, (json.dumps(keys),)).rowcount)
 
     def count(self, **steps: int) -> None:
         """Add to some of the `Counters`."""
@@ -142,7 +174,7 @@ class CorrectionStore:
         with self.transaction():
             self._database.executemany("REPLACE INTO counters VALUES (?, ?)", values.items())
 
-    def _delete(self, condition: str, value: str | int) -> bool:
+    def _delete(self, condition: str, value: str | float) -> bool:
         with self.transaction():
             deleted = self._database.execute(f"DELETE FROM corrections WHERE {condition}", (value,))
             self.count(changes=deleted.rowcount, edits=deleted.rowcount)
@@ -153,10 +185,10 @@ class CorrectionStore:
     def counters(self) -> Counters:
         return Counters(**dict(self._select("SELECT name, value FROM counters")))
 
-    def label_of(self, key: str) -> bool | None:
-        """Return whether a message has been corrected to spam, or None if it has not been."""
-        rows = self._select("SELECT is_spam FROM corrections WHERE key = ? ORDER BY id", key)
-        return bool(rows[-1][0]) if rows else None
+    def latest_label(self, key: str) -> StoredLabel | None:
+        """Return what a message has been corrected to, or None if it has not been."""
+        rows = self._select("SELECT is_spam, call FROM corrections WHERE key = ? ORDER BY id", key)
+        return StoredLabel(bool(rows[-1][0]), rows[-1][1]) if rows else None
 
     def latest_call(self) -> int | None:
         """Return the latest call of `learn` that has corrections left."""
@@ -174,12 +206,12 @@ class CorrectionStore:
     def campaigns(self, after: int, limit: int) -> list[StoredCampaign]:
         """Return the latest campaigns whose id is above `after`."""
         query = (
-            "SELECT id, key, campaign, needed FROM corrections WHERE is_spam AND id > ? AND "
-            f"campaign IS NOT NULL AND {_IS_LATEST} ORDER BY id DESC LIMIT ?"
+            f"SELECT id, key, campaign, {_NEEDED}, is_doubted FROM corrections WHERE is_spam AND "
+            f"id > ? AND campaign IS NOT NULL AND {_IS_LATEST} ORDER BY id DESC LIMIT ?"
         )
         return [
-            StoredCampaign(number, key, Campaign(json.loads(weights), needed))
-            for number, key, weights, needed in self._select(query, after, limit)
+            StoredCampaign(number, key, Campaign(json.loads(weights), needed), bool(is_doubted))
+            for number, key, weights, needed, is_doubted in self._select(query, after, limit)
         ]
 
     def legitimate(self, after: int) -> dict[int, str]:
@@ -213,4 +245,5 @@ def _row_of(correction: Correction, call: int) -> tuple:
         None if campaign is None else campaign.needed,
         None if campaign is None else json.dumps(campaign.weights),
         zlib.compress(json.dumps(message.views).encode()),
+        time.time(),
     )

@@ -44,7 +44,12 @@ class Teacher:
             for each in corrections
         ]
         with self.store.transaction():
-            for ham in (each for each in corrections if not each.is_spam):
-                for number, shared in self._known.matches(chain(*ham.message.views)).items():
-                    self.store.narrow(number, shared + MARGIN)
+            matches_of_ham = {
+                each.key: self._known.matches(chain(*each.message.views))
+                for each in corrections
+                if not each.is_spam
+            }
             self.store.add(described, call)
+            for key, matches in matches_of_ham.items():
+                for number, shared in matches.items():
+                    self.store.narrow(number, shared + MARGIN, key)

@@ -17,13 +17,11 @@ _OPAQUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"|=\?[^?\s]{1,60}\?[bBqQ]\?[^?]*\?=',
 _IN_BRACKETS = re.compile(rb"<[^<>]*@\s*([^<>@\s]+)\s*(?:>|$)")
 _BARE = re.compile(rb"(?<![^\s<>,;:])[^\s<>,;:@]*+@\s*(\[[^]]*\]|[^\s<>,;@\"]+)")
 _FIRST_OF_SEVERAL = re.compile(rb"[^@]*+@[^,<]*+(?=,)")
+_PROPERTY = re.compile(rb'(?<!\S)([\w.-]++)\s*=\s*((?:"(?:[^"\\]|\\.)*+"|[^\s"])++)(?!\S)')
 _IDENTITIES = {
-    method: re.compile(rb'\s%b\s*=\s*((?:"[^"]*"|[^\s"])+)' % name, re.IGNORECASE)
-    for method, name in (
-        (b"dmarc", rb"header\.from"),
-        (b"dkim", rb"header\.[di]"),
-        (b"spf", rb"smtp\.mailfrom"),
-    )
+    b"dmarc": (b"header.from",),
+    b"dkim": (b"header.d", b"header.i"),
+    b"spf": (b"smtp.mailfrom",),
 }
 # A hop within our own server: Postfix's sendmail, or Dovecot's LMTP. Neither has a sender's words.
 _LOCAL_HOP = re.compile(rb"by |from \S+\s+by \S+ with LMTP\b")
@@ -69,15 +67,20 @@ def authenticated_domains(headers: Headers) -> list[str]:
             break
         if name == "received" and not _LOCAL_HOP.match(next(hops)):
             return []
-    domains = []
-    for clause in chain.from_iterable(_own_results(headers)):
-        result = RESULT.match(clause)
-        if result is not None and result[2].lower() == b"pass":
-            identity = _IDENTITIES.get(result[1].lower())
-            if identity is not None and (found := identity.search(clause)):
-                domain = found[1].rpartition(b"@")[2].strip(b'"')
-                domains.append(canonical_host(domain.decode("latin-1")))
-    return list(filter(None, domains))
+    clauses = list(chain.from_iterable(_own_results(headers)))
+    if _results_of(clauses).get("dmarc") == "fail":  # the domain's owner disowns the message
+        return []
+    return list(filter(None, map(_passed_domain, clauses)))
+
+
+def _passed_domain(clause: bytes) -> str | None:
+    result = RESULT.match(clause)
+    if result is None or result[2].lower() != b"pass":
+        return None
+    for name, value in _PROPERTY.findall(clause):  # in turn, so that none is found within another
+        if name.lower() in _IDENTITIES.get(result[1].lower(), ()):
+            return canonical_host(value.rpartition(b"@")[2].strip(b'"').decode("latin-1"))
+    return None
 
 
 def authentication_results(headers: Headers) -> dict[str, str]:

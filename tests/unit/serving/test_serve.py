@@ -318,6 +318,7 @@ def test_the_first_day_from_an_empty_folder_through_a_crash_to_a_model():
         logged = server.process.stderr.readline()
         assert re.match(rb"20\S+ <1@example.org> spam, .* by campaign\n", logged)
         assert b"DidRemove: local" in tell(server, parcel, None)
+        assert server.process.stderr.readline().endswith(b" forgotten\n")
         assert b"Spam: False" in server.ask(request(padded))
 
         for file in Path(mail_folders(n=200)).glob("*/*"):
