@@ -145,7 +145,10 @@ def test_the_small_install_has_all_that_scoring_and_serving_import(files):
     assert {"torch", "pandas", "sklearn"} <= set(hidden)
     program = (
         f"import sys; sys.modules.update(dict.fromkeys({hidden})); import advgame.cli.serve;"
+        "from pathlib import Path; from advgame.serving.telling import Telling;"
+        "Telling(Path(sys.argv[2]), None);"
         "from advgame.cli.main import main; sys.exit(main())"
     )
-    arguments = ["predict", files / "run", files / "mail", "--explain", "--guarantee"]
+    shutil.copytree(files / "run", "run")
+    arguments = ["predict", "run", files / "mail", "--explain", "--guarantee"]
     subprocess.run([sys.executable, "-c", program, *arguments], check=True, capture_output=True)

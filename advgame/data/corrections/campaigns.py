@@ -68,6 +68,7 @@ class KnownCampaigns:
         self.folder = folder
         self._store: CorrectionStore | None = None
         self._seen = Counters()
+        self._latest_ham = 0
         self._clear()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -124,7 +125,7 @@ class KnownCampaigns:
         self._campaigns: dict[int, float] = {}  # what each needs
         self._keys: set[str] = set()
         self._ham_keys: set[str] = set()
-        self._latest_ham: int = 0
+        self._latest_ham = 0
         self._by_word: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
 
     def _add(self, stored: StoredCampaign) -> None:

@@ -32,7 +32,8 @@ class Teacher:
         blocks = [Words.from_views(each.message.views[:1] for each in told)]
         if messages_file(self._folder).exists():
             training = read_texts(messages_file(self._folder), Schema("mail"))
-            blocks.append(training.records.words.unordered().rows(~training.labels))
+            words = training.records.words
+            blocks.append(Words(words.presence[~training.labels], words.vocabulary))
         self._background = Background(Words.joined(*blocks))
 
     def add(self, corrections: Sequence[Correction], call: int = 0) -> None:
