@@ -62,6 +62,7 @@ class Filter:
         certificate: The fields of the fit's `Certificate`.
         record: The game's settings, the attacker that it assumed, and `target_fpr`.
         operating_points: What `at_fpr` chooses from.
+        campaigns: What users have reported to the run's folder, which overrules the members.
     """
 
     schema: Schema
