@@ -67,7 +67,7 @@ def read_shards(path_of: Callable[[int], Path], schema: Schema) -> Dataset:
                 "the run to store them again"
             )
         parts.append(_as_dataset(arrays, path, schema))
-    return _joined(parts)
+    return joined_texts(parts)
 
 
 def _arrays(path: Path) -> dict[str, np.ndarray]:
@@ -102,7 +102,8 @@ def _as_dataset(arrays: dict[str, np.ndarray], path: Path, schema: Schema) -> Da
     )
 
 
-def _joined(parts: list[Dataset]) -> Dataset:
+def joined_texts(parts: list[Dataset]) -> Dataset:
+    """Return the rows of all parts, which hold words alone, with the extras of the first."""
     first = parts[0]
     if len(parts) == 1:
         return first

@@ -154,7 +154,9 @@ class Filter:
 
     def scores_and_deciders(self, rows: EncodedRows) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's score, and the kind of the member or the correction that gave it."""
-        by_member = self.member_scores(rows)
+        return self._decided(self.member_scores(rows), rows)
+
+    def _decided(self, by_member: np.ndarray, rows: EncodedRows) -> tuple[np.ndarray, np.ndarray]:
         scores = by_member.max(axis=0)
         deciders = np.array([each.kind for each in self.members], object)[by_member.argmax(axis=0)]
         if self.campaigns is not None:
@@ -173,9 +175,13 @@ class Filter:
     def noting_mistakes(self, corrections: Sequence[Correction]) -> list[Correction]:
         """Return the corrections, each with whether the members alone get it wrong."""
         words = TOKENISERS[self.schema.tokeniser].index(each.message.views for each in corrections)
-        flags = self.member_scores(EncodedRows(Records(words))).max(axis=0) > self.threshold
+        flags = self.flagged_by_members(EncodedRows(Records(words)))
         pairs = zip(corrections, flags.tolist(), strict=True)
         return [replace(each, was_mistake=flag != each.is_spam) for each, flag in pairs]
+
+    def flagged_by_members(self, rows: EncodedRows) -> np.ndarray:
+        """Return for each row whether a member flags it, whatever users have reported."""
+        return self.member_scores(rows).max(axis=0) > self.threshold
 
     def member_scores(self, rows: EncodedRows) -> np.ndarray:
         """Return members × rows, in the filter's units."""
@@ -203,7 +209,7 @@ class Filter:
                 reasons += [(name, 0.0) for name in unread[row] if name not in named]
                 explanations[row] = Explanation(member.kind, reasons, rest, passage)
         if self.campaigns is not None:
-            scores, deciders = self.scores_and_deciders(rows)
+            scores, deciders = self._decided(scores, rows)
             for row in np.flatnonzero((deciders == CAMPAIGN) | (deciders == CORRECTION)):
                 explanations[row] = Explanation(deciders[row], [], float(scores[row]), None)
         return [explanations[row] for row in range(len(deciding))]

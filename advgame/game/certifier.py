@@ -82,15 +82,15 @@ class Certifier:
     def adversary_response(self, tol_fraction: float = STEP_TOL_FRACTION) -> Response:
         """Return the adversary's best response to the learner's present action."""
         game = self.game
-        found = game.adversary.best_response(game.learner, game.movable, tol_fraction * self.tol)
-        return game.adversary.checked(found)
+        response = game.adversary.best_response(game.learner, game.movable, tol_fraction * self.tol)
+        return game.adversary.checked(response)
 
     def learner_response(
         self, faced: list[Batch], tol_fraction: float = STEP_TOL_FRACTION
     ) -> Response:
         """Return the learner's best response to the rows as the adversary has left them."""
-        found = self.game.kind.learner_response(self.game, faced, tol_fraction * self.tol)
-        return self.game.learner.checked(found)
+        response = self.game.kind.learner_response(self.game, faced, tol_fraction * self.tol)
+        return self.game.learner.checked(response)
 
     def best_responses(
         self, mixture: MixedAction | None = None, tol_fraction: float = STEP_TOL_FRACTION

@@ -142,8 +142,7 @@ def attack_report(
 
     comparison = Comparison(suite, attacks, models, model.record.target_fpr, classes)
     titles = {
-        size: suite.assumed.describe(budget_of(size)) if size else "no attack"
-        for size in sweeps[suite.assumed.name].budgets
+        size: suite.assumed.describe(budget_of(size)) if size else "no attack" for size in sizes
     }
     paragraphs = [at_own_threshold(comparison, name)]
     if wait_for_baselines is not None:

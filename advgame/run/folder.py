@@ -82,8 +82,10 @@ class Folder:
         return self.path / f"previous-{NAME}"
 
     def has_corrections(self) -> bool:
-        if (self.path / EARLIER_FILE).exists() or not self.corrections.exists():
-            return (self.path / EARLIER_FILE).exists()
+        if (self.path / EARLIER_FILE).exists():
+            return True
+        if not self.corrections.exists():
+            return False
         with closing(store.CorrectionStore(self.path)) as corrections:
             return any(corrections.corrections())
 

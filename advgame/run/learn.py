@@ -11,6 +11,7 @@ import torch
 
 from advgame.data.corrections.correction import Correction
 from advgame.data.corrections.messages import read_corrections
+from advgame.data.corrections.migration import import_earlier_corrections
 from advgame.data.corrections.rows import as_rows
 from advgame.data.corrections.store import CorrectionStore
 from advgame.data.corrections.teacher import Teacher
@@ -68,9 +69,8 @@ def learn(
         raise InputError("give one or more paths of spam, of ham, or of both")
     folder = Folder(learning_folder(run))
     log = RunLog()
-    told = read_corrections(
-        list(map(str, spam)), list(map(str, ham)), _schema(folder, learner), log
-    )
+    schema = _schema_of(_present_model(folder, learner))
+    told = read_corrections(list(map(str, spam)), list(map(str, ham)), schema, log)
     with taking_turns(folder):
         old = _present_model(folder, learner)
         corrections = list(told.values())
@@ -101,23 +101,23 @@ def fold(
 ) -> Learnt:
     """Take back the corrections of some messages, or the latest, and fit to those that are left."""
     folder = Folder(learning_folder(run))
-    schema = _schema(folder, learner)
-    with taking_turns(folder), closing(Teacher(folder.path).store) as store:
+    with taking_turns(folder), closing(CorrectionStore(folder.path)) as store:
+        old = _present_model(folder, learner)
+        import_earlier_corrections(folder.path, store)
         if forget_since is not None and not store.forget_since(forget_since):
             raise InputError(f"{folder.path} has no correction since {forget_since}")
         if forget:
+            schema = _schema_of(old)
             quiet = RunLog(quiet=True)
             as_spam = read_corrections(forget, [], schema, quiet).values()  # within any forward
             as_ham = read_corrections([], forget, schema, quiet).values()
             if not sum(store.forget(each.key) for each in (*as_spam, *as_ham)):
                 raise InputError(f"{folder.path} has no correction of {', '.join(forget)}")
-        return _fold(folder, store, _present_model(folder, learner), call=0)
+        return _fold(folder, store, old, call=0)
 
 
-def _schema(folder: Folder, learner: Any) -> Schema:
-    if not folder.model.exists():
-        return Schema("mail")
-    return load(folder.model, learner).schema
+def _schema_of(model: Filter | None) -> Schema:
+    return Schema("mail") if model is None else model.schema
 
 
 def _present_model(folder: Folder, learner: Any) -> Filter | None:
@@ -133,7 +133,7 @@ def _fold(folder: Folder, store: CorrectionStore, old: Filter | None, call: int)
             store.set_counters(folded=counters.changes)
             return Learnt(None, len(corrections), wanted=wanted)
         _begin_run(folder)
-    training = read_shards(folder.messages_of, Schema("mail") if old is None else old.schema)
+    training = read_shards(folder.messages_of, _schema_of(old))
     n_rows = len(training) + len(corrections)
     n_changes = counters.changes - counters.calibrated
     recalibrates = n_rows < SMALL_RUN or n_changes > RECALIBRATED_SHARE * n_rows

@@ -111,9 +111,7 @@ def _objective(config: Config, old: Filter | None) -> Objective:
 def _judged(old: Filter, new: Filter, ordinary: Dataset) -> Refit:
     """Compare the recalls on held-out spam, and on the spam that both have been trained on."""
     spam = EncodedRows(ordinary.records.rows(ordinary.spread_positives(JUDGED_SPAM)))
-    recalls = tuple(
-        float((each.member_scores(spam).max(axis=0) > each.threshold).mean()) for each in (old, new)
-    )
+    recalls = tuple(float(each.flagged_by_members(spam).mean()) for each in (old, new))
     held_out = (old.record.held_out_recall, new.record.held_out_recall)
     for title, (before, after) in (("held-out", held_out), ("the run's own", recalls)):
         if before is None or after is None:

@@ -89,7 +89,9 @@ class Request:
     def tell_reply(self, has_changed: bool) -> bytes:
         """Without the header, spamc says that the message was already learnt, or unknown."""
         header = "DidRemove" if self.told_label() is None else "DidSet"
-        lines = ["SPAMD/1.1 0 EX_OK", *[f"{header}: local"] * has_changed]
+        lines = ["SPAMD/1.1 0 EX_OK"]
+        if has_changed:
+            lines.append(f"{header}: local")
         return "\r\n".join([*lines, "", ""]).encode()
 
     def reply(self, message: bytes, ruling: Ruling) -> bytes:

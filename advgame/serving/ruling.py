@@ -73,7 +73,9 @@ class Ruling:
 
     @property
     def symbols(self) -> str:
-        names = [self.outcome.name, *[self.decider.upper().replace(" ", "_")] * self.is_overruled]
+        names = [self.outcome.name]
+        if self.is_overruled:
+            names.append(self.decider.upper().replace(" ", "_"))
         return ",".join(f"ADVGAME_{name}" for name in names)
 
     def figures(self, decimals: int = DECIMALS) -> tuple[str, str]:
@@ -90,7 +92,8 @@ class Ruling:
         status = (
             f"{STATUSES[self.outcome]}, score={score} required={threshold} tests={self.symbols}"
         )
-        return [*["X-Spam-Flag: YES"] * self.is_spam, f"X-Spam-Status: {status}"]
+        flag = ["X-Spam-Flag: YES"] if self.is_spam else []
+        return [*flag, f"X-Spam-Status: {status}"]
 
     def summary(self) -> str:
         score, threshold = self.figures()

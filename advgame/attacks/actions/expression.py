@@ -68,8 +68,8 @@ class _Checker:
             raise InputError(f"the expression is nested more than {MAX_DEPTH} deep")
         expression = _Checker(self.kinds, self.depth + 1)._expression(node)
         if wanted is not None and expression.kind is not wanted:
-            found = f"{ast.unparse(node)} is {expression.kind.value}"
-            raise InputError(f"{found}, where {wanted.value} is needed")
+            mismatch = f"{ast.unparse(node)} is {expression.kind.value}"
+            raise InputError(f"{mismatch}, where {wanted.value} is needed")
         return expression
 
     def _expression(self, node: ast.expr) -> Expression:

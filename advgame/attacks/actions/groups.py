@@ -34,7 +34,7 @@ class Group:
 
     @property
     def columns(self) -> set[str]:
-        """Those that it can change."""
+        """The columns that the group can change."""
         return {*self.derived, *(column for action in self.actions for column in action.sets)}
 
     @property

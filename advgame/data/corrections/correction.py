@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 from advgame.data.mail.message import Message
@@ -26,7 +27,7 @@ class Correction:
     was_mistake: bool = False
     campaign: Campaign | None = None
 
-    @property
+    @cached_property
     def key(self) -> str:
         return key_of(self.message.views[0])
 
@@ -38,5 +39,5 @@ class Correction:
 
 def key_of(view: Iterable[str]) -> str:
     """Return what is equal for messages with the same words, sender and links, by any route."""
-    own = {token for token in view if not (is_marker(token) or token.startswith("auth:"))}
-    return hashlib.sha256("\n".join(sorted(own)).encode(errors="replace")).hexdigest()[:32]
+    content = {token for token in view if not (is_marker(token) or token.startswith("auth:"))}
+    return hashlib.sha256("\n".join(sorted(content)).encode(errors="replace")).hexdigest()[:32]

@@ -15,7 +15,7 @@ ITSELF_ALONE = Campaign({}, needed=1.0)  # the weights have learnt the rest
 
 
 def import_earlier_corrections(folder: Path, store: CorrectionStore) -> None:
-    """They become two calls, so that the latest can still be taken back."""
+    """Move a format 2 run's corrections into the store, as two calls so that undo still works."""
     files = (folder / BEFORE_LATEST_CALL, folder / EARLIER_FILE)
     if not files[1].exists():
         return

@@ -7,9 +7,9 @@ import numpy as np
 
 from advgame.data.corrections.correction import Correction, key_of
 from advgame.data.dataset import Dataset, Records, Schema
+from advgame.data.stored_texts import joined_texts
 from advgame.data.text.evidence import is_evidence
 from advgame.data.tokenisers import TOKENISERS
-from advgame.data.words import Words
 
 WEIGHT = "learner_cost"
 MISTAKE_WEIGHT = 3.0  # in ordinary messages. Any more, and a few wrong labels do harm
@@ -57,23 +57,11 @@ def with_corrections(training: Dataset, corrections: Sequence[Correction]) -> tu
         each for each in corrections if each.was_mistake or (each.key, each.is_spam) not in trained
     ]
     news.sort(key=lambda each: each.was_mistake)
-    rows = _joined(training.rows(np.array(is_kept, bool)), as_rows(news, training.schema))
+    parts = (training.rows(np.array(is_kept, bool)), as_rows(news, training.schema))
+    rows = joined_texts([_with_extras(part, training.extras.keys() | {WEIGHT}) for part in parts])
     return rows, sum(each.was_mistake for each in news)
 
 
-def _joined(earlier: Dataset, corrections: Dataset) -> Dataset:
-    extras = {
-        name: np.append(
-            earlier.extras.get(name, np.ones(len(earlier))),
-            corrections.extras.get(name, np.ones(len(corrections))),
-        )
-        for name in earlier.extras.keys() | {WEIGHT}
-    }
-    return replace(
-        earlier,
-        records=Records(Words.joined(earlier.records.words, corrections.records.words)),
-        labels=np.append(earlier.labels, corrections.labels),
-        dates=np.append(earlier.dates, corrections.dates),
-        ids=np.append(earlier.ids, corrections.ids),
-        extras=extras,
-    )
+def _with_extras(data: Dataset, names: set[str]) -> Dataset:
+    """Return rows with just these extras, each of which is 1 where they had none."""
+    return replace(data, extras={name: data.extras.get(name, np.ones(len(data))) for name in names})

@@ -121,9 +121,9 @@ class MessageLayout:
                 with self._within_attachment():
                     self._add_extra(self._text_of(part, is_html))
         if opens_files and (is_attached or not is_shown or starts_as_a_file(part)):
-            already_read = [Format.TEXT] * is_text + [Format.HTML] * is_html
-            found = [each for each in formats_of(part, name) if each not in already_read]
-            signed = self._open(part, found, is_whole_message and not is_shown)
+            is_read: dict[Format | Unread, bool] = {Format.TEXT: is_text, Format.HTML: is_html}
+            other_formats = [each for each in formats_of(part, name) if not is_read.get(each)]
+            signed = self._open(part, other_formats, is_whole_message and not is_shown)
             body = _joined([body, signed])
         return body
 

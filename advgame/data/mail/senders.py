@@ -87,9 +87,9 @@ def authentication_results(headers: Headers) -> dict[str, str]:
     """Return the results that the topmost server has recorded. The sender may forge any other."""
     results: dict[str, str] = {}
     for clauses in _own_results(headers):
-        found = _results_of(clauses)
-        results = found | results
-        if found.get("dkim") == "pass" and _CHECKS_OWN_LABEL.match(clauses[0].strip().lower()):
+        recorded = _results_of(clauses)
+        results = recorded | results
+        if recorded.get("dkim") == "pass" and _CHECKS_OWN_LABEL.match(clauses[0].strip().lower()):
             results["dkim"] = "pass"
     if "received-spf" in headers.values and _is_spf_our_own(headers):
         results = _results_of([b"spf=" + headers.first("received-spf")]) | results

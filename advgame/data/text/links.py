@@ -43,8 +43,8 @@ _TARGET = re.compile(
 
 def links_in(text: Folded) -> list[str]:
     """Return the web addresses that a text spells out, without the punctuation after them."""
-    found = _IN_TEXT.findall(text.visible)
-    return [link.rstrip(".,;:!?)}" if "[" in link else ".,;:!?)}]") for link in found]
+    links = _IN_TEXT.findall(text.visible)
+    return [link.rstrip(".,;:!?)}" if "[" in link else ".,;:!?)}]") for link in links]
 
 
 def resolved(address: str, base: str) -> str:

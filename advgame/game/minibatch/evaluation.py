@@ -208,21 +208,23 @@ def _class_column(y: Tensor) -> Tensor:
     return y.clamp(min=0).long()[:, None]
 
 
+def _true_logits(logits: Tensor, y: Tensor) -> Tensor:
+    return logits.gather(1, _class_column(y))[:, 0]
+
+
 def _wrong_classes(logits: Tensor, y: Tensor) -> Tensor:
     return torch.arange(logits.shape[1], device=y.device) != _class_column(y)
 
 
 def _leads(logits: Tensor, y: Tensor, rivals: Tensor) -> Tensor:
     """Unlike the cross-entropy, this has a gradient however sure the learner is."""
-    own = logits.gather(1, _class_column(y))[:, 0]
-    return own - logits.masked_fill(~rivals, -torch.inf).logsumexp(1)
+    return _true_logits(logits, y) - logits.masked_fill(~rivals, -torch.inf).logsumexp(1)
 
 
 def _margins(logits: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     """Return each row's lead over the closest other class, and that class."""
-    own = logits.gather(1, _class_column(y))[:, 0]
     highest, closest = logits.scatter(1, _class_column(y), -torch.inf).max(1)
-    return own - highest, closest
+    return _true_logits(logits, y) - highest, closest
 
 
 def is_right(scores: Tensor, y: Tensor) -> Tensor:

@@ -51,21 +51,21 @@ def movable_matrix(x: Any, learner: nn.Module, layer: str | None) -> Matrix:
     inputs = _like(x, parameter)
     site = find_site(learner, inputs, layer)
     with evaluation_mode(learner):
-        found = site.read(learner, inputs).detach().to(parameter.dtype)
-    if found.ndim < 2 or len(found) not in _row_counts(inputs):
+        at_site = site.read(learner, inputs).detach().to(parameter.dtype)
+    if at_site.ndim < 2 or len(at_site) not in _row_counts(inputs):
         raise InputError(
-            f"the adversary's {layer or 'input'} has the shape {tuple(found.shape)}, and needs a "
+            f"the adversary's {layer or 'input'} has the shape {tuple(at_site.shape)}, and needs a "
             "first dimension for the rows and another for their values"
         )
-    values = found.flatten(1)
+    values = at_site.flatten(1)
     return InnerRows(
         values=values,
-        form=tuple(found.shape[1:]),
+        form=tuple(at_site.shape[1:]),
         original=values,
-        is_real=_real_entries(found, real_tokens(learner, inputs), site).flatten(1),
-        index=torch.arange(len(found), device=found.device),
+        is_real=_real_entries(at_site, real_tokens(learner, inputs), site).flatten(1),
+        index=torch.arange(len(at_site), device=at_site.device),
         inputs=inputs,
-        n_input_rows=len(found),
+        n_input_rows=len(at_site),
         site=site,
     )
 

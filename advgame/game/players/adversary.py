@@ -115,10 +115,10 @@ class Adversary(Player):
         if not self.has_prox or (batch.cost_scales == 1).all():
             return self.minimise(lambda: self.cost(learner, batch), tol)
         unscaled = batch.unscaled()
-        found = self.minimise(lambda: self.cost(learner, unscaled), tol)
-        with self.playing(found.action):
-            error = found.error * batch.cost_scales.max().item()
-            return Response(found.action, self.cost(learner, batch).item(), error)
+        response = self.minimise(lambda: self.cost(learner, unscaled), tol)
+        with self.playing(response.action):
+            error = response.error * batch.cost_scales.max().item()
+            return Response(response.action, self.cost(learner, batch).item(), error)
 
     # Joining a game. Only an adversary with parameters for each row has much to do here.
 

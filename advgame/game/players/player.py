@@ -241,7 +241,7 @@ class Player(nn.Module):
         with self.playing(self.action()):
             present = evaluate(self.action())
             start = evaluate(self.nudged()) if is_flat(present.gradient) else present
-            found = descend(evaluate, self.proximal, self.nonsmooth_cost, start, tol)
-            best = found if found.value < present.value else present
+            reached = descend(evaluate, self.proximal, self.nonsmooth_cost, start, tol)
+            best = reached if reached.value < present.value else present
             self.play_(best.position)
             return Response(best.position, best.value, self.local_regret(best.gradient))

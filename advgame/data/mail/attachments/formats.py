@@ -73,19 +73,19 @@ def formats_of(part: Part, file_name: str) -> list[Format | Unread]:
     if not head.strip():
         return [Format.TEXT] if len(head) >= HEAD else []
     head = head[:HEAD]
-    found = _by_content(head)
-    if found is Format.SMIME and part.media_type.endswith("pkcs7-signature"):
+    by_content = _by_content(head)
+    if by_content is Format.SMIME and part.media_type.endswith("pkcs7-signature"):
         return []
-    if found is Unread.OTHER and part.media_type.startswith("image/"):
-        found = Unread.IMAGE
+    if by_content is Unread.OTHER and part.media_type.startswith("image/"):
+        by_content = Unread.IMAGE
     labels = f"{part.media_type}\n{file_name.lower().rstrip('. ')}\n"
     formats = [
-        found,
+        by_content,
         *(each for end, each in _DECLARED.items() if re.search(f"(?:{end})\n", labels)),
     ]
     if _is_text(head):
         formats += [_AS_WRITTEN[each] for each in formats if each in _AS_WRITTEN]
-    if found is Format.PDF and _is_text(head) and not _PDF_OBJECT.search(head):
+    if by_content is Format.PDF and _is_text(head) and not _PDF_OBJECT.search(head):
         formats.append(Format.TEXT)
     return list(dict.fromkeys(formats))
 

@@ -14,7 +14,7 @@ class MarkupReader:
     """A subclass says what to make of elements, which go by their names without a prefix."""
 
     def __init__(self) -> None:
-        self.found = Extract()
+        self.extract = Extract()
         self.path: list[str] = []  # the open elements
         self.is_done = False
 
@@ -28,7 +28,7 @@ class MarkupReader:
         """Follow the characters within the last element of `path`."""
 
     def write(self, text: str, concealment: int = SHOWN) -> None:
-        self.found.pieces.append((text, concealment))
+        self.extract.pieces.append((text, concealment))
 
     def read(self, file: BufferedIOBase, allowance: Allowance) -> Iterator[Extract]:
         """Yield what the file holds, also if it turns out to be damaged or too long."""
@@ -41,11 +41,11 @@ class MarkupReader:
             while not self.is_done and (block := file.read(BLOCK)):
                 allowance.spend(unpacked=len(block))
                 parser.Parse(block)
-                self.is_done |= len(self.found.pieces) > allowance.characters
+                self.is_done |= len(self.extract.pieces) > allowance.characters
         except Exception:
-            yield self.found
+            yield self.extract
             raise
-        yield self.found
+        yield self.extract
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         self.path.append(_local(name))

@@ -70,21 +70,21 @@ class _Part(MarkupReader):
             self._formula.append(attributes.get("instr", ""))
         elif name == "Relationship" and attributes.get("TargetMode") == "External":
             if not attributes.get("Type", "").endswith("/image"):
-                self.found.links.append(attributes.get("Target", ""))
+                self.extract.links.append(attributes.get("Target", ""))
         elif name == "a" and "href" in attributes:
-            self.found.links.append(attributes["href"])
+            self.extract.links.append(attributes["href"])
 
     def leave(self, name: str) -> None:
         if name not in BREAKS:
             return
         if name in ("p", "c"):
             self._end_formula()
-        if self.found.pieces and self.found.pieces[-1][0] != "\n":
+        if self.extract.pieces and self.extract.pieces[-1][0] != "\n":
             self.write("\n")
 
     def _end_formula(self) -> None:
         for address, label in _HYPERLINK.findall("".join(self._formula)):
-            self.found.links.append(address)
+            self.extract.links.append(address)
             self.write(f" {label}")
         self._formula.clear()
 

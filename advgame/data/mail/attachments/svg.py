@@ -44,10 +44,10 @@ class _Drawing(MarkupReader):
         if is_drawn and (name not in WITHIN_A_LINE or attributes.keys() & {"x", "y", "dx", "dy"}):
             self.write("", concealment | GAP)  # a new place may begin a word, or go on with one
         if address := attributes.get(LINKS.get(name, "")):
-            self.found.links.append(address)
-        self.found.unread = UNREAD.get(name, self.found.unread)
+            self.extract.links.append(address)
+        self.extract.unread = UNREAD.get(name, self.extract.unread)
         if "onload" in attributes:
-            self.found.unread = Unread.SCRIPT
+            self.extract.unread = Unread.SCRIPT
 
     def leave(self, name: str) -> None:
         self._looks.pop()
