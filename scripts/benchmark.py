@@ -29,6 +29,7 @@ SECTIONS = (
     "raw_attacks",
     "attachments",
     "trees",
+    "actions",
     "tree_speed",
     "networks",
     "encoder",

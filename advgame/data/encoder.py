@@ -8,6 +8,11 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from advgame.data.actions.action import Columns
+from advgame.data.actions.description import Actions
+from advgame.data.actions.expression import Kind
+from advgame.data.actions.groups import NOT_TAKEN
+from advgame.data.classes import plain
 from advgame.data.dataset import Records
 from advgame.data.levels import Levels
 from advgame.data.move import UNLIMITED, Move
@@ -41,6 +46,7 @@ class Encoder:
 
     Attributes:
         moves: How the attacker may change each column that it may change at all.
+        described_actions: What else it may do, as `adversary.actions` has it.
         is_scaled: If not, as for trees, a number is its own feature, and a missing value is NaN.
     """
 
@@ -50,6 +56,7 @@ class Encoder:
     categories: dict[str, list[str]]
     moves: dict[str, Move] = field(default_factory=dict)
     is_scaled: bool = True
+    described_actions: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def fit(
@@ -96,6 +103,7 @@ class Encoder:
             "categories": self.categories,
             "moves": {name: asdict(move) for name, move in self.moves.items()},
             "is_scaled": self.is_scaled,
+            "actions": self.described_actions,
         }
         words = np.frombuffer("\n".join(self.vocabulary).encode(), np.uint8)
         return description, {"vocabulary": words, "word_scales": self.word_scales}
@@ -111,11 +119,40 @@ class Encoder:
             categories=description["categories"],
             moves={name: Move(**move) for name, move in description["moves"].items()},
             is_scaled=description["is_scaled"],
+            described_actions=description["actions"],
         )
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what is cached, which is larger than the rest."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @property
+    def has_actions(self) -> bool:
+        return bool(self.described_actions)
+
+    @cached_property
+    def actions(self) -> Actions:
+        kinds = {number.name: Kind.NUMBER for number in self.numbers}
+        kinds |= dict.fromkeys(self.categories, Kind.LEVEL)
+        return Actions.parse(self.described_actions, kinds)
+
+    def with_actions(self, description: dict[str, Any]) -> Self:
+        """Return the encoder that knows some actions, with a feature for each level they name."""
+        if not description:
+            return self
+        encoder = replace(self, described_actions=description)
+        categories = dict(self.categories)
+        for name, named in encoder.actions.named_levels.items():
+            levels = self.categories[name]
+            places = {level: self._levels[name].place(level) for level in sorted(map(plain, named))}
+            for level, place in places.items():
+                if place is not None and levels[place] != level:
+                    raise InputError(
+                        f"adversary.actions: write {level!r} as {levels[place]!r}, as the column "
+                        f"{name!r} has it"
+                    )
+            categories[name] = [level for level in places if places[level] is None] + levels
+        return replace(encoder, categories=categories)
 
     def with_suspicious_missing(self, slopes: np.ndarray) -> "Encoder":
         """Return the encoder under which leaving a number out gains an attacker nothing.
@@ -248,7 +285,7 @@ class Encoder:
         first_number = len(self.vocabulary)
         numbers = range(first_number, first_number + len(self.numbers))
         old, new = self._in_users_units(before), self._in_users_units(after)
-        changes: list[list[str]] = [[] for _ in old]
+        changes = self.actions_between(before, after)
         for row, j in np.argwhere(~np.isclose(old, new, rtol=0, atol=0, equal_nan=True)):
             name = self.feature_names[j]
             if j in numbers or {old[row, j], new[row, j]} != {0, 1}:
@@ -256,6 +293,53 @@ class Encoder:
             else:
                 changes[row].append(f"+{name}" if new[row, j] else f"−{name}")
         return changes
+
+    def actions_between(self, before: Any, after: Any) -> list[list[str]]:
+        """Name for each row the cheapest actions that lead to its changes."""
+        names: list[list[str]] = [[] for _ in range(before.shape[0])]
+        for group in self.actions.groups if self.has_actions else []:
+            old, new = (self.columns_of(x, group.uses) for x in (before, after))
+            for row, ways in group.taken_between(old, new).items():
+                pairs = zip(group.actions, ways.tolist(), strict=True)
+                names[row] += [action.describe(way) for action, way in pairs if way != NOT_TAKEN]
+        return names
+
+    def columns_of(self, x: Any, names: Collection[str]) -> Columns:
+        """Return some columns of the rows `x`, in the user's units. An unseen level is `RARE`."""
+        first = len(self.vocabulary)
+        values = dense(x[:, first : first + len(self.numbers)])
+        if self.is_scaled:
+            values = self.number_features.values(values).round(SHOWN_DECIMALS)
+            flags = dense(x[:, first + len(self.numbers) :][:, : len(self._numbers_with_missing)])
+            values[:, self.number_features.has_missing] += np.where(flags, np.nan, 0)
+        columns = {}
+        for name in names:
+            features = self.column_features[name]
+            if name in self.categories:
+                places = x[:, features.start : features.stop] @ np.arange(1, len(features) + 1)
+                columns[name] = np.array([RARE, *self.categories[name]], object)[places.astype(int)]
+            else:
+                columns[name] = values[:, features.start - first]
+        return columns
+
+    def with_columns(self, x: Any, columns: Columns) -> Any:
+        """Return a copy of the rows `x` that has other values in some columns."""
+        numbers = [number for number in self.numbers if number.name in columns]
+        categories = {name: each for name, each in self.categories.items() if name in columns}
+        own = Encoder([], np.zeros(0), numbers, categories, self.moves, self.is_scaled)
+        features = own.transform(Records(Words.none(x.shape[0]), columns, columns))
+        places = np.array([self._feature_places[name] for name in own.feature_names], int)
+        if not sparse.issparse(x):
+            changed = x.copy()
+            changed[:, places] = dense(features)
+            return changed
+        order = np.arange(self.n_features)
+        order[places] = self.n_features + np.arange(len(places))
+        return sparse.hstack([x, sparse.csr_array(features)], format="csr")[:, order]
+
+    @cached_property
+    def _feature_places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.feature_names)}
 
     def _in_users_units(self, x: Any) -> np.ndarray:
         linear = self.uncompressed(dense(x))

@@ -3,13 +3,14 @@
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from advgame.errors import InputError
 
 logger = logging.getLogger(__name__)
+WARNING = "Warning"  # how such a line starts
 LEFT_OUT_SHOWN = 3  # of the names that are left out for one reason
 NAMES_SHOWN = 12  # of any other list
 # An item of a list, up to its comma. Within quotes, it may hold commas itself.
@@ -100,13 +101,14 @@ class RunLog:
     @property
     def warnings(self) -> list[str]:
         """The lines that a report must repeat."""
-        return [line for line in self.lines if line.startswith("Warning")]
+        return [line for line in self.lines if line.startswith(WARNING)]
 
     def say(self, line: str) -> None:
-        """Log a line, once."""
+        """Log a line, once. Python shows a warning even if logging has not been set up."""
         if line not in self.lines:
             self.lines.append(line)
-            logger.log(logging.DEBUG if self.quiet else logging.INFO, "%s", line)
+            level = logging.WARNING if line.startswith(WARNING) else logging.INFO
+            logger.log(logging.DEBUG if self.quiet else level, "%s", line)
 
     def leave_out(self, reason: str, *names: str) -> None:
         """Record files, rows or columns that are not used, for `sum_up` to report."""
@@ -148,3 +150,12 @@ def _quoted(text: str) -> str:
 def _unquoted(text: str) -> str:
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
     return text[1:-1] if is_quoted else text
+
+
+def as_builtin(value: Any) -> Any:
+    """Return settings with lists and Python's own numbers in the place of NumPy's and of ranges."""
+    if isinstance(value, Mapping):
+        return {as_builtin(key): as_builtin(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(as_builtin, value))
+    return value.tolist() if hasattr(value, "tolist") else value

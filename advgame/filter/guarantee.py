@@ -19,7 +19,7 @@ ROUNDING = 1e-9  # a bound must clear the threshold by this much
 
 
 def check_has_guarantee(encoder: Encoder) -> None:
-    if not (encoder.has_word_presence or encoder.moves):
+    if not (encoder.has_word_presence or encoder.moves or encoder.has_actions):
         raise InputError(
             "a guarantee is about words, or columns that the attacker has rules for, and this "
             "model has none"

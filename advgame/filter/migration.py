@@ -49,6 +49,7 @@ def _from_format_2(old: Description, tensor_names: Iterable[str]) -> Description
         "categories": old["categories"],
         "moves": old.get("moves", {}),
         "is_scaled": old.get("is_scaled", True),
+        "actions": {},
         "tensors": {name: name for name in ("vocabulary", "word_scales")},
     }
     learner_names = (name for name in tensor_names if name.startswith("learner."))

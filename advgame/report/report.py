@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from advgame.attacks.attack import AttackSuite, budget_of
-from advgame.attacks.bound_kind import EXACT
+from advgame.attacks.bound_kind import EXACT, HEURISTIC
 from advgame.data.dataset import Dataset, described
 from advgame.filter.members.text import TextScorer
 from advgame.filter.model import Filter
@@ -13,6 +13,7 @@ from advgame.methods.baselines.lineup import BASELINES
 from advgame.methods.threats.registry import threat_of
 from advgame.methods.threats.threat import ThreatModel
 from advgame.report.assessment import Assessment, RowsByClass, assess, exported
+from advgame.report.between import recalls_between
 from advgame.report.disguised import Disguised, under_disguises
 from advgame.report.examples import Example, Strongest, rows_that_got_through, strongest_features
 from advgame.report.headline import ClassNames, HeadlineRow, headline
@@ -43,6 +44,7 @@ class Report:
         models: The filter, under the name `OURS`, and then its baselines.
         learner: The kind of the filter's scorer.
         disguises: Only where the rows' raw text is at hand.
+        between: The first member's recalls if actions also take values between the listed ones.
     """
 
     verdict: list[str]
@@ -64,6 +66,7 @@ class Report:
     disguises: Disguised | None = None
     per_message: PerMessage | None = None
     trade_off: TradeOff | None = None
+    between: list[float] | None = None
 
     @property
     def lowest_recall(self) -> float:
@@ -134,6 +137,7 @@ def attack_report(
         attacks[key] = AttackSummary(sweep.title, sweep.budgets, bound_kind == EXACT, bound_kind)
     sizes = sweeps[suite.assumed.name].budgets
     examples = rows_that_got_through(model, rows, suite.assumed, list(map(budget_of, sizes)))
+    between = recalls_between(model, threat, rows.positives, sizes)
     classes = ClassNames.of(model)
     by_share = trade_off(model, rows, sweeps, suite.assumed)
     baselines = {} if wait_for_baselines is None else wait_for_baselines()
@@ -145,6 +149,10 @@ def attack_report(
         size: suite.assumed.describe(budget_of(size)) if size else "no attack" for size in sizes
     }
     paragraphs = [at_own_threshold(comparison, name)]
+    if between is not None:
+        paragraphs[0] += (
+            f" With values between the listed ones too, it catches {between[-1]:.0%} ({HEURISTIC})."
+        )
     if wait_for_baselines is not None:
         paragraphs.append(price_of_robustness(comparison))
     return Report(
@@ -164,4 +172,5 @@ def attack_report(
         attacker=model.record.assumed,
         examples=examples,
         trade_off=by_share,
+        between=between,
     )

@@ -44,18 +44,21 @@ class Sweep:
     applies_to: Callable[[Filter], bool] = lambda model: True
 
 
-def attack(model: Filter, rows: Any, name: str, k: int | str) -> Any:
+def attack(model: Filter, rows: Any, name: str, k: int | str, explain: bool = False) -> Any:
     """Return the features of rows after an attack, for `model.scorer` to score.
 
     Args:
         model: The `Filter` that the attack is aimed at.
         rows: As for `Filter`.
-        name: "add", "remove" or "both" for words, "columns", or another of the attacks in the
-            model's report.
-        k: The number of edits, or "all".
+        name: "add", "remove" or "both" for words, "columns" or "actions" for a table, or another
+            of the attacks in the model's report.
+        k: The number of edits, a budget in the actions' prices, or "all".
+        explain: Also return a list for each row, with the actions that it took and its changes.
     """
     named = threat_of(model).attacks(model.encoder).named(name)
-    return model.scorer.attacked(model.features(rows), named, budget_of(k))
+    x = model.features(rows)
+    attacked = model.scorer.attacked(x, named, budget_of(k))
+    return (attacked, model.encoder.describe_changes(x, attacked)) if explain else attacked
 
 
 def attack_sweeps(
@@ -97,8 +100,8 @@ def _lowered(
     if bound is not None:
         return _allowing_for_reading(bound, target, rows)
     x = target.scorer.highest_views(rows.views(target.encoder), literal=True)
-    scores = target.scorer.scores_under(x, attack_on(target.encoder), budget_of(size))
-    return WorstCase(scores, HEURISTIC)
+    arguments = (x, attack_on(target.encoder), budget_of(size))
+    return WorstCase(target.scorer.scores_under(*arguments), target.scorer.bound_kind(*arguments))
 
 
 def _raised(

@@ -13,7 +13,7 @@ from advgame.data.costs import Costs
 from advgame.data.dataset import Dataset, Schema
 from advgame.data.encoder import Encoder
 from advgame.data.given import GivenRows
-from advgame.data.options import DataOptions, RunLog
+from advgame.data.options import DataOptions, RunLog, as_builtin
 from advgame.data.read import read
 from advgame.data.split import later_rows, sampled
 from advgame.errors import InputError
@@ -90,7 +90,8 @@ def evaluate(
     else:
         if train is not None or learner is not None:
             raise InputError("train and learner are for a filter of advgame")
-        report = _on_black_box(model, options, budgets, adversary or {}, threshold, target_fpr)
+        keys = as_builtin(adversary or {})
+        report = _on_black_box(model, options, budgets, keys, threshold, target_fpr)
     if out is not None:
         write_report(report, Path(out))
     return report.export()

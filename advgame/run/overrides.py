@@ -8,7 +8,7 @@ from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from advgame.data.options import typed_value
+from advgame.data.options import as_builtin, typed_value
 from advgame.errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -59,7 +59,7 @@ def translate(override: str, sweep: bool = False) -> str:
 def _takes_names(key: str) -> bool:
     """Whether a key takes paths or names, in which any character may occur."""
     is_data_name = key.startswith("data.") and key not in TYPED_DATA_KEYS
-    return is_data_name or key in ("output_dir", "adversary.protected")
+    return is_data_name or key in ("output_dir", "adversary.protected", "adversary.actions")
 
 
 def _literal(key: str, value: str, sweep: bool) -> str:
@@ -82,5 +82,5 @@ def _quote(text: str) -> str:
 def with_adversary(config: DictConfig, keys: Mapping[str, Any]) -> DictConfig:
     """Return the config with some `adversary.*` keys, which were given in Python."""
     with open_dict(config):
-        config.adversary.update(dict(keys))
+        config.adversary.update(as_builtin(keys))
     return config

@@ -43,7 +43,7 @@ class Prepared:
         final: The rows of the model that is saved: all of a user's `data.path`, unless it is
             trained on minibatches.
         method, shares: With their open settings at their defaults.
-        digest: A hash of the data and of the settings, to tell whether a run is still the same.
+        digest: A hash of the data, the settings and any actions, to tell whether a run is the same.
     """
 
     training: TrainingSet
@@ -134,7 +134,8 @@ def prepare(
         final = replace(training, data=data, name="final")
     _check_attack(final, objective)
     method = method.checked(final.problem)
-    for warning in method.threat.warnings(final.encoder):
+    threat = method.threat
+    for warning in threat.warnings(final.encoder) + threat.doubts(final.encoder, final.data):
         log.say(warning)
 
     return Prepared(
@@ -147,7 +148,7 @@ def prepare(
         objective=objective,
         wants_tuning=method.is_tuned_by_default if config.tune == AUTO else config.tune,
         wants_baselines=config.baselines,
-        digest=checksum([data.digest(), identity]),
+        digest=checksum([data.digest(), identity, *final.encoder.described_actions.values()]),
     )
 
 

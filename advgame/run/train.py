@@ -79,7 +79,7 @@ def run_job(
     config = given.marked_in(validate(composed, Config))
     processes = Processes.of(config.trainer)
     if not processes.is_first:
-        logging.getLogger("advgame").setLevel(logging.WARNING)
+        logging.getLogger("advgame").setLevel(logging.ERROR)
     stored = None
     if config.resume:
         folder, stored = _reopen(config, overrides)

@@ -1,15 +1,15 @@
 """Actions and their expressions, against Python's own evaluation and against enumeration."""
 
-import math
 from itertools import product
 
 import numpy as np
 import pytest
 
 from advgame import InputError
-from advgame.attacks.actions.action import Actions
-from advgame.attacks.actions.expression import Expression, Kind
-from advgame.attacks.actions.groups import groups_of
+from advgame.attacks.knapsack import Menu, best_combinations
+from advgame.data.actions.description import Actions
+from advgame.data.actions.expression import Kind, Parser
+from advgame.methods.trees.kernels import chosen_options
 
 NUMBERS = list("abcdef")
 KINDS = dict.fromkeys([*NUMBERS, "total"], Kind.NUMBER) | {"city": Kind.LEVEL}
@@ -18,13 +18,13 @@ FORMS = [
     "{} - {} / (1 + abs({}))",
     "min({}, {}, 2) + max({}, 1)",
     "round({} / 2) if 0 <= {} < 3 else {}",
-    "{} if not {} == 1 and (city == 'Rome' or {} > 1) else 7",
+    "{} if not {} == 1 and (city == 'rome' or {} > 1) else 7",
 ]
 
 
 def random_rows(rng):
     rows = {name: rng.integers(-2, 4, 6).astype(float) for name in NUMBERS}
-    city = rng.choice(np.array(["Rome", "Oslo", None], object), 6)
+    city = rng.choice(np.array(["rome", "oslo", ""], object), 6)
     return rows | {"total": rows["a"] + rows["b"], "city": city}
 
 
@@ -41,7 +41,7 @@ def random_description(rng):
                 for column in rng.choice(NUMBERS, rng.integers(1, 3))
             },
         }
-    actions["travel"] = {"choose": {"k": ["Rome", "Oslo"]}, "set": {"city": "k"}}
+    actions["travel"] = {"choose": {"k": ["rome", "oslo"]}, "set": {"city": "k"}}
     return {"actions": actions, "derived": {"total": "a + b"}}
 
 
@@ -66,26 +66,34 @@ def enumerated(actions, row):
 def test_the_groups_options_combine_to_all_that_a_row_can_become(seed):
     rng = np.random.default_rng(seed)
     rows, description = random_rows(rng), random_description(rng)
-    groups = groups_of(Actions.parse(description, KINDS))
-    combinations = list(product(*(group.options(rows) for group in groups)))
+    groups = Actions.parse(description, KINDS).groups
+    by_group = [next(group.options(rows)) for group in groups]
     for place in range(6):
         row = {name: values[place] for name, values in rows.items()}
         found = {}
-        for options in combinations:
-            now, taken = row | {"price": sum(each.prices[place] for each in options)}, {}
-            for group, option in zip(groups, options, strict=True):
-                now |= {name: option.columns[name][place] for name in group.columns}
-                taken |= {name: choice["k"] for name, choice in option.taken.items()}
-            if math.isfinite(now["price"]):
-                found[tuple(map(taken.get, description["actions"]))] = pytest.approx(now)
+        for picks in product(*(np.flatnonzero(options.rows == place) for options in by_group)):
+            now, taken = row | {"price": 0}, {}
+            for group, options, pick in zip(groups, by_group, picks, strict=True):
+                now["price"] += options.prices[pick]
+                now |= {name: values[pick] for name, values in options.columns.items()}
+                for action, way in zip(group.actions, options.ways[pick], strict=True):
+                    taken[action.name] = action.choices["k"][way] if way >= 0 else None
+            found[tuple(map(taken.get, description["actions"]))] = pytest.approx(now)
         assert dict(enumerated(description["actions"], row)) == found
 
 
 def test_only_actions_that_affect_each_other_share_a_group():
     sets = [{"a": "f"}, {"b": 1}, {"c": "f"}, {"d": "c"}, {"e": "e + f"}]
     actions = {f"action{k}": {"set": each} for k, each in enumerate(sets)}
-    groups = groups_of(Actions.parse({"actions": actions, "derived": {"total": "a + b"}}, KINDS))
-    assert [group.columns for group in groups] == [{"a", "b", "total"}, {"c", "d"}, {"e"}]
+    groups = Actions.parse({"actions": actions, "derived": {"total": "a + b"}}, KINDS).groups
+    assert [group.changes for group in groups] == [["a", "b", "total"], ["c", "d"], ["e"]]
+
+
+def test_columns_are_found_in_any_letter_case_and_in_backticks():
+    parser = Parser({"Avg. value (€)": Kind.NUMBER, "City": Kind.LEVEL})
+    expression = parser.parse("`avg. value (€)` if city == ' `ROME` ' else 0", Kind.NUMBER)
+    row = {"Avg. value (€)": np.array([3.0, 4.0]), "City": np.array(["`rome`", "oslo"], object)}
+    assert expression.evaluate(row).tolist() == [3, 0]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +101,7 @@ def test_only_actions_that_affect_each_other_share_a_group():
     [("1 / a", [np.nan, np.nan]), ("max(a, 1)", [1, np.nan]), ("1 if a <= 0 else 2", [1, 2])],
 )
 def test_missing_numbers(text, expected):
-    result = Expression.parse(text, KINDS, Kind.NUMBER).evaluate({"a": np.array([0, np.nan])})
+    result = Parser(KINDS).parse(text, Kind.NUMBER).evaluate({"a": np.array([0, np.nan])})
     np.testing.assert_array_equal(result, expected)
 
 
@@ -128,13 +136,43 @@ def test_a_bad_expression_is_refused_with_its_action_and_column(text, cause):
         ({"choose": {"b": [1]}}, {}, "'b' is a column too"),
         ({"choose": {"k": [1, "x"]}}, {}, "needs a list"),
         ({"choose": {name: list(range(1000)) for name in "klm"}}, {}, "list fewer values"),
-        ({"price": -1}, {}, "negative price"),
-        ({}, {"a": "b"}, "also set by the action 'pay'"),
+        ({"choose": {"k": [1, float("nan")]}}, {}, "is none"),
+        ({"when": "city == town"}, {}, "both categories"),
+        ({"set": {"city": "town"}}, {}, "both categories"),
+        ({}, {"a": "b"}, "'pay': it sets 'a', which is derived"),
         ({}, {"b": "c", "c": "a"}, "must be derived before"),
     ],
 )
 def test_a_bad_description_is_refused(action, derived, cause):
     description = {"actions": {"pay": {"set": {"a": 1}} | action}, "derived": derived}
     with pytest.raises(InputError, match=cause):
-        [group] = groups_of(Actions.parse(description, KINDS))
-        list(group.options({"a": np.zeros(1)}))
+        Actions.parse(description, KINDS | {"town": Kind.LEVEL})
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_knapsacks_find_the_best_combination_at_every_budget(seed):
+    rng = np.random.default_rng(seed)
+    n_groups, n_rows, n_offers = 3, 5, 4
+    prices = rng.integers(1, 6, (n_groups, n_rows, n_offers))
+    gains = rng.normal(size=prices.shape).round(1)
+    prices[..., 0] = gains[..., 0] = 0
+    rows, picks = np.divmod(np.arange(n_rows * n_offers), n_offers)
+    menus = [
+        Menu(rows, own_prices.ravel(), own_gains.ravel(), picks[:, None])
+        for own_prices, own_gains in zip(prices, gains, strict=True)
+    ]
+    combinations = best_combinations(menus, n_rows)
+    starts = n_offers * (np.arange(n_groups)[:, None] * n_rows + np.arange(n_rows + 1))
+    every = np.array(list(product(range(n_offers), repeat=n_groups)))
+    total_prices, total_gains = (each[range(n_groups), :, every].sum(1) for each in (prices, gains))
+    for budget in range(16):
+        best = np.where(total_prices <= budget, total_gains, 0).max(axis=0)
+        assert combinations.best_within(budget).gains == pytest.approx(best)
+        chosen = chosen_options(gains.ravel(), prices.ravel(), starts, budget)
+        assert np.append(gains, 0)[chosen].sum(axis=1) == pytest.approx(best)
+        assert (np.append(prices, 0)[chosen].sum(axis=1) <= budget).all()
+
+
+def test_fractions_of_a_price_add_up_to_a_whole_budget():
+    tenth = Menu.of_counts(np.ones((1, 1)), price=0.1)
+    assert best_combinations([tenth] * 40, n_rows=1).best_within(3).gains == [30]

@@ -68,10 +68,14 @@ class AdditiveScorer(Scorer):
         column_gains = self.column_gains(x, ChangeColumns(self.encoder, self.encoder.moves))
         if column_gains is None:
             return np.zeros(x.shape[0], int)
-        gains = [column_gains]
-        if self.encoder.has_word_presence:
-            gains.append(Candidates.to_add(x, self.slopes, edits).drops)
-            gains.append(Candidates.to_remove(x, self.slopes, edits).drops)
-        largest_first = -np.sort(-np.hstack(gains).clip(min=0), axis=1)[:, :MAX_SAFE_EDITS]
+        gains = np.hstack([column_gains, self.word_gains(x, edits)])
+        largest_first = -np.sort(-gains.clip(min=0), axis=1)[:, :MAX_SAFE_EDITS]
         holds = self(x)[:, None] - largest_first.cumsum(axis=1) > threshold
         return np.where(holds.all(axis=1), MAX_SAFE_EDITS, holds.sum(axis=1))
+
+    def word_gains(self, x: Any, edits: WordEdits) -> np.ndarray:
+        """Return what each row's best edits of words take off its score, as rows × edits."""
+        if not self.encoder.has_word_presence:
+            return np.zeros((x.shape[0], 0))
+        kinds = (Candidates.to_add, Candidates.to_remove)
+        return np.hstack([candidates(x, self.slopes, edits).drops for candidates in kinds])

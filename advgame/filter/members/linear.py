@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from advgame.attacks.attack import Attack
-from advgame.attacks.bound_kind import BOUND, EXACT
+from advgame.attacks.bound_kind import BOUND, EXACT, HEURISTIC
 from advgame.attacks.columns import ChangeColumns
 from advgame.data.encoder import Encoder
 from advgame.filter.members.additive import AdditiveScorer
@@ -33,10 +33,12 @@ class LinearScorer(AdditiveScorer):
         return self.tensors["weight"]
 
     def bound_kind(self, x: Any, attack: Attack, budget: int) -> str:
+        if self.encoder.has_actions:  # they are taken on values that scaling has rounded
+            return HEURISTIC
         return BOUND if attack.is_priced else EXACT
 
-    def column_gains(self, x: Any, attack: ChangeColumns) -> np.ndarray:
-        return attack.gains(x, self.slopes)
+    def column_gains(self, x: Any, attack: ChangeColumns) -> np.ndarray | None:
+        return None if self.encoder.has_actions else attack.gains(x, self.slopes)
 
     def negated(self) -> Scorer:
         return replace(self, tensors={name: -tensor for name, tensor in self.tensors.items()})

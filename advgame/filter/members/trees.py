@@ -2,18 +2,23 @@
 
 from dataclasses import fields, replace
 from functools import cached_property
+from itertools import starmap
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from advgame.attacks.attack import Attack
-from advgame.attacks.bound_kind import BOUND, EXACT, weakest
+from advgame.attacks.actions import TakeActions
+from advgame.attacks.attack import MAX_BUDGET, Attack
+from advgame.attacks.bound_kind import BOUND, EXACT, HEURISTIC, weakest
+from advgame.attacks.candidates import WordEdits
 from advgame.attacks.columns import ChangeColumns
+from advgame.attacks.knapsack import Menu
 from advgame.data.encoder import Encoder
 from advgame.data.views import FeatureViews
-from advgame.filter.members.additive import AdditiveScorer
+from advgame.filter.members.additive import MAX_SAFE_EDITS, AdditiveScorer
 from advgame.filter.members.scorer import Scorer
+from advgame.filter.trees.actions import ForestResponse, is_exact
 from advgame.filter.trees.attack import ForestAttack
 from advgame.filter.trees.forest import Forest
 from advgame.filter.trees.grid import Grid
@@ -73,30 +78,53 @@ class TreeScorer(AdditiveScorer):
 
     def attacked(self, x: Any, attack: Attack, budget: int) -> Any:
         words, on_columns, n_changes = self._with_edited_words(x, attack, budget)
-        if on_columns is None or not on_columns.moves:
+        if isinstance(on_columns, TakeActions) and n_changes:
+            features = sparse.csr_array(self._response(x, on_columns).attacked(n_changes))
+        elif on_columns is None or not on_columns.moves:
             return x + (words - self._words_of(x)) if sparse.issparse(x) else x
-        on_forest = self._on_forest(on_columns)
-        cells = on_forest.attacked(self.grid.cells(x), self.grid.numbers(x), n_changes)
-        moves = moves_by_column(self.encoder, on_columns.moves)
-        features = words + column_features(self.encoder, self.grid, moves, x, cells)
-        return features if sparse.issparse(x) else features.toarray()
+        else:
+            on_forest = self._on_forest(on_columns)
+            cells = on_forest.attacked(self.grid.cells(x), self.grid.numbers(x), n_changes)
+            moves = moves_by_column(self.encoder, on_columns.moves)
+            features = column_features(self.encoder, self.grid, moves, x, cells)
+        return words + features if sparse.issparse(x) else features.toarray()
 
     def scores_under(self, x: Any, attack: Attack, budget: int) -> np.ndarray:
         words, on_columns, n_changes = self._with_edited_words(x, attack, budget)
         cells = self.grid.cells(x)
         if on_columns is None or n_changes == 0:
-            return self.forest.scores(cells) + words @ self.slopes
-        by_trees = self._on_forest(on_columns).lowest_scores(cells, self.grid.numbers(x), n_changes)
+            by_trees = self.forest.scores(cells)
+        elif isinstance(on_columns, TakeActions):
+            by_trees = self._response(x, on_columns).lowest_scores(n_changes)
+        else:
+            on_forest = self._on_forest(on_columns)
+            by_trees = on_forest.lowest_scores(cells, self.grid.numbers(x), n_changes)
         return by_trees + words @ self.slopes
 
     def bound_kind(self, x: Any, attack: Attack, budget: int) -> str:
         has_missing = bool(np.isnan(self.grid.numbers(x)).any())
-        return weakest(
-            self._on_forest(part).bound_kind(its_budget, has_missing)
-            if isinstance(part, ChangeColumns)
-            else (BOUND if part.is_priced else EXACT)
-            for part, its_budget in attack.parts_at(budget)
-        )
+
+        def kind_of(part: Attack, its_budget: int) -> str:
+            if isinstance(part, TakeActions):
+                return EXACT if is_exact(self._on_forest(part), part) else HEURISTIC
+            if isinstance(part, ChangeColumns):
+                return self._on_forest(part).bound_kind(its_budget, has_missing)
+            return BOUND if part.is_priced else EXACT
+
+        return weakest(starmap(kind_of, attack.parts_at(budget)))
+
+    def edits_withstood(self, x: Any, edits: WordEdits, threshold: float) -> np.ndarray:
+        """With actions, return the largest budget in their prices. A word's edit then costs 1."""
+        if not self.encoder.has_actions:
+            return super().edits_withstood(x, edits, threshold)
+        attack = TakeActions(self.encoder, self.encoder.moves)
+        if not is_exact(self._on_forest(attack), attack):
+            return np.zeros(x.shape[0], int)
+        on_words = Menu.of_counts(self.word_gains(x, edits), price=1)
+        combinations = self._response(x, attack).whole.beside([on_words]).combinations
+        prices = combinations.least_prices(self(x) - threshold)
+        most = MAX_SAFE_EDITS if self.encoder.has_word_presence else MAX_BUDGET
+        return (np.ceil(prices) - 1).clip(0, most).astype(int)
 
     def column_gains(self, x: Any, attack: ChangeColumns) -> np.ndarray | None:
         on_forest = self._on_forest(attack)
@@ -136,6 +164,16 @@ class TreeScorer(AdditiveScorer):
         if key not in self._forest_attacks:
             self._forest_attacks[key] = ForestAttack(self.forest, self.grid, moves)
         return self._forest_attacks[key]
+
+    def _response(self, x: Any, attack: TakeActions) -> ForestResponse:
+        """Keep the latest, since the same rows are attacked at one budget after another."""
+        key = (attack.encoder.described_actions, attack.moves)
+        rows, latest_key, response = vars(self).get("_latest_response", (None, None, None))
+        if rows is not x or latest_key != key:
+            columns = x - self._words_of(x) if sparse.issparse(x) else x
+            response = ForestResponse(self._on_forest(attack), attack, columns)
+            vars(self)["_latest_response"] = (x, key, response)
+        return response
 
     @cached_property
     def _forest_attacks(self) -> dict[Any, ForestAttack]:

@@ -67,7 +67,7 @@ class ForestAttack:
             return self._searched(cells, column_reaches, budget)
         options = self.options(cells, column_reaches)
         is_made = affordable_shares(options.gains, self.prices, budget) == 1
-        return self._changed(cells, options, is_made)
+        return self.changed(cells, options, is_made)
 
     def with_harmless_missing_filled(self, cells: np.ndarray) -> np.ndarray:
         """Fill in a harmless column's missing values for free. No other change helps there."""
@@ -93,7 +93,7 @@ class ForestAttack:
                 options.gains[rows, place] = own - value_at(by_cell, best)
         return options
 
-    def _changed(self, cells: np.ndarray, options: Options, is_made: np.ndarray) -> np.ndarray:
+    def changed(self, cells: np.ndarray, options: Options, is_made: np.ndarray) -> np.ndarray:
         changed = cells.copy()
         changed[:, self.columns] = np.where(is_made, options.cells, cells[:, self.columns])
         return changed
@@ -113,7 +113,7 @@ class ForestAttack:
             if budget < self.prices.sum():
                 at_once = 1
             is_made = affordable_shares(gains / self.prices, np.ones(len(self.prices)), at_once) > 0
-            tried = self._changed(cells[rows], options, is_made)
+            tried = self.changed(cells[rows], options, is_made)
             tried_scores = self.forest.scores(tried)
             has_helped = tried_scores < scores[rows]
             rows = rows[has_helped]

@@ -11,6 +11,8 @@ from advgame.data.views import dense
 from advgame.filter.trees.cuts import choose_cuts
 
 MIN_SEARCHED_ROWS = 30  # for fewer, one comparison with all cuts is quicker than a call a column
+# An action may compute 0.55 − 0.2, which is a little more than the 0.35 that an attacker sends.
+CUT_SHIFT = 1e-13  # so no cut lies between the two
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,9 @@ class Grid:
         cuts = np.full((len(by_column), max(map(len, by_column), default=0)), np.inf)
         for padded, own_cuts in zip(cuts, by_column, strict=True):
             padded[: len(own_cuts)] = own_cuts
+        for padded, number in zip(cuts, encoder.numbers, strict=True):
+            if encoder.has_actions and number.name in encoder.actions.changes:
+                padded += CUT_SHIFT * (np.abs(padded) + number.scale)
         n_cells = [len(own_cuts) + 2 for own_cuts in by_column]
         n_cells += [len(levels) + (RARE not in levels) for levels in encoder.categories.values()]
         starts = [features.start for features in encoder.column_features.values()]
@@ -93,3 +98,10 @@ class Grid:
         is_category = np.arange(self.n_columns) >= self.n_numbers
         features = self.first_features[:-1] + cells * is_category
         return np.minimum(features, self.first_features[1:] - 1)
+
+
+def distinct_rows(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first row with each combination of cells, and each row's place among those."""
+    cells = np.ascontiguousarray(cells)
+    as_bytes = cells.view((np.void, cells.itemsize * cells.shape[1])).ravel()
+    return np.unique(as_bytes, return_index=True, return_inverse=True)[1:]

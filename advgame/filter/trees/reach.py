@@ -38,6 +38,13 @@ def moves_by_column(encoder: Encoder, moves: dict[str, Move]) -> dict[int, Move]
     }
 
 
+def groups_by_column(encoder: Encoder) -> dict[int, int]:
+    """Return for each place that an action can change the first place of its group."""
+    places = {name: place for place, name in enumerate(encoder.column_features)}
+    groups = encoder.actions.groups if encoder.has_actions else []
+    return {places[name]: places[group.changes[0]] for group in groups for name in group.changes}
+
+
 def columns_by_name(encoder: Encoder) -> list[int]:
     """Random draws go by this order of the places, so that a file's own order changes no tree."""
     names = [(plain(name), name) for name in encoder.column_features]

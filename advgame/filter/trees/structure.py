@@ -24,7 +24,7 @@ class Structure:
 
     @classmethod
     def of(cls, forest: Forest, grid: Grid, moves: dict[int, Move]) -> "Structure":
-        if _is_additive(forest, set(moves)):
+        if is_additive(forest, {column: column for column in moves}):
             return cls(frozenset(), is_additive=True)
         lowest, highest = _extreme_leaves(forest)
         left, right = forest.children.T
@@ -38,16 +38,17 @@ class Structure:
                 missing_scores_highest = (outcomes[:, -1] == (move.direction > 0)).all()
                 if bins_are_in_order and (missing_scores_highest or not move.may_blank):
                     harmless.add(column)
-        if _is_additive(forest, moves.keys() - harmless):
+        if is_additive(forest, {column: column for column in moves.keys() - harmless}):
             return cls(frozenset(harmless), is_additive=True)
         return cls(frozenset(), is_additive=False)
 
 
-def _is_additive(forest: Forest, movable: set[int]) -> bool:
+def is_additive(forest: Forest, groups: dict[int, int]) -> bool:
+    """Whether no path tests columns of two groups. `groups` has a number for each that can move."""
     columns = forest.paths.columns
-    is_movable = np.isin(columns, list(movable))
-    last_movable = np.where(is_movable, columns, -1).max(axis=1, keepdims=True, initial=-1)
-    return not (is_movable & (columns != last_movable)).any()
+    numbers = [groups.get(column, -1) for column in range(columns.max(initial=0) + 1)]
+    tested = np.array([*numbers, -1])[columns]
+    return not ((tested >= 0) & (tested != tested.max(axis=1, keepdims=True, initial=-1))).any()
 
 
 def _extreme_leaves(forest: Forest) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from advgame.data.encoder import Encoder
+from advgame.filter.trees.reach import groups_by_column
 from advgame.methods.baselines.linear import Bounded, LogisticRegression, TfidfSvm
 from advgame.methods.baselines.retrained import Retrained, RetrainedLogistic
 from advgame.methods.baselines.trees import BoostedTrees, FrozenTrees, MonotoneTrees
@@ -52,7 +53,7 @@ def baseline_methods(budgets: list[int] | None, encoder: Encoder) -> dict[str, M
     methods: dict[str, Method]
     if not encoder.is_scaled:
         methods = {PLAIN_TREES: BoostedTrees()}
-        if len(encoder.moves) < len(encoder.column_features):
+        if len(encoder.moves) + len(groups_by_column(encoder)) < len(encoder.column_features):
             methods["frozen_trees"] = FrozenTrees()
         if any(move.direction for move in encoder.moves.values()):
             methods["monotone_trees"] = MonotoneTrees()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from advgame.filter.members.scorer import Scorer
-from advgame.filter.trees.reach import moves_by_column
+from advgame.filter.trees.reach import groups_by_column, moves_by_column
 from advgame.methods.method import Fit, Method
 from advgame.methods.problem import Problem
 from advgame.methods.trees.booster import Booster
@@ -36,7 +36,8 @@ class FrozenTrees(BoostedTrees):
 
     def game(self, problem: Problem) -> TreeGame:
         moves = moves_by_column(problem.encoder, problem.encoder.moves)
-        return replace(plain_game(problem, GROWTH, with_words=False), unused=frozenset(moves))
+        unused = frozenset([*moves, *groups_by_column(problem.encoder)])
+        return replace(plain_game(problem, GROWTH, with_words=False), unused=unused)
 
 
 class MonotoneTrees(FrozenTrees):
@@ -44,5 +45,6 @@ class MonotoneTrees(FrozenTrees):
 
     def game(self, problem: Problem) -> TreeGame:
         moves = moves_by_column(problem.encoder, problem.encoder.moves)
-        two_way = frozenset(column for column, move in moves.items() if not move.direction)
-        return replace(super().game(problem), moves=moves, monotone=True, unused=two_way)
+        one_way = {column for column, move in moves.items() if move.direction}
+        frozen = super().game(problem)
+        return replace(frozen, moves=moves, monotone=True, unused=frozen.unused - one_way)

@@ -21,7 +21,7 @@ BUDGET_TARGET = "advgame.BudgetAdversary"
 THREATS: list[type[ThreatModel]] = [RulesThreat, ScaleThreat, BoxThreat, BallThreat, BudgetThreat]
 # A user's experiment inherits these from the config that it overlays, whatever class it names.
 RULE_KEYS = ("protected", "prices", "columns")
-TABLE_KEYS = ("columns", "change", "both_classes")
+TABLE_KEYS = ("columns", "change", "both_classes", "actions")
 
 
 def parse_threat(config: dict[str, Any], encoder: Encoder, can_add_words: bool) -> ThreatModel:

@@ -199,6 +199,9 @@ class RulesThreat(ThreatModel):
         priced = {name: price for name, price in self.prices.items() if name not in self.protected}
         return priced | dict.fromkeys(self.protected, math.inf)
 
+    def protected_columns(self, encoder: Encoder) -> set[str]:
+        return {name for each in self.protected for name in _matching_columns(each, encoder)}
+
     def word_prices(self, encoder: Encoder) -> np.ndarray:
         prices = np.ones(len(encoder.vocabulary))
         for pattern, price in self._all_prices().items():

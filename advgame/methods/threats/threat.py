@@ -9,6 +9,7 @@ import numpy as np
 from advgame.attacks.attack import Attack, AttackSuite
 from advgame.attacks.columns import ChangeColumns
 from advgame.attacks.words import word_attacks
+from advgame.data.dataset import Dataset
 from advgame.data.encoder import Encoder
 from advgame.game.players.adversary import Adversary
 from advgame.methods.player_spec import PlayerSpec, SearchSpace
@@ -67,6 +68,10 @@ class ThreatModel(PlayerSpec, ABC):
 
     def warnings(self, encoder: Encoder) -> list[str]:
         """Point out settings that have no effect on this data."""
+        return []
+
+    def doubts(self, encoder: Encoder, rows: Dataset) -> list[str]:
+        """Point out settings that some labelled rows speak against."""
         return []
 
     def attacks(self, encoder: Encoder) -> AttackSuite:

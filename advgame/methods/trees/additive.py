@@ -10,11 +10,11 @@ import numpy as np
 from scipy.special import expit
 
 from advgame.filter.trees.forest import NEVER_RIGHT, Forest
-from advgame.methods.trees.attacker import Attacker
 from advgame.methods.trees.game import TreeGame
 from advgame.methods.trees.stages import Stages, State
 
 NOISE = 1e-4
+SHARED_DRAWS = 1
 UPDATES_PER_STAGE = 10
 HALF_RATE_UPDATES = 100  # the rate falls as 1 / (1 + updates / this)
 MOMENTUM = 0.9
@@ -26,7 +26,7 @@ class AdditiveFit(Stages):
     """A parameter is the rise from one bin to the next, or the value of "missing" or of a level."""
 
     def __init__(self, game: TreeGame, max_steps: int | None = None) -> None:
-        super().__init__(game, Attacker(game, NOISE, shared_draws=1), max_steps)
+        super().__init__(game, NOISE, SHARED_DRAWS, max_steps)
         self.starts = np.append(0, game.grid.n_cells.cumsum())
         self.parameters = np.zeros(self.starts[-1] + 1)  # the last is added to every score
         self.mean_gradient = np.zeros_like(self.parameters)
@@ -83,8 +83,7 @@ class AdditiveFit(Stages):
         tables = self._tables()
         by_column = np.concatenate(tables).take(self.starts[:-1] + self.game.cells)
         self.scores = self.bias + self.parameters[-1] + by_column.sum(axis=1)
-        for place, column in enumerate(self.attacker.columns):
-            self.attacker.choose_cells(place, tables[column][None].astype(np.float32), rng)
+        self.attacker.observe_tables(tables, rng)
 
     def _gradient(self, rng: np.random.Generator) -> np.ndarray:
         game = self.game

@@ -14,13 +14,15 @@ NOISE_ROWS = 257  # so many rows of noise are drawn, and then repeated
 
 @dataclass(frozen=True)
 class Changes:
-    """`needed` is rows × the columns at `places`: the least budget that buys each change.
+    """What an attacker does at each size. Only it reads the first two fields.
 
-    `shifts` is sizes × rows: what that adds to the scores.
+    Attributes:
+        bought: rows × the columns at `places`: the least budget that buys each change.
+        shifts: sizes × rows: what that adds to the scores.
     """
 
     places: np.ndarray
-    needed: np.ndarray
+    bought: np.ndarray
     shifts: np.ndarray
 
 
@@ -59,9 +61,14 @@ class Attacker:
                 n_rows = 1 if self.game.constraints.stands_alone(column) else len(self.rows)
                 profile = np.zeros((n_rows, self.game.grid.n_cells[column]), np.float32)
             kernels.add_profiles(kernels.arrays_of(trees), column, self.cells, profile)
-            self.choose_cells(place, profile, rng)
+            self._choose_cells(place, profile, rng)
 
-    def choose_cells(self, place: int, profile: np.ndarray, rng: np.random.Generator) -> None:
+    def observe_tables(self, tables: list[np.ndarray], rng: np.random.Generator) -> None:
+        """Take in a whole additive model: each column's value in each of its cells."""
+        for place, column in enumerate(self.columns):
+            self._choose_cells(place, tables[column][None].astype(np.float32), rng)
+
+    def _choose_cells(self, place: int, profile: np.ndarray, rng: np.random.Generator) -> None:
         """Choose each row's best cell in one column. `profile` is rows, or 1, × its cells."""
         self.profiles[place] = profile
         reach = self.reaches[place]
@@ -81,14 +88,15 @@ class Attacker:
         return Changes(tested, needed, -self.signs * gains)
 
     def attacked_cells(
-        self, response: Changes, rows: np.ndarray, budgets: np.ndarray, columns: np.ndarray
+        self, response: Changes, rows: np.ndarray, sizes: np.ndarray, columns: np.ndarray
     ) -> np.ndarray:
-        """Return the cells of some of the game's rows in some columns, each under its budget."""
+        """Return some cells of the game's rows, each under attack at its size, or for −1 as is."""
+        budgets = np.where(sizes >= 0, self.budgets.take(sizes, mode="clip"), 0)
         cells = kernels.taken(self.game.cells, rows, columns)
         places, *indices = np.intersect1d(
             self.places[columns], response.places, return_indices=True
         )
         changes = np.column_stack([*indices, places])
         own_rows = self.rows.searchsorted(rows)
-        kernels.make_changes(cells, own_rows, budgets, changes, response.needed, self.best_cells)
+        kernels.make_changes(cells, own_rows, budgets, changes, response.bought, self.best_cells)
         return cells

@@ -7,7 +7,6 @@ from scipy.special import expit
 
 from advgame.filter.trees.forest import Forest
 from advgame.methods.trees import kernels
-from advgame.methods.trees.attacker import Attacker
 from advgame.methods.trees.game import TreeGame
 from advgame.methods.trees.grower import grow
 from advgame.methods.trees.growth import Sample
@@ -27,7 +26,7 @@ TINY = 1e-16
 
 class Booster(Stages):
     def __init__(self, game: TreeGame, max_steps: int | None = None) -> None:
-        super().__init__(game, Attacker(game, NOISE, SHARED_DRAWS), max_steps)
+        super().__init__(game, NOISE, SHARED_DRAWS, max_steps)
         self.stages: list[Forest] = []
 
     def forest(self) -> Forest:

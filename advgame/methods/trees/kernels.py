@@ -7,6 +7,8 @@ import numpy as np
 from advgame.filter.trees.forest import Forest
 from advgame.system.compiled import compiled
 
+OPTIONS_AT_ONCE = 1024
+
 Trees = tuple[np.ndarray, ...]
 
 
@@ -24,6 +26,34 @@ def add_scores(trees: Trees, cells: np.ndarray, scores: np.ndarray) -> None:
                 rank = ranks[table[node] + cells[row, columns[node]]]
                 node = children[node, int(rank > threshold[node])]
             scores[row] += value[node]
+
+
+@compiled
+def add_option_gains(
+    trees: Trees,
+    cells: np.ndarray,
+    signs: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    option_cells: np.ndarray,
+    gains: np.ndarray,
+) -> None:
+    """Add what each option takes off sign × score. It gives its row other cells in `columns`."""
+    own_scores = np.zeros(len(cells))
+    add_scores(trees, cells, own_scores)
+    for start in range(0, len(rows), OPTIONS_AT_ONCE):
+        options = slice(start, start + OPTIONS_AT_ONCE)
+        own_rows, new_cells = rows[options], option_cells[options]
+        changed = np.empty((len(own_rows), cells.shape[1]), cells.dtype)
+        for k, row in enumerate(own_rows):
+            for column in range(cells.shape[1]):
+                changed[k, column] = cells[row, column]
+            for place, column in enumerate(columns):
+                changed[k, column] = new_cells[k, place]
+        scores = np.zeros(len(own_rows))
+        add_scores(trees, changed, scores)
+        for k, row in enumerate(own_rows):
+            gains[start + k] += signs[row] * (own_scores[row] - scores[k])
 
 
 @compiled
@@ -135,6 +165,43 @@ def chosen_changes(
                     if needed[row, k] <= budget:
                         bought[size, row] += gains[row, place]
     return needed, bought
+
+
+@compiled
+def chosen_options(
+    gains: np.ndarray, costs: np.ndarray, starts: np.ndarray, budget: int
+) -> np.ndarray:
+    """Return each row's best option of each group, or −1, by dynamic programming over the budget.
+
+    A row's options in a group run from `starts[group, row]` to the next row's.
+    """
+    n_groups, n_rows = starts.shape[0], starts.shape[1] - 1
+    picks = np.empty((n_rows, n_groups), np.int64)
+    best_gains = np.zeros((n_groups + 1, budget + 1))  # of the first groups, within each budget
+    best_options = np.empty((n_groups, budget + 1), np.int64)
+    at_cost = np.empty(budget + 1, np.int64)
+    for row in range(n_rows):
+        for group in range(n_groups):
+            for left in range(budget + 1):
+                best_gains[group + 1, left] = best_gains[group, left]
+                best_options[group, left] = at_cost[left] = -1
+            for option in range(starts[group, row], starts[group, row + 1]):
+                cost = costs[option]
+                if cost <= budget and (at_cost[cost] < 0 or gains[option] > gains[at_cost[cost]]):
+                    at_cost[cost] = option
+            for cost in range(budget + 1):
+                option = at_cost[cost]
+                for left in range(cost, budget + 1 if option >= 0 else 0):
+                    gain = best_gains[group, left - cost] + gains[option]
+                    if gain > best_gains[group + 1, left]:
+                        best_gains[group + 1, left] = gain
+                        best_options[group, left] = option
+        left = budget
+        for group in range(n_groups - 1, -1, -1):
+            option = picks[row, group] = best_options[group, left]
+            if option >= 0:
+                left -= costs[option]
+    return picks
 
 
 @compiled

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from advgame.data.encoder import Encoder
 from advgame.data.length import LengthFactor
 from advgame.filter.members.member import Member
 from advgame.filter.members.passage import BestPassage
@@ -20,6 +21,7 @@ from advgame.methods.trees.stages import Stages
 
 MAX_ADAPTING_ROWS = 60_000  # each keeps a score for every bin of every movable column
 MAX_ADDITIVE_ROWS = 15_000
+MAX_TRAINED_OPTIONS = 4_000_000  # of all rows that adapt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +37,8 @@ class TreeMethod(FullBatchMethod[Stages]):
         game = game_against(self.threat, problem, self.learner.growth)
         game = replace(game, monotone=self.learner.monotone, seed=self.seed)
         if problem.preprocessing.suits_rare_classes:
-            game = with_blanked_rows(thinned(game, game.adapting_shares > 0, MAX_ADAPTING_ROWS))
+            most = _most_adapting_rows(problem.encoder)
+            game = with_blanked_rows(thinned(game, game.adapting_shares > 0, most))
             if self.learner.additive:  # which visits every row in every update
                 game = thinned(game, game.adapting_shares == 0, MAX_ADDITIVE_ROWS)
         stages = AdditiveFit if self.learner.additive else Booster
@@ -49,6 +52,13 @@ class TreeMethod(FullBatchMethod[Stages]):
         length = LengthFactor.for_counts(problem.x[:, : len(weights)].sum(axis=1))
         tensors = {"weight": weights, "bias": np.zeros(1)}
         return [trees, BestPassage(problem.encoder, tensors, {"length": asdict(length)})]
+
+
+def _most_adapting_rows(encoder: Encoder) -> int:
+    if not encoder.has_actions:
+        return MAX_ADAPTING_ROWS
+    n_options = sum(group.n_options for group in encoder.actions.groups)
+    return min(MAX_ADAPTING_ROWS, MAX_TRAINED_OPTIONS // n_options)
 
 
 def tree_scorer(stages: Stages, problem: Problem) -> TreeScorer:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from advgame.filter.trees.grid import Grid
-from advgame.filter.trees.reach import columns_by_name, moves_by_column
+from advgame.filter.trees.reach import columns_by_name, groups_by_column, moves_by_column
 from advgame.game.game import Game
 from advgame.game.players.adversary import Adversary
 from advgame.game.players.linear import LinearLearner
@@ -32,6 +32,8 @@ def plain_game(problem: Problem, growth: Growth, with_words: bool = True) -> Tre
     grid = Grid.fit(problem.encoder, problem.x, growth.bins, labels)
     offsets = problem.x[:, :n_words] @ weights
     return TreeGame(
+        encoder=problem.encoder,
+        x=problem.x,
         grid=grid,
         columns=columns_by_name(problem.encoder),
         cells=grid.cells(problem.x).astype(np.min_scalar_type(grid.n_cells.max())),
@@ -56,6 +58,7 @@ def game_against(threat: TableBudgetThreat, problem: Problem, growth: Growth) ->
         plain_game(problem, growth, with_words=False),
         costs=problem.learner_costs if threat.both_classes else _for_few_false_positives(problem),
         moves=moves_by_column(encoder, encoder.moves),
+        action_groups=groups_by_column(encoder),
         budgets=budgets,
         adapting_shares=threat.share * (problem.y | threat.both_classes),
         attacked_offsets=np.zeros((len(budgets), len(problem.y))),

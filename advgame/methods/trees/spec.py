@@ -75,6 +75,8 @@ class TreesSpec(PlayerSpec):
         """Leave `monotone` and `additive` to tuning only where they can help."""
         if self.monotone and threat.both_classes:
             raise InputError("learner.monotone guards one class, and adversary.both_classes is set")
+        if self.monotone and encoder.has_actions:
+            raise InputError("learner.monotone is for rules with a direction, and not for actions")
         flags = {number.name for number in encoder.numbers if number.is_flag}
         one_way = {name: move for name, move in encoder.moves.items() if move.direction}
         # In a monotone column a missing value scores highest, which would flag legitimate rows.
@@ -83,8 +85,9 @@ class TreesSpec(PlayerSpec):
             0 < max(move.down, move.up) < UNLIMITED and name not in flags
             for name, move in encoder.moves.items()
         )
+        rules_out_monotone = self.additive or threat.both_classes or encoder.has_actions
         may_help = {
-            "monotone": bool(one_way) and are_safe and not (self.additive or threat.both_classes),
+            "monotone": bool(one_way) and are_safe and not rules_out_monotone,
             "additive": (has_short_reach or threat.both_classes) and not self.monotone,
         }
         return replace(self, open_fields=frozenset(filter(may_help.get, self.open_fields)))

@@ -11,6 +11,7 @@ from torch import nn
 from advgame.filter.trees.forest import Forest
 from advgame.game.solvers.result import BOOSTING, Result
 from advgame.game.solvers.run import check_step_limit
+from advgame.methods.trees.acting import ActingAttacker
 from advgame.methods.trees.attacker import Attacker, Changes
 from advgame.methods.trees.game import TreeGame
 from advgame.training.stepwise import StepwiseFit
@@ -40,12 +41,15 @@ class Stages(StepwiseFit):
 
     game: TreeGame
 
-    def __init__(self, game: TreeGame, attacker: Attacker, max_steps: int | None) -> None:
+    def __init__(
+        self, game: TreeGame, noise: float, shared_draws: int, max_steps: int | None
+    ) -> None:
         check_step_limit(max_steps)
         self.game = game
         self.learner = nn.Module()  # the trees are no parameters
         self.max_steps = STAGES if max_steps is None else max_steps
-        self.attacker = attacker
+        attacker = ActingAttacker if game.action_groups else Attacker
+        self.attacker = attacker(game, noise, shared_draws)
         self.count = 0
         positive_weight, negative_weight = (game.costs[rows].sum() for rows in (game.y, ~game.y))
         log_odds = np.log((1 + positive_weight) / (1 + negative_weight))
@@ -124,5 +128,4 @@ class Stages(StepwiseFit):
     def cells_of(self, copies: Copies, places: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Return the cells of the indexed copies, in some columns."""
         sizes = (places - len(self.game.y)) // max(1, len(self.attacker.rows))
-        budgets = np.where(sizes >= 0, self.attacker.budgets.take(sizes, mode="clip"), 0)
-        return self.attacker.attacked_cells(copies.response, copies.rows[places], budgets, columns)
+        return self.attacker.attacked_cells(copies.response, copies.rows[places], sizes, columns)

@@ -1,6 +1,6 @@
 """The report on another library's model."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ from advgame.methods.threats.threat import ThreatModel
 from advgame.report.assessment import RowsByClass
 from advgame.report.black_box.classifier import UsersModel, flag_spellings, frame_of, text_columns
 from advgame.report.black_box.columns import ColumnSearch
-from advgame.report.black_box.member import BlackBox, Frame, FrameEncoder, FrameRecords
+from advgame.report.black_box.frame import Frame, FrameEncoder, FrameRecords
+from advgame.report.black_box.member import BlackBox
 from advgame.report.report import Report, attack_report
 
 MAX_ATTACKED_ROWS = 1000  # of a class. Each is scored hundreds of times
@@ -50,14 +51,16 @@ def black_box_report(
         threshold = matched_threshold(model(frame[~data.labels]), target_fpr)
         caveats.append("No threshold was given, so one is chosen on these rows.")
 
-    suite = AttackSuite(threat.attacks(features).assumed, ())
     columns = None
     if isinstance(threat, TableBudgetThreat):
         moves = threat.moves(features, threat.columns, is_clipped=False)
         columns = ColumnSearch(model, frame, moves, features.numbers)
-    described = {each.name: getattr(features, each.name) for each in fields(features)}
+        features = features.with_actions(threat.actions)
+    caveats += threat.doubts(features, data)
+    encoder = FrameEncoder.of(features, frame, text_columns(data.schema))
+    suite = AttackSuite(threat.attacks(encoder).assumed, ())
     member = BlackBox(
-        FrameEncoder(**described, texts=text_columns(data.schema)),
+        encoder,
         tensors={},
         model=model,
         budgets=suite.budgets(suite.assumed, budgets),

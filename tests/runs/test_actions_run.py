@@ -1,0 +1,186 @@
+"""Runs against an attacker with actions."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+import advgame
+from advgame import InputError
+from advgame.data.views import FeatureViews
+
+SPLIT = {
+    "choose": {"parts": [2, 8]},
+    "price": "parts / 2",
+    "set": {"amount": "amount / parts", "tries": "tries + parts - 1"},
+}
+QUICK = ("tune=false", "max_steps=20", "threshold=0")
+
+
+def payments(n_rows=600):
+    rng = np.random.default_rng(0)
+    y = rng.random(n_rows) < 0.3
+    rows = pd.DataFrame(
+        {
+            "amount": rng.gamma(8, 10 + 30 * y).round(2),
+            "tries": rng.poisson(2, n_rows),
+            "age": rng.normal(40 - 8 * y, 10).round(),
+            "member": rng.choice(["yes", "no", "lapsed"], n_rows),
+        }
+    )
+    return rows.assign(spent=rows.amount * rows.tries, is_fraud=y)
+
+
+def fit(actions, *settings, rows=None, **keys):
+    adversary = {"actions": actions, "change": [0, 1, 4]} | keys
+    rows = payments() if rows is None else rows
+    return advgame.fit(rows, "is_fraud", *QUICK, *settings, adversary=adversary)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("actions")
+    payments().to_csv(folder / "rows.csv", index=False)
+    description = {"actions": {"split": SPLIT}, "derived": {"spent": "amount * tries"}}
+    (folder / "my actions.yaml").write_text(yaml.safe_dump(description))
+    advgame.train(
+        f"data.path={folder}/rows.csv",
+        f"adversary.actions={folder}/my actions.yaml",
+        "adversary.change=[0,1,4]",
+        "adversary.columns={age: {direction: up, reach: 3}}",
+        "max_steps=30",
+        "plain_share=0",
+        f"output_dir={folder}/run",
+    )
+    return folder / "run"
+
+
+def test_the_report_names_actions_and_tries_values_between(run):
+    report = json.loads((run / "report.json").read_text())
+    attacks = {name: model["attacks"]["actions"] for name, model in report["models"].items()}
+    ours = attacks["advgame"]
+    assert ours["rigour"] == attacks["frozen_trees"]["rigour"] == "exact"
+    assert attacks["trees"]["rigour"] == attacks["clean"]["rigour"] == "a heuristic"
+    for baseline in ("trees", "clean"):
+        recalls = attacks[baseline]["matched"]["recall"]
+        assert recalls[-1] < min(recalls[0] - 0.3, ours["matched"]["recall"][-1])
+    assert report["between"][-1] < ours["saved"]["recall"][-1]
+    assert any("split(parts=2)" in example["changes"] for example in report["examples"])
+    assert "between the listed ones" in (run / "report.html").read_text()
+
+
+def test_a_baseline_claims_nothing_that_leaves_the_actions_out(run):
+    for name in ("clean", "trees"):
+        [file] = run.rglob(f"{name}.safetensors")
+        assert advgame.load(file).safe_edits(payments()).max() == 0
+
+
+def test_a_run_is_not_resumed_with_other_actions(run):
+    (run.parent / "my actions.yaml").write_text(yaml.safe_dump({"actions": {"split": SPLIT}}))
+    with pytest.raises(InputError, match="have changed"):
+        advgame.train("resume=true", f"output_dir={run}")
+
+
+def test_attack_names_the_actions_and_moves_no_other_column():
+    model = fit({"actions": {"split": SPLIT}})
+    rows = payments().query("is_fraud")
+    attacked, changes = advgame.attack(model, rows, "actions", 4, explain=True)
+    parts = [int(each[0].removeprefix("split(parts=")[0]) if each else 1 for each in changes]
+    expected = rows.assign(amount=rows.amount / parts, tries=rows.tries + parts - 1)
+    np.testing.assert_array_equal(attacked, model.features(expected))
+    assert max(parts) > 1
+
+
+def test_words_and_actions_share_the_budget_of_safe_edits():
+    rows = payments()
+    rows["note"] = np.where(rows.is_fraud, "urgent gift card now", "rent for this month")
+    rows.loc[::3, "note"] = "thanks for all of it"
+    model = fit({"actions": {"split": SPLIT}}, "data.text=note", rows=rows)
+    fraud = rows[rows.is_fraud]
+    safe = model.members[0].safe_edits(FeatureViews.one_each(model.features(fraud)), 0)
+    scorer, x = model.scorer, model.features(fraud)
+    n_words = len(model.encoder.vocabulary)
+    flips = np.where(x[:, :n_words].toarray(), 1, -1) * scorer.slopes[:n_words]
+    by_words = np.pad(-np.sort(-flips.clip(min=0)), ((0, 0), (1, 0))).cumsum(axis=1)
+    cheapest = np.full(len(fraud), np.inf)
+    for parts, price in ((1, 0), (2, 1), (8, 4)):
+        acted = fraud.assign(amount=fraud.amount / parts, tries=fraud.tries + parts - 1)
+        passes = scorer(model.features(acted))[:, None] - by_words <= 0
+        prices = np.where(passes, price + np.arange(n_words + 1), np.inf)
+        cheapest = np.minimum(cheapest, prices.min(axis=1))
+    assert safe.tolist() == (cheapest - 1).clip(0, 100).tolist()
+    assert len(set(safe)) > 2
+
+
+def test_legitimate_rows_take_actions_too():
+    rows = payments()
+    inflate = {"choose": {"k": [0.5, 2]}, "set": {"amount": "amount * k"}}
+    model = fit({"actions": {"inflate": inflate}}, both_classes=True)
+    report = advgame.evaluate(model, rows, labels="is_fraud")
+    good = rows[~rows.is_fraud]
+    flags = [model.predict(good.assign(amount=good.amount * k)) for k in (0.5, 1, 2)]
+    fprs = report["models"]["advgame"]["attacks"]["actions"]["saved"]["fpr"]
+    assert fprs[0] < fprs[1] == np.any(flags, axis=0).mean()
+
+
+def test_a_computed_value_shares_its_bin_with_the_one_that_is_typed():
+    rows = pd.DataFrame({"acid": [0.3, 0.4] * 50, "is_fraud": [False, True] * 50})
+    model = fit({"actions": {"dilute": {"set": {"acid": "acid - 0.1"}}}}, rows=rows, change=[0])
+    computed, typed, above = model.decision_function(
+        pd.DataFrame({"acid": [0.55 - 0.2, 0.35, 0.4]})
+    )
+    assert 0.55 - 0.2 > 0.35
+    assert computed == typed < above
+
+
+def test_rows_that_contradict_the_description_are_reported(caplog):
+    rows = payments()
+    rows.loc[17, "spent"] = -5.0
+    actions = {
+        "split": SPLIT,
+        "join": {"set": {"member": "'gold'"}},
+        "grow": {"when": "age > 200", "set": {"age": 0}},
+    }
+    fit({"actions": actions, "derived": {"spent": "amount * tries"}}, rows=rows)
+    assert "1 of 600 rows contradict the derived column 'spent'" in caplog.text
+    assert "17 it is -5.0" in caplog.text
+    assert "'gold', which 'member' never has" in caplog.text
+    assert "able to take the action 'grow'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("action", "keys", "settings", "cause"),
+    [
+        ({}, {"columns": {"amount": "down"}}, (), "'amount' has a rule"),
+        ({"when": "age > 18"}, {"columns": {"age": "up"}}, (), "'age' has a rule"),
+        ({}, {"protected": ["tr*"]}, (), "'tries' is protected"),
+        ({"price": 20}, {}, (), "cheapest action costs 20, and the largest budget is 4"),
+        ({"price": "30 - age"}, {}, (), "negative price"),
+        ({"when": "member == 'true'"}, {}, (), "write 'true' as 'yes'"),
+        ({}, {}, ("learner=linear",), "needs a table, and trees"),
+        ({}, {}, ("learner.monotone=true",), "not for actions"),
+    ],
+)
+def test_actions_that_do_not_fit_the_run_are_refused(action, keys, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        fit({"actions": {"split": SPLIT | action}}, *settings, **keys)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (None, "there is no file"),
+        ("", "is empty"),
+        ("actions: {a: [", "cannot be read"),
+        ("- split", "needs names"),
+        ("actions:\n  a: {set: {age: 1}}\n  a: {set: {age: 2}}", "duplicate key"),
+        ("actions:\n  a:\n    set:\n      age: ${oc.env:HOME}", "oc.env:HOME"),
+    ],
+)
+def test_a_bad_file_is_refused(tmp_path, text, cause):
+    if text is not None:
+        (tmp_path / "actions.yaml").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        fit(tmp_path / "actions.yaml")
