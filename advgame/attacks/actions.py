@@ -1,7 +1,7 @@
 """Taking actions on a table's rows, and changing its other columns within their rules."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import sparse
 
 from advgame.attacks.attack import MAX_BUDGET
 from advgame.attacks.columns import ChangeColumns
-from advgame.attacks.knapsack import Menu, best_combinations, worth_their_price
+from advgame.attacks.knapsack import Menu, best_within, worth_their_price
 from advgame.data.actions.action import Columns
 from advgame.data.actions.groups import MAX_OPTIONS, Group, Options
 from advgame.data.encoder import Encoder
@@ -19,21 +19,21 @@ Score = Callable[[Any], np.ndarray]
 
 @dataclass(frozen=True)
 class ActionResponse:
-    """The actions that lower the `scores` of the rows `x` the most, at every budget.
+    """The actions that lower the `scores` of the rows `x` the most.
 
     Each group's options are scored by themselves. So this is exact for a single group, or for a
     score that is a sum over the groups.
 
     Attributes:
         options: Those of each group that are worth their price.
-        combinations: Its `picks` have a place in each of the `options`, and then any others.
+        menus: What those cost and gain. Their picks are places among them.
     """
 
     encoder: Encoder
     x: Any
     scores: np.ndarray
     options: list[Options]
-    combinations: Menu
+    menus: list[Menu]
 
     @classmethod
     def of(cls, encoder: Encoder, groups: list[Group], x: Any, score: Score) -> "ActionResponse":
@@ -51,16 +51,14 @@ class ActionResponse:
             places = np.arange(len(useful.rows))[:, None]
             menus.append(Menu(useful.rows, useful.prices, np.concatenate(gains), places))
             useful_options.append(useful)
-        return cls(encoder, x, scores, useful_options, best_combinations(menus, len(scores)))
+        return cls(encoder, x, scores, useful_options, menus)
 
-    def beside(self, menus: Sequence[Menu]) -> "ActionResponse":
-        """Let other changes share the budget."""
-        combinations = best_combinations([self.combinations, *menus], len(self.scores))
-        return replace(self, combinations=combinations)
+    def acted(self, budget: int) -> Any:
+        """Return the rows after their best actions within a budget."""
+        return self.with_options(self.x, best_within(self.menus, budget).picks)
 
-    def acted(self, x: Any, budget: int) -> Any:
-        """Return the rows after their best actions. `x` may have other columns changed."""
-        picks = self.combinations.best_within(budget).picks
+    def with_options(self, x: Any, picks: np.ndarray) -> Any:
+        """Return the rows `x` with one of each group's options."""
         columns: Columns = {}
         for place, options in enumerate(self.options):
             columns |= options[picks[:, place]].columns
@@ -104,11 +102,11 @@ class TakeActions(ChangeColumns):
         """
         if budget == 0:
             return response.x
-        tried = [response.x, response.acted(response.x, budget)]
+        tried = [response.x, response.acted(budget)]
         if self.moves:
             half = changed(budget // 2)
             after_half = ActionResponse.of(self.encoder, self.groups, half, score)
-            tried += [changed(budget), after_half.acted(half, budget - budget // 2)]
+            tried += [changed(budget), after_half.acted(budget - budget // 2)]
         best = np.argmin([np.nan_to_num(score(x), nan=np.inf) for x in tried], axis=0)
         names = [*self.encoder.actions.changes, *self.moves]
         tables = [self.encoder.columns_of(x, names) for x in tried]

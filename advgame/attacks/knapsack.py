@@ -1,21 +1,22 @@
-"""The multiple-choice knapsack problem, solved exactly for all budgets at once.
+"""The multiple-choice knapsack problem, solved exactly.
 
 Each row picks one offer from each of several menus. Menus are merged one by one, and only the
 combinations that gain more than every cheaper one are kept (Nemhauser and Ullmann, 1969).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from advgame.attacks.attack import MAX_BUDGET
 from advgame.attacks.selection import entry_ranks
 from advgame.data.views import entry_rows
 from advgame.errors import InputError
 
 PRICE_DECIMALS = 9  # so that thirty times 0.1 is within a budget of 3
 MAX_COMBINATIONS = 5000  # of one row, that each gain more than all cheaper ones
-ROWS_AT_ONCE = 500
+ROWS_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -41,17 +42,27 @@ class Menu:
         rows, counts = np.nonzero(np.pad(best_first > 0, ((0, 0), (1, 0)), constant_values=True))
         return cls(rows, counts * price, totals[rows, counts], counts[:, None])
 
-    def best_within(self, budget: int) -> "Menu":
-        """Return each row's best offer, of a menu that `best_combinations` has made."""
-        affordable = self[self.prices <= budget]
-        return affordable[np.diff(affordable.rows, append=-1) != 0]
 
-    def least_prices(self, needed_gains: np.ndarray) -> np.ndarray:
-        """Return what each row must pay to gain so much, or infinity."""
-        enough = self[self.gains >= needed_gains[self.rows]]
-        prices = np.full(len(needed_gains), np.inf)
-        np.minimum.at(prices, enough.rows, enough.prices)
-        return prices
+def best_within(menus: Sequence[Menu], budget: int) -> Menu:
+    """Return each row's best combination within a budget."""
+    if budget == MAX_BUDGET:
+        menus = [replace(menu, prices=np.zeros(len(menu.rows))) for menu in menus]
+    rows = np.unique(menus[0].rows)
+    combinations = _combinations(menus, rows, budget, np.full(len(rows), np.inf))
+    return combinations[np.diff(combinations.rows, append=-1) != 0]
+
+
+def least_prices(menus: Sequence[Menu], needed_gains: np.ndarray) -> np.ndarray:
+    """Return what each row must pay to gain so much, or infinity."""
+    most = np.zeros((len(menus), len(needed_gains)))
+    for own_most, menu in zip(most, menus, strict=True):
+        np.maximum.at(own_most, menu.rows, menu.gains)
+    rows = np.flatnonzero(most.cumsum(axis=0)[-1] >= needed_gains)
+    combinations = _combinations(menus, rows, np.inf, needed_gains)
+    enough = combinations[combinations.gains >= needed_gains[combinations.rows]]
+    prices = np.full(len(needed_gains), np.inf)
+    prices[enough.rows] = enough.prices
+    return prices
 
 
 def worth_their_price(rows: np.ndarray, prices: np.ndarray, gains: np.ndarray) -> np.ndarray:
@@ -62,20 +73,21 @@ def worth_their_price(rows: np.ndarray, prices: np.ndarray, gains: np.ndarray) -
     return order[np.diff(np.maximum.accumulate(keys), prepend=-1) > 0]
 
 
-def best_combinations(menus: Sequence[Menu], n_rows: int) -> Menu:
-    """Return the combinations that are the best at some budget."""
+def _combinations(
+    menus: Sequence[Menu], rows: np.ndarray, budget: float, enough: np.ndarray
+) -> Menu:
+    """Return those that are worth their price. A gain counts up to what is `enough` for its row."""
     parts = []
-    for start in range(0, max(1, n_rows), ROWS_AT_ONCE):
-        end = min(start + ROWS_AT_ONCE, n_rows)
-        nothing = np.zeros(end - start)
-        merged = Menu(np.arange(start, end), nothing, nothing, np.zeros((end - start, 0), int))
+    for some_rows in np.array_split(rows, 1 + len(rows) // ROWS_AT_ONCE):
+        nothing = np.zeros(len(some_rows))
+        merged = Menu(some_rows, nothing, nothing, np.zeros((len(some_rows), 0), int))
         for menu in menus:
-            merged = _merged(merged, menu)
+            merged = _merged(merged, menu, budget, enough)
         parts.append(vars(merged).values())
     return Menu(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _merged(first: Menu, second: Menu) -> Menu:
+def _merged(first: Menu, second: Menu, budget: float, enough: np.ndarray) -> Menu:
     starts = second.rows.searchsorted(first.rows)
     offsets = np.append(0, (second.rows.searchsorted(first.rows, "right") - starts).cumsum())
     in_first = entry_rows(offsets)
@@ -84,8 +96,9 @@ def _merged(first: Menu, second: Menu) -> Menu:
     prices = first.prices[in_first] + second.prices[in_second]
     # Downwards, since errors would add up against the attacker.
     prices = np.minimum(prices, prices.round(PRICE_DECIMALS))
-    gains = first.gains[in_first] + second.gains[in_second]
-    kept = worth_their_price(rows, prices, gains)
+    gains = np.minimum(first.gains[in_first] + second.gains[in_second], enough[rows])
+    kept = np.flatnonzero(prices <= budget)
+    kept = kept[worth_their_price(rows[kept], prices[kept], gains[kept])]
     if np.bincount(rows[kept], minlength=1).max() > MAX_COMBINATIONS:
         raise InputError(
             f"a row has more than {MAX_COMBINATIONS:,} useful combinations of actions at different "

@@ -43,11 +43,7 @@ def choose_method(config: Config, encoder: Encoder, n_rows: int) -> GameMethod:
     if _wants_trees(config, encoder):
         return _tree_method(config, encoder, options)
     if config.adversary.get("actions") is not None:
-        obstacle = _what_rules_out_trees(config) or "another learner"
-        raise InputError(
-            "adversary.actions needs a table, and trees against adversary=budget: leave out "
-            + (obstacle if encoder.column_features else "the actions")
-        )
+        raise InputError("adversary.actions needs a table, and trees: give learner=trees")
     return _with_text_settings(_equilibrium_method(config, encoder, n_rows, options), config)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from advgame import InputError
-from advgame.attacks.knapsack import Menu, best_combinations
+from advgame.attacks.knapsack import Menu, best_within, least_prices
 from advgame.data.actions.description import Actions
 from advgame.data.actions.expression import Kind, Parser
 from advgame.methods.trees.kernels import chosen_options
@@ -117,6 +117,9 @@ def test_missing_numbers(text, expected):
         ("1 if city < 'x' else 2", "city is a level"),
         ("amount", "'amount' is no column"),
         ("a +", "is no expression"),
+        ("min(a", "quote a value that holds a comma"),
+        ("False", "yes and no"),
+        ("None", "0 / 0"),
         ("-" * 900 + "1", "nested more than"),
         ("(" * 400 + "1" + ")" * 400, "is no expression"),
         ("9" * 900, "too large"),
@@ -161,18 +164,29 @@ def test_the_knapsacks_find_the_best_combination_at_every_budget(seed):
         Menu(rows, own_prices.ravel(), own_gains.ravel(), picks[:, None])
         for own_prices, own_gains in zip(prices, gains, strict=True)
     ]
-    combinations = best_combinations(menus, n_rows)
     starts = n_offers * (np.arange(n_groups)[:, None] * n_rows + np.arange(n_rows + 1))
     every = np.array(list(product(range(n_offers), repeat=n_groups)))
     total_prices, total_gains = (each[range(n_groups), :, every].sum(1) for each in (prices, gains))
+    for needed in (0.55, 1.55, 2.55):
+        cheapest = np.where(total_gains >= needed, total_prices, np.inf).min(axis=0)
+        assert least_prices(menus, np.full(n_rows, needed)).tolist() == cheapest.tolist()
     for budget in range(16):
         best = np.where(total_prices <= budget, total_gains, 0).max(axis=0)
-        assert combinations.best_within(budget).gains == pytest.approx(best)
+        assert best_within(menus, budget).gains == pytest.approx(best)
         chosen = chosen_options(gains.ravel(), prices.ravel(), starts, budget)
         assert np.append(gains, 0)[chosen].sum(axis=1) == pytest.approx(best)
         assert (np.append(prices, 0)[chosen].sum(axis=1) <= budget).all()
 
 
+def test_a_small_budget_is_solved_among_very_many_combinations():
+    menus = [Menu.of_counts(np.array([[2.0**k]]), price=2.0**k) for k in range(30)]
+    assert best_within(menus, 100).gains == [100]
+    assert best_within(menus, 10**9).gains == [2**30 - 1]
+    assert least_prices(menus, np.array([99.5])) == [100]
+    with pytest.raises(InputError, match="useful combinations"):
+        best_within(menus, 10**6)
+
+
 def test_fractions_of_a_price_add_up_to_a_whole_budget():
     tenth = Menu.of_counts(np.ones((1, 1)), price=0.1)
-    assert best_combinations([tenth] * 40, n_rows=1).best_within(3).gains == [30]
+    assert best_within([tenth] * 40, 3).gains == [30]

@@ -184,3 +184,25 @@ def test_a_bad_file_is_refused(tmp_path, text, cause):
         (tmp_path / "actions.yaml").write_text(text)
     with pytest.raises(InputError, match=cause):
         fit(tmp_path / "actions.yaml")
+
+
+@pytest.mark.parametrize(
+    ("values", "action", "is_caught"),
+    [
+        (["01234", "90210"], {"when": "c == '01234'", "set": {"c": "'90210'"}}, lambda c: c < 5000),
+        (["5411", "5812"], {"set": {"c": "'4900'"}}, lambda c: c > 5000),
+        (["Yes", "Yes"], {"set": {"c": 0}}, lambda c: c != "No"),
+        (["Rome", "Oslo"], {"set": {"c": "'New York'"}}, lambda c: c != "New York"),
+    ],
+)
+def test_a_users_model_gets_a_changed_value_as_its_column_has_them(
+    tmp_path, values, action, is_caught
+):
+    rows = payments(100).assign(c=lambda t: np.where(t.is_fraud, *values))
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    data = advgame.DataOptions(tmp_path / "rows.csv", categorical=None if "Yes" in values else "c")
+    adversary = {"actions": {"actions": {"act": action}}, "change": [1]}
+    report = advgame.evaluate(
+        lambda x: 1.0 * is_caught(x.c), data, adversary=adversary, threshold=0.5
+    )
+    assert report["models"]["advgame"]["attacks"]["actions"]["saved"]["recall"] == [1, 0]

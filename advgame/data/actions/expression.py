@@ -32,6 +32,11 @@ class Kind(Enum):
     TRUTH = "a condition"
 
 
+HINTS = {
+    Kind.NUMBER: "A column of yes and no takes 1 and 0",
+    Kind.LEVEL: "A level needs quotes, and a whole YAML value two pairs, as in \"'5411'\"",
+    Kind.TRUTH: "Write a comparison, as in is_new == 1",
+}
 OPERATORS = {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide}
 SIGNS = {ast.USub: np.negative, ast.UAdd: np.positive}
 CONNECTIVES = {ast.And: np.logical_and, ast.Or: np.logical_or}
@@ -86,13 +91,15 @@ class Parser:
         expression = replace(self, depth=self.depth + 1)._expression(node)
         if wanted is not None and expression.kind is not wanted:
             mismatch = f"{ast.unparse(node)} is {expression.kind.value}"
-            raise InputError(f"{mismatch}, where {wanted.value} is needed")
+            raise InputError(f"{mismatch}, where {wanted.value} is needed. {HINTS[wanted]}")
         return expression
 
     def _expression(self, node: ast.expr) -> Expression:
         match node:
             case ast.Constant(bool() | int() | float() | str() as value):
                 return _any_of([value])
+            case ast.Constant(None) | ast.Name("nan") if "nan" not in self.columns:
+                raise InputError("write a missing number as 0 / 0, and a missing level as ''")
             case ast.Name(name):
                 return self._name(name)
             case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
@@ -136,7 +143,7 @@ class Parser:
         if name in ("true", "false"):  # as YAML spells them
             return _any_of([name == "true"])
         raise InputError(
-            f"{name!r} is no column among the features, and no choice. A level needs quotes"
+            f"{name!r} is no column among the features, and no choice. {HINTS[Kind.LEVEL]}"
         )
 
     def _column(self, name: str) -> Expression:
@@ -184,7 +191,9 @@ def _syntax_tree(text: str) -> ast.expr:
         tree = ast.parse(source, mode="eval")
     except (SyntaxError, ValueError) as error:
         raise InputError(
-            f"{text!r} is no expression. A column's name with spaces needs `backticks`"
+            f"{text!r} is no expression. Write == and a lower-case and, put a column's name with "
+            "spaces in `backticks` and a level in quotes, and in YAML's {...} quote a value that "
+            "holds a comma"
         ) from error
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):

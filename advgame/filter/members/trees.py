@@ -13,7 +13,7 @@ from advgame.attacks.attack import MAX_BUDGET, Attack
 from advgame.attacks.bound_kind import BOUND, EXACT, HEURISTIC, weakest
 from advgame.attacks.candidates import WordEdits
 from advgame.attacks.columns import ChangeColumns
-from advgame.attacks.knapsack import Menu
+from advgame.attacks.knapsack import Menu, least_prices
 from advgame.data.encoder import Encoder
 from advgame.data.views import FeatureViews
 from advgame.filter.members.additive import MAX_SAFE_EDITS, AdditiveScorer
@@ -121,8 +121,7 @@ class TreeScorer(AdditiveScorer):
         if not is_exact(self._on_forest(attack), attack):
             return np.zeros(x.shape[0], int)
         on_words = Menu.of_counts(self.word_gains(x, edits), price=1)
-        combinations = self._response(x, attack).whole.beside([on_words]).combinations
-        prices = combinations.least_prices(self(x) - threshold)
+        prices = least_prices([*self._response(x, attack).menus, on_words], self(x) - threshold)
         most = MAX_SAFE_EDITS if self.encoder.has_word_presence else MAX_BUDGET
         return (np.ceil(prices) - 1).clip(0, most).astype(int)
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from advgame.attacks.actions import ActionResponse, TakeActions
-from advgame.attacks.knapsack import Menu
+from advgame.attacks.knapsack import Menu, best_within
 from advgame.filter.trees.attack import ForestAttack, Options
 from advgame.filter.trees.grid import distinct_rows
 from advgame.filter.trees.reach import groups_by_column, moves_by_column, reaches
@@ -38,29 +38,28 @@ class ForestResponse:
     def lowest_scores(self, budget: int) -> np.ndarray:
         if not is_exact(self.by_rules, self.attack):
             return self._score(self.attacked(budget))
-        return self.whole.scores - self.whole.combinations.best_within(budget).gains
+        return self._acting.scores - best_within(self.menus, budget).gains
 
     def attacked(self, budget: int) -> Any:
         """Return the rows after their best actions and changes."""
         if not is_exact(self.by_rules, self.attack):
             return self.attack.searched(self._acting, self._score, self._changed, budget)
-        counts = self.whole.combinations.best_within(budget).picks[:, len(self.whole.options) :]
+        picks = best_within(self.menus, budget).picks
+        counts = picks[:, len(self._acting.menus) :]
         is_made = np.zeros(self._changes.gains.shape, bool)
         for at_price, count in zip(self._columns_by_price.values(), counts.T, strict=True):
             ranks = (-self._changes.gains[:, at_price]).argsort(axis=1).argsort(axis=1)
             is_made[:, at_price] = ranks < count[:, None]
         cells = self.by_rules.changed(self.by_rules.grid.cells(self.x), self._changes, is_made)
-        return self.whole.acted(self._features(cells), budget)
+        return self._acting.with_options(self._features(cells), picks)
 
     @cached_property
-    def whole(self) -> ActionResponse:
-        """The actions together with the rules' changes, for an attack that `is_exact`."""
-        return self._acting.beside(
-            [
-                Menu.of_counts(self._changes.gains[:, at_price], price)
-                for price, at_price in self._columns_by_price.items()
-            ]
-        )
+    def menus(self) -> list[Menu]:
+        """Those of the actions and then those of the rules, for an attack that `is_exact`."""
+        return self._acting.menus + [
+            Menu.of_counts(self._changes.gains[:, at_price], price)
+            for price, at_price in self._columns_by_price.items()
+        ]
 
     @cached_property
     def _acting(self) -> ActionResponse:

@@ -17,6 +17,7 @@ from advgame.errors import InputError
 
 MESSAGE = "text"  # the column that holds what a message shows
 BOOLEANS = {"true": True, "false": False}
+OPPOSITES = {"true": "false", "yes": "no"}
 DEFAULT_NAME = re.compile(r"Column_\d+")  # LightGBM's, for a model of arrays
 MAX_CELLS = 2_000_000  # in one call
 
@@ -47,9 +48,17 @@ def flag_spellings(data: Dataset) -> dict[str, dict[float, Any]]:
     for name, values in data.records.numbers.items():
         cells = column_text(data.cells[name])[~np.isnan(values)]
         if cells.str.lower().isin(FLAGS).all():
-            written = cells.map(lambda cell: BOOLEANS.get(cell.lower(), cell))
-            spellings[name] = dict(zip(values[~np.isnan(values)], written, strict=True))
+            seen = dict(zip(values[~np.isnan(values)], cells, strict=True))
+            both = {1 - value: _opposite(cell) for value, cell in seen.items()} | seen
+            spellings[name] = {k: BOOLEANS.get(cell.lower(), cell) for k, cell in both.items()}
     return spellings
+
+
+def _opposite(flag: str) -> str:
+    """Return "No" for "Yes", and so on. An attack may need the one that no row has."""
+    opposites = OPPOSITES | {no: yes for yes, no in OPPOSITES.items()}
+    opposite = opposites[flag.lower()]
+    return opposite.upper() if flag.isupper() else opposite.title() if flag.istitle() else opposite
 
 
 def text_columns(schema: Schema) -> list[str]:

@@ -1,7 +1,7 @@
 """Rows as another library's model takes them, in the place of features."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from operator import add
 from typing import Any
 
@@ -48,15 +48,12 @@ class FrameEncoder(Encoder):
 
     @classmethod
     def of(cls, encoder: Encoder, frame: pd.DataFrame, texts: list[str]) -> "FrameEncoder":
-        spellings = {}
-        for name in encoder.categories if encoder.has_actions else []:
-            named = {plain(level): level for level in encoder.actions.named_levels.get(name, ())}
-            seen = frame[name].drop_duplicates()
-            spellings[name] = (
-                named | {"": np.nan} | dict(zip(plain_levels(seen), seen, strict=True))
-            )
         described = {each.name: getattr(encoder, each.name) for each in fields(encoder)}
-        return cls(**described, texts=texts, spellings=spellings)
+        plain_encoder = cls(**described, texts=texts)
+        spellings = {
+            name: plain_encoder._spellings(frame[name], name) for name in encoder.categories
+        }
+        return replace(plain_encoder, spellings=spellings)
 
     def transform_views(self, records: Any) -> FeatureViews:
         return FeatureViews.one_each(records.frame)
@@ -68,7 +65,7 @@ class FrameEncoder(Encoder):
 
     def columns_of(self, x: Frame, names: Collection[str]) -> Columns:
         return {
-            name: plain_levels(x.cells[name])
+            name: self._as_levels(x.cells[name], name)
             if name in self.categories
             else x.cells[name].to_numpy(float)
             for name in names
@@ -79,7 +76,7 @@ class FrameEncoder(Encoder):
         for name, values in columns.items():
             if name in self.categories:
                 spelt = pd.Series(values, cells.index).map(self.spellings[name])
-                is_changed = values != plain_levels(cells[name])
+                is_changed = values != self._as_levels(cells[name], name)
                 cells[name] = cells[name].astype(object).mask(is_changed, spelt).infer_objects()
             else:
                 cells[name] = values
@@ -97,8 +94,21 @@ class FrameEncoder(Encoder):
                 changes.append(f"{name}: {' → '.join(map(str, values))}")
         return changes
 
+    def _as_levels(self, column: pd.Series, name: str) -> np.ndarray:
+        """Return a category's values as the levels that a filter of ours would read them as."""
+        codes, distinct = pd.factorize(column)
+        values = [*map(plain, distinct), ""]
+        places = map(self._levels[name].place, values)
+        known = self.categories[name]
+        levels = [v if at is None else known[at] for v, at in zip(values, places, strict=True)]
+        return np.array(levels, object)[codes]
 
-def plain_levels(column: pd.Series) -> np.ndarray:
-    """Return a category's values as a filter of ours would read them."""
-    places, levels = pd.factorize(column)
-    return np.array([*map(plain, levels), ""], object)[places]
+    def _spellings(self, column: pd.Series, name: str) -> dict[str, Any]:
+        """Spell each level as the column does, or else as the actions do, in the column's type."""
+        named = pd.Series([*self.actions.named_levels.get(name, ())] if self.has_actions else [])
+        if pd.api.types.is_numeric_dtype(column):
+            named = named.map(lambda level: pd.to_numeric(level, errors="coerce"))
+        spellings: dict[str, Any] = {}
+        for values in (named, pd.Series([np.nan]), column.drop_duplicates()):
+            spellings |= zip(self._as_levels(values, name), values, strict=True)
+        return spellings

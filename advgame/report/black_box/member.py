@@ -11,6 +11,7 @@ from advgame.attacks.attack import Attack
 from advgame.attacks.bound_kind import EXACT, HEURISTIC
 from advgame.attacks.columns import ChangeColumns
 from advgame.data.encoder import Encoder
+from advgame.errors import InputError
 from advgame.filter.members.scorer import Scorer
 from advgame.report.black_box.classifier import UsersModel, text_columns
 from advgame.report.black_box.columns import ColumnSearch
@@ -101,5 +102,11 @@ class BlackBox(Scorer):
             return Frame(*columns.attacked(rows, [budget], self.sign))
 
         x = Frame(rows.reset_index(drop=True))
-        response = ActionResponse.of(attack.encoder, attack.groups, x, self)
+        try:
+            response = ActionResponse.of(attack.encoder, attack.groups, x, self)
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                "your model refuses a row that adversary.actions leads to, such as one in which a "
+                f"division by zero has left a value missing: {error}"
+            ) from error
         return [attack.searched(response, self, changed, budget).cells for budget in budgets]
