@@ -38,7 +38,7 @@ plain_share: null  # auto for the default filter, and otherwise 0
 length_power: auto
 attack_scale: auto
 
-baselines: true
+baselines: true  # the best plain model and the best simple defence. Or all, or false
 
 output_dir: null
 resume: false

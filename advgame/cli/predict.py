@@ -23,6 +23,7 @@ from advgame.cli.main import FAILURE
 from advgame.cli.passthrough import pass_through
 from advgame.errors import InputError
 from advgame.system.spreadsheet import write_rows
+from advgame.system.startup import start_quickly
 
 if TYPE_CHECKING:
     from advgame.filter.decision_rule import DecisionRule
@@ -43,6 +44,7 @@ class _Tally:
 
 
 def run(arguments: Sequence[str]) -> int:
+    start_quickly()
     parser = _parser()
     may_be_shortened = (word for word in arguments if word.startswith("--p"))  # as argparse allows
     if any(may_be_shortened) and not {"-h", "--help"} & set(arguments):

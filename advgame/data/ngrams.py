@@ -1,13 +1,22 @@
 """Features of words, of pairs of neighbouring words, and of runs of four letters."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from advgame.data.privacy import MANY_ROWS
-from advgame.data.views import NO_WORD, FeatureViews, Spellings, TokenViews, entry_rows
+from advgame.data.views import (
+    NO_WORD,
+    FeatureViews,
+    Spellings,
+    TokenViews,
+    entry_rows,
+    presence_of,
+    row_sums,
+)
 from advgame.system.process_group import ProcessGroup
 
 GRAM_LENGTH = 4  # so many UTF-16 code units make one 64-bit key
@@ -22,14 +31,21 @@ class _Occurrences:
     rows: np.ndarray
     n_rows: int
 
-    def presence(self, known_keys: np.ndarray) -> sparse.csr_array:
+    def presence(self, known_keys: np.ndarray, dtype: type = float) -> sparse.csr_array:
         """Return rows × `known_keys`, which are sorted."""
-        columns = known_keys.searchsorted(self.keys)
+        distinct_keys, places = self.distinct
+        columns = known_keys.searchsorted(distinct_keys).astype(np.int32)
         is_known = columns < len(known_keys)
-        is_known[is_known] = known_keys[columns[is_known]] == self.keys[is_known]
-        offsets = self.rows[is_known].searchsorted(np.arange(self.n_rows + 1))
-        tokens = columns[is_known].astype(np.int32)
-        return TokenViews(tokens, offsets, np.arange(self.n_rows + 1)).presence(len(known_keys))
+        is_known[is_known] = known_keys[columns[is_known]] == distinct_keys[is_known]
+        kept = np.flatnonzero(is_known[places])
+        offsets = self.rows[kept].searchsorted(np.arange(self.n_rows + 1))
+        tokens = columns[places[kept]]
+        return presence_of(tokens, offsets, len(known_keys), dtype)
+
+    @cached_property
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        """The keys in order, which are far quicker to look up, and each occurrence's among them."""
+        return np.unique(self.keys, return_inverse=True)
 
 
 @dataclass(frozen=True)
@@ -53,10 +69,10 @@ class Ngrams:
     ) -> "Ngrams":
         """Keep what several of some distinct `texts` hold. Each has a single view."""
         n_words = len(vocabulary)
-        _, word_counts = _counted(np.arange(n_words), _words(texts, n_words), y, ranks)
+        _, word_counts = _counted(np.arange(n_words), texts.x[:, :n_words] != 0, y, ranks)
 
         own_pairs = _pairs(texts.order, len(texts), n_words)
-        keys = np.unique(own_pairs.keys)
+        keys, _ = own_pairs.distinct
         pairs, pair_counts = _counted(keys, own_pairs.presence(keys), y, ranks)
         # Pairs would spell out a sentence that replies quote, or the groups of a card's number.
         is_telling = word_counts.sum(axis=1) < MANY_ROWS
@@ -66,8 +82,8 @@ class Ngrams:
 
         spellings = spellings_of(texts)
         own_grams = _grams(spellings)
-        keys = np.unique(own_grams.keys)
-        presence = _held(spellings, own_grams.presence(keys))
+        keys, _ = own_grams.distinct
+        presence = _held(spellings, own_grams.presence(keys, bool))
         grams, gram_counts = _counted(keys, presence, y, ranks)
         is_kept_gram = gram_counts.sum(axis=1) >= MIN_TEXTS
 
@@ -85,17 +101,32 @@ class Ngrams:
 
     def blocks(self, views: FeatureViews) -> list[sparse.csr_array]:
         """Return each view's features: those of its words, its pairs and its grams."""
+        words, pairs, grams = self._presences(views)
+        grams = presence_of(grams.indices, grams.indptr, len(self.grams))  # in order
+        return list(map(_of_unit_length, (words, pairs, grams), self.split(self.scales)))
+
+    def margins(self, views: FeatureViews, weights: np.ndarray) -> np.ndarray:
+        """Return the product of all `blocks` with some weights, without building them."""
+        margins = np.zeros(views.x.shape[0])
+        parts = (self._presences(views), self.split(self.scales), self.split(weights))
+        for presence, block_scales, block_weights in zip(*parts, strict=True):
+            scales = block_scales[presence.indices]
+            products = row_sums(scales * block_weights[presence.indices], presence.indptr)
+            margins += products / _lengths(scales, presence.indptr)
+        return margins
+
+    def _presences(self, views: FeatureViews) -> list[sparse.csr_array]:
+        """Return three matrices, of whose entries only the places count."""
         spellings = spellings_of(views)
-        presences = [
-            _words(views, self.n_words),
-            _pairs(views.order, views.x.shape[0], self.n_words).presence(self.pairs),
+        return [
+            views.x if views.x.shape[1] == self.n_words else views.x[:, : self.n_words],
+            _pairs(views.order, views.x.shape[0], self.n_words).presence(self.pairs, bool),
             _held(spellings, self.grams_by_word(spellings)),
         ]
-        return list(map(_of_unit_length, presences, self.split(self.scales)))
 
     def grams_by_word(self, spellings: Spellings) -> sparse.csr_array:
         """Return the spellings' words × `grams`."""
-        return _grams(spellings).presence(self.grams)
+        return _grams(spellings).presence(self.grams, bool)
 
 
 def spellings_of(views: FeatureViews) -> Spellings:
@@ -104,11 +135,6 @@ def spellings_of(views: FeatureViews) -> Spellings:
         return views.spellings
     nothing = sparse.csr_array((views.x.shape[0], 0), dtype=bool)
     return Spellings("", nothing, np.diff(views.x.indptr))
-
-
-def _words(views: FeatureViews, n_words: int) -> sparse.csr_array:
-    words = views.x if views.x.shape[1] == n_words else views.x[:, :n_words]
-    return sparse.csr_array((np.ones(words.nnz), words.indices, words.indptr), words.shape)
 
 
 def _pairs(order: TokenViews | None, n_views: int, n_words: int) -> _Occurrences:
@@ -125,7 +151,7 @@ def _grams(spellings: Spellings) -> _Occurrences:
     padded = f" {spellings.letters}".ljust(len(spellings.letters) + GRAM_LENGTH)
     codes = np.frombuffer(padded.encode("utf-16-le"), "<u2")
     is_space = codes == ord(" ")
-    is_gram = ~sliding_window_view(is_space, GRAM_LENGTH)[:, 1:-1].any(axis=1)
+    is_gram = ~(is_space[1:-2] | is_space[2:-1])  # only its first and last may be spaces
     keys = sliding_window_view(codes, GRAM_LENGTH)[is_gram].view("<i8").ravel()
     words = is_space.cumsum()[: 1 - GRAM_LENGTH][is_gram] - 1
     return _Occurrences(keys, words, spellings.occurrences.shape[1])
@@ -133,7 +159,7 @@ def _grams(spellings: Spellings) -> _Occurrences:
 
 def _held(spellings: Spellings, grams_by_word: sparse.csr_array) -> sparse.csr_array:
     """Return views × grams, with an entry for each gram of any of a view's words."""
-    return spellings.occurrences @ grams_by_word.astype(bool)
+    return spellings.occurrences @ grams_by_word
 
 
 def _counted(
@@ -154,7 +180,12 @@ def _scales(counts: np.ndarray, class_sizes: np.ndarray) -> np.ndarray:
     return idf * (1 + np.abs(np.log(positive_rates / negative_rates)))
 
 
-def _of_unit_length(presence: sparse.csr_array, scales: np.ndarray) -> sparse.csr_array:
-    lengths = np.sqrt(presence @ scales**2)
-    values = scales[presence.indices] / np.repeat(lengths, np.diff(presence.indptr))
+def _of_unit_length(presence: sparse.csr_array, block_scales: np.ndarray) -> sparse.csr_array:
+    values = block_scales[presence.indices]
+    values /= np.repeat(_lengths(values, presence.indptr), np.diff(presence.indptr))
     return sparse.csr_array((values, presence.indices, presence.indptr), presence.shape)
+
+
+def _lengths(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Return each row's length, or 1 for an empty row. No scale is below that."""
+    return np.sqrt(row_sums(values**2, offsets)).clip(min=1)

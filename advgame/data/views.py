@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 NO_WORD = -1
+MIN_SEGMENTS_FOR_SCIPY = 1000  # for fewer, its checks take longer than the work
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,14 @@ class TokenViews:
     def rows(self, index: np.ndarray) -> "TokenViews":
         """Keep the rows that a mask or an index array names."""
         views, row_starts = _segments(self.row_starts, index)
-        tokens, view_starts = _segments(self.view_starts, views)
-        return TokenViews(self.tokens[tokens], view_starts, row_starts)
+        return TokenViews(*_taken(self.tokens, self.view_starts, views), row_starts)
+
+    def likeliest(self) -> "TokenViews":
+        """Keep the first view of each row."""
+        firsts = self.row_starts[:-1]
+        return TokenViews(
+            *_taken(self.tokens, self.view_starts, firsts), np.arange(len(firsts) + 1)
+        )
 
     def holds(self, is_wanted: np.ndarray) -> np.ndarray:
         """Return for each view whether it has any token of a mask over the vocabulary."""
@@ -41,8 +48,7 @@ class TokenViews:
             return self
         views = np.repeat(np.arange(len(n_copies)), n_copies)
         is_copy = np.diff(views, prepend=-1) == 0
-        places, view_starts = _segments(self.view_starts, views)
-        tokens = self.tokens[places]
+        tokens, view_starts = _taken(self.tokens, self.view_starts, views)
         is_kept = ~(np.repeat(is_copy, np.diff(view_starts)) & is_unwanted[tokens])
         return TokenViews(
             tokens[is_kept],
@@ -52,21 +58,12 @@ class TokenViews:
 
     def translated(self, replacements: np.ndarray, starts: np.ndarray) -> "TokenViews":
         """Replace each token t by `replacements[starts[t]:starts[t + 1]]`."""
-        places, token_starts = _segments(starts, self.tokens)
-        return TokenViews(replacements[places], token_starts[self.view_starts], self.row_starts)
+        tokens, token_starts = _taken(replacements, starts, self.tokens)
+        return TokenViews(tokens, token_starts[self.view_starts], self.row_starts)
 
     def presence(self, n_words: int) -> sparse.csr_array:
         """Return the matrix with a 1 for each view and each word that it holds."""
-        counts = sparse.csr_array(
-            (
-                np.ones(len(self.tokens), bool),
-                self.tokens.copy(),
-                self.view_starts.astype(np.int32),
-            ),
-            shape=(len(self.view_starts) - 1, n_words),
-        )
-        counts.sum_duplicates()
-        return counts.astype(float)
+        return presence_of(self.tokens, self.view_starts, n_words)
 
 
 @dataclass(frozen=True)
@@ -132,8 +129,9 @@ class FeatureViews:
     def _keeping(self, views: np.ndarray, row_starts: np.ndarray) -> "FeatureViews":
         order = spellings = None
         if self.order is not None:
-            places, view_starts = _segments(self.order.view_starts, views)
-            order = TokenViews(self.order.tokens[places], view_starts, row_starts)
+            order = TokenViews(
+                *_taken(self.order.tokens, self.order.view_starts, views), row_starts
+            )
         if self.spellings is not None:
             spellings = self.spellings.of_views(views)
         has_document = None if self.has_document is None else self.has_document[views]
@@ -158,11 +156,41 @@ class FeatureViews:
         """Return each row's highest score."""
         if len(view_scores) == len(self):
             return view_scores
-        return view_scores[self.highest(view_scores)]
+        return np.fmax.reduceat(view_scores, self.row_starts[:-1])
 
     def best_literal(self, view_scores: np.ndarray) -> np.ndarray:
         """Return each row's highest score among its literal views."""
         return self.best(np.where(self.is_literal, view_scores, -np.inf))
+
+
+def presence_of(
+    tokens: np.ndarray, starts: np.ndarray, n_words: int, dtype: type = float
+) -> sparse.csr_array:
+    """Return the matrix whose row i has a 1 for each word in `tokens[starts[i]:starts[i + 1]]`."""
+    n_rows = len(starts) - 1
+    # NumPy sorts one number for each row and word several times faster than SciPy sorts rows.
+    stride = 1 << int(n_words).bit_length()
+    key_type = np.int32 if (n_rows + 1) * stride < 2**31 else np.int64
+    first_keys = np.arange(0, (n_rows + 1) * stride, stride, key_type)
+    keys = np.repeat(first_keys[:-1], np.diff(starts))
+    keys += tokens
+    keys.sort()
+    is_new = np.ones(len(keys), bool)
+    is_new[1:] = keys[1:] != keys[:-1]
+    keys = keys[is_new]
+    words = (keys & (stride - 1)).astype(np.int32, copy=False)
+    offsets = keys.searchsorted(first_keys).astype(np.int32)
+    matrix = sparse.csr_array((np.ones(len(words), dtype), words, offsets), (n_rows, n_words))
+    matrix.has_canonical_format = True
+    return matrix
+
+
+def row_sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Return the sum of each row of a CSR matrix with these values and row offsets."""
+    sums = np.zeros(len(offsets) - 1)
+    has_entries = offsets[1:] > offsets[:-1]
+    sums[has_entries] = np.add.reduceat(values, offsets[:-1][has_entries])
+    return sums
 
 
 def dense(matrix: Any) -> np.ndarray:
@@ -176,6 +204,19 @@ def entry_rows(offsets: np.ndarray) -> np.ndarray:
 
 def _counts_before(mask: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], mask.cumsum()])
+
+
+def _taken(
+    items: np.ndarray, starts: np.ndarray, index: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the indexed segments of `items`, and where each then starts."""
+    if len(index) < MIN_SEGMENTS_FOR_SCIPY or len(items) >= 2**31:
+        places, new_starts = _segments(starts, index)
+        return items[places], new_starts
+    # Picking a sparse matrix's rows does that in one pass. Its columns play no part.
+    entries = (items, np.zeros(len(items), np.int32), starts.astype(np.int32))
+    rows = sparse.csr_array(entries, (len(starts) - 1, 1))[index]
+    return rows.data, rows.indptr
 
 
 def _segments(starts: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -43,13 +43,13 @@ class Words:
         row_starts = [0]
         for row_views in rows_views:
             for view in row_views:
-                numbers.extend(map(number_of.__getitem__, view))
+                numbers.fromlist(list(map(number_of.__getitem__, view)))
                 view_starts.append(len(numbers))
             row_starts.append(len(view_starts) - 1)
         vocabulary = sorted(number_of)
         places = np.argsort([number_of[word] for word in vocabulary]).astype(np.int32)
         views = TokenViews(places[np.asarray(numbers)], np.array(view_starts), np.array(row_starts))
-        presence = views.presence(len(vocabulary))[views.row_starts[:-1]]
+        presence = views.likeliest().presence(len(vocabulary))
         if GUESSED in number_of:  # which does not make a message another one
             presence.data[presence.indices == places[number_of[GUESSED]]] = 0
             presence.eliminate_zeros()
@@ -178,10 +178,15 @@ class Words:
         within them, since those are a guess.
         """
         assert self.views is not None
-        views = self.views.also_without(self.marks(lambda word: word[0] == JOINED))
-        used = self._used(views.tokens)
+        used = self._used(self.views.tokens)
         words = self.vocabulary[used].tolist()
         features = list(map(lexicon.features_of, words))
+        is_guess = np.zeros(len(self.vocabulary), bool)
+        is_guess[used] = [
+            word[0] == JOINED and bool(columns)
+            for word, columns in zip(words, features, strict=True)
+        ]
+        views = self.views.also_without(is_guess)
         readings = [
             lexicon.words[columns[0]] if len(columns) == 1 and word[0] != JOINED else word
             for word, columns in zip(words, features, strict=True)

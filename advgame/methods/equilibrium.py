@@ -27,6 +27,10 @@ class EquilibriumMethod(FullBatchMethod[Solving]):
     def is_tuned_by_default(self) -> bool:
         return self.learner.is_tuned_by_default and bool(self.search_space())
 
+    @property
+    def suits_threads(self) -> bool:
+        return self.learner.is_linear and self.is_portable
+
     def resolved_by(self, stepwise: Solving) -> Self:
         is_certified = stepwise.game.is_exact and not stepwise.game.kind.has_leader
         return replace(super().resolved_by(stepwise), is_certified=is_certified)

@@ -62,7 +62,6 @@ class GameMethod(Method):
 
     uses_minibatches: ClassVar[bool] = False
     takes_several_ranks: ClassVar[bool] = True
-    is_compiled: ClassVar[bool] = False  # threads can then fit it side by side
 
     learner: PlayerSpec
     threat: ThreatModel
@@ -119,6 +118,11 @@ class GameMethod(Method):
     def is_tuned_by_default(self) -> bool:
         """Whether `tune=auto` tunes whatever is open, and writes a report."""
         return True
+
+    @property
+    def suits_threads(self) -> bool:
+        """Whether threads can fit it side by side. A network draws from torch's one generator."""
+        return False
 
     @property
     def is_portable(self) -> bool:

@@ -14,9 +14,13 @@ from advgame.data.preprocessing import Preprocessing
 from advgame.data.split import Split, folds, halved
 from advgame.data.views import FeatureViews
 from advgame.errors import InputError
+from advgame.filter.calibration import Scores
+from advgame.filter.members.member import Member
 from advgame.methods.threats.threat import ThreatModel
 from advgame.system.process_group import EVERYTHING, Shard
 from advgame.system.workers import Workers
+
+MIN_INNER_SHARE = 0.7  # with fewer of the rows, a model is a poor stand-in for that of all
 
 
 @dataclass(frozen=True)
@@ -69,28 +73,29 @@ class Problem:
         totals = np.bincount(self.y, self.learner_costs * self.is_ordinary, minlength=2)
         return np.sum(self.shard.ranks.gathered(totals), axis=0)
 
-    def weighted_like(self, other: "Problem") -> "Problem":
-        """Return the problem with each class weighing as much in all as it does in `other`.
+    def weighted_to(self, class_weights: np.ndarray) -> "Problem":
+        """Return the problem with other `class_weights`.
 
         Losses are summed, so more rows weigh more against λ+ and give larger scores. At equal
         weights a fit to some of the rows has the scale and the intercept of a fit to all.
         """
         weights = self.class_weights()
-        factors = np.divide(other.class_weights(), weights, out=np.ones(2), where=weights > 0)
+        factors = np.divide(class_weights, weights, out=np.ones(2), where=weights > 0)
         by_row = np.where(self.is_ordinary, factors[self.y.astype(int)], 1)
         return replace(self, learner_costs=self.learner_costs * by_row)
 
     def part(self, name: str, index: np.ndarray) -> "Problem":
         """Keep the rows that an index of all rows names, with the same features."""
         rows, shard = self.shard.part(index)
+        texts = None if self.texts is None else self.texts.rows(rows)
         return replace(
             self,
             name=name,
-            x=self.x[rows],
+            x=self.x[rows] if texts is None else texts.views.x,
             y=self.y[rows],
             learner_costs=self.learner_costs[rows],
             adversary_costs=self.adversary_costs[rows],
-            texts=None if self.texts is None else self.texts.rows(rows),
+            texts=texts,
             n_corrections=int((~self.is_ordinary[rows]).sum()),
             shard=shard,
         )
@@ -108,6 +113,17 @@ class Fold:
     negatives: FeatureViews
     has_both_classes: bool = True
     halves: tuple[Split, ...] = ()
+    _scores: dict[Member, Scores] = field(default_factory=dict)
+
+    def scores(self, member: Member) -> Scores:
+        """Return a member's scores of the rows. Tuning and each calibration ask for the same."""
+        if member not in self._scores:
+            by_class = (
+                member.scores(views) if len(views) else np.zeros(0)
+                for views in (self.negatives, self.positives)
+            )
+            self._scores[member] = Scores(*by_class)
+        return self._scores[member]
 
     def unordered(self) -> "Fold":
         return replace(
@@ -115,6 +131,7 @@ class Fold:
             problem=replace(self.problem, texts=None),
             positives=self.positives.unordered(),
             negatives=self.negatives.unordered(),
+            _scores={},
         )
 
 
@@ -137,12 +154,12 @@ class EncodedSet:
             period = np.union1d(*(half.test for half in fold.halves))
             costs = whole.learner_costs.copy()
             costs[whole.shard.part(period)[0]] *= 2
-            name = f"{fold.problem.name}, half {number}"
+            name = f"half {number} of {fold.problem.name}, within {whole.name}"
             problem = replace(whole, learner_costs=costs).part(name, split.train)
             rows, _ = whole.shard.part(split.test)
             positives = self.views.rows(rows[whole.y[rows]])
             negatives = self.views.rows(rows[~whole.y[rows]])
-            halves.append(Fold(problem.weighted_like(whole), positives, negatives))
+            halves.append(Fold(problem.weighted_to(whole.class_weights()), positives, negatives))
         return halves
 
 
@@ -156,6 +173,8 @@ class TrainingSet:
         keeps_texts: Whether its problems have `texts`.
         n_corrections: The last rows. They were picked for being wrong, so they never validate.
         validation: Rows that are kept from training. They then make the only fold.
+        class_weights: What the classes weigh in all, if not what their rows' costs add up to.
+        inner: The set of most of these rows, and where its rows and the others are among these.
     """
 
     data: Dataset
@@ -169,6 +188,20 @@ class TrainingSet:
     keeps_texts: bool = False
     n_corrections: int = 0
     validation: Dataset | None = None
+    class_weights: np.ndarray | None = None
+    inner: "tuple[TrainingSet, Split] | None" = None
+
+    def within(self, data: Dataset, split: Split) -> tuple["TrainingSet", "TrainingSet"]:
+        """Return this set, which has the rows `split.train` of `data`, and the set of all.
+
+        If this one has most rows, it is weighted like that one, and its fits validate that one too.
+        """
+        whole = replace(self, data=data, name="final")
+        if len(split.train) < MIN_INNER_SHARE * len(data.whole_labels):
+            return self, whole
+        totals = np.bincount(data.labels, self.costs.learner_factors(data), minlength=2)
+        inner = replace(self, class_weights=np.sum(data.shard.ranks.gathered(totals), axis=0))
+        return inner, replace(whole, inner=(inner, split))
 
     def with_sample(self, sample: Dataset) -> "TrainingSet":
         """Return the set of what `sampled` has kept of these rows, which may be all of them."""
@@ -192,7 +225,8 @@ class TrainingSet:
 
     @cached_property
     def problem(self) -> Problem:
-        return self._problem(self.name, self.data, self.encoder, self.n_corrections)
+        problem = self._problem(self.name, self.data, self.encoder, self.n_corrections)
+        return problem if self.class_weights is None else problem.weighted_to(self.class_weights)
 
     @cached_property
     def views(self) -> FeatureViews:
@@ -202,7 +236,10 @@ class TrainingSet:
     @cached_property
     def scaled(self) -> "TrainingSet":
         """The same rows as a linear model needs them."""
-        return self if self.is_scaled else replace(self, is_scaled=True)
+        if self.is_scaled:
+            return self
+        inner = None if self.inner is None else (self.inner[0].scaled, self.inner[1])
+        return replace(self, is_scaled=True, inner=inner)
 
     def folds(self, workers: Workers) -> list[Fold]:
         """Return the folds, each weighted like all rows. The first call has them encoded."""
@@ -216,6 +253,8 @@ class TrainingSet:
     def _encoded_folds(self, workers: Workers) -> list[Fold]:
         if self.validation is not None:
             return [self._validated(self.problem, self.validation)]
+        if self.inner is not None:
+            return self._folds_of(*self.inner, workers)
         labels = self.data.whole_labels
         ordinary, corrections = np.split(np.arange(len(labels)), [len(labels) - self.n_corrections])
         rows = self.data.rows(ordinary) if self.n_corrections else self.data
@@ -230,9 +269,19 @@ class TrainingSet:
             tasks.append((f"{self.name}, fold {number}", split, halved(rows, split, self.seed)))
         without_caches = replace(self)
         return [
-            replace(fold, problem=fold.problem.weighted_like(self.problem))
+            replace(fold, problem=fold.problem.weighted_to(self.problem.class_weights()))
             for fold in workers.map_reversed(without_caches._fold, tasks)
         ]
+
+    def _folds_of(self, inner: "TrainingSet", held_out: Split, workers: Workers) -> list[Fold]:
+        """Return the inner set's folds, and as one more that set with the rows that it lacks."""
+        splits = [
+            Split(held_out.train[train], held_out.train[test])
+            for train, test in folds(inner.data, self.seed)
+        ]
+        last = self._validated(inner.problem, self.data.part(held_out.test))
+        pairs = zip([*inner.folds(workers), last], [*splits, held_out], strict=True)
+        return [replace(fold, halves=halved(self.data, split, self.seed)) for fold, split in pairs]
 
     def _encoder(self, records: Records) -> Encoder:
         encoder = Encoder.fit(records, self.preprocessing, self.listed)
@@ -262,17 +311,18 @@ class TrainingSet:
         return Texts(views.only(views.row_starts[:-1]), is_distinct)
 
     def _problem(self, name: str, data: Dataset, encoder: Encoder, n_corrections: int) -> Problem:
+        texts = self._texts(data, encoder) if self.keeps_texts and encoder.vocabulary else None
         return Problem(
             name=name,
             encoder=encoder,
-            x=encoder.transform(data.records),
+            x=encoder.transform(data.records) if texts is None else texts.views.x,
             y=data.labels,
             learner_costs=self.costs.learner_factors(data),
             adversary_costs=self.costs.adversary_factors(data),
             attacks=self.threat.attacks(encoder),
             has_word_order=data.records.words.views is not None,
             preprocessing=self.preprocessing,
-            texts=self._texts(data, encoder) if self.keeps_texts and encoder.vocabulary else None,
+            texts=texts,
             n_corrections=n_corrections,
             shard=data.shard,
         )

@@ -123,7 +123,7 @@ def at_own_threshold(comparison: Comparison, name: str) -> str:
 
 def price_of_robustness(comparison: Comparison) -> str:
     """Compare with the best usual filter, on clean data and under the strongest attack."""
-    if CLEAN not in comparison.models:
+    if USUAL_FILTERS.keys().isdisjoint(comparison.models):
         return "There are no baselines: they were turned off, or their data was not at hand."
     ours = comparison.matched_recalls(OURS, comparison.suite.assumed.name)
     baseline = max(

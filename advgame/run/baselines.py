@@ -5,7 +5,7 @@ from pathlib import Path
 
 from advgame.filter.calibration import Calibration
 from advgame.filter.model import Filter
-from advgame.methods.baselines.lineup import BASELINES, baseline_methods
+from advgame.methods.baselines.lineup import BASELINES, baseline_methods, best_two
 from advgame.methods.method import Method
 from advgame.methods.problem import EncodedSet, Fold, TrainingSet
 from advgame.run.calibrate import calibrate_fit
@@ -33,6 +33,7 @@ class Baselines:
     Args:
         chosen: The baselines with their settings, if they are not to be tuned.
         folder, digest: As for a `FitStore`.
+        wants_all: Whether to tune the whole line-up, and not only its best two.
     """
 
     def __init__(
@@ -44,19 +45,22 @@ class Baselines:
         chosen: dict[str, Tuned] | None = None,
         folder: Path | None = None,
         digest: str = "",
+        wants_all: bool = True,
     ) -> None:
         self.sets = sets
         methods = baseline_methods(objective.budgets, sample.encoder)
-        self.methods = {name: methods[name] for name in (methods if chosen is None else chosen)}
+        names = methods if wants_all else best_two(methods)
+        self.methods = {name: methods[name] for name in (names if chosen is None else chosen)}
         self._fitted: dict[str, FittedBaseline] = {}
         tasks = []
-        for names in self._groups():
-            method = methods[names[0]]
+        for group in self._groups():
+            first = group[0]
+            method = methods[first]
             is_tuned = chosen is None and method.search_space()
-            folds = _folds(names[0], _scaled_for(method, sample), workers) if is_tuned else []
-            rows = [_encoded(names[0], _scaled_for(method, each), workers) for each in sets]
-            store = FitStore(folder=None if folder is None else folder / names[0], digest=digest)
-            tasks.append((names, method, chosen or {}, folds, rows, objective, store))
+            folds = _folds(first, _scaled_for(method, sample), workers) if is_tuned else []
+            rows = [_encoded(first, _scaled_for(method, each), workers) for each in sets]
+            store = FitStore(folder=None if folder is None else folder / first, digest=digest)
+            tasks.append((group, method, chosen or {}, folds, rows, objective, store))
         self._results = workers.map_in_background(_fit_group, tasks)
 
     def tuned(self) -> dict[str, Tuned]:

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from advgame.data.views import FeatureViews
 from advgame.filter.calibration import (
     Calibration,
     Scores,
@@ -26,7 +25,7 @@ from advgame.methods.trees.method import TreeMethod
 from advgame.run.objective import Objective
 from advgame.run.shares import Shares
 from advgame.run.store import FitStore
-from advgame.system.process_group import ProcessGroup
+from advgame.system.workers import Workers
 
 PROGRESS_TITLE = "Fitting for the threshold"
 
@@ -84,6 +83,19 @@ def make_filter(
     return Calibrated(model, held_out, calibration.warnings)
 
 
+def prefetch_for_calibration(
+    method: GameMethod, shares: Shares, training: TrainingSet, objective: Objective, store: FitStore
+) -> None:
+    """Begin the fits that `make_filter` will need, while the model itself is being fitted."""
+    if objective.threshold is not None:
+        return
+    problems = [fold.problem for fold in training.folds(store.workers)]
+    if training.inner is not None:  # one of the others may be fitted beside the model
+        store.prefetch(method.for_folds(), problems[-1:])
+    if shares.plain_share:
+        store.prefetch(PlainMethod(), [*problems, training.problem])
+
+
 def _recall(calibration: Calibration, held_out: Scores) -> float | None:
     if not held_out.positives.size:
         return None
@@ -126,13 +138,9 @@ def calibrate_fit(
         fits = store.get(method.for_folds(), problems, title=PROGRESS_TITLE)
         plain = plain_members(shares, problems, store)
         by_fold = [[*each.members, *others] for each, others in zip(fits, plain, strict=True)]
-        return [
-            Scores(
-                _member_scores(members, fold_members, fold.negatives, ranks),
-                _member_scores(members, fold_members, fold.positives, ranks),
-            )
-            for fold_members, fold in zip(by_fold, folds, strict=True)
-        ]
+        tasks = [(members, *each) for each in zip(by_fold, folds, strict=True)]
+        own_scores = store.workers.map_here(_stand_in_scores, tasks)
+        return [Scores.joined(ranks.gathered(each)) for each in own_scores]
 
     by_fold = held_out_scores(rows.folds)
     periods = {place for place, fold in enumerate(rows.folds) if fold.halves}
@@ -145,14 +153,24 @@ def calibrate_fit(
 
     held_out = Scores.joined(by_fold)
     labels = ranks.joined(rows.problem.y)
-    scores = _member_scores(members, members, rows.views, ranks)
-    is_ordinary = ranks.joined(rows.problem.is_ordinary)  # a correction may be wrong
-    seen = Scores(scores[:, is_ordinary & ~labels], scores[:, is_ordinary & labels])
+    seen = Scores.joined(ranks.gathered(_seen_scores(members, rows, store.workers)))
     encoder = rows.problem.encoder.with_suspicious_missing(fit.scorer.slopes)
     members = [replace(member, encoder=encoder) for member in members]
     n_documents = ranks.joined(rows.views.rows_with_documents())[~labels].sum()
     members = doubting_documents(members, held_out.legitimate, int(n_documents))
     return calibrate(members, held_out, seen, target_fpr), held_out
+
+
+def _seen_scores(members: list[Member], rows: EncodedSet, workers: Workers) -> Scores:
+    """Score the training rows, and no correction, since it may be wrong.
+
+    Of the positive rows, calibration needs only the first member's scores.
+    """
+    problem = rows.problem
+    legitimate = rows.views.rows(problem.is_ordinary & ~problem.y)
+    by_member = workers.map_here(lambda member: member.scores(legitimate), zip(members))
+    positives = members[0].scores(rows.views)[problem.is_ordinary & problem.y]
+    return Scores(np.array(list(by_member)), positives[None])
 
 
 def plain_members(
@@ -164,18 +182,13 @@ def plain_members(
     return [fit.members for fit in store.get(PlainMethod(), problems, title=PROGRESS_TITLE)]
 
 
-def _member_scores(
-    members: list[Member], stand_ins: list[Member], views: FeatureViews, ranks: ProcessGroup
-) -> np.ndarray:
-    """Return `members` × the rows of every rank, each scored by the stand-in of its kind.
+def _stand_in_scores(members: list[Member], stand_ins: list[Member], fold: Fold) -> Scores:
+    """Return `members` × a fold's rows, each scored by the stand-in of its kind.
 
     A small fold of a table may have no words, and so no member for them.
     """
-    by_kind = {member.kind: member for member in stand_ins}
-    scores = [
-        by_kind[member.kind].scores(views)
-        if member.kind in by_kind and len(views)
-        else np.full(len(views), -np.inf)
-        for member in members
-    ]
-    return np.hstack(ranks.gathered(np.array(scores)))
+    by_kind = {each.kind: fold.scores(each) for each in stand_ins}
+    nothing = Scores(np.full(len(fold.negatives), -np.inf), np.full(len(fold.positives), -np.inf))
+    scores = [by_kind.get(member.kind, nothing) for member in members]
+    legitimate = np.array([each.legitimate for each in scores])
+    return Scores(legitimate, np.array([each.positives for each in scores]))

@@ -61,7 +61,7 @@ class Config:
     plain_share: Any = None
     length_power: Any = "auto"
     attack_scale: Any = "auto"
-    baselines: bool = True
+    baselines: Any = True
     batch_size: Any = "auto"
     num_workers: int = 0
     jobs: int = -1
@@ -75,6 +75,8 @@ class Config:
     def __post_init__(self) -> None:
         if self.tune != "auto" and not isinstance(self.tune, bool):
             raise InputError(f"tune must be true, false or auto, not {self.tune!r}")
+        if self.baselines != "all" and not isinstance(self.baselines, bool):
+            raise InputError(f"baselines must be true, false or all, not {self.baselines!r}")
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise InputError(f"threshold must be a finite number, not {self.threshold}")
         if not 0 <= self.seed <= MAX_SEED:

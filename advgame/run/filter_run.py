@@ -3,15 +3,18 @@
 import json
 import logging
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from advgame.attacks.attack import ALL
 from advgame.data.options import RunLog
 from advgame.data.stored_texts import write_texts
 from advgame.errors import InputError
 from advgame.filter.file import load, save
+from advgame.filter.members.scorer import Scorer
 from advgame.filter.model import Filter
 from advgame.methods.baselines.lineup import CLEAN
 from advgame.methods.game import GameFit, GameMethod
@@ -19,7 +22,7 @@ from advgame.methods.problem import Problem
 from advgame.report.page import write_report
 from advgame.report.report import build_report
 from advgame.run.baselines import Baselines
-from advgame.run.calibrate import Calibrated, make_filter
+from advgame.run.calibrate import Calibrated, make_filter, prefetch_for_calibration
 from advgame.run.final_fit import fit_with_trainer
 from advgame.run.findings import Findings, examine, metrics_of
 from advgame.run.folder import Folder
@@ -58,7 +61,7 @@ class FilterRun:
         if self.is_first:
             self.folder.write_lists(self.log)
         store = FitStore(
-            prepared.workers_for_fits(self.workers),
+            self.workers,
             self.folder.fits / "game" if self.is_first else None,
             prepared.digest,
         )
@@ -70,6 +73,7 @@ class FilterRun:
         if self.trainer.processes.count > 1:  # a worker cannot reach the other ranks
             store = replace(store, workers=Workers())
 
+        prefetch_for_calibration(method, shares, prepared.final, prepared.objective, store)
         fit = fit_with_trainer(method, prepared, self.trainer, store)
         settings = method.settings() | shares.settings() | self.trainer.swept
         record = RunRecord(result=fit.result, settings=settings, log=self.log.lines)
@@ -95,13 +99,13 @@ class FilterRun:
         """Save the model first, and then measure one that has not seen the test rows."""
         prepared = self.prepared
         is_refitted = prepared.final is not prepared.training
-        tested_problems = [(method, prepared.training.problem)] if is_refitted else []
-        tested_fits = store.workers.map_in_background(_fit_without_strategy, tested_problems)
         tested = saved = self._save(method, fit, shares, store)
+        tested_fits = self._begin_tested_fit(method, fit, store) if is_refitted else []
         if self.is_first:
+            baselines = self._begin_baselines(tuning, saved.filter)
             record = replace(record, model=saved.filter)
             self._write_so_far(record)
-            if prepared.wants_baselines and tuning is not None:
+            if prepared.baselines and tuning is not None:
                 logger.info("Saved the model. Ctrl-C now skips its test and the baselines")
         for tested_fit in tested_fits:
             if not tested_fit.result.succeeded:
@@ -116,9 +120,21 @@ class FilterRun:
         if findings.alarm is not None:
             self.log.say(findings.alarm)
         self._write_so_far(replace(record, findings=findings))
-        return replace(
-            record, findings=self._compare(findings, saved.filter, tested.filter, tuning)
-        )
+        findings = self._compare(findings, saved.filter, tested.filter, baselines, tuning)
+        return replace(record, findings=findings)
+
+    def _begin_tested_fit(
+        self, method: GameMethod, saved: GameFit, store: FitStore
+    ) -> Iterable[GameFit]:
+        """Go on from the fit to the training rows that has validated the saved model, if any."""
+        problem = self.prepared.training.problem
+        start = None
+        if self.prepared.final.inner is not None and store.has(method.for_folds(), problem):
+            [stand_in] = store.get(method.for_folds(), [problem])
+            if method.for_folds() is method:  # it has gone as far as the saved model's fit
+                return [replace(saved, members=stand_in.members)]
+            start = stand_in.scorer
+        return store.workers.map_in_background(_fit_without_strategy, [(method, problem, start)])
 
     def _tune(self, store: FitStore) -> Tuning | None:
         """Ranks that share no rows are started after this, and find the stored result."""
@@ -175,15 +191,15 @@ class FilterRun:
         prepared = self.prepared
         sets = [prepared.training]
         chosen: dict[str, Tuned] | None = {}
-        if prepared.wants_baselines and tuning is None:
+        if prepared.baselines and tuning is None:
             chosen = {CLEAN: Tuned(saved.record.settings, score=None, trials=[])}
-        elif prepared.wants_baselines and tuning is not None:
+        elif prepared.baselines and tuning is not None:
             chosen = tuning.baselines or None
             if prepared.final is not prepared.training:
                 sets.append(prepared.final)
         if prepared.ranks.size > 1:  # no rank has more than the sample
             sets = [prepared.sample]
-            if prepared.wants_baselines and prepared.is_sampled:
+            if prepared.baselines and prepared.is_sampled:
                 self.log.say(
                     "Warning: the baselines are trained on the tuning sample, and not on all rows"
                 )
@@ -195,15 +211,19 @@ class FilterRun:
             chosen,
             self.folder.fits,
             prepared.digest,
+            wants_all=prepared.baselines == ALL,
         )
 
     def _compare(
-        self, findings: Findings, saved: Filter, tested: Filter, tuning: Tuning | None
+        self,
+        findings: Findings,
+        saved: Filter,
+        tested: Filter,
+        baselines: Baselines,
+        tuning: Tuning | None,
     ) -> Findings:
         """Add plain logistic regression. After tuning, write the report and the baselines."""
         prepared = self.prepared
-
-        baselines = self._begin_baselines(tuning, saved)
 
         def beside_tested() -> dict[str, Filter]:
             return baselines.beside(tested, baselines.sets[0])
@@ -239,9 +259,9 @@ class FilterRun:
         self.folder.write_result(content)
 
 
-def _fit_without_strategy(method: GameMethod, problem: Problem) -> GameFit:
+def _fit_without_strategy(method: GameMethod, problem: Problem, start: Scorer | None) -> GameFit:
     """For a worker to send back: the adversary's strategy is as large as the rows."""
-    fit = method.fit(problem)
+    fit = method.fit(problem, start)
     return replace(fit, result=replace(fit.result, strategy=None))
 
 

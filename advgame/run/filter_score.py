@@ -12,6 +12,7 @@ from advgame.methods.method import Fit
 from advgame.methods.problem import Fold
 from advgame.run.objective import Objective
 from advgame.run.shares import Shares
+from advgame.system.workers import Workers
 
 STRICTER = 5  # clean recall also counts at so many times fewer false positives, as servers run
 LEAST_GAIN = 0.005  # a few legitimate rows set the thresholds, so a smaller gain is noise
@@ -34,6 +35,7 @@ class FilterScore:
     folds: Sequence[Fold]
     plain: Sequence[list[Member]]
     objective: Objective
+    workers: Workers
     _scores: dict[tuple[Member, ...], _HeldOut] = field(default_factory=dict)
 
     def __call__(self, settings: dict[str, Any], fits: Sequence[Fit]) -> float:
@@ -66,13 +68,18 @@ class FilterScore:
     def _held_out(self, members: tuple[Member, ...]) -> _HeldOut:
         """Pool the scores of each fold's member of one kind. Trials of shares use them again."""
         if members not in self._scores:
-            pairs = list(zip(members, self.folds, strict=True))
+            pairs = zip(members, self.folds, strict=True)
+            by_fold = list(self.workers.map_here(self._of_fold, pairs))
             self._scores[members] = _HeldOut(
-                np.concatenate([member.scores(fold.negatives) for member, fold in pairs]),
-                np.concatenate([member.scores(fold.positives) for member, fold in pairs]),
-                np.hstack([self._proven(member, fold) for member, fold in pairs]),
+                np.concatenate([each.legitimate for each in by_fold]),
+                np.concatenate([each.positives for each in by_fold]),
+                np.hstack([each.proven for each in by_fold]),
             )
         return self._scores[members]
+
+    def _of_fold(self, member: Member, fold: Fold) -> _HeldOut:
+        scores = fold.scores(member)
+        return _HeldOut(scores.legitimate, scores.positives, self._proven(member, fold))
 
     def _proven(self, member: Member, fold: Fold) -> np.ndarray:
         """Return the bounds at each budget of the assumed attack, and under any pasting."""

@@ -15,9 +15,11 @@ def fit_with_trainer(
     folds = prepared.training.folds(store.workers)
     usable = [fold for fold in folds if fold.has_both_classes]
     fold = usable[-1] if usable else folds[0]
+    every_epoch = trainer.has_users_callbacks
+    if usable and not every_epoch and store.has(method.for_folds(), fold.problem):
+        fold = usable[0]  # its fit then serves the curves alone, and this one has the fewest rows
     fitting = method.for_trainer(prepared.final.problem, fold)
     callbacks = []
-    every_epoch = trainer.has_users_callbacks
     # The curves would cost a second fit, which calibration has no use for.
     is_spared = isinstance(method, TreeMethod) and prepared.objective.threshold is not None
     if usable and (every_epoch or not is_spared):

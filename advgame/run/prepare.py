@@ -15,7 +15,7 @@ from advgame.data.read import read
 from advgame.data.sample import SPLIT_DATE
 from advgame.data.secrets import identifiers
 from advgame.data.sharding import Readers
-from advgame.data.split import hold_out, sampled
+from advgame.data.split import Split, hold_out, sampled
 from advgame.data.tables.columns import quoted_names
 from advgame.data.tables.numbers import is_number
 from advgame.errors import InputError
@@ -29,7 +29,6 @@ from advgame.run.objective import Objective
 from advgame.run.shares import Shares
 from advgame.system.files import checksum
 from advgame.system.process_group import ProcessGroup
-from advgame.system.workers import Workers
 from advgame.training.processes import Processes
 
 
@@ -54,18 +53,12 @@ class Prepared:
     shares: Shares
     objective: Objective
     wants_tuning: bool
-    wants_baselines: bool
+    baselines: bool | str
     digest: str
 
     @property
     def ranks(self) -> ProcessGroup:
         return self.training.data.shard.ranks
-
-    def workers_for_fits(self, workers: Workers) -> Workers:
-        """Return those that can fit the method. Words are solved by torch, and not compiled."""
-        if self.method.is_compiled and not self.final.encoder.vocabulary:
-            return Workers(workers.count, threads=True)
-        return workers if self.method.is_portable else Workers()
 
     @property
     def is_sampled(self) -> bool:
@@ -91,9 +84,8 @@ def prepare(
         data = read(config.data, log, preprocessing=config.preprocessing, readers=readers)
     else:
         data = given.rows.read(config.data, log, preprocessing=config.preprocessing)
-    readers.workers.warm_up(GameMethod.fit)  # while this process splits the rows
     is_shipped_sample = config.data.path is None and given.rows is None
-    training_rows, test_rows = _split(data, config, is_shipped_sample, log, readers)
+    training_rows, test_rows, split = _split(data, config, is_shipped_sample, log, readers)
     sample_rows = sampled(training_rows, config.tuning.rows_per_class, config.seed)
     _warn_of_leaks(sample_rows, log)
 
@@ -124,14 +116,13 @@ def prepare(
         is_scaled=method.needs_scaling,
         keeps_texts=shares.plain_share > 0,
     )
+    final = training
+    if not (method.uses_minibatches or is_shipped_sample or split is None):
+        training, final = training.within(data, split)
     sample = training.with_sample(sample_rows)
     if method.uses_minibatches:  # a second fit would be another network
         final = training = training.holding_out()
         sample = training if sample_rows is training_rows else sample.holding_out()
-    elif is_shipped_sample or config.data.test_path is not None:
-        final = training
-    else:
-        final = replace(training, data=data, name="final")
     _check_attack(final, objective)
     method = method.checked(final.problem)
     threat = method.threat
@@ -147,28 +138,30 @@ def prepare(
         shares=shares,
         objective=objective,
         wants_tuning=method.is_tuned_by_default if config.tune == AUTO else config.tune,
-        wants_baselines=config.baselines,
+        baselines=config.baselines,
         digest=checksum([data.digest(), identity, *final.encoder.described_actions.values()]),
     )
 
 
 def _split(
     data: Dataset, config: Config, is_shipped_sample: bool, log: RunLog, readers: Readers
-) -> tuple[Dataset, Dataset]:
-    """Return the training rows and the test rows."""
+) -> tuple[Dataset, Dataset, Split | None]:
+    """Return the training rows, the test rows, and their places if both are in `data`."""
     options = config.data
+    split = None
     if options.test_path is not None:
         training = data
         test = read_test_files(data, options, log, config.preprocessing, readers)
     else:
         if is_shipped_sample and options.split_date is None:
             options = replace(options, split_date=SPLIT_DATE)
-        training, test = map(data.part, hold_out(data, options, config.seed, log))
+        split = hold_out(data, options, config.seed, log)
+        training, test = map(data.part, split)
     if readers.ranks.size > 1:  # one rank writes the report
         test = sampled(test, config.tuning.rows_per_class, config.seed)
         if STANDS_FOR in test.extras:
             log.say(f"The filter is measured on a sample of those: {test.describe()}")
-    return training, test
+    return training, test, split
 
 
 def _check_attack(final: TrainingSet, objective: Objective) -> None:

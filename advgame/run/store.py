@@ -1,8 +1,9 @@
 """The fits to a run's folds. Each is made once, for tuning and for calibration alike."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from safetensors import SafetensorError
@@ -13,6 +14,8 @@ from advgame.filter.packing import Packer, file_content, read_file, unpacked_mem
 from advgame.methods.method import Fit, Method
 from advgame.methods.problem import Problem
 from advgame.system.files import checksum, write_bytes
+from advgame.system.progress import progress
+from advgame.system.threads import Threads, leave_if_stopped
 from advgame.system.workers import Workers
 
 
@@ -30,6 +33,7 @@ class FitStore:
     folder: Path | None = None
     digest: str = ""
     _fits: dict[str, Fit] = field(default_factory=dict)
+    _begun: dict[str, Callable[[], Fit]] = field(default_factory=dict)
 
     def get(
         self,
@@ -39,16 +43,34 @@ class FitStore:
         title: str | None = None,
     ) -> list[Fit]:
         """Return a fit to each problem. Those that are new begin from their `starts`."""
+        self._begin(method, problems, starts)
+        largest_first = [each for each in problems[::-1] if self._key(method, each) in self._begun]
+        n_fits = len(largest_first)
+        for problem in progress(largest_first, title, "fits", n_fits) if title else largest_first:
+            self.keep(method, problem, self._begun.pop(self._key(method, problem))())
+        return [self._fits[self._key(method, problem)] for problem in problems]
+
+    def _begin(
+        self,
+        method: Method,
+        problems: Sequence[Problem],
+        starts: Sequence[Scorer | None] | None,
+    ) -> None:
+        """Hand the missing fits to the workers, the largest first. `get` waits for them."""
         starts = starts or [None] * len(problems)
         missing = [
             (method, problem, start)
-            for problem, start in zip(problems, starts, strict=True)
-            if not self.has(method, problem)
+            for problem, start in zip(problems[::-1], starts[::-1], strict=True)
+            if self._key(method, problem) not in self._begun and not self.has(method, problem)
         ]
-        fits = self.workers.map_reversed(_fit, missing, title)
-        for (_, problem, _), fit in zip(missing, fits, strict=True):
-            self.keep(method, problem, fit)
-        return [self._fits[self._key(method, problem)] for problem in problems]
+        results = _InOrder(self.workers.map(_fit, missing))
+        for place, (_, problem, _) in enumerate(missing):
+            self._begun[self._key(method, problem)] = partial(results.at, place)
+
+    def prefetch(self, method: Method, problems: Sequence[Problem]) -> None:
+        """Begin fits that will be needed later, if threads can make them meanwhile."""
+        if isinstance(self.workers, Threads):
+            self._begin(method, problems, None)
 
     def has(self, method: Method, problem: Problem) -> bool:
         """Whether the fit is there. Ranks that share the rows go by what the first one has."""
@@ -86,6 +108,20 @@ class FitStore:
         return None
 
 
+@dataclass
+class _InOrder:
+    """Results that arrive in order, and may be asked for in any."""
+
+    arriving: Iterator[Fit]
+    arrived: list[Fit] = field(default_factory=list)
+
+    def at(self, place: int) -> Fit:
+        while len(self.arrived) <= place:
+            self.arrived.append(next(self.arriving))
+        return self.arrived[place]
+
+
 def _fit(method: Method, problem: Problem, start: Scorer | None) -> Fit:
     """Leave out the result, since the adversary's strategy in it is as large as the rows."""
+    leave_if_stopped()
     return Fit(method.fit(problem, start).members)

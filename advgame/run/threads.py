@@ -1,4 +1,4 @@
-"""The threads of the process that has workers."""
+"""Where a run's fits take place, and with how many threads."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,9 +6,23 @@ from contextlib import contextmanager
 import torch
 from threadpoolctl import threadpool_limits
 
+from advgame.methods.game import GameMethod
+from advgame.system.threads import Threads
 from advgame.system.workers import Workers
 
 MAX_FITS_AT_ONCE = 8  # the saved model, the tested one, and their folds
+
+
+@contextmanager
+def workers_for(method: GameMethod, processes: Workers) -> Iterator[Workers]:
+    """Yield those that can fit a method side by side, and stop them afterwards."""
+    workers = processes if method.is_portable else Workers()
+    if method.suits_threads and processes.count > 1:
+        workers = Threads(processes.count)
+    try:
+        yield workers
+    finally:
+        workers.stop()
 
 
 @contextmanager

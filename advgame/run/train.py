@@ -27,7 +27,7 @@ from advgame.run.in_memory import InMemoryInputs
 from advgame.run.migration import upgrade_run
 from advgame.run.overrides import configure
 from advgame.run.prepare import Prepared, prepare
-from advgame.run.threads import few_threads
+from advgame.run.threads import few_threads, workers_for
 from advgame.system.process_group import ALONE, ProcessGroup
 from advgame.system.workers import Workers
 from advgame.training.processes import Processes
@@ -116,7 +116,8 @@ def run_job(
                 return Outcome(
                     folder.path, result, content, None, processes.is_first, scalars_of(content)
                 )
-            record = FilterRun(plan, folder, trainer, workers, log).run()
+            with workers_for(plan.method, workers) as fitters:
+                record = FilterRun(plan, folder, trainer, fitters, log).run()
         except KeyboardInterrupt:
             if processes.is_first and not (folder.model.exists() and folder.result.exists()):
                 content = {"status": "interrupted", "reason": "a signal stopped the run"}

@@ -67,6 +67,7 @@ def tune_game(prepared: Prepared, path: Path | None, store: FitStore, log: RunLo
         def count_trial() -> None:
             bar.update(1 if bar.n < n_expected else 0)
 
+        store.prefetch(method.for_trials(), [fold.problem for fold in folds])
         score = _filter_score(prepared, folds, store)
         game = tune(method, folds, prepared.objective, store, count_trial, filter_score=score)
     tuning = Tuning(game, {}, prepared.digest)
@@ -86,4 +87,4 @@ def _filter_score(prepared: Prepared, folds: list[Fold], store: FitStore) -> Fil
     if not (shares.settings() and folds and can_judge):
         return None
     plain = plain_members(shares, [fold.problem for fold in folds], store)
-    return FilterScore(shares, folds, plain, prepared.objective)
+    return FilterScore(shares, folds, plain, prepared.objective, store.workers)

@@ -4,7 +4,8 @@ import gc
 import multiprocessing
 import queue
 import signal
-import threading
+import socket
+import struct
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -14,6 +15,7 @@ from advgame.errors import InputError, LimitError
 from advgame.filter.decision_rule import DecisionRule
 from advgame.serving.protocol import Refusal
 from advgame.serving.ruling import Ruling
+from advgame.system.memory import configure_gc
 
 WARM_UP = b"Subject: warming up\nContent-Type: text/html\n\n<p>Some tables load at first use.\n"
 START_SECONDS = 120
@@ -68,22 +70,17 @@ class _Worker:
         seconds = deadline - time.monotonic()
         if not self._process.is_alive():
             self._restart()
-        watchdog = threading.Timer(seconds, self._process.kill)
-        watchdog.start()  # sending to a worker that hangs would hang too
+        self._time_out_after(seconds)
         try:
             self._pipe.send((None if rule is self._rule else rule, job, option))
             self._pipe.send_bytes(raw)
             self._rule = rule
             result = self._pipe.recv()
         except (EOFError, OSError) as error:
-            watchdog.cancel()
             self._restart()
-            if time.monotonic() >= deadline:
+            if isinstance(error, BlockingIOError):
                 raise TookTooLong(seconds) from error
             raise Refusal("a worker has died") from error
-        finally:
-            watchdog.cancel()
-            watchdog.join()
         if isinstance(result, str):
             raise Refusal(result)
         return result
@@ -91,7 +88,14 @@ class _Worker:
     def stop(self) -> None:
         self._process.kill()
         self._process.join()
+        self._socket.close()
         self._pipe.close()
+
+    def _time_out_after(self, seconds: float) -> None:
+        """Limit sending too, which would hang with the worker. A limit of 0 would be none."""
+        limit = struct.pack("ll", *divmod(max(1, int(seconds * 1e6)), 10**6))
+        for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
+            self._socket.setsockopt(socket.SOL_SOCKET, option, limit)
 
     def _restart(self) -> None:
         self.stop()
@@ -100,6 +104,7 @@ class _Worker:
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would keep clients' sockets open
         self._pipe, its_end = context.Pipe()
+        self._socket = socket.fromfd(self._pipe.fileno(), socket.AF_UNIX, socket.SOCK_STREAM)
         self._process = context.Process(target=_work, args=(its_end,))
         self._process.start()
         its_end.close()
@@ -110,6 +115,7 @@ def _work(pipe: Connection) -> None:
     """Answer with each job's result, or with the reason why there is none."""
     for number in (signal.SIGINT, signal.SIGTERM):  # the server still needs it, to finish
         signal.signal(number, signal.SIG_IGN)
+    configure_gc()
     gc.freeze()
     while True:
         try:

@@ -4,14 +4,13 @@ import signal
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import chain
+from itertools import chain, starmap
 from pickle import PickleBuffer
 from typing import Any, TypeVar
 
 from advgame.errors import InputError
-from advgame.system.memory import configure_gc, freeze_new_imports
-from advgame.system.progress import progress
+from advgame.system.memory import freeze_new_imports
+from advgame.system.startup import start_quickly
 
 T = TypeVar("T")
 
@@ -21,16 +20,13 @@ START_SECONDS = 4.0  # about what it takes to start the processes and to import 
 class Workers:
     """Up to `count` processes. They start once the work so far has taken as long as that would.
 
-    No result may depend on where its task has run. Compiled work, which needs no lock on the
-    interpreter, may run in `threads` instead, and those start at once.
+    No result may depend on where its task has run.
     """
 
-    def __init__(self, count: int = 1, start_at_once: bool = False, threads: bool = False) -> None:
+    def __init__(self, count: int = 1, start_at_once: bool = False) -> None:
         self.count = count
-        self.threads = threads
-        self._seconds_alone = START_SECONDS if start_at_once or threads else 0.0
+        self._seconds_alone = START_SECONDS if start_at_once else 0.0
         self._running: list[Any] = []
-        self._warming_up: Iterable[bool] = ()
 
     @classmethod
     def for_jobs(cls, jobs: int) -> "Workers":
@@ -39,11 +35,6 @@ class Workers:
 
         check_jobs(jobs)
         return cls(cpu_count() if jobs == -1 else jobs)
-
-    def warm_up(self, function: Callable[..., Any]) -> None:
-        """Have the processes, if they are worth it, start now and import what `function` needs."""
-        if self._are_worth_it:
-            self._warming_up = self._in_processes(callable, self.count * [(function,)])
 
     def expect(self, seconds: float) -> None:
         """Count work that is known to come."""
@@ -59,19 +50,15 @@ class Workers:
         self, function: Callable[..., T], tasks: list[tuple[Any, ...]]
     ) -> Iterator[T]:
         """Map over tasks whose arguments this process goes on using meanwhile."""
-        is_pickled = self.count > 1 and not self.threads
-        return self.map(function, _snapshot(tasks) if is_pickled else tasks)
+        return self.map(function, _snapshot(tasks) if self.count > 1 else tasks)
 
-    def map_reversed(
-        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], title: str | None = None
-    ) -> list[T]:
-        """Return the results of tasks of rising size. The largest starts first, so none ends late.
+    def map_here(self, function: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """Map within this process, over tasks that are not worth sending to another."""
+        return starmap(function, tasks)
 
-        With a `title`, it shows progress.
-        """
-        results = self.map(function, reversed(tasks))
-        shown = results if title is None else progress(results, title, "tasks", len(tasks))
-        return list(shown)[::-1]
+    def map_reversed(self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> list[T]:
+        """Return the results of tasks of rising size. The largest starts first, so none is late."""
+        return list(self.map(function, reversed(tasks)))[::-1]
 
     def stop(self) -> None:
         """Drop the tasks that are still running."""
@@ -96,13 +83,9 @@ class Workers:
     def _in_processes(self, function: Callable[..., T], tasks: Iterable[Any]) -> Iterator[T]:
         from joblib import Parallel, delayed, parallel_config  # scoring need not wait for it
 
-        call = function if self.threads else partial(_in_worker, function)
-        for _ in self._warming_up:  # `stop` would kill the processes over results left unread
-            pass
-        processes = {"backend": "loky", "inner_max_num_threads": 1, "initializer": _set_up_worker}
-        with parallel_config(**{"backend": "threading"} if self.threads else processes):
+        with parallel_config(backend="loky", inner_max_num_threads=1, initializer=_set_up_worker):
             parallel = Parallel(self.count, return_as="generator", batch_size=1, max_nbytes=None)
-            results = parallel(delayed(call)(*task) for task in tasks)
+            results = parallel(delayed(_in_worker)(function, *task) for task in tasks)
         self._running.append(results)
         return results
 
@@ -128,4 +111,4 @@ def _in_worker(function: Callable[..., T], *arguments: Any) -> T:
 
 def _set_up_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the first process decides when to stop
-    configure_gc()
+    start_quickly()

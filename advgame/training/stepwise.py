@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from advgame.game.solvers.result import Result
+from advgame.system.threads import leave_if_stopped
 
 
 class StepwiseFit(ABC):
@@ -25,6 +26,7 @@ class StepwiseFit(ABC):
     def run_alone(self) -> Result:
         """Take all steps, without a `Trainer`."""
         while not self.ended:
+            leave_if_stopped()
             self.step()
         return self.finish(is_interrupted=False)
 

@@ -14,7 +14,7 @@ from advgame.data.mail.transfer import from_base64
 MAX_SECTIONS = 1000  # of a parameter that is continued over several, as in `name*2=`
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
-_FOLD = re.compile(rb"\r?\n(?=[ \t])")
+_FOLD = re.compile(rb"(?:\r\n|\n)(?=[ \t])")
 _HEADER = re.compile(rb"([!-9;-~]+)[ \t]*:")
 _ENCODED_WORD = re.compile(rb"=\?([^?\s]{1,60})\?([bBqQ])\?([^?]*)\?=")
 # The parts of a structured value: a quoted string, an escape, a bracket, a semicolon, other text.

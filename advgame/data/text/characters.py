@@ -15,10 +15,9 @@ UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\
 _BETTER_READINGS = {"ǫ": "q", "ӏ": "l", "ǀ": "l", "ð": "d", "δ": "d", "θ": "o", "ə": "e", "ǝ": "e"}
 
 _REVERSED = regex.compile(f"{RIGHT_TO_LEFT}([^{END_OF_DIRECTION}\n]*)")
-_ASCII_CONTROLS = dict.fromkeys(code for code in range(128) if code < 9 or 13 < code < 32)
-_ASCII_CONTROLS[0x7F] = None
+_ASCII_CONTROLS = bytes([*range(9), *range(14, 32), 0x7F])
 # U+200A is the hair space, which is too thin to part a word.
-_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\x00-\x08\x0e-\x1f\x7f\u200a]+")
+_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\u200a]+")
 # No language piles up more marks, and normalising a pile takes quadratic time.
 _PILED_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{4})[\p{M}\uff9e\uff9f]+")
 # Marks that belong to no script. Those that compose with their letter have done so by then.
@@ -30,16 +29,16 @@ _LETTER_SYMBOL = regex.compile("[\U0001f150-\U0001f169\U0001f170-\U0001f189\U000
 def visible_characters(text: str) -> str:
     """Return `text` in the order shown, without invisible characters, in Unicode's form NFKC."""
     text = text.replace(NO_BREAK_SPACE, " ")  # often all that keeps HTML from being ASCII
+    encoded = text.encode(errors="surrogatepass")  # bytes are far quicker to filter
+    text = encoded.translate(None, _ASCII_CONTROLS).decode(errors="surrogatepass")
     if text.isascii():
-        return text.translate(_ASCII_CONTROLS)
+        return text
     if RIGHT_TO_LEFT in text:
         text = _REVERSED.sub(lambda match: match[1][::-1], text)
-    return "\n".join(map(_visible_line, text.split("\n")))
+    return "\n".join([line if line.isascii() else _visible_line(line) for line in text.split("\n")])
 
 
 def _visible_line(line: str) -> str:
-    if line.isascii():
-        return line.translate(_ASCII_CONTROLS)
     line = _INVISIBLE.sub("", line)
     line = unicodedata.normalize("NFKC", _PILED_MARKS.sub(r"\1", line))
     line = _LOOSE_MARKS.sub("", line)

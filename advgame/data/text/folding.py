@@ -88,8 +88,9 @@ def fold_loosely(text: str) -> Folded:
 def fold_literally(text: str) -> Folded:
     """Read whatever stands between two spaces by itself, so that no edit elsewhere changes it."""
     visible = visible_characters(_INLINE_DATA.sub("", text).replace(RIGHT_TO_LEFT, ""))
-    folded = visible.lower() if visible.isascii() else fold_lookalikes(visible, neighbours=0)
-    return Folded(folded, visible, used_context=False)
+    lines = [visible] if visible.isascii() else visible.split("\n")
+    folded = (line.lower() if line.isascii() else fold_lookalikes(line, 0) for line in lines)
+    return Folded("\n".join(folded), visible, used_context=False)
 
 
 def split_words(folded: str) -> list[str]:
@@ -103,7 +104,9 @@ def split_words(folded: str) -> list[str]:
     spaced = folded.encode(errors="replace").translate(_GAPS_TO_SPACES).decode()
     for sign in WORD_SIGNS:
         spaced = spaced.replace(sign, f" {sign} ")
-    words = _JOINED_WORD.sub(rf" \1 {JOINED}\1", spaced).split()
+    if JOINED in spaced:
+        spaced = _JOINED_WORD.sub(rf" \1 {JOINED}\1", spaced)
+    words = spaced.split()
     if not spaced.isascii():
         runs = words
         words = []

@@ -7,7 +7,6 @@ from advgame.data.text.spelt_out import JOINED
 
 # Characters that pass for one another, as in "v1agra", "0nline" and "onIine".
 AS_LETTERS = str.maketrans("013457", "oieast")
-SAME_SHAPE = AS_LETTERS | str.maketrans("l", "i")
 MIN_RESPELT_LENGTH = 3
 MAX_PIECE_LENGTH = 20
 MIN_MEAN_PIECE_LENGTH = 2.5  # anything can be cut into known pieces of one or two letters
@@ -29,15 +28,17 @@ class Lexicon:
             return [] if self.features_of(letters) else self._pieces(letters)
         if len(word) < MIN_RESPELT_LENGTH or word.isdigit():
             return []
-        column = self.columns.get(word.translate(AS_LETTERS))
+        letters = word if word.isalpha() else word.translate(AS_LETTERS)
+        column = self.columns.get(letters)
         if column is None:
-            column = self._by_shape.get(word.translate(SAME_SHAPE))
+            column = self._by_shape.get(_shape(letters))
         return [] if column is None else [column]
 
     @cached_property
     def _by_shape(self) -> dict[str, int]:
-        words = (word for word in self.columns if word.isalpha())
-        return {word.translate(SAME_SHAPE): self.columns[word] for word in words}
+        words = list(filter(str.isalpha, self.columns))
+        shapes = _shape(" ".join(words)).split()
+        return dict(zip(shapes, map(self.columns.__getitem__, words), strict=True))
 
     def _pieces(self, letters: str) -> list[int]:
         """Cut spelt-out letters into known words, leaving as few letters over as can be."""
@@ -62,3 +63,7 @@ class Lexicon:
             pieces.append(letters[start:end])
             end = start
         return [self.columns[piece] for piece in reversed(pieces) if piece in self.columns]
+
+
+def _shape(letters: str) -> str:
+    return letters.replace("l", "i")

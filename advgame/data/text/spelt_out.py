@@ -18,7 +18,7 @@ WORD_SIGNS = "!%$"
 
 # Letters that each stand alone, with short gaps between them. The "s" of "it's" is none.
 _CHAIN = re.compile(r"(?<![^\W_])(?<!\w['’])[^\W_](?:(?:[\W_]{1,5}|\s{6,99}+)[^\W_](?![^\W_])){2,}")
-_ASCII_CHAIN = re.compile(_CHAIN.pattern, re.ASCII)  # the same, and faster
+_FOREIGN_LETTER = re.compile(r"[^\0-\x7f\W]")
 _AS_OUTLINE = bytes(ord("a" if chr(code).isalnum() else " ") for code in range(256))
 _LONE_LETTERS = re.compile(rb" a  *+a ++a ")
 _UNEVEN_SPACE = re.compile(r"\s\s|[^\S ]")  # which a client may show as one space
@@ -29,17 +29,19 @@ _SPELLABLE = regex.compile(rf"[\p{{Lu}}\p{{Ll}}\p{{Nd}}{UNSPACED_SCRIPTS}]")
 
 def join_spelt_out(text: str) -> tuple[str, bool]:
     """Join each spelt-out word, and mark it with `JOINED`. Also say if spaces lie unevenly."""
-    if text.isascii() and not _LONE_LETTERS.search(f" {text} ".encode().translate(_AS_OUTLINE)):
-        return text, False  # as for most text, which this tells in a tenth of the time
-    chain = _ASCII_CHAIN if text.isascii() else _CHAIN
+    # A search of the outline skips to where a chain may begin, in a tenth of the time.
+    in_ascii = text if text.isascii() else _FOREIGN_LETTER.sub("a", text)
+    outline = f" {in_ascii} ".encode("ascii", "replace").translate(_AS_OUTLINE)
+    pieces = []
     is_uneven = False
-
-    def join(match: re.Match[str]) -> str:
-        nonlocal is_uneven
-        is_uneven |= _UNEVEN_SPACE.search(match[0]) is not None
-        return _joined(match)
-
-    return chain.sub(join, text), is_uneven
+    copied = searched = 0
+    while lone_letters := _LONE_LETTERS.search(outline, searched):
+        searched = lone_letters.start() + 1
+        if chain := _CHAIN.match(text, lone_letters.start()):
+            is_uneven |= _UNEVEN_SPACE.search(chain[0]) is not None
+            pieces += [text[copied : chain.start()], _joined(chain)]
+            copied = searched = chain.end()
+    return "".join([*pieces, text[copied:]]), is_uneven
 
 
 def _joined(chain: re.Match[str]) -> str:

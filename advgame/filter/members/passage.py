@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from scipy import sparse
 
 from advgame.attacks.bound_kind import BOUND
@@ -39,9 +40,13 @@ LENGTHS = (
     300,
     400,
 )
+_LENGTHS = np.array(LENGTHS, np.int16)
 # Sums of multiples of this are exact, so a passage scores the same whatever stands around it.
 WEIGHT_STEP = 2.0**-32
-BLOCK_WORDS = 20_000  # so that the passes stay within the processor's cache
+COUNT_BITS = max(LENGTHS).bit_length()
+MAX_WEIGHT = 2.0**13  # up to which a passage's sum of steps fits into 64 bits
+BLOCK_WORDS = 8000  # so that the passes stay within the processor's cache
+MOST_PASSAGES = 400_000  # of one pass. A long view takes its lengths in several
 
 
 class BestPassage(Member):
@@ -90,7 +95,7 @@ class BestPassage(Member):
         """Any passage gives a bound, so try each view's best one of each length."""
         best = np.full(len(block.view_starts) - 1, -np.inf)
         views = entry_rows(block.view_starts)
-        for length, scores in self._scores_by_length(block):
+        for length, scores in self._each_length(block):
             is_best = np.isfinite(scores) & (scores == _highest_by_view(scores, block)[views])
             with_passage, first = np.unique(views[is_best], return_index=True)
             starts = np.flatnonzero(is_best)[first]
@@ -100,8 +105,8 @@ class BestPassage(Member):
 
     def _best_in_block(self, block: TokenViews) -> np.ndarray:
         best_from = np.full(len(block.tokens), -np.inf)
-        for _, scores in self._scores_by_length(block):
-            np.maximum(best_from, scores, out=best_from)
+        for scores in self._scores_by_length(block):
+            np.maximum(best_from, scores.max(axis=0), out=best_from)
         return _highest_by_view(best_from, block)
 
     def _best_passages(self, views: FeatureViews) -> list[np.ndarray]:
@@ -117,36 +122,55 @@ class BestPassage(Member):
         """Return the words of the best passage in one view."""
         view = TokenViews(tokens, np.array([0, len(tokens)]), np.arange(2))
         passages = [
-            (scores.max(), scores.argmax(), length)
-            for length, scores in self._scores_by_length(view)
+            (scores.max(), scores.argmax(), length) for length, scores in self._each_length(view)
         ]
         _, start, length = max(passages, default=(0, 0, 0))
         return tokens[start : start + length]
 
-    def _scores_by_length(self, order: TokenViews) -> Iterator[tuple[int, np.ndarray]]:
-        """Yield each length, and Σ w × factor(n) for the passage that starts at each word.
+    def _each_length(self, order: TokenViews) -> Iterator[tuple[int, np.ndarray]]:
+        return zip(LENGTHS, chain.from_iterable(self._scores_by_length(order)), strict=False)
 
-        The sum is over its n distinct words. Each length takes one pass over the words.
+    def _scores_by_length(self, order: TokenViews) -> Iterator[np.ndarray]:
+        """Yield Σ w × factor(n) for the passage of each length that starts at each word.
+
+        The sum is over its n distinct words. Each result is some of the `LENGTHS` × the words.
         """
-        words = order.tokens
-        places = np.arange(len(words))
-        word_weights = np.round(self.tensors["weight"][words] / WEIGHT_STEP) * WEIGHT_STEP
-        after_repeat = _after_previous_occurrence(words)
-        room = _words_until_a_break(order)
-        factors = self.length(np.arange(max(LENGTHS) + 1))
-        for length in LENGTHS:
-            if length > room.max(initial=0):
-                break
-            # A word counts in the passages that start after its last occurrence, and that reach
-            # it. So going through the starts, it enters the sum at `first_starts`, and leaves it
-            # one start after its own place. By the start s, s words have left.
-            first_starts = np.maximum(after_repeat, places - length + 1)
-            entering = np.bincount(first_starts, word_weights, len(words))
-            entering[1:] -= word_weights[:-1]
-            counts = np.bincount(first_starts, minlength=len(words)).cumsum() - places
-            scores = entering.cumsum() * factors[counts]
-            scores[room < length] = -np.inf
-            yield length, scores
+        margin = max(LENGTHS)  # of passages that start before the first word, and lead up to it
+        room = _words_until_a_break(order).clip(max=margin).astype(np.int16)
+        terms = _padded(self._terms[order.tokens], margin)
+        since_last, until_next = (_padded(each, margin) for each in _repeats(order.tokens, margin))
+        n_starts = margin + len(room)
+        fitting = _LENGTHS[: _LENGTHS.searchsorted(room.max(initial=0), "right"), None]
+        n_at_once = max(1, MOST_PASSAGES // n_starts)
+        for first in range(0, len(fitting), n_at_once):
+            lengths = fitting[first : first + n_at_once]
+            # From one start to the next, a word enters unless the passage has it already. The word
+            # before the start leaves unless the passage has it again.
+            changes = _shifted(terms, lengths[:, 0] - 1, n_starts)
+            changes *= _shifted(since_last, lengths[:, 0] - 1, n_starts) >= lengths
+            changes[:, 1:] -= terms[: n_starts - 1] * (until_next[: n_starts - 1] >= lengths)
+            sums = changes.cumsum(axis=1, out=changes)[:, margin:]
+            counts = sums & (2**COUNT_BITS - 1)
+            sums -= counts
+            scores = self._factors.take(counts)
+            scores *= sums
+            np.copyto(scores, -np.inf, where=room < lengths)
+            yield scores
+
+    @cached_property
+    def _step(self) -> float:
+        largest = np.abs(self.tensors["weight"]).max(initial=MAX_WEIGHT)
+        return WEIGHT_STEP * 2 ** np.ceil(np.log2(largest / MAX_WEIGHT))
+
+    @cached_property
+    def _terms(self) -> np.ndarray:
+        """One integer a word, whose sum has Σ w in its high bits and the count in its low ones."""
+        steps = np.round(self.tensors["weight"] / self._step).astype(np.int64)
+        return (steps << COUNT_BITS) + 1
+
+    @cached_property
+    def _factors(self) -> np.ndarray:
+        return self.length(np.arange(2**COUNT_BITS)) * (self._step / 2**COUNT_BITS)
 
 
 def _highest_by_view(scores: np.ndarray, block: TokenViews) -> np.ndarray:
@@ -166,16 +190,27 @@ def _blocks(order: TokenViews) -> Iterator[TokenViews]:
         yield TokenViews(tokens, starts - starts[0], np.arange(len(starts)))
 
 
-def _after_previous_occurrence(words: np.ndarray) -> np.ndarray:
-    """Return for each word the place after its previous occurrence, or 0."""
+def _repeats(words: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return how far back each word has last occurred and how far on it next does, up to `most`."""
     # Sorting one number for each word and place is several times faster than a stable sort.
-    by_word = np.sort(words.astype(np.int64) * len(words) + np.arange(len(words))) % max(
-        1, len(words)
-    )
-    repeats = words[by_word[1:]] == words[by_word[:-1]]
-    after = np.zeros(len(words), int)
-    after[by_word[1:][repeats]] = by_word[:-1][repeats] + 1
-    return after
+    keys = np.sort((words.astype(np.int64) << 32) + np.arange(len(words)))
+    places = keys & (2**32 - 1)
+    distances = np.diff(keys).clip(max=most)
+    since_last, until_next = np.full((2, len(words)), most, np.int16)
+    since_last[places[1:]] = distances
+    until_next[places[:-1]] = distances
+    return since_last, until_next
+
+
+def _padded(values: np.ndarray, margin: int) -> np.ndarray:
+    zeros = np.zeros(margin, values.dtype)
+    return np.concatenate([zeros, values, zeros])
+
+
+def _shifted(values: np.ndarray, shifts: np.ndarray, width: int) -> np.ndarray:
+    """Return `values[shift : shift + width]` for each shift, as the rows of a new matrix."""
+    shape = (len(values) - width + 1, width)
+    return as_strided(values, shape, 2 * values.strides)[shifts]
 
 
 def _words_until_a_break(order: TokenViews) -> np.ndarray:

@@ -29,8 +29,7 @@ class PlainText(Member):
         return FewWordsDiscount(**self.details["discount"])
 
     def view_scores(self, views: FeatureViews) -> np.ndarray:
-        blocks = zip(self.ngrams.blocks(views), self._weights, strict=True)
-        margins = sum(block @ weights for block, weights in blocks)
+        margins = self.ngrams.margins(views, self.tensors["weight"])
         n_words = spellings_of(views).n_words
         return margins * self._factor(n_words) + self.tensors["bias"][0] - self.discount(n_words)
 

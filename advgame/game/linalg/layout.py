@@ -54,12 +54,14 @@ class Layout:
         row_lengths = offsets.diff().long()
         width = WIDE_CHUNK if len(columns) >= LONG_ROW * len(row_lengths) else NARROW_CHUNK
         chunk_offsets = _offsets((row_lengths + width - 1) // width)
-        positions = _ranges(chunk_offsets[:-1] * width, row_lengths)  # in the flattened chunks
         shape = (int(chunk_offsets[-1]), width)
+        is_stored = columns.new_ones(shape, dtype=torch.bool)
+        cut_short = (row_lengths % width).nonzero()[:, 0]
+        places = torch.arange(width, device=columns.device)
+        is_stored[chunk_offsets[cut_short + 1] - 1] = places < row_lengths[cut_short, None] % width
         chunk_columns = columns.new_full(shape, n_columns, dtype=torch.int32)
-        chunk_columns.view(-1).scatter_(0, positions, columns.int())
-        entries = values.new_zeros(shape)
-        entries.view(-1).scatter_(0, positions, values)
+        chunk_columns.masked_scatter_(is_stored, columns.int())
+        entries = values.new_zeros(shape).masked_scatter_(is_stored, values)
         return cls(columns=chunk_columns, offsets=chunk_offsets, n_columns=n_columns), entries
 
     @property

@@ -22,6 +22,7 @@ from advgame.game.solvers.relaxation import Relaxation
 from advgame.game.solvers.result import Result, Status
 from advgame.game.solvers.solver import Solver
 from advgame.game.solvers.stackelberg import LeaderDescent
+from advgame.system.threads import leave_if_stopped
 
 # The fastest first.
 SOLVERS: list[type[Solver]] = [
@@ -126,6 +127,7 @@ class Run:
         """Begin, and take every step."""
         self.start()
         while not self.ended:
+            leave_if_stopped()
             self.step()
         return self.result()
 

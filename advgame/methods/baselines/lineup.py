@@ -1,5 +1,6 @@
 """Which baselines stand beside a filter."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from advgame.data.encoder import Encoder
@@ -11,6 +12,9 @@ from advgame.methods.method import Method
 
 CLEAN = "clean"  # the baseline that shows what robustness costs
 PLAIN_TREES = "trees"  # the same, beside trees
+# The best first, by the results in docs/robustness.md and docs/trees.md.
+PLAIN_MODELS = ("tfidf", PLAIN_TREES, CLEAN)
+DEFENCES = ("bounded", "retrained_trees", "retrained")
 RETRAINING_ROUNDS = 15
 TREE_RETRAINING_ROUNDS = 6
 RETRAINING_TOL = 0.1  # of a loose bound. The draw of the copies moves the scores more
@@ -46,6 +50,11 @@ BASELINES = {
     "bounded": Baseline("logistic, with tuned bounds", "tuned bounds", effort=3),
     "tfidf": Baseline("TF-IDF with a linear SVM", "TF-IDF SVM", is_for_clean_data=True),
 }
+
+
+def best_two(names: Collection[str]) -> list[str]:
+    """Return the best plain model among some baselines, and the best simple defence."""
+    return [next(name for name in ranked if name in names) for ranked in (PLAIN_MODELS, DEFENCES)]
 
 
 def baseline_methods(budgets: list[int] | None, encoder: Encoder) -> dict[str, Method]:

@@ -28,10 +28,13 @@ MAX_TRAINED_OPTIONS = 4_000_000  # of all rows that adapt
 class TreeMethod(FullBatchMethod[Stages]):
     needs_scaling = False
     takes_several_ranks = False
-    is_compiled = True
 
     learner: TreesSpec
     threat: TableBudgetThreat
+
+    @property
+    def suits_threads(self) -> bool:
+        return True
 
     def begin(self, problem: Problem, start: Scorer | None = None) -> Stages:
         game = game_against(self.threat, problem, self.learner.growth)

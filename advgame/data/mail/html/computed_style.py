@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from advgame.data.mail.html.declarations import (
     DEFAULT_FONT_PIXELS,
@@ -77,8 +78,7 @@ class ComputedStyle:
         return replace(self, enclosure=self.enclosure | concealment)
 
 
-@dataclass(frozen=True)
-class BoxStyle:
+class BoxStyle(NamedTuple):
     """An element's look, and how it is laid out. `is_block` is None if no style says."""
 
     look: ComputedStyle

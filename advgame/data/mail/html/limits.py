@@ -5,7 +5,7 @@ in every block. Both take quadratic time, so a rough count of the tags comes bef
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 
 from advgame.data.mail.html.elements import (
     BLOCKS,
@@ -37,6 +37,7 @@ _TAG = re.compile(
     rf"|<(?P<end>/?)(?P<name>[a-z][^\s/>]*+)(?P<attributes>{_ATTRIBUTES})>?",
     re.DOTALL | re.ASCII | re.IGNORECASE,
 )
+_BARRIERS = BLOCKS | SCOPES
 _ONE_ATTRIBUTE = re.compile(_ATTRIBUTE, re.ASCII)
 
 
@@ -58,16 +59,16 @@ class _OpenElements:
     def __init__(self, limits: MarkupLimits) -> None:
         self.limits = limits
         self.stack: list[str] = []
-        self.counts: Counter[str] = Counter()
-        self.n_dropped: Counter[str] = Counter()
+        self.counts: defaultdict[str, int] = defaultdict(int)  # a `Counter` is slow on missing keys
+        self.n_dropped: defaultdict[str, int] = defaultdict(int)
         self.formatting: dict[str, list[str]] = {name: [] for name in FORMATTING}
-        self.equal_formatting: Counter[str] = Counter()
+        self.equal_formatting: defaultdict[str, int] = defaultdict(int)
         self.n_reopened = 0
 
     def visit(self, tag: re.Match[str]) -> str:
         """Follow one tag, and return what takes its place."""
-        is_end, name, attributes = tag.group("end", "name", "attributes")
-        if tag["raw"] is not None:
+        raw, is_end, name, attributes = tag.group("raw", "end", "name", "attributes")
+        if raw is not None:
             return self._raw_text(tag)
         if name is None:  # a comment
             return tag[0]
@@ -112,7 +113,8 @@ class _OpenElements:
             return True
         if name == "a":
             self._close(name)
-        self._close_implied(IMPLIED_ENDS.get(name, frozenset()))
+        if name in IMPLIED_ENDS:
+            self._close_implied(IMPLIED_ENDS[name])
         if self.counts[name] >= MAX_SAME_NAME and not attributes.strip():
             self.n_dropped[name] += 1
             return False
@@ -153,10 +155,10 @@ class _OpenElements:
 
     def _close_implied(self, ended: frozenset[str]) -> None:
         position = len(self.stack) - 1
-        while ended and position >= max(0, len(self.stack) - MAX_INLINE_SKIPPED):
+        while position >= max(0, len(self.stack) - MAX_INLINE_SKIPPED):
             if self.stack[position] in ended:
                 self._pop_to(position)
-            elif self.stack[position] in BLOCKS | SCOPES:
+            elif self.stack[position] in _BARRIERS:
                 return
             position -= 1
 
