@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -75,6 +75,27 @@ class Schema:
             raise InputError(f"the model was trained on {self.kind} data, and cannot score {kind}")
 
 
+@dataclass(frozen=True, eq=False)
+class NumberMatrix(Mapping[str, np.ndarray]):
+    """The columns of a matrix by their `names`. An array for each would slow a single row down."""
+
+    names: list[str]
+    matrix: np.ndarray
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.matrix[:, self._places[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
+
 @dataclass(frozen=True)
 class Records:
     """What a filter may look at: words, numbers with NaN for missing values, and categories.
@@ -84,7 +105,7 @@ class Records:
     """
 
     words: Words
-    numbers: dict[str, np.ndarray] = field(default_factory=dict)
+    numbers: Mapping[str, np.ndarray] = field(default_factory=dict)
     categories: dict[str, np.ndarray] = field(default_factory=dict)
     shard: Shard = EVERYTHING
 
@@ -114,11 +135,21 @@ class Records:
     @cached_property
     def groups(self) -> np.ndarray:
         """For each of all rows, the first row with the same content."""
-        groups = self.text_groups
+        groups = self.text_groups.copy()
         for column in self.whole_columns():
-            values = column.astype(str) if column.dtype == object else column
-            groups = _first_equal(groups * len(groups) + _first_equal(values))
+            copies = np.flatnonzero(np.bincount(groups)[groups] > 1)  # as far as is known
+            values = column[copies].astype(str) if column.dtype == object else column[copies]
+            groups[copies] = copies[
+                _first_equal(groups[copies] * len(groups) + _first_equal(values))
+            ]
         return groups
+
+    def number_matrix(self, names: list[str]) -> np.ndarray:
+        """Return some numbers as rows × `names`."""
+        if isinstance(self.numbers, NumberMatrix) and self.numbers.names == names:
+            return self.numbers.matrix
+        columns = [self.numbers[name] for name in names]
+        return np.array(columns, float).reshape(len(columns), len(self)).T
 
     def whole_columns(self) -> Iterator[np.ndarray]:
         """Yield each number and category for all rows, one at a time."""
@@ -191,7 +222,7 @@ class Dataset:
         records = self.records
         words = Words.joined(*shard.ranks.gathered(records.words.compacted()))
 
-        def whole(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        def whole(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
             return {name: shard.whole(column) for name, column in columns.items()}
 
         words = words.rows(np.argsort(shard.ranks.joined(shard.positions)))
@@ -216,15 +247,14 @@ class Dataset:
     @cached_property
     def outline(self) -> Outline:
         groups = self.records.groups
-        are_equal_by_chance = len(np.unique(groups)) < MIN_DISTINCT_SHARE * len(groups)
+        are_equal_by_chance = len(originals(groups)) < MIN_DISTINCT_SHARE * len(groups)
         if not self.records.has_words and are_equal_by_chance:
             groups = np.arange(len(groups))
         return Outline(self.whole_labels, self.whole_dates, groups)
 
     def spread_positives(self, count: int) -> np.ndarray:
         """Return the index of up to `count` positive rows, evenly spaced."""
-        positives = np.flatnonzero(self.labels)
-        return positives[np.unique(np.linspace(0, len(positives) - 1, count).astype(int))]
+        return evenly_spaced(np.flatnonzero(self.labels), count)
 
     @property
     def days(self) -> np.ndarray:
@@ -267,11 +297,21 @@ def undated(n: int) -> np.ndarray:
     return np.full(n, np.datetime64("NaT", "s"))
 
 
+def evenly_spaced(index: np.ndarray, count: int) -> np.ndarray:
+    """Return up to `count` entries of an index."""
+    return index[np.linspace(0, len(index) - 1, min(count, len(index))).round().astype(int)]
+
+
+def originals(groups: np.ndarray) -> np.ndarray:
+    """Return the rows that are the first of their groups."""
+    return np.flatnonzero(groups == np.arange(len(groups)))
+
+
 def _first_equal(values: np.ndarray) -> np.ndarray:
     """Return for each value the index of its first occurrence."""
     _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
     return first[inverse]
 
 
-def _rows(columns: dict[str, Any], index: np.ndarray) -> dict[str, np.ndarray]:
+def _rows(columns: Mapping[str, Any], index: np.ndarray) -> dict[str, np.ndarray]:
     return {name: column[index] for name, column in columns.items()}

@@ -227,6 +227,10 @@ class Encoder:
     def number_features(self) -> NumberFeatures:
         return NumberFeatures.of(self.numbers, self.moves)
 
+    @cached_property
+    def _number_names(self) -> list[str]:
+        return [number.name for number in self.numbers]
+
     @property
     def _scaled_numbers(self) -> list[NumberColumn]:
         return self.numbers if self.is_scaled else []
@@ -379,6 +383,8 @@ class Encoder:
         if not self.column_features:
             return words
         numbers = self._numbers_and_flags(records)[rows]
+        if not (self.vocabulary or self.categories):
+            return np.ascontiguousarray(numbers)
         levels = self._level_places(records)[rows]
         n_rows, n_numbers = numbers.shape
         width = self.n_features - len(self.vocabulary)
@@ -397,8 +403,7 @@ class Encoder:
         return sparse.hstack([words, x], format="csr") if self.vocabulary else x
 
     def _numbers_and_flags(self, records: Records) -> np.ndarray:
-        columns = [records.numbers[number.name] for number in self.numbers]
-        values = np.array(columns, float).reshape(len(columns), len(records)).T
+        values = records.number_matrix(self._number_names)
         if not self.is_scaled:
             return values
         is_missing = np.isnan(values[:, self.number_features.has_missing])

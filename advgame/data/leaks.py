@@ -19,7 +19,7 @@ def leaking_columns(data: Dataset) -> list[str]:
     weights = _signed_weights(data.labels)
     by_lookup = [
         name
-        for name, values in (records.numbers | records.categories).items()
+        for name, values in ({**records.numbers, **records.categories}).items()
         if _lookup_accuracy(values, weights) >= LEAK_ACCURACY
     ]
     by_threshold = [

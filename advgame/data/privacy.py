@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from advgame.data.dataset import MIN_DISTINCT_SHARE, Records
+from advgame.data.dataset import MIN_DISTINCT_SHARE, Records, originals
 from advgame.data.secrets import is_long_number, looks_secret
 
 MIN_DISTINCT = 2  # texts that must hold a word, or other fields in which a level's rows differ
@@ -17,7 +17,7 @@ MANY_ROWS = 10  # so many distinct rows are no copies, however much they have in
 
 def without_copies(records: Records) -> Records:
     """Keep one of each set of equal rows, unless a table's rows are equal by chance."""
-    first_rows = np.unique(records.groups)
+    first_rows = originals(records.groups)
     if not records.has_words:
         n_columns = len(records.numbers) + len(records.categories)
         if n_columns == 1 or len(first_rows) < MIN_DISTINCT_SHARE * len(records.groups):
@@ -29,7 +29,7 @@ def shared_words(distinct: Records, drops_secrets: bool) -> np.ndarray:
     """Return a mask of the words that a model may hold, for rows from `without_copies`."""
     rows_with_word = texts_with_word = _counts(distinct)
     if distinct.numbers or distinct.categories:
-        texts_with_word = _counts(distinct.part(np.unique(distinct.text_groups)))
+        texts_with_word = _counts(distinct.part(originals(distinct.text_groups)))
     is_shared = (texts_with_word >= MIN_DISTINCT) | (rows_with_word >= MANY_ROWS)
     if drops_secrets:  # a reply quotes a password, and is then a second text that holds it
         for place in np.flatnonzero(is_shared):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from advgame.data.costs import STANDS_FOR
-from advgame.data.dataset import Dataset, Outline, described
+from advgame.data.dataset import Dataset, Outline, described, originals
 from advgame.data.options import DataOptions, RunLog
 from advgame.errors import InputError
 
@@ -17,6 +17,7 @@ MIN_TEST_ROWS = 1  # of each class
 # Each side of a split should hold this much of the rows of a class that its size would give it.
 MIN_SHARE_OF_EXPECTED = 0.3
 FOLDS = 4
+ENOUGH_VALIDATED = 50_000  # legitimate rows, which support 1 false positive in 50,000
 TRAINING_ONLY_SHARE = 0.4  # the earliest rows are never validated on: too few come before them
 MIN_DATED_SHARE = 0.5
 MIN_DATES = 3
@@ -46,7 +47,7 @@ def hold_out(rows: Dataset, options: DataOptions, seed: int, log: RunLog) -> Spl
     check_distinct_rows(rows)
     held_out = _choose_held_out(data, groups, options, seed)
     split = _without_repeats(groups, train=~held_out.mask, test=held_out.mask)
-    repeats = np.setdiff1d(np.flatnonzero(held_out.mask), split.test)
+    repeats = np.setdiff1d(np.flatnonzero(held_out.mask), split.test, assume_unique=True)
 
     own_repeats, repeats_shard = rows.shard.part(repeats)
     log.leave_out("repeats a training row, so no test", *repeats_shard.whole(rows.ids[own_repeats]))
@@ -64,7 +65,9 @@ def hold_out(rows: Dataset, options: DataOptions, seed: int, log: RunLog) -> Spl
 def check_distinct_rows(rows: Dataset) -> None:
     """Refuse data that is too small to be split."""
     data = rows.outline
-    fewest = min(len(np.unique(data.groups[data.labels == label])) for label in (True, False))
+    fewest = min(
+        np.count_nonzero(np.bincount(data.groups[data.labels == label])) for label in (True, False)
+    )
     if fewest < MIN_DISTINCT_ROWS:
         raise InputError(
             f"a class has only {fewest} distinct rows; a split needs {MIN_DISTINCT_ROWS}"
@@ -75,6 +78,7 @@ def folds(rows: Dataset, seed: int) -> list[Split]:
     """Return splits for validation: forward in time where there are dates, else crosswise.
 
     Each class is cut by its own dates, because two classes are seldom collected in step.
+    Large data gets only the last folds, as many as validate enough rows.
     """
     data = rows.outline
     groups = data.groups
@@ -89,7 +93,9 @@ def folds(rows: Dataset, seed: int) -> list[Split]:
     else:
         block = np.floor(ranks * FOLDS)
         splits = [_without_repeats(groups, train=block != k, test=block == k) for k in range(FOLDS)]
-    return [split for split in splits if _is_usable(split, data.labels)]
+    usable = [split for split in splits if _is_usable(split, data.labels)]
+    n_legitimate = np.cumsum([(~data.labels[split.test]).sum() for split in usable[::-1]])
+    return usable[-1 - n_legitimate.searchsorted(ENOUGH_VALIDATED) :]
 
 
 def halved(rows: Dataset, fold: Split, seed: int) -> tuple[Split, ...]:
@@ -190,8 +196,8 @@ def _ranks_in_class(data: Outline, groups: np.ndarray, seed: int) -> np.ndarray:
         dated_rows = np.flatnonzero(~np.isnat(data.dates))
         by_date = dated_rows[np.lexsort((draws[dated_rows], data.dates[dated_rows]))]
         return _evenly_spaced_ranks(by_date, data.labels)
-    originals = np.unique(groups)
-    shuffled = originals[np.argsort(draws[originals])]
+    first_rows = originals(groups)
+    shuffled = first_rows[np.argsort(draws[first_rows])]
     return _evenly_spaced_ranks(shuffled, data.labels)[groups]
 
 

@@ -170,8 +170,8 @@ def presence_of(
     n_rows = len(starts) - 1
     # NumPy sorts one number for each row and word several times faster than SciPy sorts rows.
     stride = 1 << int(n_words).bit_length()
-    key_type = np.int32 if (n_rows + 1) * stride < 2**31 else np.int64
-    first_keys = np.arange(0, (n_rows + 1) * stride, stride, key_type)
+    key_type: type[np.signedinteger] = np.int32 if (n_rows + 1) * stride < 2**31 else np.int64
+    first_keys = np.arange(0, (n_rows + 1) * stride, stride, dtype=key_type)
     keys = np.repeat(first_keys[:-1], np.diff(starts))
     keys += tokens
     keys.sort()

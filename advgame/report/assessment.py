@@ -167,7 +167,7 @@ def assess(model: Filter, title: str, rows: RowsByClass, sweeps: dict[str, Sweep
         title=title,
         settings=model.record.settings,
         clean=measure(scores, y, threshold),
-        auc_interval=_interval([_auc(sample, scores, y) for sample in resamples]),
+        auc_interval=_interval(_aucs(resamples, scores, y)),
         fpr_interval=_interval([is_false_positive[each.legitimate].mean() for each in resamples]),
         threshold=threshold,
         attacks={
@@ -214,7 +214,7 @@ def _recalls(
         return np.array([[threshold_of(row[sample.legitimate])] for row in scores.legitimate])
 
     recall, *resampled = (
-        (scores.positives[:, sample.positives] > thresholds(sample)).mean(1)
+        (scores.positives.take(sample.positives, axis=1) > thresholds(sample)).mean(1)
         for sample in (whole, *resamples)
     )
     fpr = np.broadcast_to((scores.legitimate > thresholds(whole)).mean(1), recall.shape)
@@ -243,13 +243,17 @@ def _interval(draws: list[Any]) -> list[Any]:
     return np.quantile(draws, INTERVAL, axis=0).tolist()
 
 
-def _auc(sample: _Sample, scores: np.ndarray, y: np.ndarray) -> float:
+def _aucs(samples: list[_Sample], scores: np.ndarray, y: np.ndarray) -> list[float]:
     """Count the pairs in the right order, and ties as halves. `auc` is too slow to resample."""
-    legitimate = np.sort(scores[~y][sample.legitimate])
-    positives = np.sort(scores[y][sample.positives])
-    n_below = legitimate.searchsorted(positives, "left")
-    n_not_above = legitimate.searchsorted(positives, "right")
-    return float((n_below + n_not_above).mean() / 2 / len(legitimate))
+    legitimate = scores[~y]
+    order = legitimate.argsort()
+    ends = np.array([legitimate[order].searchsorted(scores[y], side) for side in ("left", "right")])
+    aucs = []
+    for sample in samples:
+        n_drawn = np.bincount(sample.legitimate, minlength=len(order))[order]
+        n_below = np.append(0, n_drawn.cumsum())[ends].mean(axis=0)
+        aucs.append(n_below[sample.positives].mean() / len(order))
+    return aucs
 
 
 def _roc(scores: np.ndarray, y: np.ndarray) -> RocCurve:

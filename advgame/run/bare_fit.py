@@ -31,7 +31,7 @@ def bare_fit(config: Config, given: InMemoryInputs) -> Calibrated:
         )
         method = prepared.method.with_settings(settings)
         shares = prepared.shares.with_settings(settings)
-        prefetch_for_calibration(method, shares, prepared.final, prepared.objective, store)
+        prefetch_for_calibration(method, shares, prepared, store)
         fit = method.fit(prepared.final.problem)
         if not fit.result.succeeded:
             raise RuntimeError(f"the fit ended as {fit.result.status}: {fit.result.reason}")

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from advgame.data.dataset import evenly_spaced
 from advgame.filter.calibration import (
     Calibration,
     Scores,
@@ -23,11 +24,14 @@ from advgame.methods.plain import PlainMethod
 from advgame.methods.problem import EncodedSet, Fold, Problem, TrainingSet
 from advgame.methods.trees.method import TreeMethod
 from advgame.run.objective import Objective
+from advgame.run.prepare import Prepared
 from advgame.run.shares import Shares
 from advgame.run.store import FitStore
 from advgame.system.workers import Workers
 
 PROGRESS_TITLE = "Fitting for the threshold"
+MAX_SEEN_LEGITIMATE = 100_000
+MAX_SEEN_POSITIVES = 10_000
 
 
 @dataclass(frozen=True)
@@ -84,16 +88,19 @@ def make_filter(
 
 
 def prefetch_for_calibration(
-    method: GameMethod, shares: Shares, training: TrainingSet, objective: Objective, store: FitStore
+    method: GameMethod,
+    shares: Shares,
+    prepared: Prepared,
+    store: FitStore,
+    but_for: Problem | None = None,
 ) -> None:
-    """Begin the fits that `make_filter` will need, while the model itself is being fitted."""
-    if objective.threshold is not None:
+    """Begin the fits that `make_filter` will need, while the saved model itself is being fitted."""
+    if prepared.objective.threshold is not None:
         return
-    problems = [fold.problem for fold in training.folds(store.workers)]
-    if training.inner is not None:  # one of the others may be fitted beside the model
-        store.prefetch(method.for_folds(), problems[-1:])
+    problems = [fold.problem for fold in prepared.final.folds(store.workers)]
+    store.prefetch(method.for_folds(), [each for each in problems if each is not but_for])
     if shares.plain_share:
-        store.prefetch(PlainMethod(), [*problems, training.problem])
+        store.prefetch(PlainMethod(), [*problems, prepared.final.problem])
 
 
 def _recall(calibration: Calibration, held_out: Scores) -> float | None:
@@ -167,10 +174,13 @@ def _seen_scores(members: list[Member], rows: EncodedSet, workers: Workers) -> S
     Of the positive rows, calibration needs only the first member's scores.
     """
     problem = rows.problem
-    legitimate = rows.views.rows(problem.is_ordinary & ~problem.y)
+    legitimate, positives = (
+        rows.views.rows(evenly_spaced(np.flatnonzero(problem.is_ordinary & (problem.y == y)), most))
+        for y, most in ((False, MAX_SEEN_LEGITIMATE), (True, MAX_SEEN_POSITIVES))
+    )
     by_member = workers.map_here(lambda member: member.scores(legitimate), zip(members))
-    positives = members[0].scores(rows.views)[problem.is_ordinary & problem.y]
-    return Scores(np.array(list(by_member)), positives[None])
+    of_positives = members[0].scores(positives)
+    return Scores(np.array(list(by_member)), of_positives[None])
 
 
 def plain_members(

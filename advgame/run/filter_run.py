@@ -22,7 +22,7 @@ from advgame.methods.problem import Problem
 from advgame.report.page import write_report
 from advgame.report.report import build_report
 from advgame.run.baselines import Baselines
-from advgame.run.calibrate import Calibrated, make_filter, prefetch_for_calibration
+from advgame.run.calibrate import Calibrated, make_filter
 from advgame.run.final_fit import fit_with_trainer
 from advgame.run.findings import Findings, examine, metrics_of
 from advgame.run.folder import Folder
@@ -73,8 +73,7 @@ class FilterRun:
         if self.trainer.processes.count > 1:  # a worker cannot reach the other ranks
             store = replace(store, workers=Workers())
 
-        prefetch_for_calibration(method, shares, prepared.final, prepared.objective, store)
-        fit = fit_with_trainer(method, prepared, self.trainer, store)
+        fit = fit_with_trainer(method, shares, prepared, self.trainer, store)
         settings = method.settings() | shares.settings() | self.trainer.swept
         record = RunRecord(result=fit.result, settings=settings, log=self.log.lines)
         if fit.result.succeeded:

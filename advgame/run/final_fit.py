@@ -1,28 +1,28 @@
 """The fit of the saved model: under Lightning, with the run's checkpoint, log and callbacks."""
 
 from advgame.methods.game import GameFit, GameMethod
+from advgame.methods.problem import Fold
 from advgame.methods.trees.method import TreeMethod
+from advgame.run.calibrate import prefetch_for_calibration
 from advgame.run.prepare import Prepared
+from advgame.run.shares import Shares
 from advgame.run.store import FitStore
 from advgame.run.validation import Validation
 from advgame.training.trainer import RunTrainer
 
 
 def fit_with_trainer(
-    method: GameMethod, prepared: Prepared, trainer: RunTrainer, store: FitStore
+    method: GameMethod, shares: Shares, prepared: Prepared, trainer: RunTrainer, store: FitStore
 ) -> GameFit:
     """Fit to the final rows. The fit that validates it along the way goes to the `store`."""
-    folds = prepared.training.folds(store.workers)
-    usable = [fold for fold in folds if fold.has_both_classes]
-    fold = usable[-1] if usable else folds[0]
     every_epoch = trainer.has_users_callbacks
-    if usable and not every_epoch and store.has(method.for_folds(), fold.problem):
-        fold = usable[0]  # its fit then serves the curves alone, and this one has the fewest rows
+    fold = _fold_for_curves(method, prepared, store, are_watched=every_epoch)
+    prefetch_for_calibration(method, shares, prepared, store, but_for=fold.problem)
     fitting = method.for_trainer(prepared.final.problem, fold)
     callbacks = []
     # The curves would cost a second fit, which calibration has no use for.
     is_spared = isinstance(method, TreeMethod) and prepared.objective.threshold is not None
-    if usable and (every_epoch or not is_spared):
+    if fold.has_both_classes and (every_epoch or not is_spared):
         callbacks.append(Validation(fold, prepared.objective, fitting.validation_fit, every_epoch))
     if method.uses_minibatches:  # a solver knows its own rows again
         trainer.checkpoints.expect(prepared.digest)
@@ -38,3 +38,14 @@ def fit_with_trainer(
     elif callbacks and is_reusable and not store.has(for_folds, fold.problem):
         store.keep(for_folds, fold.problem, fitting.validation_fit(None))
     return fit
+
+
+def _fold_for_curves(
+    method: GameMethod, prepared: Prepared, store: FitStore, are_watched: bool
+) -> Fold:
+    """Take a small fold if its fit would serve the curves alone, and no callback watches them."""
+    is_thrifty = not (are_watched or method.uses_minibatches or prepared.ranks.size > 1)
+    folds = (prepared.sample if is_thrifty else prepared.training).folds(store.workers)
+    usable = [fold for fold in folds if fold.has_both_classes] or folds[:1]
+    is_fitted = store.has(method.for_folds(), usable[-1].problem)
+    return usable[0] if is_thrifty and is_fitted else usable[-1]

@@ -7,6 +7,7 @@ import numpy as np
 from lightning import Callback, LightningModule, Trainer
 
 from advgame.attacks.attack import size_of
+from advgame.data.dataset import evenly_spaced
 from advgame.data.views import FeatureViews
 from advgame.filter.members.scorer import Scorer
 from advgame.filter.threshold import matched_threshold
@@ -74,4 +75,4 @@ class Validation(Callback):
 
 
 def _spread(rows: FeatureViews, count: int) -> FeatureViews:
-    return rows.rows(np.unique(np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)))
+    return rows.rows(evenly_spaced(np.arange(len(rows)), count))

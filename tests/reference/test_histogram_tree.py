@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from advgame.attacks.selection import affordable_shares
+from advgame.filter.trees.compiled import arrays_of
 from advgame.filter.trees.profile import ColumnProfile
 from advgame.methods.trees import grower, kernels
 from advgame.methods.trees.growth import Constraints, Growth, Sample
@@ -72,7 +73,7 @@ def test_the_attackers_profiles_are_the_forests_scores_up_to_a_constant(column):
     sample = sample_of(0)
     forest = grown(sample)
     profiles = np.zeros((300, 6), np.float32)
-    kernels.add_profiles(kernels.arrays_of(forest), column, sample.cells, profiles)
+    kernels.add_profiles(arrays_of(forest), column, sample.cells, profiles)
     expected = ColumnProfile.of(forest, column, 6).at(sample.cells)
     np.testing.assert_allclose(np.diff(profiles), np.diff(expected), atol=1e-5)
 

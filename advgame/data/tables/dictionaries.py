@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from advgame.data.batch import RowBatch
 from advgame.data.classes import plain
-from advgame.data.dataset import Records, Schema
+from advgame.data.dataset import NumberMatrix, Records, Schema
 from advgame.data.tables.cells import as_cell, cell_text, flat_items
 from advgame.data.tables.columns import ColumnNames, quoted_names
 from advgame.data.tables.decimal_mark import DecimalEvidence
@@ -34,7 +35,7 @@ def dictionary_batch(rows: Sequence[Any], model: Schema) -> RowBatch:
             problems[place] = str(error)
     records = Records(
         words=TOKENISERS[model.tokeniser].read(texts) if model.text else Words.none(len(rows)),
-        numbers=dict(zip(model.numbers, numbers.T, strict=True)),
+        numbers=NumberMatrix(model.numbers, numbers),
         categories=dict(zip(model.categories, levels.T, strict=True)),
     )
     return RowBatch.numbered(records, problems)
@@ -56,14 +57,12 @@ def _with_models_keys(row: Any, model: Schema) -> Mapping[str, Any]:
 
 
 def _numbers(row: Mapping[str, Any], model: Schema) -> list[float]:
-    values = [row[name] for name in model.numbers]
+    values = list(map(row.__getitem__, model.numbers))
     are_bare_numbers = set(map(type, values)) <= {float, int, bool}
-    if (
-        are_bare_numbers
-        and not model.missing_values
-        and all(abs(v) <= MAX_MAGNITUDE for v in values)
-    ):
-        return values
+    if are_bare_numbers and not model.missing_values:
+        with suppress(OverflowError):
+            if math.hypot(*values) <= MAX_MAGNITUDE:  # which NaN is not
+                return values
     cells = list(map(as_cell, values))
     decimal = DecimalEvidence().add(cells).mark(model.decimal, has_semicolons=False)
     numbers = []

@@ -1,5 +1,6 @@
 """The changes to a row's cells that lower a forest's score the most."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -35,6 +36,7 @@ class ForestAttack:
     def __init__(self, forest: Forest, grid: Grid, moves: dict[int, Move]) -> None:
         self.forest = forest
         self.grid = grid
+        self._latest: tuple[bytes, tuple[np.ndarray, ...]] = (b"", ())
         self.structure = Structure.of(forest, grid, moves)
         self.harmless = {column: moves[column] for column in self.structure.harmless}
         tested = set(forest.column[~forest.is_leaf].tolist()) - self.harmless.keys()
@@ -55,10 +57,19 @@ class ForestAttack:
     def lowest_scores(self, cells: np.ndarray, values: np.ndarray, budget: int) -> np.ndarray:
         if not self.structure.is_additive:
             return self.forest.scores(self.attacked(cells, values, budget))
-        start = self.with_harmless_missing_filled(cells)
-        gains = self.options(start, reaches(self.grid, values, self.moves)).gains
-        drops = gains * affordable_shares(gains, self.prices, budget)
-        return self.forest.scores(start) - drops.sum(axis=1)
+        scores, gains = self._scores_and_gains(cells, values)
+        return scores - (gains * affordable_shares(gains, self.prices, budget)).sum(axis=1)
+
+    def _scores_and_gains(self, cells: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Keep the latest, since the same rows are attacked at one budget after another."""
+        key = hashlib.sha256(cells.tobytes() + values.tobytes()).digest()
+        latest_key, result = self._latest
+        if key != latest_key:
+            start = self.with_harmless_missing_filled(cells)
+            gains = self.options(start, reaches(self.grid, values, self.moves)).gains
+            result = (self.forest.scores(start), gains)
+            self._latest = (key, result)
+        return result
 
     def attacked(self, cells: np.ndarray, values: np.ndarray, budget: int) -> np.ndarray:
         """Return the cells after whole changes within the budget."""

@@ -25,21 +25,23 @@ def choose_cuts(values: np.ndarray, n_bins: int, y: np.ndarray | None = None) ->
     else:
         weights = counts.astype(float)
         if y is not None:
-            positives = levels.searchsorted(values[is_filled & y])
+            positives = levels.searchsorted(np.sort(values[is_filled & y]))
             weights = _weights(counts, np.bincount(positives, minlength=len(levels)))
         for _ in range(n_bins):  # a frequent value, such as 0, needs no more than one bin
-            weights = weights.clip(max=weights.sum() / n_bins)
-        bins = (weights.cumsum() - weights / 2) * n_bins // weights.sum()
+            most = weights.sum() / n_bins
+            if weights.max() <= most:
+                break
+            weights = weights.clip(max=most)
+        bins = np.floor((weights.cumsum() - weights / 2) * n_bins / weights.sum())
         gaps = np.flatnonzero(np.diff(bins))
 
     is_dense = len(levels) > MIN_VALUES_PER_BIN_TO_BLUR * n_bins
-    taken = set(levels.tolist())
     cuts = set()
     for gap in gaps.tolist():
         blur = BLURRED_VALUES if is_dense and counts[gap : gap + 2].max() < MANY_ROWS else 0
         below = levels[max(gap - blur, 0)]
         above = levels[min(gap + 1 + blur, len(levels) - 1)]
-        cuts.add(_roundest_between(float(below), float(above), taken))
+        cuts.add(_roundest_between(float(below), float(above), levels))
     return np.array(sorted(cuts - {math.inf}))
 
 
@@ -54,14 +56,14 @@ def _weights(counts: np.ndarray, positives: np.ndarray) -> np.ndarray:
     return np.sum([part / part.sum() for part in parts if part.any()], axis=0)
 
 
-def _roundest_between(low: float, high: float, taken: set[float]) -> float:
-    """Return a number of few digits in the middle half, or infinity if floats have no room."""
+def _roundest_between(low: float, high: float, levels: np.ndarray) -> float:
+    """Return a number of few digits in the middle half that is no level, or else infinity."""
     start = low + (high - low) / 4
     end = high - (high - low) / 4
     coarsest = digit_exponent(max(abs(low), abs(high)), 1)
     for exponent in range(coarsest, coarsest - MAX_DIGITS, -1):
         step = float(Decimal(1).scaleb(exponent))
         for candidate in (round_up((low + high - step) / 2, exponent), round_up(start, exponent)):
-            if start <= candidate <= end and candidate not in taken:
+            if start <= candidate <= end and levels[levels.searchsorted(candidate)] != candidate:
                 return candidate
     return math.inf

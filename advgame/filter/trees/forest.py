@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
+from itertools import pairwise, starmap
 
 import numpy as np
 
 NEVER_RIGHT = 255  # the threshold of a leaf
 MAX_DEPTH = 64
 MAX_VISITS = 200_000  # rows × trees at a time, which keeps the work within the cache
+MIN_COMPILED_ROWS = 20_000  # fewer would not pay for importing Numba
 
 
 @dataclass(frozen=True)
@@ -101,32 +104,25 @@ class Forest:
             nodes
         )
 
-    def descend(self, cells: np.ndarray) -> Iterator[np.ndarray]:
-        """Yield the node of each row in each tree, level by level, from the roots to the leaves."""
-        row_starts = np.arange(0, cells.size, cells.shape[1])[:, None]
-        nodes = self.roots.astype(np.intp)[None].repeat(len(cells), axis=0)
-        yield nodes
-        column, table, children = self._indices
-        for _ in range(self.paths.nodes.shape[1]):
-            ranks = self.ranks.take(
-                table[nodes] + cells.take(row_starts + column[nodes]), mode="clip"
-            )
-            nodes = children[nodes + nodes + (ranks > self.threshold[nodes])]
-            yield nodes
-
     def scores(self, cells: np.ndarray) -> np.ndarray:
-        """Return the sum of each row's leaves."""
-        scores = np.empty(len(cells))
+        """Return the sum of each row's leaves, added up in the order of the trees."""
+        scores = np.zeros(len(cells))
+        # An install for scoring alone has no Numba.
+        if len(cells) >= MIN_COMPILED_ROWS and find_spec("numba"):
+            from advgame.filter.trees.compiled import add_scores, arrays_of
+
+            add_scores(arrays_of(self), cells, scores)
+            return scores
         for rows in self._parts(cells):
-            *_, leaves = self.descend(cells[rows])
-            scores[rows] = self.value.take(leaves).sum(axis=1)
+            *_, exits = self._descent.levels(cells[rows])
+            scores[rows] = self.value.take(exits >> 1).cumsum(axis=1)[:, -1]
         return scores
 
     def contributions(self, cells: np.ndarray) -> np.ndarray:
         """Credit each step towards a leaf to the column that it tests, for rows × columns."""
         credits = np.zeros(cells.shape)
         for rows in self._parts(cells):
-            visited = np.stack(list(self.descend(cells[rows])))
+            visited = np.stack(list(self._descent.levels(cells[rows]))) >> 1
             places = (
                 np.arange(visited.shape[1])[:, None] * cells.shape[1] + self.column[visited[:-1]]
             )
@@ -136,10 +132,47 @@ class Forest:
         return credits
 
     @cached_property
-    def _indices(self) -> list[np.ndarray]:
-        """The indices in NumPy's own type, to which it would convert them at each step."""
-        return [each.astype(np.intp).ravel() for each in (self.column, self.table, self.children)]
+    def _descent(self) -> "_Descent":
+        return _Descent(self)
 
     def _parts(self, cells: np.ndarray) -> Iterator[slice]:
-        n_rows = max(1, MAX_VISITS // len(self.roots))
+        n_rows = max(1, MAX_VISITS // max(len(self.roots), len(self._descent.tables)))
         return (slice(start, start + n_rows) for start in range(0, len(cells), n_rows))
+
+
+class _Descent:
+    """A forest laid out for the fewest NumPy calls a level. Node n has the exits 2n and 2n + 1.
+
+    Many nodes test one column by equal ranks, so a row's rank is looked up once for all of them.
+    """
+
+    def __init__(self, forest: Forest) -> None:
+        starts, table_of = np.unique(forest.table, return_inverse=True)
+        first_equal: dict[bytes, int] = {}
+        tables = starmap(slice, pairwise([*starts.tolist(), None]))
+        shared = [
+            first_equal.setdefault(forest.ranks[table].tobytes(), table.start) for table in tables
+        ]
+        pairs, tests = np.unique(
+            np.array(shared)[table_of] << 32 | forest.column, return_inverse=True
+        )
+        self.tables, self.columns = np.divmod(pairs, 1 << 32)
+        self.ranks = forest.ranks
+        self.depth = forest.paths.nodes.shape[1]
+        self.roots = 2 * forest.roots.astype(np.intp)[None]
+        self.next_nodes = 2 * forest.children.astype(np.intp).ravel()
+        self.tests = tests.repeat(2)
+        self.thresholds = forest.threshold.repeat(2)
+
+    def levels(self, cells: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield each row's node in each tree by its first exit, from the roots to the leaves."""
+        ranks = self.ranks.take(self.tables + cells.take(self.columns, axis=1), mode="clip")
+        row_starts = np.arange(0, ranks.size, ranks.shape[1])[:, None] if len(cells) > 1 else None
+        nodes = self.roots.repeat(len(cells), axis=0)
+        yield nodes
+        for _ in range(self.depth):
+            places = self.tests.take(nodes)
+            if row_starts is not None:
+                places += row_starts
+            nodes = self.next_nodes.take(nodes + (ranks.take(places) > self.thresholds.take(nodes)))
+            yield nodes

@@ -10,7 +10,7 @@ from advgame.data.encoder import RARE, Encoder
 from advgame.data.views import dense
 from advgame.filter.trees.cuts import choose_cuts
 
-MIN_SEARCHED_ROWS = 30  # for fewer, one comparison with all cuts is quicker than a call a column
+MIN_SEARCHED_ROWS = 30  # for fewer, one search among all cuts is quicker than a call a column
 # An action may compute 0.55 − 0.2, which is a little more than the 0.35 that an attacker sends.
 CUT_SHIFT = 1e-13  # so no cut lies between the two
 
@@ -39,7 +39,8 @@ class Grid:
         values = dense(x[:, first_number : first_number + len(encoder.numbers)])
         ranges = encoder.number_features
         by_column = [
-            choose_cuts(column, n_bins, y) for column in values.clip(ranges.low, ranges.high).T
+            choose_cuts(column.clip(low, high), n_bins, y)
+            for column, low, high in zip(values.T, ranges.low, ranges.high, strict=True)
         ]
         cuts = np.full((len(by_column), max(map(len, by_column), default=0)), np.inf)
         for padded, own_cuts in zip(cuts, by_column, strict=True):
@@ -72,32 +73,53 @@ class Grid:
 
     def cells(self, x: Any) -> np.ndarray:
         """Return the cells of unscaled features, as rows × columns."""
+        of_numbers = self.number_cells(self.numbers(x))
+        if self.n_columns == self.n_numbers:
+            return of_numbers
         cells = np.empty((x.shape[0], self.n_columns), np.int32)
-        cells[:, : self.n_numbers] = self.number_cells(self.numbers(x))
-        if self.n_columns > self.n_numbers:
-            cells[:, self.n_numbers :] = self.last_cells[self.n_numbers :]
-            first_level = self.first_features[self.n_numbers]
-            rows, levels = x[:, first_level:].nonzero()
-            features = first_level + levels
-            columns = self.first_features.searchsorted(features, "right") - 1
-            cells[rows, columns] = features - self.first_features[columns]
+        cells[:, : self.n_numbers] = of_numbers
+        cells[:, self.n_numbers :] = self.last_cells[self.n_numbers :]
+        first_level = self.first_features[self.n_numbers]
+        rows, levels = x[:, first_level:].nonzero()
+        features = first_level + levels
+        columns = self.first_features.searchsorted(features, "right") - 1
+        cells[rows, columns] = features - self.first_features[columns]
         return cells
 
     def number_cells(self, values: np.ndarray) -> np.ndarray:
         """Return the cells of rows × numbers."""
         bins = np.empty(values.shape, np.int32)
-        if len(values) < MIN_SEARCHED_ROWS or self.cuts.shape[1] <= 1:
+        if self.cuts.shape[1] <= 1:
             bins[:] = (values[:, :, None] > self.cuts).sum(axis=2)
+        elif len(values) < MIN_SEARCHED_ROWS:
+            bins[:] = self._all_cuts.searchsorted(_with_columns(values)) - self._first_cuts
         else:
             for column, cuts in enumerate(self.cuts):
                 bins[:, column] = cuts.searchsorted(values[:, column])
-        return np.where(np.isnan(values), self.last_cells[: self.n_numbers], bins)
+        np.copyto(bins, self.last_cells[: self.n_numbers], where=np.isnan(values))
+        return bins
+
+    @cached_property
+    def _all_cuts(self) -> np.ndarray:
+        return _with_columns(self.cuts.T).T.ravel()
+
+    @cached_property
+    def _first_cuts(self) -> np.ndarray:
+        return np.arange(0, self.cuts.size, self.cuts.shape[1])
 
     def features(self, cells: np.ndarray) -> np.ndarray:
         """Return the feature that stands for each cell. An unseen level has its column's last."""
         is_category = np.arange(self.n_columns) >= self.n_numbers
         features = self.first_features[:-1] + cells * is_category
         return np.minimum(features, self.first_features[1:] - 1)
+
+
+def _with_columns(values: np.ndarray) -> np.ndarray:
+    """Return rows × columns as complex numbers, which NumPy orders by column and then by value."""
+    keys = np.empty(values.shape, complex)
+    keys.real = np.arange(values.shape[1])
+    keys.imag = values
+    return keys
 
 
 def distinct_rows(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -54,5 +54,7 @@ class ColumnProfile:
         outcomes = np.ones((2 * len(self.tests) + 1, len(cells)), bool)
         outcomes[0:-1:2] = ~is_right
         outcomes[1:-1:2] = is_right
-        is_reached = outcomes[self.needs].all(axis=1)
+        is_reached = outcomes[self.needs[:, 0]]
+        for needs in self.needs.T[1:]:
+            is_reached &= outcomes[needs]
         return is_reached.T.astype(float) @ self.values

@@ -71,7 +71,7 @@ def action_warnings(encoder: Encoder, rows: Dataset, budget: int) -> list[str]:
     actions = encoder.actions
     spread = np.unique(np.linspace(0, len(rows) - 1, MAX_CHECKED_ROWS).astype(int))
     sample = rows.records.rows(spread)
-    table = sample.numbers | sample.categories
+    table = {**sample.numbers, **sample.categories}
     for action in actions.listed:
         _check_prices(action, table)
     return [
@@ -88,7 +88,7 @@ def _check_prices(action: Action, table: Columns) -> None:
 
 
 def _contradictions(actions: Actions, rows: Dataset) -> list[str]:
-    table = rows.records.numbers | rows.records.categories
+    table = {**rows.records.numbers, **rows.records.categories}
     warnings = []
     for name, expression in actions.derived.items():
         actual = table[name]

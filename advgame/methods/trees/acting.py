@@ -7,6 +7,7 @@ import numpy as np
 
 from advgame.attacks.knapsack import PRICE_DECIMALS
 from advgame.data.actions.groups import NOT_TAKEN, Group
+from advgame.filter.trees.compiled import arrays_of
 from advgame.filter.trees.forest import Forest
 from advgame.filter.trees.grid import distinct_rows
 from advgame.methods.trees import kernels
@@ -51,7 +52,7 @@ class ActingAttacker(Attacker):
 
     def observe(self, trees: Forest, rng: np.random.Generator) -> None:
         super().observe(trees, rng)
-        arrays = kernels.arrays_of(trees)
+        arrays = arrays_of(trees)
         for group in self.groups:
             kernels.add_option_gains(
                 arrays, self.cells, self.signs, group.rows, group.columns, group.cells, group.gains

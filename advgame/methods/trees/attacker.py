@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from advgame.filter.trees.compiled import arrays_of
 from advgame.filter.trees.forest import Forest
 from advgame.filter.trees.reach import reaches, value_at
 from advgame.methods.trees import kernels
@@ -60,7 +61,7 @@ class Attacker:
             if profile is None:
                 n_rows = 1 if self.game.constraints.stands_alone(column) else len(self.rows)
                 profile = np.zeros((n_rows, self.game.grid.n_cells[column]), np.float32)
-            kernels.add_profiles(kernels.arrays_of(trees), column, self.cells, profile)
+            kernels.add_profiles(arrays_of(trees), column, self.cells, profile)
             self._choose_cells(place, profile, rng)
 
     def observe_tables(self, tables: list[np.ndarray], rng: np.random.Generator) -> None:

@@ -3,10 +3,10 @@
 from dataclasses import asdict, replace
 
 import numpy as np
-from scipy.special import expit
+import torch
 
+from advgame.filter.trees.compiled import add_scores, arrays_of
 from advgame.filter.trees.forest import Forest
-from advgame.methods.trees import kernels
 from advgame.methods.trees.game import TreeGame
 from advgame.methods.trees.grower import grow
 from advgame.methods.trees.growth import Sample
@@ -54,7 +54,7 @@ class Booster(Stages):
             self._add(Forest(**arrays))
 
     def _add(self, trees: Forest) -> None:
-        kernels.add_scores(kernels.arrays_of(trees), self.game.cells, self.scores)
+        add_scores(arrays_of(trees), self.game.cells, self.scores)
         self.attacker.observe(trees, self.rng("see"))
         self.stages.append(trees)
         self.count += 1
@@ -87,15 +87,17 @@ class Booster(Stages):
         places = np.flatnonzero(mask)
         if not len(places):
             return Sample(game.cells[:0, columns], np.zeros(0), np.zeros(0))
-        probabilities = expit(copies.scores[places])
-        errors = probabilities - game.y[copies.rows[places]]
+        probabilities = (
+            torch.from_numpy(copies.scores[places]).sigmoid_().numpy()
+        )  # SciPy's is slower
+        errors = probabilities - copies.y[places]
         weights = copies.weights[places]
         pulls = np.abs(errors) * weights
         kept_pull = min(ALWAYS_KEPT_ERROR * weights.mean(), pulls.sum() / ALWAYS_KEPT_ROWS)
         chances = (pulls / max(kept_pull, pulls.sum() / MAX_SAMPLE_ROWS, TINY)).clip(max=1)
         if len(places) <= ALWAYS_KEPT_ROWS:
             chances[:] = 1
-        is_kept = rng.random(len(places)) < chances
+        is_kept = np.flatnonzero(rng.random(len(places)) < chances)
         places = places[is_kept]
         weights = weights[is_kept] / chances[is_kept]
         errors = errors[is_kept]

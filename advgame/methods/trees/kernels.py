@@ -1,31 +1,11 @@
-"""The loops over rows in a stage of boosting, compiled by Numba. Scoring does without them."""
-
-from dataclasses import fields
+"""The loops over rows in a stage of boosting, compiled by Numba."""
 
 import numpy as np
 
-from advgame.filter.trees.forest import Forest
+from advgame.filter.trees.compiled import Trees, add_scores
 from advgame.system.compiled import compiled
 
 OPTIONS_AT_ONCE = 1024
-
-Trees = tuple[np.ndarray, ...]
-
-
-def arrays_of(forest: Forest) -> Trees:
-    """Return a forest's fields in order, as Numba takes them. A node comes before its children."""
-    return tuple(getattr(forest, field.name) for field in fields(forest))
-
-
-@compiled
-def add_scores(trees: Trees, cells: np.ndarray, scores: np.ndarray) -> None:
-    roots, columns, table, threshold, children, value, ranks = trees
-    for row in range(len(cells)):
-        for node in roots:
-            while children[node, 0] != node:
-                rank = ranks[table[node] + cells[row, columns[node]]]
-                node = children[node, int(rank > threshold[node])]
-            scores[row] += value[node]
 
 
 @compiled

@@ -1,9 +1,11 @@
 """The method that boosts trees against the best responses of the budget attacker."""
 
 from dataclasses import asdict, dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from advgame.data.dataset import evenly_spaced
 from advgame.data.encoder import Encoder
 from advgame.data.length import LengthFactor
 from advgame.filter.members.member import Member
@@ -21,6 +23,7 @@ from advgame.methods.trees.stages import Stages
 
 MAX_ADAPTING_ROWS = 60_000  # each keeps a score for every bin of every movable column
 MAX_ADDITIVE_ROWS = 15_000
+CHECKED_ROWS = 10_000
 MAX_TRAINED_OPTIONS = 4_000_000  # of all rows that adapt
 
 
@@ -35,6 +38,11 @@ class TreeMethod(FullBatchMethod[Stages]):
     @property
     def suits_threads(self) -> bool:
         return True
+
+    def checked(self, problem: Problem) -> Self:
+        """A few rows show any wrong setting, and are quicker to cut into bins."""
+        rows = evenly_spaced(np.arange(len(problem.y)), CHECKED_ROWS)
+        return super().checked(problem.part(problem.name, rows))
 
     def begin(self, problem: Problem, start: Scorer | None = None) -> Stages:
         game = game_against(self.threat, problem, self.learner.growth)

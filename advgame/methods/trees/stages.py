@@ -2,11 +2,13 @@
 
 from abc import abstractmethod
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional
 
 from advgame.filter.trees.forest import Forest
 from advgame.game.solvers.result import BOOSTING, Result
@@ -25,6 +27,7 @@ class Copies:
     """Every row as it is, and then each row that adapts at each budget."""
 
     rows: np.ndarray
+    y: np.ndarray
     weights: np.ndarray
     scores: np.ndarray
     response: Changes
@@ -104,8 +107,9 @@ class Stages(StepwiseFit):
     def loss(self) -> float:
         """Return the mean loss of a row, under the attacker's present response."""
         copies = self.copies(self.rng("measure"))
-        margins = np.where(self.game.y[copies.rows], copies.scores, -copies.scores)
-        return float(copies.weights @ np.logaddexp(0, -margins) / len(self.game.y))
+        margins = np.where(copies.y, copies.scores, -copies.scores)
+        losses = -functional.logsigmoid(torch.from_numpy(margins)).numpy()  # NumPy's is far slower
+        return float(copies.weights @ losses / len(self.game.y))
 
     def rng(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng([self.game.seed, self.count, *purpose.encode()])
@@ -113,17 +117,21 @@ class Stages(StepwiseFit):
     def copies(self, rng: np.random.Generator) -> Copies:
         game = self.game
         adapting = self.attacker.rows
-        n_sizes = len(game.budgets)
         response = self.attacker.respond(rng)
         attacked = self.scores[adapting] + game.attacked_offsets[:, adapting] + response.shifts
+        scores = np.append(self.scores + game.offsets, attacked)
+        return Copies(*self._copied_rows, scores, response)
+
+    @cached_property
+    def _copied_rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The copies' rows, labels and weights, which no stage changes."""
+        game = self.game
+        adapting = self.attacker.rows
+        n_sizes = len(game.budgets)
+        rows = np.concatenate([np.arange(len(game.y)), np.tile(adapting, n_sizes)])
         unchanged_weights = game.costs * (1 - game.adapting_shares)
         attacked_weights = (game.costs * game.adapting_shares)[adapting] / n_sizes
-        return Copies(
-            rows=np.concatenate([np.arange(len(game.y)), np.tile(adapting, n_sizes)]),
-            weights=np.append(unchanged_weights, np.tile(attacked_weights, n_sizes)),
-            scores=np.append(self.scores + game.offsets, attacked),
-            response=response,
-        )
+        return rows, game.y[rows], np.append(unchanged_weights, np.tile(attacked_weights, n_sizes))
 
     def cells_of(self, copies: Copies, places: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Return the cells of the indexed copies, in some columns."""
