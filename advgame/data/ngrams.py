@@ -167,6 +167,8 @@ def _counted(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the keys of all ranks, and for each the numbers of negative and positive rows."""
     own_counts = presence.T @ np.column_stack([~y, y]).astype(float)
+    if ranks.size == 1:
+        return keys, own_counts
     every_key, places = np.unique(ranks.joined(keys), return_inverse=True)
     counts = np.zeros((len(every_key), 2))
     np.add.at(counts, places, ranks.joined(own_counts))

@@ -127,6 +127,8 @@ class FeatureViews:
         return self._keeping(views, np.arange(len(views) + 1))
 
     def _keeping(self, views: np.ndarray, row_starts: np.ndarray) -> "FeatureViews":
+        if np.array_equal(views, np.arange(self.x.shape[0])):  # no copy, if all are kept
+            return replace(self, row_starts=row_starts)
         order = spellings = None
         if self.order is not None:
             order = TokenViews(

@@ -11,6 +11,7 @@ from advgame.methods.game import FullBatchMethod, SolverOptions
 from advgame.methods.learners.spec import LearnerSpec
 from advgame.methods.players import Players, members_of
 from advgame.methods.problem import Problem
+from advgame.methods.threats.budget import BudgetThreat
 from advgame.training.solving import Solving
 
 MAX_ROUGH_STEPS = 60
@@ -30,6 +31,10 @@ class EquilibriumMethod(FullBatchMethod[Solving]):
     @property
     def suits_threads(self) -> bool:
         return self.learner.is_linear and self.is_portable
+
+    @property
+    def has_smooth_score(self) -> bool:
+        return isinstance(self.threat, BudgetThreat)
 
     def resolved_by(self, stepwise: Solving) -> Self:
         is_certified = stepwise.game.is_exact and not stepwise.game.kind.has_leader

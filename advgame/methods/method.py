@@ -43,6 +43,11 @@ class Method(ABC):
         """Return the grids of the settings that are left to tuning."""
         return {}
 
+    @property
+    def has_smooth_score(self) -> bool:
+        """Whether each grid has one broad peak, so that tuning may stop where it gains nothing."""
+        return False
+
     def with_settings(self, settings: dict[str, Any]) -> Self:
         """Return the method with other values for some settings."""
         return self

@@ -12,6 +12,7 @@ from advgame.filter.members.member import Member
 from advgame.filter.members.plain import PlainText
 from advgame.filter.members.scorer import Scorer
 from advgame.filter.members.trees import PlainTrees
+from advgame.game.linalg.sparse import SparseMatrix
 from advgame.game.losses import SquaredHinge
 from advgame.game.nash import NASH
 from advgame.game.players.linear import LinearLearner
@@ -54,15 +55,17 @@ class _TreesWithoutWords(BoostedTrees):
 def _plain_text(problem: Problem, texts: Texts) -> PlainText:
     """Fit a linear support vector machine to `Ngrams`."""
     ranks = problem.shard.ranks
-    distinct = texts.views.rows(texts.is_distinct)
-    ngrams = Ngrams.fit(distinct, problem.y[texts.is_distinct], problem.encoder.vocabulary, ranks)
-    x = sparse.hstack(ngrams.blocks(texts.views), format="csr")
-    learner = LinearLearner(x.shape[1], REG, SquaredHinge())
-    costs = problem.learner_costs
-    rows = make_batch(x, problem.y, costs, None, learner, NASH, shard=problem.shard)
-    weight, bias = np.split(learner.best_response([rows], TOL).action.numpy(), [-1])
+    distinct = np.flatnonzero(texts.is_distinct)
+    vocabulary = problem.encoder.vocabulary
+    ngrams = Ngrams.fit(texts.views.rows(distinct), problem.y[distinct], vocabulary, ranks)
+    learner = LinearLearner(len(ngrams.scales), REG, SquaredHinge())
+    x = SparseMatrix.from_scipy(sparse.hstack(ngrams.blocks(texts.views), format="csr"))
+    rows = make_batch(x, problem.y, problem.learner_costs, None, learner, NASH, shard=problem.shard)
+    action = learner.best_response([rows], TOL).action
+    margins = x.matvec(action[:-1]).numpy()
+    weight, bias = np.split(action.numpy(), [-1])
     n_words = spellings_of(texts.views).n_words
     enough = np.quantile(ranks.joined(n_words[problem.y]), SHORTEST_SPAM).clip(*ENOUGH_WORDS)
-    discount = FewWordsDiscount.fit(round(enough), x @ weight, n_words, problem.y, ranks)
+    discount = FewWordsDiscount.fit(round(enough), margins, n_words, problem.y, ranks)
     tensors = vars(ngrams) | {"weight": weight, "bias": bias}
     return PlainText(problem.encoder, tensors, {"discount": asdict(discount)})

@@ -22,7 +22,7 @@ def bare_fit(config: Config, given: InMemoryInputs) -> Calibrated:
     log = RunLog()
     workers = Workers.for_jobs(config.jobs)
     with torch.random.fork_rng(devices=[]), few_threads(workers), ExitStack() as stack:
-        stack.callback(workers.stop)
+        stack.enter_context(workers)
         processes = Processes.of(config.trainer)
         prepared = prepare(config, {}, log, processes, given, Readers(workers=workers))
         store = FitStore(stack.enter_context(workers_for(prepared.method, workers)))

@@ -30,6 +30,7 @@ from advgame.run.baselines import Baselines
 from advgame.run.config import DEFAULT_TARGET_FPR, TUNING_ROWS_PER_CLASS
 from advgame.run.folder import Folder
 from advgame.run.objective import Objective
+from advgame.system.threads import Threads
 from advgame.system.workers import Workers
 
 
@@ -63,7 +64,7 @@ def evaluate(
         adversary: For your own model: keys of `adversary=budget`, such as "columns" and "change".
         threshold: For your own model: the score above which it flags a row.
         target_fpr: For your own model: the rate at which to compare recalls. By default 0.01.
-        jobs: The processes that fit the baselines on `train`. −1 is one for each core.
+        jobs: The threads that fit the baselines on `train`. −1 is one for each core.
     """
     if not isinstance(out, str | PathLike | None):
         raise InputError("the third argument is the report's folder: give labels as labels=")
@@ -86,7 +87,8 @@ def evaluate(
     if isinstance(model, str | PathLike | Filter):
         if (adversary, threshold, target_fpr) != (None, None, None):
             raise InputError("a filter of advgame has its own adversary, threshold and target_fpr")
-        report = _on_filter(model, options, budgets, train, learner, Workers.for_jobs(jobs))
+        with Threads.for_jobs(jobs) as threads:
+            report = _on_filter(model, options, budgets, train, learner, threads)
     else:
         if train is not None or learner is not None:
             raise InputError("train and learner are for a filter of advgame")

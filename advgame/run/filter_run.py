@@ -73,7 +73,8 @@ class FilterRun:
         if self.trainer.processes.count > 1:  # a worker cannot reach the other ranks
             store = replace(store, workers=Workers())
 
-        fit = fit_with_trainer(method, shares, prepared, self.trainer, store)
+        with store.workers.keeping_a_core():
+            fit = fit_with_trainer(method, shares, prepared, self.trainer, store)
         settings = method.settings() | shares.settings() | self.trainer.swept
         record = RunRecord(result=fit.result, settings=settings, log=self.log.lines)
         if fit.result.succeeded:
@@ -98,8 +99,8 @@ class FilterRun:
         """Save the model first, and then measure one that has not seen the test rows."""
         prepared = self.prepared
         is_refitted = prepared.final is not prepared.training
-        tested = saved = self._save(method, fit, shares, store)
         tested_fits = self._begin_tested_fit(method, fit, store) if is_refitted else []
+        tested = saved = self._save(method, fit, shares, store)
         if self.is_first:
             baselines = self._begin_baselines(tuning, saved.filter)
             record = replace(record, model=saved.filter)
@@ -125,10 +126,10 @@ class FilterRun:
     def _begin_tested_fit(
         self, method: GameMethod, saved: GameFit, store: FitStore
     ) -> Iterable[GameFit]:
-        """Go on from the fit to the training rows that has validated the saved model, if any."""
+        """Go on from the fit to the training rows that validates the saved model, if any."""
         problem = self.prepared.training.problem
         start = None
-        if self.prepared.final.inner is not None and store.has(method.for_folds(), problem):
+        if self.prepared.final.inner is not None:
             [stand_in] = store.get(method.for_folds(), [problem])
             if method.for_folds() is method:  # it has gone as far as the saved model's fit
                 return [replace(saved, members=stand_in.members)]

@@ -19,16 +19,15 @@ from advgame.filter.model import Filter
 from advgame.methods.game import GameFit
 from advgame.methods.plain import PlainMethod
 from advgame.methods.problem import TrainingSet
-from advgame.run.calibrate import make_filter
+from advgame.run.calibrate import make_filter, plain_members
 from advgame.run.choose import choose_method, choose_shares
 from advgame.run.config import Config
 from advgame.run.doubt import doubted_rows, lightened
 from advgame.run.objective import Objective
 from advgame.run.store import FitStore
-from advgame.run.threads import few_threads
+from advgame.run.threads import few_threads, workers_for
 from advgame.system.workers import Workers
 
-FOLD_SECONDS_PER_WORD = 1e-5  # about what the folds take, for each word of each message
 JUDGED_SPAM = 500  # of the run's own, on which the two models are compared
 # A new model is clearly worse if it loses so much recall, beyond two standard errors.
 MAX_LOSS = 0.03
@@ -77,23 +76,21 @@ def refit(
         n_corrections=n_mistakes,
     )
     method = method.with_settings(settings)
-    workers = Workers.for_jobs(config.jobs if method.is_portable and recalibrates else 1)
-    workers.expect(FOLD_SECONDS_PER_WORD * data.records.words.presence.nnz)
-    try:
-        with few_threads(workers):
-            method = method.checked(rows.problem)
-            fit = method.fit(rows.problem, None if old is None else _start(old, rows.encoder))
-            if not fit.result.succeeded:
-                return Refit(None, f"the solve fell short: {fit.result.reason}")
-            if old is None or recalibrates:
-                method = method.limited_like(fit.result)
-                objective = _objective(config, old)
-                model = make_filter(method, fit, shares, rows, objective, FitStore(workers)).filter
-            else:
-                plain = PlainMethod().fit(rows.problem).members if shares.plain_share else []
-                model = _with_fit(old, replace(fit, members=[*fit.members, *plain]), data)
-    finally:
-        workers.stop()
+    with workers_for(method, Workers.for_jobs(config.jobs)) as workers, few_threads(workers):
+        store = FitStore(workers)
+        if shares.plain_share:
+            store.prefetch(PlainMethod(), [rows.problem])
+        method = method.checked(rows.problem)
+        fit = method.fit(rows.problem, None if old is None else _start(old, rows.encoder))
+        if not fit.result.succeeded:
+            return Refit(None, f"the solve fell short: {fit.result.reason}")
+        if old is None or recalibrates:
+            method = method.limited_like(fit.result)
+            objective = _objective(config, old)
+            model = make_filter(method, fit, shares, rows, objective, store).filter
+        else:
+            [plain] = plain_members(shares, [rows.problem], store)
+            model = _with_fit(old, replace(fit, members=[*fit.members, *plain]), data)
     if old is None:
         return Refit(model)
     mistakes = [each.key for each in corrections if each.was_mistake]

@@ -17,6 +17,7 @@ from advgame.run.store import FitStore
 # For each round, the values without a gain after which a direction is given up. The first round
 # never gives up, because the score can be flat or dip on the way to the best value.
 PATIENCE = (None, 2)
+SMOOTH_PATIENCE = (1,)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def tune(
         on_trial,
         most_setbacks,
     )
-    for patience in PATIENCE:
+    for patience in SMOOTH_PATIENCE if method.has_smooth_score else PATIENCE:
         for name, grid in grids.items():
             search.climb(name, grid, patience)
             search.climb(name, grid[::-1], patience)

@@ -13,16 +13,11 @@ from advgame.system.workers import Workers
 MAX_FITS_AT_ONCE = 8  # the saved model, the tested one, and their folds
 
 
-@contextmanager
-def workers_for(method: GameMethod, processes: Workers) -> Iterator[Workers]:
-    """Yield those that can fit a method side by side, and stop them afterwards."""
-    workers = processes if method.is_portable else Workers()
+def workers_for(method: GameMethod, processes: Workers) -> Workers:
+    """Return those that can fit a method side by side."""
     if method.suits_threads and processes.count > 1:
-        workers = Threads(processes.count)
-    try:
-        yield workers
-    finally:
-        workers.stop()
+        return Threads(processes.count)
+    return processes if method.is_portable else Workers()
 
 
 @contextmanager

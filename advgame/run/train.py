@@ -97,7 +97,7 @@ def run_job(
     readers = Readers(ranks, workers if ranks is ALONE else Workers(workers.count // ranks.size))
     log = RunLog()
     with torch.random.fork_rng(devices=[]), ExitStack() as stack:  # every fit seeds the generator
-        stack.callback(workers.stop)
+        stack.enter_context(workers)
         plan = _plan(config, identity, log, processes, given, readers)  # a mistake leaves no folder
         on_minibatches = isinstance(plan, NetworkRun) or plan.method.uses_minibatches
         if isinstance(plan, Prepared) and plan.method.is_portable and not on_minibatches:

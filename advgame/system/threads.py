@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from advgame.system.workers import Workers
@@ -18,18 +19,26 @@ class Threads(Workers):
     def __init__(self, count: int) -> None:
         super().__init__(count)
         self._is_stopped = threading.Event()
+        self._cores = threading.Semaphore(count)
         self._pool = ThreadPoolExecutor(count, initializer=self._set_up_thread)
 
     def map(self, function: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Iterator[T]:
-        futures = [self._pool.submit(function, *task) for task in tasks]
+        futures = [self._pool.submit(self._on_a_core, function, *task) for task in tasks]
         return map(Future.result, futures)
 
     map_here = map_in_background = map
+
+    def keeping_a_core(self) -> AbstractContextManager[Any]:
+        return self._cores
 
     def stop(self) -> None:
         """Drop the waiting tasks. The running ones end at their next `leave_if_stopped`."""
         self._is_stopped.set()
         self._pool.shutdown(cancel_futures=True)
+
+    def _on_a_core(self, function: Callable[..., T], *arguments: Any) -> T:
+        with self._cores:
+            return function(*arguments)
 
     def _set_up_thread(self) -> None:
         _own.is_stopped = self._is_stopped

@@ -4,9 +4,10 @@ import signal
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, starmap
 from pickle import PickleBuffer
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from advgame.errors import InputError
 from advgame.system.memory import freeze_new_imports
@@ -29,7 +30,7 @@ class Workers:
         self._running: list[Any] = []
 
     @classmethod
-    def for_jobs(cls, jobs: int) -> "Workers":
+    def for_jobs(cls, jobs: int) -> Self:
         """Take the config's `jobs`, in which −1 stands for every core."""
         from joblib import cpu_count
 
@@ -60,11 +61,21 @@ class Workers:
         """Return the results of tasks of rising size. The largest starts first, so none is late."""
         return list(self.map(function, reversed(tasks)))[::-1]
 
+    def keeping_a_core(self) -> AbstractContextManager[Any]:
+        """Return a context for heavy work of the caller's. More tasks would only add memory."""
+        return nullcontext()
+
     def stop(self) -> None:
         """Drop the tasks that are still running."""
         with warnings.catch_warnings(action="ignore"):  # joblib would list them
             while self._running:
                 self._running.pop().close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
 
     @property
     def _are_worth_it(self) -> bool:

@@ -52,6 +52,7 @@ def run(tmp_path_factory):
         "adversary.columns={age: {direction: up, reach: 3}}",
         "max_steps=30",
         "plain_share=0",
+        "baselines=all",
         f"output_dir={folder}/run",
     )
     return folder / "run"

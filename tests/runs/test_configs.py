@@ -23,7 +23,7 @@ def test_the_robust_experiment_trains_against_edits_and_reports_on_pasting(short
         name: model["attacks"]["paste"]["matched"]["recall"][-1]
         for name, model in report["models"].items()
     }
-    assert contests["any amount pasted"]["recall"] == pasted["advgame"] > pasted["clean"] + 0.5
+    assert contests["any amount pasted"]["recall"] == pasted["advgame"] > pasted["tfidf"] + 0.5
     ours = report["models"]["advgame"]
     assert report["per_message"]["safe_pasting"] == ours["attacks"]["paste"]["saved"]["recall"][-1]
     assert report["per_message"]["safe_shares"][0] == pytest.approx(ours["recall"])

@@ -88,7 +88,7 @@ def test_messages_that_the_run_knows_leave_it_as_it_was(old, trained):
     with pytest.raises(InputError, match="distinct rows"):
         advgame.learn("run", spam=[trained / "moved/easy-ham-1"])
     model = advgame.learn("run", ham=[trained / "moved/easy-ham-1"]).model
-    assert model.operating_points.rates == old.operating_points.rates
+    assert model.record.rows == old.record.rows
     np.testing.assert_allclose(model.scorer.slopes, old.scorer.slopes, atol=0.1)
 
 

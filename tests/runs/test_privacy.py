@@ -28,7 +28,7 @@ def mode(path):
 
 def test_no_card_number_reaches_a_model_or_its_baselines(short_tuning):
     cards = np.random.default_rng(0).integers(4 * 10**15, 5 * 10**15, 120)
-    settings = ("tune=true", "learner.reg=3", "adversary.reg=3", "game=nash")
+    settings = ("tune=true", "learner.reg=3", "adversary.reg=3", "game=nash", "baselines=all")
     model = train_on(table().assign(card=cards), "data.numeric=card", *settings)
     low, high, *_ = stored_numbers(model, "card")
     assert low < cards.min() < cards.max() < high

@@ -25,7 +25,7 @@ def trials(folder):
 @pytest.mark.draws
 def test_a_tuned_run_and_the_evaluation_of_its_model(cli):
     arguments = ("learner.reg=0.5", "game=nash", "tuning.budgets=[2,6]", "target_fpr=0.1")
-    arguments += ("adversary.protected=[sender:*]",)  # which a text cannot spell
+    arguments += ("baselines=all", "adversary.protected=[sender:*]")  # which a text cannot spell
     code, out, _ = cli("train", f"data.path={mail_folders(n=120)}", *arguments, "output_dir=run")
     assert code == 0
     assert "w ≥ 0" in out

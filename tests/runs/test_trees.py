@@ -147,6 +147,7 @@ def test_no_cut_is_a_rows_value(seed):
 def test_a_default_run_on_a_table(cli, short_baselines):
     write("t.csv", soft_and_hard().to_csv(index=False))
     settings = ("adversary.columns={soft: down}", "adversary.change=[0,1]", "max_steps=15")
+    settings += ("baselines=all",)
     code, out, _ = cli("train", "data.path=t.csv", *settings, "output_dir=run", "target_fpr=0.05")
     assert (code, result()["status"], result()["certificate"]["converged"]) == (
         0,

@@ -73,9 +73,11 @@ def test_tuning_and_calibration_share_their_fits(monkeypatch):
     monkeypatch.setattr("advgame.run.calibrate.outlying_folds", lambda *_: [])
     advgame.train("data.path=mail", "length_power=0.5", "attack_scale=1", "output_dir=run")
     games = [name for kind, *_, name in fitted if kind is EquilibriumMethod]
-    # Three trials on three folds, the saved model's three folds, and the tested model.
-    assert len(games) == 9 + 3 + 1
-    assert [name for name in games if "fold" not in name] == ["training"]
+    n_trials = len({trial["learner_reg"] for trial in tuned("run")["trials"]})
+    assert len(games) == 3 * n_trials + 2
+    # The saved model's last fold, and the tested model, which goes on from there.
+    assert games[-2:] == ["training", "training"]
+    assert list(json.loads(Path("run/tuning.json").read_text())) == ["game", "tfidf", "bounded"]
     by_solver = [each for each in fitted if each[0] is Bounded or each[1] == 0]
     assert len(set(by_solver)) == len(by_solver) > 0
 

@@ -50,8 +50,20 @@ class TfidfScorer(Scorer):
     kind = "tfidf"
 
     def __call__(self, x: Any) -> np.ndarray:
-        norms = np.sqrt(x @ self.tensors["idf"] ** 2)
-        return x @ self.slopes / np.where(norms > 0, norms, 1) + self.tensors["bias"][0]
+        return self._from_sums(x @ self.slopes, x @ self.tensors["idf"] ** 2)
+
+    def pasted_scores(
+        self, x: Any, editable: np.ndarray, count: int | None, n_misspelt: int = 0
+    ) -> np.ndarray:
+        """Pasting any amount gives each row every innocent word, so only its others count."""
+        if count is not None or n_misspelt:
+            return super().pasted_scores(x, editable, count, n_misspelt)
+        is_pasted = editable & (self.slopes < 0)
+        parts = (self.slopes, self.tensors["idf"] ** 2)
+        return self._from_sums(*(each[is_pasted].sum() + x @ (each * ~is_pasted) for each in parts))
+
+    def _from_sums(self, products: np.ndarray, squares: np.ndarray) -> np.ndarray:
+        return products / np.sqrt(np.where(squares > 0, squares, 1)) + self.tensors["bias"][0]
 
     @cached_property
     def slopes(self) -> np.ndarray:
