@@ -30,7 +30,7 @@ from advgame.run.prepare import Prepared, prepare
 from advgame.run.threads import few_threads, workers_for
 from advgame.system.process_group import ALONE, ProcessGroup
 from advgame.system.workers import Workers
-from advgame.training.processes import Processes
+from advgame.training.processes import Processes, quiet
 from advgame.training.trainer import RunTrainer
 
 logger = logging.getLogger(__name__)
@@ -116,7 +116,8 @@ def run_job(
                 return Outcome(
                     folder.path, result, content, None, processes.is_first, scalars_of(content)
                 )
-            with workers_for(plan.method, workers) as fitters:
+            # A thread that leaves `catch_warnings` puts back the filters that it found.
+            with quiet(), workers_for(plan.method, workers) as fitters:
                 record = FilterRun(plan, folder, trainer, fitters, log).run()
         except KeyboardInterrupt:
             if processes.is_first and not (folder.model.exists() and folder.result.exists()):

@@ -10,7 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.1
+# Without -P, the working folder's advgame would come before another checkout's.
+COMMAND = [sys.executable, "-P", "-c", "from advgame.cli.main import main; exit(main())"]
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,17 @@ class Usage:
     peaks: list[int]
 
 
+def environment(package: Path | None = None) -> dict[str, str]:
+    """Return one with a command's own choice of threads, and advgame from `package` if given."""
+    variables = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    return variables if package is None else variables | {"PYTHONPATH": str(package)}
+
+
 def usage(command: Sequence, package: Path | None = None, codes: Sequence[int] = (0,)) -> Usage:
-    """Run a command with its own choice of threads, and with advgame from `package` if given."""
-    environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
-    if package is not None:
-        environment["PYTHONPATH"] = str(package)
+    """Run a command in the `environment` of a package."""
     peaks = {}
     start = time.perf_counter()
-    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, env=environment(package), stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(OSError, TypeError):  # a process may end at any moment
             peaks |= {member: megabytes(member, "VmHWM") for member in family(process.pid)}
@@ -38,10 +43,10 @@ def usage(command: Sequence, package: Path | None = None, codes: Sequence[int] =
     return Usage(time.perf_counter() - start, sorted(peaks.values(), reverse=True))
 
 
-def import_megabytes() -> int:
+def import_megabytes(package: Path | None = None) -> int:
     """Return the memory of a process that has imported what a run does."""
-    code = "import advgame.jobs.train, time; time.sleep(1)"
-    return usage([sys.executable, "-c", code]).peaks[0]
+    code = "import time; from advgame import train; time.sleep(1)"
+    return usage([sys.executable, "-P", "-c", code], package).peaks[0]
 
 
 def family(process: int) -> list[int]:

@@ -42,7 +42,7 @@ def run(options: Namespace) -> None:
 
 def _measure(title: str, *settings: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
-        advgame.train(*settings, f"output_dir={folder}")
+        advgame.train(*settings, "baselines=all", f"output_dir={folder}")
         models = json.loads(Path(folder, "report.json").read_text())["models"]
     print(title)
     for model in models.values():

@@ -2,15 +2,13 @@
 
 import shutil
 import subprocess
-import sys
 import tempfile
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from advgame.data.classes import class_named
-from benchmarks.processes import usage
-from benchmarks.scoring import COMMAND
+from benchmarks.processes import COMMAND, usage
 from benchmarks.timing import seconds
 
 N_TURNS = 2  # the machine's speed drifts
@@ -32,15 +30,15 @@ def run(options: Namespace) -> None:
             default = usage([*COMMAND, "train", *settings(f"default-{turn}")])
             print(f"a default run: {default.seconds:.0f} s, {sum(default.peaks):,} MB", flush=True)
             if options.checkout is not None:
-                command = [sys.executable, options.checkout / "scripts" / "train.py"]
-                theirs = usage([*command, *settings(f"theirs-{turn}")], options.checkout).seconds
+                command = [*COMMAND, "train", *settings(f"theirs-{turn}")]
+                theirs = usage(command, options.checkout).seconds
                 print(f"the checkout's: {theirs:.0f} s, ratio {default.seconds / theirs:.2f}")
 
-        alone = without_baselines("alone")
+        alone = min(without_baselines(f"alone-{turn}") for turn in range(N_TURNS))
         print(f"without baselines: {alone:.0f} s", flush=True)
         if shutil.which("bogofilter"):
             theirs = seconds(lambda: _train_bogofilter(options.mail, scratch))
-            print(f"bogofilter: {theirs:.1f} s, ratio {alone / theirs:.0f}")
+            print(f"bogofilter: {theirs:.2f} s, ratio {alone / theirs:.1f}")
         with ThreadPoolExecutor() as threads:
             together = max(threads.map(without_baselines, ["first", "second"]))
         print(f"two such runs at once: {together:.0f} s, ratio {together / alone:.1f}")

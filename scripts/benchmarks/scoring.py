@@ -1,17 +1,15 @@
-"""Scoring raw mail ÷ bogofilter, as whole commands."""
+"""Scoring raw mail ÷ bogofilter and ÷ another checkout, as whole commands."""
 
 import shutil
 import subprocess
-import sys
 import tempfile
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
 import advgame
+from benchmarks.processes import COMMAND, environment, usage
 from benchmarks.timing import in_turns
-
-COMMAND = [sys.executable, "-c", "import sys; from advgame.cli.main import main; sys.exit(main())"]
 
 
 def run(options: Namespace) -> None:
@@ -45,4 +43,22 @@ def run(options: Namespace) -> None:
         ):
             times = in_turns(ours, theirs, budget=20)
             print(f"{title}: advgame {times[0]:.2f} s, bogofilter {times[1]:.3f} s", end=", ")
-            print(f"ratio {times[0] / times[1]:.1f}")
+            print(f"ratio {times[0] / times[1]:.2f}")
+        if options.checkout is not None:
+            _beside_checkout(options, Path(folder), one)
+
+
+def _beside_checkout(options: Namespace, ours: Path, message: bytes) -> None:
+    """Each version scores one message with a model of its own."""
+    theirs = ours / "checkout"
+    settings = (f"data.path={options.mail}", "tune=false", f"output_dir={theirs}")
+    usage([*COMMAND, "train", *settings], options.checkout)
+    call = partial(subprocess.run, input=message, capture_output=True, check=True)
+    times = in_turns(
+        partial(call, [*COMMAND, "predict", ours, "-"], env=environment()),
+        partial(call, [*COMMAND, "predict", theirs, "-"], env=environment(options.checkout)),
+        rounds=10,
+        budget=20,
+    )
+    print(f"one message: advgame {times[0]:.2f} s, the checkout {times[1]:.2f} s", end=", ")
+    print(f"ratio {times[0] / times[1]:.2f}")

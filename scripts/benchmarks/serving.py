@@ -12,8 +12,7 @@ from pathlib import Path
 
 import advgame
 from advgame.data.classes import class_named
-from benchmarks.processes import family, megabytes
-from benchmarks.scoring import COMMAND
+from benchmarks.processes import COMMAND, family, megabytes
 from benchmarks.timing import seconds
 
 N_CLIENTS = 8
@@ -137,7 +136,7 @@ def _one_message(verdicts: list, spamc: list, scratch: Path) -> None:
             times[command[0]].append(time.perf_counter() - start)
     ours, theirs = (1000 * statistics.median(own) for own in times.values())
     print(f"one message, median: spamc {ours:.1f} ms, bogofilter {theirs:.1f} ms", end=", ")
-    print(f"ratio {ours / theirs:.1f}")
+    print(f"ratio {ours / theirs:.2f}")
 
 
 def _megabytes(server: int) -> int:

@@ -1,4 +1,4 @@
-"""Trees: one row and one fit beside LightGBM, and runs at ten times the rows and the levels."""
+"""Trees: one row, one fit and a large run beside LightGBM, and runs at ten times the rows and the levels."""
 
 import subprocess
 import sys
@@ -21,7 +21,8 @@ from advgame.run.overrides import configure, with_adversary
 from advgame.run.prepare import prepare
 from advgame.training.processes import Processes
 from benchmarks.datasets import table
-from benchmarks.timing import in_turns
+from benchmarks.processes import COMMAND, usage
+from benchmarks.timing import in_turns, seconds
 from benchmarks.trees import RULES as TABLE_RULES
 
 N_COLUMNS = 135
@@ -50,6 +51,7 @@ def run(options: Namespace) -> None:
         if options.tables is not None:
             payments = pd.read_csv(options.tables / "payments/train.csv.gz")
             _one_fit("payments", payments, payments.pop("is_fraud"), TABLE_RULES["payments"])
+        _large_run(folder)
         _compare(folder, "rows", [_frame(n, 30) for n in (20_000, 200_000)], RULES)
         rng = np.random.default_rng(0)
         shops = [
@@ -109,6 +111,20 @@ def _one_fit(title: str, rows: pd.DataFrame, y: Any, rules: dict[str, Any] | Non
         lambda: LGBMClassifier(verbose=-1).fit(problem.x, problem.y),
     )
     print(f"one fit, {title}: {ours:.1f} s, LightGBM {theirs:.2f} s, ratio {ours / theirs:.1f}")
+
+
+def _large_run(folder: Path) -> None:
+    """Time a whole command, with its reading, tuning and report, beside one fit."""
+    from lightgbm import LGBMClassifier
+
+    frame = _frame(1_000_000, 15)
+    frame.to_parquet(folder / "large.parquet")
+    paths = (f"data.path={folder}/large.parquet", f"output_dir={folder}/large")
+    ours = usage([*COMMAND, "train", *paths, RULES, "baselines=false"]).seconds
+    labels = frame.pop("label")
+    theirs = seconds(lambda: LGBMClassifier(verbose=-1).fit(frame, labels))
+    print(f"a run on a million rows: {ours:.0f} s, one LightGBM fit {theirs:.2f} s", end=", ")
+    print(f"ratio {ours / theirs:.1f}", flush=True)
 
 
 def _compare(folder: Path, what: str, frames: list[pd.DataFrame], *settings: str) -> None:

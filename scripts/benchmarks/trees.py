@@ -55,7 +55,7 @@ def _beside_rivals(table: Path, rules: dict[str, str]) -> None:
     print(f"{table.name}: recall at 1% false positives, with 0 to 3 columns changed, and its mean")
     attacker = [f"adversary.columns={json.dumps(rules)}"] if rules else []
     with tempfile.TemporaryDirectory() as folder:
-        _train(table, folder, *attacker)
+        _train(table, folder, *attacker, "baselines=all")
         models = json.loads(Path(folder, "report.json").read_text())["models"]
 
     rows = pd.read_csv(table / "train.csv.gz")

@@ -217,6 +217,15 @@ def test_safe_edits_hold_beside_a_plain_member_also_one_reach_from_a_cut(seed):
         assert (lowest_scores(model, row, rules)[: count + 1] > model.threshold).all()
 
 
+def test_many_rows_get_the_very_scores_that_each_gets_alone(monkeypatch):
+    frame = random_table(np.random.default_rng(0))
+    model = saved_model(frame, {"a": {"direction": "down", "reach": None}}, "plain_share=0.4")
+    alone = [model.decision_function(row)[0] for row in frame.to_dict("records")]
+    monkeypatch.setattr("advgame.filter.trees.forest.MIN_COMPILED_ROWS", 2)
+    assert model.decision_function(frame).tolist() == alone
+    assert len(set(alone)) > 20
+
+
 def test_a_gap_in_a_harmless_column_does_not_overstate_safe_edits():
     """The tree gives 0 unless b is high. Then it gives 2 for a low a, and 4 for a gap."""
     forest = Forest(

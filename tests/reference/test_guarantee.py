@@ -74,6 +74,24 @@ def test_the_score_is_the_higher_of_the_whole_and_the_best_passage(run):
         assert model.decision_function([raw]) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("size", [1, 1e9])
+def test_a_long_view_is_scored_a_few_lengths_at_a_time_whatever_its_weights(size, monkeypatch):
+    monkeypatch.setattr("advgame.filter.members.passage.MOST_PASSAGES", 3000)
+    rng = np.random.default_rng(0)
+    weights, words = size * rng.normal(0.5, 1, 600), rng.integers(600, size=450)
+    tensors = {"weight": weights, "bias": np.zeros(1)}
+    passage = BestPassage(encoder_of(600), tensors, {"length": vars(LENGTH)})
+    order = TokenViews(words, np.array([0, len(words)]), np.arange(2))
+    views = FeatureViews(order.presence(600), np.arange(2), np.ones(1, bool), order)
+    distinct = (
+        np.unique(words[start : start + length])
+        for length in LENGTHS
+        for start in range(len(words) - length + 1)
+    )
+    expected = max(weights[each].sum() * LENGTH(len(each)) for each in distinct)
+    assert passage.scores(views) == pytest.approx(expected)
+
+
 def edited_once(words):
     """Insert any word anywhere, or delete a word once or everywhere."""
     for place in range(len(words) + 1):

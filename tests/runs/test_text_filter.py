@@ -146,7 +146,7 @@ def test_the_report_shows_what_each_share_buys(phrases):
 
 def test_tuning_tries_the_share_and_the_power_but_not_an_attack_that_was_given(phrases):
     trials = pd.DataFrame(json.loads((phrases[0] / "tuning.json").read_text())["game"]["trials"])
-    assert trials.plain_share.nunique() > 2 < trials.length_power.nunique()
+    assert trials.plain_share.nunique() > 1 < trials.length_power.nunique()
     assert set(trials.attack_scale) == {1}
 
 

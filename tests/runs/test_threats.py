@@ -96,7 +96,8 @@ def text_and_columns(n=200):
 
 
 @pytest.mark.parametrize("rules", [[], ["adversary=insert", "adversary.columns={frozen: down}"]])
-def test_beside_text_the_columns_are_attacked_too(rules):
+def test_beside_text_the_columns_are_attacked_too(rules, monkeypatch):
+    monkeypatch.setattr("advgame.methods.trees.stages.STAGES", 40)  # for a margin to lose
     model = train_on(text_and_columns(), "tune=false", *rules)
     report = advgame.evaluate("run", "rows.csv")
     recalls = {

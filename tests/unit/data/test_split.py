@@ -68,6 +68,17 @@ def test_the_threshold_stays_under_a_target_that_lies_between_two_ranks(n, flagg
     assert (scores > threshold_for(scores, 0.01)).sum() == flagged
 
 
+@pytest.mark.parametrize(("enough", "n_folds"), [(1, 1), (15, 1), (16, 2), (45, 3), (61, 4)])
+def test_large_data_has_only_as_many_folds_as_validate_enough_rows(enough, n_folds, monkeypatch):
+    """Each of the four folds validates 15 legitimate rows."""
+    frame = pd.DataFrame({"amount": np.arange(120) / 7, "label": np.arange(120) % 2})
+    data, _ = load(write("t.csv", frame.to_csv(index=False)))
+    every = folds(data, 0)
+    monkeypatch.setattr("advgame.data.split.ENOUGH_VALIDATED", enough)
+    kept = [fold.test.tolist() for fold in folds(data, 0)]
+    assert kept == [fold.test.tolist() for fold in every[-n_folds:]]
+
+
 def test_no_fold_trains_on_a_correction_that_repeats_its_validation_rows():
     each_twice = load(mail_folders(n=40))[0].rows(np.tile(np.arange(40), 2))
     rows = TrainingSet(each_twice, Costs(), BudgetThreat.from_config({}), n_corrections=40)
