@@ -1,4 +1,4 @@
-"""Trees: one row, one fit and a large run beside LightGBM, and runs at ten times the rows and the levels."""
+"""Trees: a row, a fit and a run beside LightGBM, and runs at ten times the rows and levels."""
 
 import subprocess
 import sys
