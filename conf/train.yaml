@@ -43,7 +43,7 @@ baselines: true  # the best plain model and the best simple defence. Or all, or 
 output_dir: null
 resume: false
 seed: 0
-jobs: -1  # processes; -1 is one for each core
+jobs: -1  # cores to use; -1 is all
 trainer:
   accelerator: cpu
   devices: 1

@@ -21,6 +21,7 @@ from advgame.system.process_group import EVERYTHING, Shard
 from advgame.system.workers import Workers
 
 MIN_INNER_SHARE = 0.7  # with fewer of the rows, a model is a poor stand-in for that of all
+MAX_INNER_IMBALANCE = 0.1  # and so it is if the log-odds of the classes differ by more
 
 
 @dataclass(frozen=True)
@@ -173,7 +174,7 @@ class TrainingSet:
         keeps_texts: Whether its problems have `texts`.
         n_corrections: The last rows. They were picked for being wrong, so they never validate.
         validation: Rows that are kept from training. They then make the only fold.
-        class_weights: What the classes weigh in all, if not what their rows' costs add up to.
+        weight: A factor on the learner's cost of every row.
         inner: The set of most of these rows, and where its rows and the others are among these.
     """
 
@@ -188,20 +189,28 @@ class TrainingSet:
     keeps_texts: bool = False
     n_corrections: int = 0
     validation: Dataset | None = None
-    class_weights: np.ndarray | None = None
+    weight: float = 1.0
     inner: "tuple[TrainingSet, Split] | None" = None
 
     def within(self, data: Dataset, split: Split) -> tuple["TrainingSet", "TrainingSet"]:
         """Return this set, which has the rows `split.train` of `data`, and the set of all.
 
-        If this one has most rows, it is weighted like that one, and its fits validate that one too.
+        If this one has most rows, they weigh as much as all. If it also has the same mix of
+        classes, its fits validate that one too. No other row's label may change this set.
         """
         whole = replace(self, data=data, name="final")
-        if len(split.train) < MIN_INNER_SHARE * len(data.whole_labels):
+        share = len(split.train) / len(data.whole_labels)
+        if share < MIN_INNER_SHARE:
             return self, whole
-        totals = np.bincount(data.labels, self.costs.learner_factors(data), minlength=2)
-        inner = replace(self, class_weights=np.sum(data.shard.ranks.gathered(totals), axis=0))
+        inner = replace(self, weight=1 / share)
+        if abs(inner._log_odds() - whole._log_odds()) > MAX_INNER_IMBALANCE:
+            return inner, whole
         return inner, replace(whole, inner=(inner, split))
+
+    def _log_odds(self) -> float:
+        totals = np.bincount(self.data.labels, self.costs.learner_factors(self.data), minlength=2)
+        negative, positive = np.sum(self.data.shard.ranks.gathered(totals), axis=0)
+        return float(np.log(positive / negative))
 
     def with_sample(self, sample: Dataset) -> "TrainingSet":
         """Return the set of what `sampled` has kept of these rows, which may be all of them."""
@@ -226,7 +235,7 @@ class TrainingSet:
     @cached_property
     def problem(self) -> Problem:
         problem = self._problem(self.name, self.data, self.encoder, self.n_corrections)
-        return problem if self.class_weights is None else problem.weighted_to(self.class_weights)
+        return replace(problem, learner_costs=problem.learner_costs * self.weight)
 
     @cached_property
     def views(self) -> FeatureViews:

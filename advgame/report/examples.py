@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from advgame.attacks.attack import Attack
+from advgame.data.dataset import evenly_spaced
 from advgame.filter.members.scorer import Scorer
 from advgame.filter.model import Filter
 from advgame.report.assessment import RowsByClass
@@ -67,7 +68,7 @@ def rows_that_got_through(
     members that read a text's order.
     """
     ids = rows.data.ids[rows.data.labels]
-    places = np.unique(np.linspace(0, len(ids) - 1, N_ATTACKED).astype(int))
+    places = evenly_spaced(np.arange(len(ids)), N_ATTACKED)
     x = model.scorer.highest_views(rows.positives.views(model.encoder).rows(places))
     scorers = [member for member in model.members if isinstance(member, Scorer)]
     scores = model.score(rows.positives)[places]

@@ -23,6 +23,7 @@ MIN_TUNING_ROWS = 20
 TUNING_ROWS_PER_CLASS = 5_000
 PRICED_WORDS = "priced"  # as `adversary.words`: `auto` among the priced attackers alone
 ALL_ROWS = "all"  # as a batch size
+ALL_BASELINES = "all"
 MEMBER_LIMITS = {"plain_share": 1, "length_power": 1, "attack_scale": 100}
 RESUME_KEYS = ("resume", "output_dir", "max_steps", "jobs", "trainer")  # may change on resuming
 
@@ -75,7 +76,7 @@ class Config:
     def __post_init__(self) -> None:
         if self.tune != "auto" and not isinstance(self.tune, bool):
             raise InputError(f"tune must be true, false or auto, not {self.tune!r}")
-        if self.baselines != "all" and not isinstance(self.baselines, bool):
+        if self.baselines != ALL_BASELINES and not isinstance(self.baselines, bool):
             raise InputError(f"baselines must be true, false or all, not {self.baselines!r}")
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise InputError(f"threshold must be a finite number, not {self.threshold}")

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from advgame.attacks.attack import ALL
 from advgame.data.options import RunLog
 from advgame.data.stored_texts import write_texts
 from advgame.errors import InputError
@@ -19,10 +18,12 @@ from advgame.filter.model import Filter
 from advgame.methods.baselines.lineup import CLEAN
 from advgame.methods.game import GameFit, GameMethod
 from advgame.methods.problem import Problem
+from advgame.methods.trees.method import TreeMethod
 from advgame.report.page import write_report
 from advgame.report.report import build_report
 from advgame.run.baselines import Baselines
 from advgame.run.calibrate import Calibrated, make_filter
+from advgame.run.config import ALL_BASELINES
 from advgame.run.final_fit import fit_with_trainer
 from advgame.run.findings import Findings, examine, metrics_of
 from advgame.run.folder import Folder
@@ -131,9 +132,10 @@ class FilterRun:
         start = None
         if self.prepared.final.inner is not None:
             [stand_in] = store.get(method.for_folds(), [problem])
-            if method.for_folds() is method:  # it has gone as far as the saved model's fit
+            if isinstance(method, TreeMethod):  # they have all their stages, and no certificate
                 return [replace(saved, members=stand_in.members)]
-            start = stand_in.scorer
+            if method.for_folds() is not method:  # it has stopped at a looser tolerance
+                start = stand_in.scorer
         return store.workers.map_in_background(_fit_without_strategy, [(method, problem, start)])
 
     def _tune(self, store: FitStore) -> Tuning | None:
@@ -211,7 +213,7 @@ class FilterRun:
             chosen,
             self.folder.fits,
             prepared.digest,
-            wants_all=prepared.baselines == ALL,
+            wants_all=prepared.baselines == ALL_BASELINES,
         )
 
     def _compare(

@@ -47,5 +47,7 @@ def _fold_for_curves(
     is_thrifty = not (are_watched or method.uses_minibatches or prepared.ranks.size > 1)
     folds = (prepared.sample if is_thrifty else prepared.training).folds(store.workers)
     usable = [fold for fold in folds if fold.has_both_classes] or folds[:1]
-    is_fitted = store.has(method.for_folds(), usable[-1].problem)
-    return usable[0] if is_thrifty and is_fitted else usable[-1]
+    smallest, largest = usable[0], usable[-1]
+    # Unless tuning has fitted the largest, calibration needs that fit anyway.
+    is_tuned = store.has(method.for_folds(), largest.problem)
+    return smallest if is_thrifty and is_tuned else largest

@@ -17,7 +17,7 @@ from advgame.run.store import FitStore
 # For each round, the values without a gain after which a direction is given up. The first round
 # never gives up, because the score can be flat or dip on the way to the best value.
 PATIENCE = (None, 2)
-SMOOTH_PATIENCE = (1,)
+SMOOTH_PATIENCE = (1,)  # for a score with one peak, where each trial is a costly solve
 
 
 @dataclass(frozen=True)

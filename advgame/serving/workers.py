@@ -2,13 +2,13 @@
 
 import gc
 import multiprocessing
+import pickle
 import queue
 import signal
 import socket
-import struct
 import time
 from collections.abc import Callable
-from multiprocessing.connection import Connection
+from contextlib import suppress
 from typing import Any
 
 from advgame.errors import InputError, LimitError
@@ -19,6 +19,7 @@ from advgame.system.memory import configure_gc
 
 WARM_UP = b"Subject: warming up\nContent-Type: text/html\n\n<p>Some tables load at first use.\n"
 START_SECONDS = 120
+LEAST_TIMEOUT = 1e-6  # with 0, a socket would not wait at all, and raise another error
 
 Job = Callable[[bytes, DecisionRule, Any], Any]
 
@@ -70,16 +71,18 @@ class _Worker:
         seconds = deadline - time.monotonic()
         if not self._process.is_alive():
             self._restart()
-        self._time_out_after(seconds)
+        request = pickle.dumps((None if rule is self._rule else rule, job, raw, option))
         try:
-            self._pipe.send((None if rule is self._rule else rule, job, option))
-            self._pipe.send_bytes(raw)
+            self._time_out_at(deadline)
+            self._socket.sendall(request)
             self._rule = rule
-            result = self._pipe.recv()
-        except (EOFError, OSError) as error:
+            self._time_out_at(deadline)
+            result = pickle.load(self._answers)
+        except TimeoutError as error:
             self._restart()
-            if isinstance(error, BlockingIOError):
-                raise TookTooLong(seconds) from error
+            raise TookTooLong(seconds) from error
+        except (EOFError, OSError, pickle.UnpicklingError) as error:
+            self._restart()
             raise Refusal("a worker has died") from error
         if isinstance(result, str):
             raise Refusal(result)
@@ -88,14 +91,11 @@ class _Worker:
     def stop(self) -> None:
         self._process.kill()
         self._process.join()
+        self._answers.close()
         self._socket.close()
-        self._pipe.close()
 
-    def _time_out_after(self, seconds: float) -> None:
-        """Limit sending too, which would hang with the worker. A limit of 0 would be none."""
-        limit = struct.pack("ll", *divmod(max(1, int(seconds * 1e6)), 10**6))
-        for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
-            self._socket.setsockopt(socket.SOL_SOCKET, option, limit)
+    def _time_out_at(self, deadline: float) -> None:
+        self._socket.settimeout(max(LEAST_TIMEOUT, deadline - time.monotonic()))
 
     def _restart(self) -> None:
         self.stop()
@@ -103,33 +103,35 @@ class _Worker:
 
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would keep clients' sockets open
-        self._pipe, its_end = context.Pipe()
-        self._socket = socket.fromfd(self._pipe.fileno(), socket.AF_UNIX, socket.SOCK_STREAM)
+        self._socket, its_end = socket.socketpair()
+        self._answers = self._socket.makefile("rb")
         self._process = context.Process(target=_work, args=(its_end,))
         self._process.start()
         its_end.close()
         self._rule = None
 
 
-def _work(pipe: Connection) -> None:
+def _work(server: socket.socket) -> None:
     """Answer with each job's result, or with the reason why there is none."""
     for number in (signal.SIGINT, signal.SIGTERM):  # the server still needs it, to finish
         signal.signal(number, signal.SIG_IGN)
     configure_gc()
     gc.freeze()
-    while True:
-        try:
-            new_rule, job, option = pipe.recv()
-            raw = pipe.recv_bytes()
-        except (EOFError, OSError):  # the server has gone
-            return
-        if new_rule is not None:
-            rule = new_rule
-        try:
-            pipe.send(job(raw, rule, option))
-        except LimitError as error:
-            pipe.send(f"a message past the limit on {error.limit} cannot be learnt")
-        except InputError:  # whose text may quote the message
-            pipe.send("the message is no mail, or cannot be learnt: advgame predict says why")
-        except Exception as error:
-            pipe.send(f"scoring failed with {type(error).__name__}")
+    requests = server.makefile("rb")
+    with suppress(EOFError, OSError, pickle.UnpicklingError):  # the server has gone
+        while True:
+            new_rule, job, raw, option = pickle.load(requests)
+            if new_rule is not None:
+                rule = new_rule
+            server.sendall(pickle.dumps(_answer(job, raw, rule, option)))
+
+
+def _answer(job: Job, raw: bytes, rule: DecisionRule, option: Any) -> Any:
+    try:
+        return job(raw, rule, option)
+    except LimitError as error:
+        return f"a message past the limit on {error.limit} cannot be learnt"
+    except InputError:  # whose text may quote the message
+        return "the message is no mail, or cannot be learnt: advgame predict says why"
+    except Exception as error:
+        return f"scoring failed with {type(error).__name__}"

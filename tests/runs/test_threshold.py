@@ -94,3 +94,16 @@ def test_the_thresholds_for_other_rates_allow_for_overfitting():
     fresh = texts(np.random.default_rng(1), 4000).query("label == 0").drop(columns="label")
     for rate in (0.05, 0.1):
         assert 0.4 * rate < model.at_fpr(rate).predict(fresh).mean() < 1.5 * rate
+
+
+@pytest.mark.parametrize("learner", ["linear", "trees"])
+def test_the_labels_of_the_test_rows_do_not_reach_the_tested_model(learner):
+    frame = gaussian(np.random.default_rng(0), 400).assign(date=pd.date_range("2020", periods=400))
+    relabelled = frame.assign(label=np.where(frame.index >= 340, 1, frame.label))
+    thresholds = []
+    for name, rows in (("first", frame), ("second", relabelled)):
+        write(f"{name}.csv", rows.to_csv(index=False))
+        settings = ("data.split_date=2020-10-27", f"learner={learner}", "tune=false")
+        advgame.train(f"data.path={name}.csv", *settings, f"output_dir={name}")
+        thresholds.append(result(name)["tested_threshold"])
+    assert thresholds[0] == pytest.approx(thresholds[1], abs=2e-3)

@@ -14,7 +14,7 @@ from advgame.data.actions.action import Action, Columns
 from advgame.data.actions.description import Actions
 from advgame.data.actions.groups import NOT_TAKEN
 from advgame.data.classes import plain
-from advgame.data.dataset import Dataset
+from advgame.data.dataset import Dataset, evenly_spaced
 from advgame.data.encoder import Encoder
 from advgame.data.options import shortened
 from advgame.errors import InputError
@@ -69,7 +69,7 @@ def _ruled_error(name: str, use: str) -> InputError:
 def action_warnings(encoder: Encoder, rows: Dataset, budget: int) -> list[str]:
     """Point out what the rows contradict, and actions that the `budget` never buys."""
     actions = encoder.actions
-    spread = np.unique(np.linspace(0, len(rows) - 1, MAX_CHECKED_ROWS).astype(int))
+    spread = evenly_spaced(np.arange(len(rows)), MAX_CHECKED_ROWS)
     sample = rows.records.rows(spread)
     table = {**sample.numbers, **sample.categories}
     for action in actions.listed:

@@ -87,9 +87,8 @@ class Booster(Stages):
         places = np.flatnonzero(mask)
         if not len(places):
             return Sample(game.cells[:0, columns], np.zeros(0), np.zeros(0))
-        probabilities = (
-            torch.from_numpy(copies.scores[places]).sigmoid_().numpy()
-        )  # SciPy's is slower
+        # SciPy's sigmoid is slower.
+        probabilities = torch.from_numpy(copies.scores[places]).sigmoid_().numpy()
         errors = probabilities - copies.y[places]
         weights = copies.weights[places]
         pulls = np.abs(errors) * weights

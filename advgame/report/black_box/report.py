@@ -7,7 +7,7 @@ import numpy as np
 
 from advgame.attacks.attack import AttackSuite
 from advgame.data.costs import STANDS_FOR
-from advgame.data.dataset import Dataset
+from advgame.data.dataset import Dataset, evenly_spaced
 from advgame.data.encoder import Encoder
 from advgame.filter.model import Filter
 from advgame.filter.record import TrainingRecord
@@ -80,5 +80,5 @@ def _at_most(in_class: np.ndarray, count: int) -> np.ndarray:
     """Return a mask that drops all but `count` rows of a class."""
     rows = np.flatnonzero(in_class)
     kept = ~in_class
-    kept[rows[np.linspace(0, len(rows) - 1, count).astype(int)]] = True
+    kept[evenly_spaced(rows, count)] = True
     return kept
