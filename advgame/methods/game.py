@@ -79,6 +79,9 @@ class GameMethod(Method):
         grids = self.learner.search_space() | games | self.threat.search_space()
         if "learner_reg" in grids and self.threat.learner_regs is not None:
             grids["learner_reg"] = self.threat.learner_regs
+        if "adversary_reg" in grids:
+            # Against too dear an adversary every λ+ scores alike, and noise would choose one.
+            grids = {"adversary_reg": grids["adversary_reg"]} | grids
         return grids
 
     def with_settings(self, settings: dict[str, Any]) -> Self:
