@@ -12,6 +12,9 @@ PRICED = "adversary=insert"
 
 
 def run(options: Namespace) -> None:
+    if options.quick:
+        print("skipped: it takes long")
+        return
     print("recall at 1% false positives: clean; 10, 20 and 50 words added; 10 removed")
     nash = _measure("Nash", PRICED, "game=nash")
     same_players = (f"{role}.reg={nash[f'{role}_reg']}" for role in ("learner", "adversary"))

@@ -36,7 +36,9 @@ def isolated_fit(model: Any, data: Data) -> tuple[Any, float, int]:
     with tempfile.NamedTemporaryFile() as file:
         pickle.dump(data, file, protocol=5)  # which loads without a second copy
         file.flush()
-        with multiprocessing.get_context("forkserver").Pool(1) as pool:
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["advgame.estimator"])  # so that it is imported only once
+        with context.Pool(1) as pool:
             return pool.apply(_fit, (model, file.name))
 
 
