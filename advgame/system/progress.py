@@ -40,6 +40,7 @@ def progress(items: Any, title: str, unit: str, total: float | None = None, **op
     else:
         look = {
             "file": _Lines(),
+            "position": 0,  # a bar within another would move the cursor
             "delay": PLAIN_INTERVAL if total is None else PLAIN_DELAY,
             "mininterval": PLAIN_DELAY,
             "bar_format": PLAIN_FORMAT,

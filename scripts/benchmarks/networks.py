@@ -31,11 +31,11 @@ def run(options: Namespace) -> None:
     warnings.simplefilter("ignore")
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     _compare_training(options)
-    for radius in (0.1, 0.2):
-        _compare_evaluation(radius)
+    for radius in (0.1,) if options.quick else (0.1, 0.2):
+        _compare_evaluation(radius, options.quick)
 
 
-def _compare_evaluation(radius: float) -> None:
+def _compare_evaluation(radius: float, quick: bool) -> None:
     """Attack the test rows of `+experiment=digits`, in its own batches."""
     import torchattacks
 
@@ -56,7 +56,7 @@ def _compare_evaluation(radius: float) -> None:
         return torch.cat(are_right).float().mean().item()
 
     attacks = {"advgame": lambda x, y: module.worst_case(x, y)[1]}
-    for steps in (10, 100):
+    for steps in (10,) if quick else (10, 100):
         kinds = (torchattacks.APGD, torchattacks.APGDT)
         both = torchattacks.MultiAttack([kind(net, eps=radius, steps=steps) for kind in kinds])
         attacks[f"APGD and APGDT, {steps} steps"] = both
