@@ -9,6 +9,7 @@ from typing import NoReturn
 from unittest.mock import patch
 
 import hydra
+from hydra.conf import RuntimeConf
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from hydra.types import RunMode
@@ -44,6 +45,7 @@ def launch(
         if runtime.mode == RunMode.MULTIRUN:
             config.output_dir = runtime.runtime.output_dir
         try:
+            _refuse_hidden_configs(runtime.runtime)
             job(config, list(runtime.overrides.task))
         except Exception as error:
             # In a sweep Hydra prints the job's arguments, and brings the error back from a worker.
@@ -70,6 +72,17 @@ def launch(
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(_one_line(error)) from error
     return 0
+
+
+def _refuse_hidden_configs(runtime: RuntimeConf) -> None:
+    """Hydra takes a shipped file before the user's own of the same name, and does not say so."""
+    folders = [Path(source.path) for source in runtime.config_sources if source.schema == "file"]
+    for group, option in runtime.choices.items():
+        name = f"{group.partition('@')[0]}/{option}.yaml"
+        files = [folder / name for folder in folders if (folder / name).is_file()]
+        for hidden in files[1:]:
+            if hidden.read_bytes() != files[0].read_bytes():
+                raise InputError(f"{hidden} is hidden by {files[0]}: give it another name")
 
 
 def _refuse_flag(parser: argparse.ArgumentParser, message: str) -> NoReturn:

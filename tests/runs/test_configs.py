@@ -64,3 +64,12 @@ def test_an_adversary_moves_the_rows_as_its_name_says(name):
     }
     assert np.abs(change).max() > 0.05
     assert is_allowed[name]()
+
+
+@pytest.mark.parametrize("name", ["experiment/nash.yaml", "loss/logistic.yaml"])
+def test_a_users_config_that_a_shipped_one_hides_is_refused(cli, name):
+    write(f"mine/{name}", "seed: 1\n")
+    choices = ("+experiment=nash", "loss@learner.loss=logistic")
+    code, _, err = cli("train", "--config-dir", "mine", *choices)
+    assert code == 3
+    assert f"mine/{name} is hidden by" in err
