@@ -1,5 +1,5 @@
 # @package _global_
-# The user's data. docs/data.md explains each key.
+# The user's data. docs/reference/data.md explains each key.
 data:
   path: null
   test_path: null

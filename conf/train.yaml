@@ -1,4 +1,4 @@
-# The settings of `advgame train`. docs/training.md explains each one.
+# The settings of `advgame train`. docs/reference/training.md explains each one.
 defaults:
   - learner: auto
   - adversary: auto

@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--checkout", type=Path, help="another version, to time a run beside")
     parser.add_argument("--messages", type=int, default=200_000, help="generated ones, for ranks")
     parser.add_argument("--table", type=Path, help="a labelled table, for boosting")
-    parser.add_argument("--tables", type=Path, help="the folder of tables: see docs/trees.md")
+    parser.add_argument("--tables", type=Path, help="the folder of tables: see docs/results.md")
     parser.add_argument("--positive", help="the table's positive class")
     parser.add_argument("--plot", type=Path, help="where to draw the zero-sum methods' gaps")
     parser.add_argument("--texts", type=Path, nargs="+", default=[], help="more data, for recalls")

@@ -1,4 +1,4 @@
-"""Rebuild the shipped sample from the raw SpamAssassin public corpus. See docs/sample.md."""
+"""Rebuild the shipped sample from the SpamAssassin public corpus. See docs/reference/sample.md."""
 
 import argparse
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Puts a filter's members on one scale, and chooses the threshold. See docs/training.md."""
+"""Aligns a filter's members, and chooses the threshold. See docs/reference/training.md."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

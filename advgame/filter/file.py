@@ -1,4 +1,4 @@
-"""The model file: one safetensors file, with JSON in its metadata. See docs/scoring.md."""
+"""The model file: safetensors, with JSON in its metadata. See docs/reference/scoring.md."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""What the rows of a filter provably withstand. See docs/guarantee.md.
+"""What the rows of a filter provably withstand. See docs/reference/guarantee.md.
 
 A filter's score is the highest of its members', so it is at least any bound that one of them
 proves. A member that proves nothing can therefore weaken no guarantee.

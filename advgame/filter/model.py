@@ -125,7 +125,7 @@ class Filter:
         """Return for each row a number of edits that provably leaves it flagged, or else −1.
 
         An edit adds or removes one word, or changes one column within its rule. If the attacker has
-        actions, the number is a budget in their prices. docs/guarantee.md has the details.
+        actions, the number is a budget in their prices. See docs/reference/guarantee.md.
         """
         encoded = self._read(rows)
         return guarantee.safe_edits(self.members, encoded, self.score(encoded), self.threshold)

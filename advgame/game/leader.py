@@ -28,7 +28,7 @@ class Leader:
         """Return the cost, and its gradient by the implicit function theorem.
 
         At fixed t a row's margin has the gradient y (x + a + t ȧ). But t follows the margin, which
-        divides that by 1 + k × drop rate. docs/solvers.md derives both.
+        divides that by 1 + k × drop rate. docs/reference/solvers.md derives both.
         """
         learner = self.follower.learner
         rows = self.follower.rows

@@ -36,7 +36,7 @@ class Nash(GameKind):
         return Gap(max(learner, adversary))
 
     def is_unique(self, game: "Game") -> bool:
-        """docs/mathematics.md has the proof."""
+        """docs/reference/mathematics.md has the proof."""
         coupling = _coupling(game.movable)
         if coupling == 0:  # nothing moves, which leaves one strongly convex problem
             return True

@@ -52,7 +52,7 @@ def evaluate(
 
     Args:
         model: A model file, the folder of a run, or a `Filter`. Or your own model: a fitted
-            classifier, or a function from rows to scores. docs/robustness.md explains those.
+            classifier, or a function from rows to scores. See docs/reference/evaluation.md.
         data: One or more paths of labelled data, or `DataOptions`. With `labels`, the rows
             themselves, as for `fit`.
         out: The folder for `report.html` and `report.json`.

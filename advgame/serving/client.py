@@ -17,7 +17,7 @@ COPIES = 2  # of a message: as it came, and on its way to a worker or back to th
 
 @dataclass(frozen=True)
 class Limits:
-    """docs/deploying.md explains them. A message above `large_size` has workers of its own."""
+    """The server's limits. A message above `large_size` has workers of its own."""
 
     max_size: int = MAX_RECORD
     timeout: float = 60.0

@@ -23,7 +23,7 @@ LIGHTNINGS_SCHEDULER_KEYS = ("interval", "frequency", "monitor")
 
 @dataclass(frozen=True, kw_only=True)
 class Batching:
-    """`limits` are those of the `Trainer`. docs/networks.md explains the other fields."""
+    """`limits` are those of the `Trainer`. docs/reference/networks.md explains the other fields."""
 
     batch_size: int
     num_workers: int

@@ -1,4 +1,4 @@
-# Changes only the columns that `columns` names. See docs/attackers.md.
+# Changes only the columns that `columns` names. See docs/reference/attackers.md.
 _target_: advgame.RuleAdversary
 reg: auto
 share: 1.0

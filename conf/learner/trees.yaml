@@ -1,4 +1,4 @@
-# See docs/trees.md.
+# See docs/reference/trees.md.
 kind: trees
 depth: 5
 rate: 0.15

@@ -52,7 +52,9 @@ def test_the_check_notices(text, lacks):
 
 
 def test_the_documented_command_builds_the_reference():
-    [command] = re.findall(r"^    (pdoc .*)", (ROOT / "docs/python.md").read_text(), re.MULTILINE)
+    [command] = re.findall(
+        r"^    (pdoc .*)", (ROOT / "docs/reference/python.md").read_text(), re.MULTILINE
+    )
     subprocess.run([sys.executable, "-m", *command.split()], check=True, capture_output=True)
     page = Path("reference/advgame.html").read_text()
     names = [name for name in advgame.__all__ if not inspect.ismodule(getattr(advgame, name))]

@@ -23,7 +23,7 @@ from sklearn.datasets import dump_svmlight_file
 import advgame
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # These need the network, or measure speed. test_sample.py and test_ranks.py run the rest.
 NOT_RUN = ("python3 -m venv", "npm ", "tar ", "python scripts/b")
 SMALL_STUDY = "size=20 tuning_draws=1 first_draws=2 draws=2 regs=[10] stride=99 timed_sizes=[20]"

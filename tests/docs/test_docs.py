@@ -10,7 +10,7 @@ import pytest
 from samples import mail_folders, tiny_encoder, write
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -37,7 +37,36 @@ def test_the_examples_run(page, monkeypatch, cli):
         assert code == 0, err
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def anchors(page):
+    """Return the names that GitHub gives to the page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def links(page):
+    """Yield the file and the anchor of each link within the project."""
+    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
+        path, _, anchor = target.partition("#")
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda p: p.name)
+def test_links_lead_to_a_file_and_to_a_heading_in_it(page):
+    broken = [
+        (path.name, anchor)
+        for path, anchor in links(page)
+        if not path.exists() or (anchor and anchor not in anchors(path))
+    ]
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES[1:]) <= {path for path, _ in links(PAGES[0])}
+
+
+def test_the_pages_that_the_source_names_exist():
+    sources = [*ROOT.glob("advgame/**/*.py"), *ROOT.glob("conf/**/*.yaml")]
+    named = {name for path in sources for name in re.findall(r"docs/\S+\.md", path.read_text())}
+    assert len(named) > 10
+    assert [name for name in named if not (ROOT / name).exists()] == []

@@ -1,1 +1,1 @@
-"""From text to the words that a person reads in it. See docs/mail.md."""
+"""From text to the words that a person reads in it. See docs/reference/mail.md."""

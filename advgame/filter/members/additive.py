@@ -17,7 +17,7 @@ MAX_SAFE_EDITS = 100  # no more are tried
 
 
 class AdditiveScorer(Scorer):
-    """Proves the guarantees of docs/guarantee.md for a score that is linear in the words.
+    """Proves the guarantees of docs/reference/guarantee.md for a score that is linear in the words.
 
     They rest on literal views. A row's score is at least that of each, and in those an edit of the
     raw text changes no word but its own.

@@ -1,4 +1,4 @@
-"""What is left of a passage's score when some words are misspelt. See docs/guarantee.md."""
+"""A bound on a passage's score with some words misspelt. See docs/reference/guarantee.md."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The Jacobian of F(w) = ∇θ+(w, a(w)). docs/solvers.md derives it.
+"""The Jacobian of F(w) = ∇θ+(w, a(w)). docs/reference/solvers.md derives it.
 
 With p = −ℓ+′, h = ℓ+″, k = κ L″ and ȧ = da/dt:
 

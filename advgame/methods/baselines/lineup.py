@@ -12,7 +12,7 @@ from advgame.methods.method import Method
 
 CLEAN = "clean"  # the baseline that shows what robustness costs
 PLAIN_TREES = "trees"  # the same, beside trees
-# The best first, by the results in docs/robustness.md and docs/trees.md.
+# The best first, by the results in docs/results.md.
 PLAIN_MODELS = ("tfidf", PLAIN_TREES, CLEAN)
 DEFENCES = ("bounded", "retrained_trees", "retrained")
 RETRAINING_ROUNDS = 15

@@ -20,7 +20,7 @@ MIN_WORDS_FOR_DEFAULT = 500
 
 @dataclass(frozen=True, kw_only=True)
 class BudgetThreat(ThreatModel):
-    """Adds `add[s]` words and removes `remove[s]`, at each size s. See docs/attackers.md.
+    """Adds `add[s]` words and removes `remove[s]`, at each size s. See docs/reference/attackers.md.
 
     Attributes:
         length_power: That of the `LengthFactor` by which its game divides a linear score.

@@ -1,4 +1,4 @@
-"""How one column of a table may change. docs/attackers.md explains the keys."""
+"""How one column of a table may change. docs/reference/attackers.md explains the keys."""
 
 import math
 from dataclasses import asdict, dataclass, field, fields

@@ -37,7 +37,7 @@ MAX_LISTED = 30  # columns in a message
 
 @dataclass(frozen=True, kw_only=True)
 class RulesThreat(ThreatModel):
-    """docs/attackers.md explains the fields. What they do not name stays frozen.
+    """docs/reference/attackers.md explains the fields. What they do not name stays frozen.
 
     `words` is "insert", "edit" or None. The keys of `prices` and `columns`, and the items of
     `protected`, are names or patterns, of which the last that matches counts. `protected` and

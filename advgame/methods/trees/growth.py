@@ -9,7 +9,7 @@ MIN_DRAWN_COLUMNS = 8
 
 @dataclass(frozen=True, kw_only=True)
 class Growth:
-    """How trees are grown. docs/trees.md explains the keys."""
+    """How trees are grown. docs/reference/trees.md explains the keys."""
 
     depth: int = 5
     rate: float = 0.15

@@ -20,7 +20,7 @@ GROWTH = Growth()
 
 @dataclass(frozen=True, kw_only=True)
 class TreesSpec(PlayerSpec):
-    """docs/trees.md explains the fields."""
+    """docs/reference/trees.md explains the fields."""
 
     kind = "trees"
     player = Learner

@@ -284,7 +284,7 @@ def test_a_category_whose_indicators_add_up_to_more_than_1():
 
 
 def test_a_low_price_counts_against_uniqueness():
-    """The game of docs/mathematics.md with three equilibria, at λ− × price = 20."""
+    """The game of docs/reference/mathematics.md with three equilibria, at λ− × price = 20."""
     learner = LinearLearner(1, reg=0.0005, intercept=False)
     adversary = RuleAdversary(reg=2000, price=0.01, down=1, up=1)
     assert not solve(Game(learner, adversary, [[1], [0]], [1, -1])).certificate.unique

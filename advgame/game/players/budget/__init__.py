@@ -1,1 +1,1 @@
-"""The attacker who makes a number of whole edits. See docs/mathematics.md."""
+"""The attacker who makes a number of whole edits. See docs/reference/mathematics.md."""

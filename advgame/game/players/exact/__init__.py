@@ -1,1 +1,1 @@
-"""The oracles: best responses with proven error bounds. docs/solvers.md derives them."""
+"""The oracles: best responses with proven error bounds. docs/reference/solvers.md derives them."""

@@ -1,1 +1,1 @@
-"""The solver of the budget game. docs/solvers.md explains its parts."""
+"""The solver of the budget game. docs/reference/solvers.md explains its parts."""

@@ -1,1 +1,1 @@
-"""The fast solver of the minimax game. docs/solvers.md derives it, and maps these modules."""
+"""The fast solver of the minimax game. docs/reference/solvers.md maps these modules."""
