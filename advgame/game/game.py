@@ -51,8 +51,8 @@ class Game(nn.Module):
         kind: "nash", "minimax", or "stackelberg", in which the learner moves first. By default it
             is "nash", unless the adversary's loss is `Antagonistic`.
         learner_costs, adversary_costs: The cost factors c+ and c−, one a row. By default 1.
-        movable: A mask of the rows that the adversary may change. By default the positive ones,
-            or all if there are several classes.
+        movable: The rows that the adversary may change: a mask, "all" or "positive". By default
+            the positive ones, or all if there are several classes.
         shard: Where ranks have each read a part of the rows, which part these are.
     """
 

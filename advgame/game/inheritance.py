@@ -29,6 +29,13 @@ def is_users(module: nn.Module, method: str) -> bool:
     return owner is module or not owner.__module__.startswith("advgame.")
 
 
+def clashing_names(module: nn.Module, base: type) -> list[str]:
+    """Return the layers and values of `module` that are named like a method of `base`."""
+    layers = {name for name, _ in module.named_children()}
+    values = {name for name, value in vars(module).items() if not callable(value)}
+    return sorted((layers | values) & _methods(base))
+
+
 @cache
 def _methods(base: type) -> frozenset[str]:
     names = {

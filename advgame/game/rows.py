@@ -55,14 +55,23 @@ def check_classes(rows: Batch, ranks: ProcessGroup) -> None:
         raise InputError("the training rows hold only one class, and a classifier needs two")
 
 
-def movable_rows(rows: Batch, mask: Any, learner: Learner) -> Tensor:
-    """Return which rows move: by default the positive ones, or all if there are several classes."""
-    if mask is not None:
-        moves = per_row(mask, "movable", len(rows), rows.y.device) != 0
-    elif learner.loss.multiclass:
-        moves = torch.ones_like(rows.y, dtype=torch.bool)
+def check_movable_name(name: str) -> None:
+    if name not in ("auto", "all", "positive"):
+        raise InputError(f"movable must be auto, all or positive, not {name!r}")
+
+
+def movable_rows(rows: Batch, movable: Any, learner: Learner) -> Tensor:
+    """Return which rows move: by default the positive ones, or all if there are several classes.
+
+    `movable` is a mask, or the name of one.
+    """
+    movable = "auto" if movable is None else movable
+    if isinstance(movable, str):
+        check_movable_name(movable)
+        moves_all = movable == "all" or (movable == "auto" and learner.loss.multiclass)
+        moves = (rows.y > 0) | moves_all
     else:
-        moves = rows.y > 0
+        moves = per_row(movable, "movable", len(rows), rows.y.device) != 0
     return moves & (rows.adversary_costs > 0) & (rows.learner_costs > 0)
 
 

@@ -10,6 +10,7 @@ from torch import nn
 
 from advgame.errors import InputError
 from advgame.game.cuda import without_cudnn
+from advgame.game.inheritance import clashing_names
 from advgame.game.kind import GameKind
 from advgame.game.losses import Antagonistic
 from advgame.game.minimax import MINIMAX
@@ -39,6 +40,11 @@ def check_players(
     for player, base in ((learner, Learner), (adversary, Adversary)):
         if not isinstance(player, base):
             raise InputError(f"{type(player).__name__} is no subclass of {base.__name__}")
+        for name in clashing_names(player, base):
+            raise InputError(
+                f"self.{name} of {type(player).__name__} has the name of a method of "
+                f"{base.__name__}: give it another"
+            )
         reg = player.reg
         if not (isinstance(reg, Real) and (0 < reg < math.inf or (allow_zero_reg and reg == 0))):
             raise InputError(f"the {player.role}'s reg must be a number above 0, not {reg!r}")

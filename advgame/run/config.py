@@ -22,6 +22,7 @@ DEFAULT_OPTIMIZER = {"_target_": "torch.optim.Adam", "lr": 0.01}
 MIN_TUNING_ROWS = 20
 TUNING_ROWS_PER_CLASS = 5_000
 PRICED_WORDS = "priced"  # as `adversary.words`: `auto` among the priced attackers alone
+EXPERIMENT_HINT = ': an experiment\'s file must begin with the line "# @package _global_"'
 ALL_ROWS = "all"  # as a batch size
 ALL_BASELINES = "all"
 MEMBER_LIMITS = {"plain_share": 1, "length_power": 1, "attack_scale": 100}
@@ -127,6 +128,7 @@ def validate(config: DictConfig, schema: type[T]) -> T:
     try:
         return cast(T, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(schema), config)))
     except ConfigKeyError as error:
-        raise InputError(f"unknown config key {error.full_key!r}") from error
+        hint = EXPERIMENT_HINT if error.full_key == "experiment" else ""
+        raise InputError(f"unknown config key {error.full_key!r}{hint}") from error
     except OmegaConfBaseException as error:
         raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from error

@@ -118,3 +118,22 @@ def test_it_searches_a_set_of_the_users_own():
     module = MinibatchModule(ModuleLearner(net, 0, CrossEntropy()), Round(50.0, None, -1, 1))
     exact = exact_accuracy(net, x, y, 2, 0.6)
     assert figures_of(module, x, y)["robust_accuracy"] == pytest.approx(exact, abs=1e-6)
+
+
+def test_with_shared_parameters_it_is_never_weaker_than_the_reply():
+    class Shift(advgame.Adversary):
+        def __init__(self):
+            super().__init__(reg=0, lower=-0.1, upper=0.1)
+            self.shift = nn.Parameter(torch.zeros(20))
+
+        def forward(self, x):
+            return x + self.shift
+
+    for seed in range(12):
+        torch.manual_seed(seed)
+        net, x = nn.Sequential(nn.Linear(20, 8), nn.Tanh(), nn.Linear(8, 5)), torch.randn(60, 20)
+        y = net(x).argmax(1).where(torch.rand(60) < 0.5, torch.randint(5, (60,)))
+        module = MinibatchModule(ModuleLearner(net, loss=CrossEntropy()), Shift(), "minimax")
+        moved = [attack(x, y)[1] for attack in (module.attack, module.worst_case)]
+        after_reply, at_worst = ((net(rows).argmax(1) == y).sum() for rows in moved)
+        assert at_worst <= after_reply

@@ -13,6 +13,7 @@ from torch.nn.functional import softshrink
 from torch.utils.data import DataLoader, TensorDataset
 
 from advgame import (
+    Adversary,
     BoxAdversary,
     BudgetAdversary,
     Game,
@@ -206,3 +207,60 @@ def test_a_float32_player_at_its_bounds_is_within_them():
     game = Game(LinearLearner(8, lower=-0.1, upper=0.1).float(), BoxAdversary(1, None, -1, 1), X, Y)
     assert solve(game).status == "converged" and game.certify().converged
     assert game.learner.weight.max().item() > 0.1
+
+
+class Shift(Adversary):
+    def __init__(self, move=torch.clone):
+        super().__init__()
+        self.move = move
+        self.shift = torch.nn.Parameter(torch.zeros(8))
+
+    def forward(self, x):
+        return x + self.move(self.shift)
+
+
+@pytest.mark.parametrize("move", [torch.round, torch.detach])
+def test_a_forward_without_a_gradient_is_refused(move):
+    with pytest.raises(InputError, match=r"no gradient passes through Shift\.forward"):
+        Game(LinearLearner(8), Shift(move), X, Y)
+    with pytest.raises(InputError, match=r"no gradient passes through Shift\.forward"):
+        MinibatchModule(LinearLearner(8), Shift(move)).attack(X, Y)
+
+
+@pytest.mark.parametrize("move", [lambda s: -s.relu(), lambda s: s.mean() - s])
+def test_a_forward_that_is_flat_only_in_places_plays(move):
+    game = Game(LinearLearner(8), Shift(move), X, Y)
+    solve(game, max_steps=5)
+    assert move(game.adversary.shift).abs().max() > 0.1
+
+
+@pytest.mark.parametrize(("name", "value"), [("project", torch.nn.Linear(8, 8)), ("cost", 0.5)])
+def test_an_attribute_with_a_methods_name_is_refused(name, value):
+    adversary = Shift()
+    setattr(adversary, name, value)
+    with pytest.raises(InputError, match=f"self.{name} of Shift has the name of a method"):
+        Game(LinearLearner(8), adversary, X, Y)
+
+
+def test_a_penalty_of_another_shape_is_refused():
+    class Unsummed(Shift):
+        def penalty(self):
+            return self.shift.square()
+
+    with pytest.raises(InputError, match="one number, or one for each of 60 movable rows"):
+        Game(LinearLearner(8), Unsummed(), X, Y)
+
+
+@pytest.mark.parametrize(("movable", "count"), [("all", 120), ("positive", 60), (Y == 0, 60)])
+def test_the_movable_rows_may_be_named(movable, count):
+    assert len(Game(LinearLearner(8), Shift(), X, Y, movable=movable).movable) == count
+
+
+def test_a_module_from_a_checkpoint_plays_the_same_game():
+    module = MinibatchModule(LinearLearner(8), Shift(), "minimax", steps=3, movable="all")
+    trainer = Trainer(max_epochs=1, **QUIET)
+    trainer.fit(module, LOADER)
+    trainer.save_checkpoint("m.ckpt")
+    players = {"learner": LinearLearner(8), "adversary": Shift()}
+    game = MinibatchModule.load_from_checkpoint("m.ckpt", **players).game
+    assert (game.kind, game.steps, game.movable) == ("minimax", 3, "all")

@@ -73,3 +73,8 @@ def test_a_users_config_that_a_shipped_one_hides_is_refused(cli, name):
     code, _, err = cli("train", "--config-dir", "mine", *choices)
     assert code == 3
     assert f"mine/{name} is hidden by" in err
+
+
+def test_an_experiment_without_its_first_line_is_told_so(cli):
+    write("mine/experiment/bare.yaml", "seed: 1\n")
+    assert "# @package _global_" in cli("train", "--config-dir", "mine", "+experiment=bare")[2]

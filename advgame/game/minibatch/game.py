@@ -19,7 +19,7 @@ from advgame.game.players.adversary import Adversary
 from advgame.game.players.batch import Batch
 from advgame.game.players.checks import check_can_search
 from advgame.game.players.learner import Learner
-from advgame.game.rows import divide, make_batch, movable_rows
+from advgame.game.rows import check_movable_name, divide, make_batch, movable_rows
 from advgame.game.setup import check_players, choose_kind, evaluation_mode
 
 REGRET_STEP_SIZES = 10  # halvings of a gradient step, to estimate the learner's regret
@@ -44,8 +44,7 @@ class MinibatchGame:
     ) -> None:
         if steps < 1:
             raise InputError(f"the adversary needs 1 step or more, not {steps}")
-        if movable not in ("auto", "all", "positive"):
-            raise InputError(f"movable must be auto, all or positive, not {movable!r}")
+        check_movable_name(movable)
         self.kind = choose_kind(kind, adversary)
         if self.kind.has_leader:
             raise InputError(
@@ -83,8 +82,10 @@ class MinibatchGame:
         """Search the adversary's whole action space for errors, whatever that would cost it."""
         if not self.adversary.is_differentiable:  # whole edits have no price, and their own search
             return self.attack(rows, seed)
-        # A user's own search or action space may hold moves that the attack's steps would miss.
-        starts_at_reply = self.adversary.has_own_search or is_users(self.adversary, "project_")
+        # A user's own search, action space or model may hold moves that the attack would miss.
+        starts_at_reply = self.adversary.has_own_search or any(
+            is_users(self.adversary, method) for method in ("project_", "forward")
+        )
         attacked = self.attack(rows, seed) if starts_at_reply else self._bound(rows)
         if len(attacked.movable):
             generator = torch.Generator(rows.y.device).manual_seed(seed)
@@ -128,8 +129,7 @@ class MinibatchGame:
 
     def _bound(self, rows: Batch) -> AttackedBatch:
         """Hand the adversary the movable rows."""
-        masks = {"auto": None, "all": torch.ones_like(rows.y), "positive": rows.y > 0}
-        moves = movable_rows(rows, masks[self.movable], self.learner)
+        moves = movable_rows(rows, self.movable, self.learner)
         fixed, movable = divide(rows, moves, self.adversary.share)
         if not len(movable):
             return AttackedBatch(fixed, movable)

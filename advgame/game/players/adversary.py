@@ -83,6 +83,11 @@ class Adversary(Player):
         penalty = self.penalty()
         is_per_row = penalty.ndim > 0
         if is_per_row:
+            if penalty.shape not in ((1,), (len(batch),)):
+                raise InputError(
+                    f"{type(self).__name__}.penalty must return one number, or one for each of "
+                    f"{len(batch)} movable rows, not the shape {tuple(penalty.shape)}"
+                )
             return self.reg * batch.total(batch.cost_scales * penalty)
         common_scale = batch.cost_scales[:1]  # empty if no row moves
         if not batch.cost_scales.allclose(common_scale):

@@ -25,6 +25,10 @@ FLAT_LOSS = (
     "the {role}'s {part} is flat, so a search by gradients would never move: give it a slope, "
     "or define best_response"
 )
+FLAT_FORWARD = (
+    "no gradient passes through {name}.forward, as after round or detach, so a search by gradients "
+    "would never move: give it a slope, or define best_response"
+)
 NEEDS_PROX = "the penalty of {name} has a kink, on which gradient steps stop short: define prox_"
 PROBED_SIZES = (1.0, 0.1, 10.0, 0.01, 100.0, 0.001, 1000.0) * 4  # a batch may have one row
 NEAR_ZERO = 1e-9
@@ -37,6 +41,8 @@ def check_can_search(learner: Learner, adversary: Adversary, movable: Batch) -> 
     if adversary.needs_gradients and learner.oracle() is None:
         _check_gradients_reach(learner, as_matrix(movable.x))
     learner.scores(movable.x)  # which refuses an output of the wrong kind
+    if adversary.needs_gradients and _has_flat_forward(adversary, movable):
+        raise InputError(FLAT_FORWARD.format(name=type(adversary).__name__))
     costs = (
         (learner, learner.loss, lambda: learner.cost([movable])),
         (
@@ -72,6 +78,23 @@ def _check_gradients_reach(learner: Learner, x: Matrix) -> None:
             or torch.autograd.grad(total, inputs, allow_unused=True)[0] is None
         ):
             raise refusal
+
+
+def _has_flat_forward(adversary: Adversary, movable: Batch) -> bool:
+    """Whether actions of every size change the rows, and none of them has a gradient."""
+    if not is_users(adversary, "forward") or is_users(adversary, "cost"):
+        return False
+    generator = torch.Generator().manual_seed(0)
+    start = adversary.action()
+    totals = set()
+    for size in PROBED_SIZES:
+        noise = torch.randn(len(start), generator=generator).to(start)
+        with torch.enable_grad(), adversary.playing(adversary.project(start + size * noise)):
+            total = as_matrix(adversary.perturb(movable).x).values.sin().sum()  # no sum cancels
+            if adversary.gradient_of(total).any():
+                return False
+        totals.add(total.item())
+    return len(totals) > 1
 
 
 def _is_flat_in_the_scores(cost: Callable[[], Tensor], learner: Learner) -> bool:

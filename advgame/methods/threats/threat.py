@@ -90,7 +90,7 @@ class ThreatModel(PlayerSpec, ABC):
         if self.share < 1:
             lines.append(f"adapts {self.share:.0%} of the positive rows")
         if self.declared_attack(encoder) is None:
-            lines.append(f"is measured by {self.attacks(encoder).assumed.title}")
+            lines.append(f"is replaced in the figures by {self.attacks(encoder).assumed.title}")
         return lines
 
     def editable_words(self, encoder: Encoder) -> np.ndarray:
