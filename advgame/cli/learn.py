@@ -30,7 +30,7 @@ def run(arguments: Sequence[str]) -> int:
         from advgame.run.learn_history import undo_learning
 
         if undo_learning(args.run) or not (learning_folder(args.run) / NAME).exists():
-            show("The model and the corrections are as they were before the latest call")
+            show("Undid the latest call of learn. Reports to a server stay: see --forget")
             return 0
     from advgame.run.learn import fold, learn  # --help need not wait for torch
 
@@ -39,9 +39,8 @@ def run(arguments: Sequence[str]) -> int:
     learner = learner_class(args.learner)
     if args.spam or args.ham:
         return _summarise(learn(args.run, args.spam, args.ham, learner), "Nothing is changed")
-    return _summarise(
-        fold(args.run, args.forget, args.forget_since, learner), "The old model stays"
-    )
+    learnt = fold(args.run, args.forget, args.forget_since, learner)
+    return _summarise(learnt, "The old model stays")
 
 
 def _arguments(arguments: Sequence[str]) -> Namespace:
@@ -57,7 +56,7 @@ def _arguments(arguments: Sequence[str]) -> Namespace:
         metavar="TIME",
         help="take back all corrections since a time such as 2027-01-31T14:00",
     )
-    parser.add_argument("--undo", action="store_true", help="take the latest call back")
+    parser.add_argument("--undo", action="store_true", help="take the latest call of learn back")
     parser.add_argument("--fold", action="store_true", help="fit to what a server has stored")
     add_learner(parser)
     args = parser.parse_args(arguments)

@@ -101,5 +101,6 @@ def _questions_and_command(ambiguity: AmbiguousDataError, arguments: Sequence[st
 def _one_line(error: Exception) -> str:
     cause = str(error)
     if isinstance(error, OSError) and error.filename:
-        cause = f"{error.filename}: {error.strerror}"
+        name = "the current folder" if str(error.filename) == "." else error.filename
+        cause = f"{name}: {error.strerror}"
     return printable(" ".join(cause.split()))

@@ -47,6 +47,7 @@ class Encoder:
     Attributes:
         moves: How the attacker may change each column that it may change at all.
         described_actions: What else it may do, as `adversary.actions` has it.
+        missing_numbers: Those in `data.gaps`. An action that leads to one leaves a missing value.
         is_scaled: If not, as for trees, a number is its own feature, and a missing value is NaN.
     """
 
@@ -57,6 +58,7 @@ class Encoder:
     moves: dict[str, Move] = field(default_factory=dict)
     is_scaled: bool = True
     described_actions: dict[str, Any] = field(default_factory=dict)
+    missing_numbers: list[float] = field(default_factory=list)
 
     @classmethod
     def fit(
@@ -104,6 +106,7 @@ class Encoder:
             "moves": {name: asdict(move) for name, move in self.moves.items()},
             "is_scaled": self.is_scaled,
             "actions": self.described_actions,
+            "missing_numbers": self.missing_numbers,
         }
         words = np.frombuffer("\n".join(self.vocabulary).encode(), np.uint8)
         return description, {"vocabulary": words, "word_scales": self.word_scales}
@@ -120,6 +123,7 @@ class Encoder:
             moves={name: Move(**move) for name, move in description["moves"].items()},
             is_scaled=description["is_scaled"],
             described_actions=description["actions"],
+            missing_numbers=description.get("missing_numbers", []),
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -303,7 +307,7 @@ class Encoder:
         names: list[list[str]] = [[] for _ in range(before.shape[0])]
         for group in self.actions.groups if self.has_actions else []:
             old, new = (self.columns_of(x, group.uses) for x in (before, after))
-            for row, ways in group.taken_between(old, new).items():
+            for row, ways in group.taken_between(old, new, self._as_read).items():
                 pairs = zip(group.actions, ways.tolist(), strict=True)
                 names[row] += [action.describe(way) for action, way in pairs if way != NOT_TAKEN]
         return names
@@ -331,6 +335,7 @@ class Encoder:
         numbers = [number for number in self.numbers if number.name in columns]
         categories = {name: each for name, each in self.categories.items() if name in columns}
         own = Encoder([], np.zeros(0), numbers, categories, self.moves, self.is_scaled)
+        columns = {name: self._as_read(values) for name, values in columns.items()}
         features = own.transform(Records(Words.none(x.shape[0]), columns, columns))
         places = np.array([self._feature_places[name] for name in own.feature_names], int)
         if not sparse.issparse(x):
@@ -340,6 +345,12 @@ class Encoder:
         order = np.arange(self.n_features)
         order[places] = self.n_features + np.arange(len(places))
         return sparse.hstack([x, sparse.csr_array(features)], format="csr")[:, order]
+
+    def _as_read(self, values: np.ndarray) -> np.ndarray:
+        """Return a column as scoring would read it."""
+        if values.dtype == object or not self.missing_numbers:
+            return values
+        return np.where(np.isin(values, self.missing_numbers), np.nan, values)
 
     @cached_property
     def _feature_places(self) -> dict[str, int]:

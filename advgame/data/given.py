@@ -117,7 +117,7 @@ class GivenRows:
             records=Records(tokeniser.index(rows_views())),
             labels=classes.labels,
             dates=np.array(dates, "datetime64[s]"),
-            ids=_ids(len(rows)),
+            ids=row_ids(len(rows)),
             extras={"size": np.array(list(map(len, rows)))},
             sources=np.array(rows, object),
             assumed_from=classes.assumed_from,
@@ -137,7 +137,7 @@ class GivenRows:
             labels=classes.labels,
             assumed_from=classes.assumed_from,
             dates=undated(n_rows),
-            ids=_ids(n_rows),
+            ids=row_ids(n_rows),
         )
 
     def _classes(self, n_rows: int, options: DataOptions, log: RunLog) -> Classes:
@@ -158,7 +158,7 @@ class GivenRows:
 
 def _cells(rows: Any, model: Schema | None) -> Chunk:
     table = chunk_of(rows, model or Schema("table"))
-    ids = pd.Index(_ids(len(table.cells)), dtype="str")
+    ids = pd.Index(row_ids(len(table.cells)), dtype="str")
     dtypes = rows.dtypes.items() if isinstance(rows, pd.DataFrame) else ()
     return replace(
         table,
@@ -168,7 +168,7 @@ def _cells(rows: Any, model: Schema | None) -> Chunk:
     )
 
 
-def _ids(n_rows: int) -> np.ndarray:
+def row_ids(n_rows: int) -> np.ndarray:
     return np.array([f"row {place}" for place in range(n_rows)], object)
 
 

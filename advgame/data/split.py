@@ -19,6 +19,8 @@ MIN_SHARE_OF_EXPECTED = 0.3
 FOLDS = 4
 ENOUGH_VALIDATED = 50_000  # legitimate rows, which support 1 false positive in 50,000
 TRAINING_ONLY_SHARE = 0.4  # the earliest rows are never validated on: too few come before them
+LOWER_SHARES = (0.35, 0.3, 0.25, 0.2, 0.15, 0.1)  # where more rows have to be validated
+MIN_TRAINING_ONLY = 20  # rows of each class, at one of those
 MIN_DATED_SHARE = 0.5
 MIN_DATES = 3
 
@@ -74,28 +76,36 @@ def check_distinct_rows(rows: Dataset) -> None:
         )
 
 
-def folds(rows: Dataset, seed: int) -> list[Split]:
+def folds(rows: Dataset, seed: int, n_legitimate: int = 0) -> list[Split]:
     """Return splits for validation: forward in time where there are dates, else crosswise.
 
     Each class is cut by its own dates, because two classes are seldom collected in step.
-    Large data gets only the last folds, as many as validate enough rows.
+    Large data gets only the last folds, as many as validate enough rows. Periods begin earlier if
+    they would otherwise validate fewer than `n_legitimate` rows.
     """
     data = rows.outline
     groups = data.groups
     ranks = _ranks_in_class(data, groups, seed)
     if is_dated(data):
-        n_blocks = FOLDS - 1
-        # The rows that only train fall in negative blocks.
-        block = np.floor((ranks - TRAINING_ONLY_SHARE) / (1 - TRAINING_ONLY_SHARE) * n_blocks)
-        splits = [
-            _without_repeats(groups, train=block < k, test=block == k) for k in range(n_blocks)
-        ]
+        smaller_class = np.bincount(data.labels, minlength=2).min()
+        lower_shares = [each for each in LOWER_SHARES if each * smaller_class >= MIN_TRAINING_ONLY]
+        for share in (TRAINING_ONLY_SHARE, *lower_shares):
+            splits = _periods(groups, ranks, share)
+            if sum((~data.labels[split.test]).sum() for split in splits) >= n_legitimate:
+                break
     else:
         block = np.floor(ranks * FOLDS)
         splits = [_without_repeats(groups, train=block != k, test=block == k) for k in range(FOLDS)]
     usable = [split for split in splits if _is_usable(split, data.labels)]
-    n_legitimate = np.cumsum([(~data.labels[split.test]).sum() for split in usable[::-1]])
-    return usable[-1 - n_legitimate.searchsorted(ENOUGH_VALIDATED) :]
+    n_validated = np.cumsum([(~data.labels[split.test]).sum() for split in usable[::-1]])
+    return usable[-1 - n_validated.searchsorted(ENOUGH_VALIDATED) :]
+
+
+def _periods(groups: np.ndarray, ranks: np.ndarray, training_only_share: float) -> list[Split]:
+    n_blocks = FOLDS - 1
+    # The rows that only train fall in negative blocks.
+    block = np.floor((ranks - training_only_share) / (1 - training_only_share) * n_blocks)
+    return [_without_repeats(groups, train=block < k, test=block == k) for k in range(n_blocks)]
 
 
 def halved(rows: Dataset, fold: Split, seed: int) -> tuple[Split, ...]:

@@ -21,11 +21,11 @@ def drift_warnings(encoder: Encoder, records: Records) -> list[str]:
         if is_closed and encoder.is_unseen(name, records).mean() > MAX_STRANGE_SHARE:
             lines.append(f"most values of {name!r} were never seen in training")
     for number in encoder.numbers:
-        if (
-            not number.has_missing
-            and np.isnan(records.numbers[number.name]).mean() > MAX_STRANGE_SHARE
-        ):
+        values = records.numbers[number.name]
+        if not number.has_missing and np.isnan(values).mean() > MAX_STRANGE_SHARE:
             lines.append(f"{number.name!r} is mostly empty, and never was in training")
+        if ((values < number.low) | (values > number.high)).mean() > MAX_STRANGE_SHARE:
+            lines.append(f"most values of {number.name!r} lie outside its range in training")
     return [f"Warning: {line}, so the scores may be wrong" for line in lines]
 
 

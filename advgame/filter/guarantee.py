@@ -38,14 +38,17 @@ def safe_edits(
     return np.where(scores > threshold, counts, NOT_FLAGGED)
 
 
-def safe_pasting(members: Sequence[Member], rows: EncodedRows, threshold: float) -> np.ndarray:
+def safe_pasting(
+    members: Sequence[Member], rows: EncodedRows, scores: np.ndarray, threshold: float
+) -> np.ndarray:
     """Return for each row whether it stays flagged, whatever text is put before or after it."""
     if not members[0].encoder.has_word_presence:
         raise InputError("pasting is about words, and this model has none")
     bound = pasting_bound(members, rows, lambda encoder: encoder.is_word, count=None)
     if bound is None:
         return np.zeros(len(rows.records), bool)
-    return bound.scores > threshold + ROUNDING
+    is_flagged = scores > threshold  # which a correction may have overruled
+    return is_flagged & (bound.scores > threshold + ROUNDING)
 
 
 def attack_bound(

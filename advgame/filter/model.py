@@ -133,8 +133,7 @@ class Filter:
     def safe_pasting(self, rows: Any) -> np.ndarray:
         """Return True for each row that stays flagged, whatever text is put before or after it."""
         encoded = self._read(rows)
-        is_flagged = self.score(encoded) > self.threshold  # which a correction may have overruled
-        return guarantee.safe_pasting(self.members, encoded, self.threshold) & is_flagged
+        return guarantee.safe_pasting(self.members, encoded, self.score(encoded), self.threshold)
 
     def explain(self, rows: Any, count: int = 5) -> list[Reasons]:
         """Return for each row the features that weigh the most in its highest member."""

@@ -15,6 +15,11 @@ class OperatingPoints:
     rates: list[float] = field(default_factory=list)
     thresholds: list[float] = field(default_factory=list)
 
+    @property
+    def n_validated(self) -> int:
+        """The number of legitimate rows behind the thresholds."""
+        return round(1 / self.rates[0]) - 1 if self.rates else 0
+
     def threshold(self, fpr: float) -> float:
         """Return the threshold of the highest rate that is not above `fpr`."""
         if not 0 < fpr < 1:
@@ -27,8 +32,8 @@ class OperatingPoints:
         if fpr * RATE_SLACK < self.rates[0]:
             raise InputError(
                 f"the model's data cannot support a false-positive rate of {fpr:g}: it had "
-                f"{round(1 / self.rates[0]) - 1:,} legitimate rows to validate on, so the lowest "
-                f"is 1 in {round(1 / self.rates[0]):,}"
+                f"{self.n_validated:,} legitimate rows to validate on, so the lowest "
+                f"is 1 in {self.n_validated + 1:,}"
             )
         return threshold
 

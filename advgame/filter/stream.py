@@ -119,9 +119,7 @@ def _score_batch(
     if guarantee:
         edits = safe_edits(model.members, rows, scores, model.threshold).tolist()
     if guarantee and model.encoder.has_word_presence:
-        pasting = (
-            safe_pasting(model.members, rows, model.threshold) & (scores > model.threshold)
-        ).tolist()
+        pasting = safe_pasting(model.members, rows, scores, model.threshold).tolist()
 
     for row, row_id in enumerate(batch.ids):
         if batch.listings is not None and (listing := batch.listings[row]) is not None:

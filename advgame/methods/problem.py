@@ -12,6 +12,7 @@ from advgame.data.dataset import Dataset, Records
 from advgame.data.encoder import Encoder
 from advgame.data.preprocessing import Preprocessing
 from advgame.data.split import Split, folds, halved
+from advgame.data.tables.numbers import numbers_among
 from advgame.data.views import FeatureViews
 from advgame.errors import InputError
 from advgame.filter.calibration import Scores
@@ -173,6 +174,7 @@ class TrainingSet:
         listed: The categories that the user has named, which may hold identifiers.
         keeps_texts: Whether its problems have `texts`.
         n_corrections: The last rows. They were picked for being wrong, so they never validate.
+        n_to_validate: The legitimate rows that the folds should validate at least.
         validation: Rows that are kept from training. They then make the only fold.
         weight: A factor on the learner's cost of every row.
         inner: The set of most of these rows, and where its rows and the others are among these.
@@ -188,6 +190,7 @@ class TrainingSet:
     is_scaled: bool = True
     keeps_texts: bool = False
     n_corrections: int = 0
+    n_to_validate: int = 0
     validation: Dataset | None = None
     weight: float = 1.0
     inner: "tuple[TrainingSet, Split] | None" = None
@@ -267,7 +270,7 @@ class TrainingSet:
         labels = self.data.whole_labels
         ordinary, corrections = np.split(np.arange(len(labels)), [len(labels) - self.n_corrections])
         rows = self.data.rows(ordinary) if self.n_corrections else self.data
-        splits = folds(rows, self.seed)
+        splits = folds(rows, self.seed, self.n_to_validate)
         if all(labels[split.test].all() for split in splits):
             raise InputError("there are too few distinct training rows to choose a threshold")
         groups = self.data.records.groups
@@ -296,7 +299,10 @@ class TrainingSet:
         encoder = Encoder.fit(records, self.preprocessing, self.listed)
         if not self.preprocessing.bounds_numbers:
             return encoder
-        return self.threat.with_column_rules(replace(encoder, is_scaled=self.is_scaled))
+        schema = self.data.schema
+        missing_numbers = numbers_among(schema.missing_values, schema.decimal)
+        encoder = replace(encoder, is_scaled=self.is_scaled, missing_numbers=missing_numbers)
+        return self.threat.with_column_rules(encoder)
 
     def _fold(self, name: str, split: Split, halves: tuple[Split, ...]) -> Fold:
         training_rows = self.data.part(split.train)

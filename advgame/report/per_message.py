@@ -46,7 +46,8 @@ def per_message(model: Filter, rows: RowsByClass) -> PerMessage | None:
     if not (model.encoder.has_word_presence and model.scorer.has_proofs):
         return None
     members = model.members
-    edits = safe_edits(members, rows.positives, model.score(rows.positives), model.threshold)
+    scores = model.score(rows.positives)
+    edits = safe_edits(members, rows.positives, scores, model.threshold)
     is_flagged = model.score(rows.legitimate) > model.threshold
     legitimate = rows.legitimate.views(model.encoder)
     likeliest = legitimate.x[legitimate.row_starts[:-1]]
@@ -62,7 +63,7 @@ def per_message(model: Filter, rows: RowsByClass) -> PerMessage | None:
     return PerMessage(
         edit_counts=list(EDIT_COUNTS),
         safe_shares=[float((edits >= count).mean()) for count in EDIT_COUNTS],
-        safe_pasting=float(safe_pasting(members, rows.positives, model.threshold).mean()),
+        safe_pasting=float(safe_pasting(members, rows.positives, scores, model.threshold).mean()),
         has_passages=has_passage_member and legitimate.order is not None,
         by_length=bands,
     )

@@ -99,10 +99,14 @@ def at_own_threshold(comparison: Comparison, name: str) -> str:
     saved = attacked.saved
     recalls = saved.recall
     classes = comparison.classes
+    under_attack = (
+        f", and {recalls[-1]:.0%} with {comparison.strongest_attack} ({attacked.bound_kinds[-1]})"
+        if comparison.attacks[suite.assumed.name].budgets != [0]
+        else ""
+    )
     sentences = [
         f"{name} flags {ours.clean.fpr:.1%} of the {classes.legitimate} rows at its own threshold.",
-        f"It catches {recalls[0]:.0%} of the {classes.positive} ones, "
-        f"and {recalls[-1]:.0%} with {comparison.strongest_attack} ({attacked.bound_kinds[-1]}).",
+        f"It catches {recalls[0]:.0%} of the {classes.positive} ones{under_attack}.",
     ]
     if saved.fpr[-1] != saved.fpr[0]:
         sentences.append(
@@ -113,6 +117,8 @@ def at_own_threshold(comparison: Comparison, name: str) -> str:
         if isinstance(attack, Combined) or suite.assumed.includes(attack):
             continue
         tested = comparison.attacks[attack.name]
+        if tested.mildest_budget == 0:
+            continue
         recall = ours.attacks[attack.name].saved.recall[tested.budgets.index(tested.mildest_budget)]
         sentences.append(
             f"With {attack.describe(budget_of(tested.mildest_budget))}, which it was not trained "

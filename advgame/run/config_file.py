@@ -14,6 +14,7 @@ from advgame.system.files import checksum, write_bytes
 
 FORMAT = 3
 LOGISTIC = {"_target_": "advgame.losses.Logistic"}
+CHANGED_TREE_DEFAULTS = {"bins": (32, 64), "additive": (False, "auto")}  # in format 3
 END_MARKER = b"..."  # YAML's own. Without it, a file that was cut short could still be read
 
 
@@ -40,6 +41,9 @@ class StoredConfig:
             settings = upgraded(settings, begun_in=1)
         if stored["learner"].get("loss") == LOGISTIC:  # which up to format 2 was spelt out
             settings["learner"].setdefault("loss", LOGISTIC)
+        for key, (earlier, present) in CHANGED_TREE_DEFAULTS.items():
+            if (stored["learner"].get(key), settings["learner"].get(key)) == (earlier, present):
+                settings["learner"][key] = earlier
         left_open = [key for key in TEXT_FILTER if settings[key] in (None, "auto")]
         free_keys = (*RESUME_KEYS, "preprocessing", *left_open)
         return [key for key in settings if key not in free_keys and stored[key] != settings[key]]

@@ -23,6 +23,7 @@ from advgame.filter.model import Filter
 from advgame.methods.baselines.lineup import BASELINES
 from advgame.methods.problem import TrainingSet
 from advgame.methods.threats.registry import BUDGET_TARGET, parse_threat, threat_of
+from advgame.report.black_box.classifier import as_the_model_knows, digit_strings
 from advgame.report.black_box.report import black_box_report
 from advgame.report.page import write_report
 from advgame.report.report import Report, build_report
@@ -86,7 +87,10 @@ def evaluate(
         budgets = list(map(budget_of, budgets))
     if isinstance(model, str | PathLike | Filter):
         if (adversary, threshold, target_fpr) != (None, None, None):
-            raise InputError("a filter of advgame has its own adversary, threshold and target_fpr")
+            raise InputError(
+                "a filter of advgame has its own adversary, threshold and target_fpr: to try "
+                "others, pass its decision_function and threshold as your own model"
+            )
         with Threads.for_jobs(jobs) as threads:
             report = _on_filter(model, options, budgets, train, learner, threads)
     else:
@@ -101,7 +105,8 @@ def evaluate(
 
 def _tested_rows(data: DataOptions | GivenRows, log: RunLog, model: Schema | None) -> Dataset:
     if isinstance(data, GivenRows):
-        return data.read(DataOptions(), log, model)
+        codes = digit_strings(data.rows) if model is None else None
+        return data.read(DataOptions(categorical=codes), log, model)
     rows = read(data, log, model, keeps_input=model is None)
     return rows if data.split_date is None else rows.rows(later_rows(rows, data.split_date))
 
@@ -122,6 +127,7 @@ def _on_black_box(
     threat = parse_threat(adversary | {"_target_": BUDGET_TARGET}, encoder, can_add_words=True)
     if encoder.vocabulary and (adversary.get("protected") or adversary.get("prices")):
         raise InputError("your own model's words cannot be protected or priced")
+    rows = as_the_model_knows(rows, options.rows if isinstance(options, GivenRows) else None)
     return black_box_report(model, rows, threat, encoder, budgets, threshold, objective.target_fpr)
 
 

@@ -16,10 +16,11 @@ from sklearn.utils.validation import (
 )
 
 from advgame.classifier import BinaryClassifier, two_classes
-from advgame.data.classes import class_named
+from advgame.data.classes import class_named, plain
 from advgame.data.encoder import EncodedRows
 from advgame.data.given import GivenRows
 from advgame.data.tables.cells import from_arrow
+from advgame.data.tables.numbers import FLAGS, SHORT_FLAGS, is_number
 from advgame.errors import InputError
 from advgame.filter.calibration import highest
 from advgame.filter.rows import read_rows
@@ -44,8 +45,8 @@ class FilterClassifier(BinaryClassifier):
         target_fpr: The false-positive rate that the threshold aims at.
         plain_share: The plain member's share of that. By default it is tuned.
         tune: Whether to choose the open settings by validation.
-        pos_label: The class that adapts. By default the one with a name such as "spam" or "fraud",
-            or else `classes_[1]`.
+        pos_label: The class that adapts. By default the one with a name such as "spam" or "fraud".
+            Of numbers, or of no and yes, it is `classes_[1]`. Other names need it.
         settings: Further settings of `advgame train`, such as "data.categorical=[mcc]".
         random_state: The seed.
         n_jobs: The cores to use, or −1 for all.
@@ -147,7 +148,13 @@ class FilterClassifier(BinaryClassifier):
         classes = self.classes_.tolist()
         if self.pos_label is None:
             first, second = (class_named(str(name)) for name in classes)
-            return 0 if (first and not second) or (second is False and first is None) else 1
+            if first != second:
+                return int(bool(second) or first is False)
+            if not all(
+                plain(name) in FLAGS | SHORT_FLAGS or is_number(str(name)) for name in classes
+            ):
+                raise InputError(f"the labels are {classes}: give the attacker's as pos_label")
+            return 1
         if self.pos_label not in classes:
             raise InputError(f"pos_label must be one of {classes}, not {self.pos_label!r}")
         return classes.index(self.pos_label)

@@ -120,8 +120,9 @@ def check_vacant(config: Config) -> None:
     folder = _named(config.output_dir)
     files = (folder.config, folder.checkpoint, folder.result, folder.model, folder.messages)
     if any(file.exists() for file in files) or folder.has_corrections():
+        remedy = "add mail by advgame learn" if folder.has_corrections() else "resume=true"
         raise InputError(
-            f"{folder.path} holds an earlier run: give another output_dir, or resume=true"
+            f"{folder.path} holds an earlier run: give another output_dir, or {remedy}"
         )
 
 

@@ -29,6 +29,7 @@ from advgame.run.overrides import configure
 from advgame.run.refit import refit
 
 FIRST_MODEL_NEEDS = 100  # messages of each class
+MAX_LACKING = 50  # of those. A run that began empty and loses more is without a model again
 # The threshold is chosen afresh once this share of the messages has changed. That takes most of
 # the time, which a small run can always afford.
 RECALIBRATED_SHARE = 0.02
@@ -99,7 +100,10 @@ def fold(
     forget_since: datetime | None = None,
     learner: Any = None,
 ) -> Learnt:
-    """Take back the corrections of some messages, or the latest, and fit to those that are left."""
+    """Take back the corrections of some messages, or the latest, and fit to those that are left.
+
+    They are deleted for good, whatever becomes of the fit.
+    """
     folder = Folder(learning_folder(run))
     with taking_turns(folder), closing(CorrectionStore(folder.path)) as store:
         old = _present_model(folder, learner)
@@ -113,6 +117,8 @@ def fold(
             as_ham = read_corrections([], forget, schema, quiet).values()
             if not sum(store.forget(each.key) for each in (*as_spam, *as_ham)):
                 raise InputError(f"{folder.path} has no correction of {', '.join(forget)}")
+        if forget or forget_since is not None:  # an undo would take back some earlier call
+            store.close_calls()
         return _fold(folder, store, old, call=0)
 
 
@@ -127,13 +133,16 @@ def _present_model(folder: Folder, learner: Any) -> Filter | None:
 def _fold(folder: Folder, store: CorrectionStore, old: Filter | None, call: int) -> Learnt:
     counters = store.counters()
     corrections = list(store.corrections())
-    if old is None:
-        wanted = _still_wanted(corrections)
-        if any(wanted):
-            store.set_counters(folded=counters.changes)
-            return Learnt(None, len(corrections), wanted=wanted)
+    wanted = _still_wanted(corrections)
+    if old is None and not any(wanted):
         _begin_run(folder)
-    training = read_shards(folder.messages_of, _schema_of(old))
+    is_waiting = old is None and any(wanted)
+    training = None if is_waiting else read_shards(folder.messages_of, _schema_of(old))
+    if training is None or (len(training) == 0 and max(wanted) > MAX_LACKING):
+        for file in (folder.model, folder.previous_model):  # of corrections that are gone
+            file.unlink(missing_ok=True)
+        store.set_counters(folded=counters.changes)
+        return Learnt(None, len(corrections), wanted=wanted)
     n_rows = len(training) + len(corrections)
     n_changes = counters.changes - counters.calibrated
     recalibrates = n_rows < SMALL_RUN or n_changes > RECALIBRATED_SHARE * n_rows

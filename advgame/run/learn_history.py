@@ -49,7 +49,7 @@ def undo_learning(run: str | PathLike) -> bool:
         import_earlier_corrections(folder.path, store)
         call = store.latest_call()
         if call is None:
-            raise InputError(f"{folder.path} has no call of learn to undo")
+            raise InputError(f"{folder.path} has no call of learn to undo, and forgetting is final")
         has_model = store.counters().undoable == call and folder.previous_model.exists()
         with store.transaction():
             was_folded = store.counters().folded == store.counters().changes

@@ -17,7 +17,6 @@ from advgame.data.secrets import identifiers
 from advgame.data.sharding import Readers
 from advgame.data.split import Split, hold_out, sampled
 from advgame.data.tables.columns import quoted_names
-from advgame.data.tables.numbers import is_number
 from advgame.errors import InputError
 from advgame.methods.game import GameMethod
 from advgame.methods.player_spec import AUTO
@@ -166,12 +165,10 @@ def _split(
 
 def _check_attack(final: TrainingSet, objective: Objective) -> None:
     """Set up the attack once, which refuses whatever is wrong with its settings."""
-    numeric_spellings = [
-        missing for missing in final.data.schema.missing_values if is_number(missing)
-    ]
-    if numeric_spellings and not all(move.may_blank for move in final.encoder.moves.values()):
+    missing_numbers = final.encoder.missing_numbers
+    if missing_numbers and not all(move.may_blank for move in final.encoder.moves.values()):
         raise InputError(
-            f"data.gaps has the number {numeric_spellings[0]}, so a change can make a value "
+            f"data.gaps has the number {missing_numbers[0]:g}, so a change can make a value "
             "missing: take blank: false out of the rules"
         )
     attacks = final.problem.attacks

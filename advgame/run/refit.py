@@ -74,6 +74,8 @@ def refit(
         preprocessing=config.preprocessing,
         keeps_texts=shares.plain_share > 0,
         n_corrections=n_mistakes,
+        # With fewer, a server's --fpr might no longer be supported.
+        n_to_validate=0 if old is None else old.operating_points.n_validated,
     )
     method = method.with_settings(settings)
     with workers_for(method, Workers.for_jobs(config.jobs)) as workers, few_threads(workers):

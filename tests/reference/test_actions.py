@@ -190,3 +190,11 @@ def test_a_small_budget_is_solved_among_very_many_combinations():
 def test_fractions_of_a_price_add_up_to_a_whole_budget():
     tenth = Menu.of_counts(np.ones((1, 1)), price=0.1)
     assert best_within([tenth] * 40, 3).gains == [30]
+
+
+def test_a_negative_price_pays_for_no_other_action():
+    """Training refuses one, but a new row may still have it."""
+    actions = {"gift": {"price": "a", "set": {"b": 1}}, "pay": {"price": 3, "set": {"b": "b + 1"}}}
+    [group] = Actions.parse({"actions": actions}, KINDS).groups
+    [options] = group.options({"a": np.array([-2.0]), "b": np.array([5.0])})
+    assert dict(zip(options.columns["b"], options.prices, strict=True)) == {5: 0, 1: 0, 6: 3, 2: 3}

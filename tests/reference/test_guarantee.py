@@ -211,6 +211,22 @@ def test_only_a_literal_view_vouches_for_safe_edits():
         assert scorer.safe_edits(views, threshold=0.5).tolist() == [expected]
 
 
+@pytest.mark.parametrize("n_misspelt", [0, 1])
+def test_only_a_literal_view_vouches_for_a_passage(n_misspelt):
+    tensors = {"weight": np.ones(len(WORDS)), "bias": np.zeros(1)}
+    member = BestPassage(encoder_of(WORDS), tensors, {"length": vars(LENGTH)})
+    x = sparse.csr_array(np.array([[1.0, 1, 1, 1, 0, 0, 0, 0], [1, 1, 0, 0, 0, 0, 0, 0]]))
+    order = TokenViews(np.array([0, 1, 2, 3, 0, 1]), np.array([0, 4, 6]), np.array([0, 2]))
+    for is_literal, n_words in (([True, True], 4), ([False, True], 2), ([False, False], None)):
+        views = FeatureViews(x, np.array([0, 2]), np.array(is_literal), order)
+        [bound] = member.pasting_bound(views, member.encoder.is_word, None, n_misspelt).scores
+        if n_words is None:
+            assert bound == -np.inf
+        else:
+            n_left = n_words - n_misspelt
+            assert 0 < bound <= n_left * LENGTH(n_left) + 1e-9
+
+
 def test_only_a_literal_view_vouches_for_pasting_beside_trees():
     grid = Grid(np.zeros((0, 0)), np.array([2, 3]), np.array([2]))
     encoder = Encoder(WORDS[:2], np.ones(2), [], {"city": ["Lyon"]})

@@ -207,3 +207,19 @@ def test_a_users_model_gets_a_changed_value_as_its_column_has_them(
         lambda x: 1.0 * is_caught(x.c), data, adversary=adversary, threshold=0.5
     )
     assert report["models"]["advgame"]["attacks"]["actions"]["saved"]["recall"] == [1, 0]
+
+
+@pytest.mark.parametrize("result", ["-1", "age - age - 1"])
+def test_an_action_that_leads_to_a_number_of_data_gaps_leaves_a_missing_value(result):
+    rows = payments()[["age", "is_fraud"]]
+    rows.loc[~rows.is_fraud & (rows.index % 2 == 0), "age"] = -1
+    rows.loc[rows.is_fraud, "age"] -= 10
+    model = fit({"actions": {"hide": {"set": {"age": result}}}}, "data.gaps=[-1]", rows=rows)
+    advgame.save(model, "m.safetensors")
+    model = advgame.load("m.safetensors")
+    flagged = rows[model.predict(rows) & (rows.age > 0)]
+    is_safe = model.safe_edits(flagged) > 0
+    assert len(flagged) > 50
+    assert (is_safe == model.predict(flagged.assign(age=-1.0))).all()
+    _, changes = advgame.attack(model, flagged, "actions", 1, explain=True)
+    assert "hide" in {each[0] for each in changes if each}

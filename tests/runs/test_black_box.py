@@ -120,3 +120,27 @@ def test_a_model_of_text_is_attacked_by_its_best_words():
 def test_a_model_that_gives_no_scores_is_refused(rows, model, cause):
     with pytest.raises(InputError, match=cause):
         advgame.evaluate(model, rows)
+
+
+@pytest.mark.parametrize("dtype", ["str", object, "category"])
+def test_the_strings_of_a_frame_reach_the_model_as_they_are(dtype):
+    is_fraud = table().label == "fraud"
+    columns = {"zip": np.where(is_fraud, "01067", "80331"), "note": np.where(is_fraud, "", "ok")}
+    frame = table()[["amount"]].assign(**columns).astype(dict.fromkeys(columns, dtype))
+
+    def score(rows):
+        return (rows.zip == "01067") & (rows.note == "")
+
+    rules = {"columns": {"amount": "down"}, "change": [0, 1]}
+    report = advgame.evaluate(score, frame, labels=is_fraud, adversary=rules, threshold=0.5)
+    assert recalls(report) == [1, 1]
+
+
+def test_a_filter_is_tried_against_other_rules_as_a_function(rows):
+    model = advgame.fit(table(), "label", "tune=false", "target_fpr=0.1")
+    rules = {"columns": {"*": "both"}, "change": [0, "all"]}
+    with pytest.raises(InputError, match="pass its decision_function"):
+        advgame.evaluate(model, rows, adversary=rules)
+    own = {"adversary": rules, "threshold": model.threshold}
+    report = advgame.evaluate(model.decision_function, rows, **own)
+    assert recalls(report) == [model.predict(table()[::3]).mean(), 0]

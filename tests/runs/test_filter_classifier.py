@@ -15,6 +15,7 @@ from advgame import FilterClassifier
 TOO_FEW = "a threshold needs four distinct rows of each class"
 EXCEPTIONS = {
     "check_classifiers_train": "predict flags at target_fpr, and not at the probability of a half",
+    "check_classifiers_classes": "labels such as one and two do not say who the attacker is",
     "check_sample_weight_equivalence_on_dense_data": "copies of a row count once in the folds",
     "check_sample_weights_shape": TOO_FEW,
     "check_sample_weights_not_overwritten": TOO_FEW,
@@ -83,3 +84,22 @@ def test_a_grid_search_on_texts():
     best = search.fit(texts, labels).best_estimator_
     assert search.best_score_ > 0.95
     assert not best.filter_.feature_names[best.feature_importances_.argmax()].startswith("word")
+
+
+@pytest.mark.parametrize(
+    ("attacker", "other", "pos_label"),
+    [("ja", "nein", "ja"), ("Betrug", "ok", None), ("Y", "N", None), ("1", "0", None)],
+)
+def test_the_attackers_label_is_known_or_asked_for(attacker, other, pos_label):
+    frame = table()[["amount", "tries"]]
+    is_fraud = table().label == "fraud"
+    y = np.where(is_fraud, attacker, other)
+    if pos_label:
+        with pytest.raises(advgame.InputError, match="give the attacker's as pos_label"):
+            FilterClassifier(tune=False).fit(frame, y)
+    scores = (
+        FilterClassifier(tune=False, pos_label=pos_label)
+        .fit(frame, y)
+        .filter_.decision_function(frame)
+    )
+    assert scores[is_fraud].mean() > scores[~is_fraud].mean()

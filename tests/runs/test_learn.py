@@ -1,5 +1,6 @@
 """`advgame learn`."""
 
+import gc
 import os
 import shutil
 import stat
@@ -23,6 +24,7 @@ from advgame.data.options import RunLog
 from advgame.filter.decision_rule import DecisionRule
 from advgame.run.learn import fold
 from advgame.run.learn_history import undo_learning
+from advgame.serving.live_model import LiveModel
 from advgame.serving.telling import Telling, read_told
 
 NEWSLETTER = message("cheap offer word1 word2 word3 word4 word5")
@@ -336,3 +338,53 @@ def test_a_report_that_all_other_mail_contradicts_flags_only_its_near_copies(old
     Teacher(Path("run")).add(old.noting_mistakes([told(reported, True)]))
     assert advgame.load("run").predict([padded, related]).tolist() == [True, True]
     assert fold("run").model.predict([padded, related]).tolist() == [True, False]
+
+
+def test_an_undo_after_forgetting_takes_back_no_earlier_call(old, cli):
+    advgame.learn("run", spam=["pitch.eml"], ham=["newsletter.eml"])
+    assert cli("learn", "run", "--forget", "pitch.eml")[0] == 0
+    assert "forgetting is final" in cli("learn", "run", "--undo")[2]
+    assert stored_labels() == [False]
+
+
+@pytest.mark.parametrize("action", [["--undo"], ["--forget", "mail/Spam"]])
+def test_a_run_that_began_empty_loses_its_model_with_its_corrections(cli, action):
+    mail_folders(n=220)
+    Path("run").mkdir()
+    both = ("learn", "run", "--spam", "mail/Spam", "--ham", "mail/easy-ham-1")
+    assert "first model" in cli(*both)[1]
+    live = LiveModel("run", None, None, None, is_learning=True)
+    code, out, _ = cli("learn", "run", *action)
+    assert code == 0 and "needs 100 more spams" in out
+    assert live.current().model is None
+    assert "first model" in cli(*both)[1]
+
+
+@pytest.mark.parametrize("has_writer", [False, True])
+def test_corrections_count_for_someone_who_may_only_read_them(old, monkeypatch, has_writer):
+    parcel = message(f"{' '.join(HAM)} {PARCEL.format('tonight')}")
+    monkeypatch.setattr(os, "access", lambda path, mode: mode == os.R_OK and Path(path).exists())
+    model = advgame.load("run")
+    assert not model.predict(parcel)[0]
+    teacher = Teacher(Path("run"))
+    teacher.add([told(parcel, True)])
+    if not has_writer:
+        del teacher
+        gc.collect()
+    files = sorted(Path("run").iterdir())
+    assert (Path("run/corrections.sqlite-wal") in files) == has_writer
+    assert model.predict(parcel)[0]
+    assert sorted(Path("run").iterdir()) == files
+
+
+def test_a_report_of_the_other_class_is_new(old):
+    server = Telling(Path("run"), None)
+    assert [server.learn(told(PITCH, label)) for label in (True, False, False)] == [1, 1, 0]
+    assert stored_labels() == [False]
+
+
+def test_learning_leaves_every_rate_supported():
+    quick = ("tune=false", "baselines=false", "target_fpr=0.05", "output_dir=run")
+    old = advgame.train(f"data.path={mail_folders(n=200)}", *quick).model
+    new = advgame.learn("run", ham=[write("newsletter.eml", NEWSLETTER)]).model
+    assert new.operating_points.n_validated >= old.operating_points.n_validated == 70

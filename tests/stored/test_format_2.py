@@ -72,3 +72,25 @@ def test_a_stored_run_keeps_its_corrections_when_it_learns_more():
     learnt = advgame.learn("corrected", ham=["more.eml"])
     assert learnt.n_corrections == 2
     assert learnt.model.predict([Path("data/correction.eml").read_bytes()]).all()
+
+
+def test_stored_corrections_are_older_than_any_time_to_forget_since(cli):
+    advgame.learn("corrected", ham=[write("more.eml", message("word4 word5 word6 cheap"))])
+    assert "so far: 1" in cli("learn", "corrected", "--forget-since", "2001-01-01")[1]
+
+
+def test_only_the_latest_stored_call_can_be_undone(cli):
+    shutil.copytree("corrected", "undone")
+    Path("undone/previous-corrections.npz").unlink()  # as an undo of that release left a run
+    assert "no call of learn to undo" in cli("learn", "undone", "--undo")[2]
+    assert "so far: 1" in cli("learn", "undone", "--fold")[1]
+    assert cli("learn", "corrected", "--undo")[0] == 0
+    assert "so far: 0" in cli("learn", "corrected", "--fold")[1]
+
+
+def test_a_run_with_the_earlier_defaults_of_trees_resumes_with_its_own_command():
+    command = ("data.path=data/table.csv", "learner=trees", "tune=false", "output_dir=run")
+    advgame.train(*command, "learner.bins=32", "learner.additive=false")
+    assert advgame.train(*command, "resume=true").result.succeeded
+    with pytest.raises(advgame.InputError, match="other settings for learner"):
+        advgame.train(*command, "learner.bins=16", "resume=true")

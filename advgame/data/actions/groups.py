@@ -1,7 +1,7 @@
 """Groups of actions that do not affect each other, and all that each group can make of a row."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -98,12 +98,14 @@ class Group:
         is_possible = action.when.evaluate(values) & ~np.isnan(prices)
         return Options(before.rows, prices, before.ways, columns)[is_possible]
 
-    def taken_between(self, before: Columns, after: Columns) -> dict[int, np.ndarray]:
+    def taken_between(
+        self, before: Columns, after: Columns, as_read: Callable[[np.ndarray], np.ndarray]
+    ) -> dict[int, np.ndarray]:
         """Return by row the `ways` of the cheapest option that leads from `before` to `after`."""
         ways: dict[int, np.ndarray] = {}
         for options in self.options(before):
             for name in self.changes:
-                found, wanted = options.columns[name], after[name][options.rows]
+                found, wanted = as_read(options.columns[name]), after[name][options.rows]
                 are_missing = (found != found) & (wanted != wanted)  # which suits levels too
                 options = options[(found == wanted) | are_missing]
             dearest_first = options[np.argsort(options.prices, kind="stable")[::-1]]

@@ -6,6 +6,7 @@ No added word can hide a message from this, and it needs no training.
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -101,11 +102,17 @@ class KnownCampaigns:
         return {number: each for number, each in sums.items() if each >= self._campaigns[number]}
 
     def _catch_up(self) -> None:
-        if self._store is None:
-            if not os.access(self.folder / NAME, os.R_OK | os.W_OK):  # it is private
-                return
+        path = self.folder / NAME
+        if self._store is None and all(os.access(each, os.W_OK) for each in (path, self.folder)):
             self._store = CorrectionStore(self.folder)
-        counters = self._store.counters()
+        if self._store is not None:
+            self._read_news(self._store)
+        elif os.access(path, os.R_OK):  # it is private
+            with closing(CorrectionStore(self.folder, snapshot=True)) as snapshot:
+                self._read_news(snapshot)
+
+    def _read_news(self, store: CorrectionStore) -> None:
+        counters = store.counters()
         if counters == self._seen:
             return
         is_overgrown = (
@@ -114,9 +121,9 @@ class KnownCampaigns:
         )
         if counters.edits != self._seen.edits or is_overgrown:
             self._clear()
-        for stored in self._store.campaigns(max(self._campaigns, default=0), MAX_CAMPAIGNS):
+        for stored in store.campaigns(max(self._campaigns, default=0), MAX_CAMPAIGNS):
             self._add(stored)
-        ham = self._store.legitimate(after=self._latest_ham)
+        ham = store.legitimate(after=self._latest_ham)
         self._ham_keys.update(ham.values())
         self._latest_ham = max(ham, default=self._latest_ham)
         self._seen = counters

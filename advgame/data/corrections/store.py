@@ -82,17 +82,23 @@ class StoredCampaign(NamedTuple):
 
 
 class CorrectionStore:
-    """Opens or makes the store of a run's `folder`. Threads may share it, as may processes."""
+    """Opens or makes the store of a run's `folder`. Threads may share it, as may processes.
 
-    def __init__(self, folder: Path) -> None:
+    A `snapshot` needs no right to write, and may miss what is stored after it was opened.
+    """
+
+    def __init__(self, folder: Path, snapshot: bool = False) -> None:
         self.path = folder / NAME
         self._lock = threading.RLock()
         if not self.path.exists():
             self.path.touch(PRIVATE_MODE)
             give_to_owner_of(folder, self.path)
+        address = self.path.absolute().as_uri()
+        if snapshot:  # without a writer there is no log, and a reader must not make one
+            address += "?mode=ro" if Path(f"{self.path}-wal").exists() else "?immutable=1"
         with self._explaining_errors():
             self._database = sqlite3.connect(
-                self.path, WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                address, WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
             )
             self._database.execute("PRAGMA synchronous = FULL")
             self._database.execute("PRAGMA secure_delete = ON")
@@ -118,13 +124,16 @@ class CorrectionStore:
 
     # Writing.
 
-    def add(self, corrections: Sequence[Correction], call: int = 0) -> None:
-        """Store corrections. `call` is that of `learn`, or 0 for a server's."""
+    def add(
+        self, corrections: Sequence[Correction], call: int = 0, stored_at: float | None = None
+    ) -> None:
+        """Store corrections. `call` is that of `learn`, or 0 for those that no undo takes back."""
+        stored_at = time.time() if stored_at is None else stored_at
         with self.transaction():
             replaces = any(self.latest_label(each.key) is not None for each in corrections)
             self._database.executemany(
                 "INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
-                (_row_of(each, call) for each in corrections),
+                (_row_of(each, call, stored_at) for each in corrections),
             )
             self.count(changes=len(corrections), edits=replaces)
 
@@ -145,6 +154,11 @@ class CorrectionStore:
     def take_back(self, call: int) -> None:
         """Take back the corrections of one call. Any that they replaced count again."""
         self._delete("call = ?", call)
+
+    def close_calls(self) -> None:
+        """Put all calls so far beyond the reach of an undo."""
+        with self.transaction():
+            self._database.execute("UPDATE corrections SET call = 0")
 
     def forget_since(self, moment: datetime) -> bool:
         """Take back what has been stored since then, and return whether there was anything."""
@@ -231,7 +245,7 @@ class CorrectionStore:
             raise InputError(f"{self.path}: {error}") from error
 
 
-def _row_of(correction: Correction, call: int) -> tuple:
+def _row_of(correction: Correction, call: int, stored_at: float) -> tuple:
     message = correction.message
     campaign = correction.campaign
     return (
@@ -245,5 +259,5 @@ def _row_of(correction: Correction, call: int) -> tuple:
         None if campaign is None else campaign.needed,
         None if campaign is None else json.dumps(campaign.weights),
         zlib.compress(json.dumps(message.views).encode()),
-        time.time(),
+        stored_at,
     )

@@ -89,8 +89,8 @@ def _guess_positive_values(counts: Counter[str], column: str) -> set[str]:
 
 def _which_class_adapts(counts: Counter[str], column: str) -> Question:
     text = (
-        f"the labels in {column!r} are {_commonest(counts)}: say which class adapts, with "
-        "data.positive, or which does not, with data.negative"
+        f"the labels in {column!r} are {_commonest(counts)}: say which is to be flagged, with "
+        "data.positive, or which is legitimate, with data.negative"
     )
     for key, is_positive in (("negative", False), ("positive", True)):
         named = sorted(value for value in counts if class_named(value) is is_positive)

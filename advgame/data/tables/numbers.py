@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -96,6 +96,12 @@ def is_number(cell: str) -> bool:
     """Whether a cell is a number or an amount, with either decimal mark. A flag is none."""
     number = written_number(cell)
     return number is not None and number.is_amount and cell.lower() not in FLAGS
+
+
+def numbers_among(spellings: Iterable[str], decimal: str | None) -> list[float]:
+    """Return the values of those spellings that are numbers."""
+    values = (to_number(each, decimal) for each in spellings if is_number(each))
+    return [value for value in values if value is not None]
 
 
 def to_number(

@@ -123,8 +123,8 @@ class ColumnRule:
     def check_fits_category(self, name: str) -> None:
         if self.direction in ("up", "down") or self.range or self.reach not in (None, SPREAD):
             raise InputError(
-                f"{name!r} is a category, which has no direction, reach or range: if it holds "
-                "numbers, list it in data.numeric"
+                f"{name!r} is a category, which has no direction, reach or range: give it the "
+                "rule both, or an action. If it holds numbers, list it in data.numeric"
             )
 
     def _ends(self, open_low: float, open_high: float) -> tuple[float, float]:

@@ -252,7 +252,8 @@ def _columns_named(pattern: str, encoder: Encoder, key: str) -> list[str]:
     if not matches:
         known = shortened(list(encoder.column_features), MAX_LISTED) or "none"
         raise InputError(
-            f"{key}: no column is called {pattern!r} among the features, which are {known}"
+            f"{key}: no column is called {pattern!r} among the features, which are {known}. "
+            "A column of costs is one only if data.numeric lists it"
         )
     return matches
 

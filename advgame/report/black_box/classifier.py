@@ -1,7 +1,7 @@
 """A user's own classifier or function, and the rows in the form in which it takes them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from advgame.attacks.disguises import Letter
 from advgame.data.classes import class_named, plain
 from advgame.data.dataset import Dataset, Schema
+from advgame.data.given import row_ids
 from advgame.data.tables.columns import ColumnNames
 from advgame.data.tables.frames import column_text
 from advgame.data.tables.numbers import FLAGS
@@ -22,8 +23,37 @@ DEFAULT_NAME = re.compile(r"Column_\d+")  # LightGBM's, for a model of arrays
 MAX_CELLS = 2_000_000  # in one call
 
 
+def digit_strings(rows: Any) -> list[str]:
+    """Return a frame's columns that hold numbers as strings, which a user's model takes as such."""
+    if not isinstance(rows, pd.DataFrame):
+        return []
+    others = rows.select_dtypes(exclude=["number", "bool"]).astype(object).infer_objects()
+    strings = others.select_dtypes("str").items()
+    return [str(name) for name, column in strings if _as_parsed(column).dtype.kind in "iuf"]
+
+
+def as_the_model_knows(data: Dataset, given: Any) -> Dataset:
+    """Spell the strings as a `given` frame does, or else as pandas would read a file."""
+    if data.cells is None:
+        return data
+    kept = {*data.records.numbers, *data.schema.text}
+    strings = data.cells.select_dtypes("str").drop(columns=kept, errors="ignore")
+    if isinstance(given, pd.DataFrame):
+        given = given.rename(columns=str).set_axis(row_ids(len(given))).loc[strings.index]
+        columns = {name: given[name].astype("str") for name in strings if name in given}
+    else:
+        columns = {name: _as_parsed(strings[name]) for name in strings}
+    return replace(data, cells=data.cells.assign(**columns))
+
+
+def _as_parsed(strings: pd.Series) -> pd.Series:
+    filled = strings.mask(strings == "")
+    numbers = pd.to_numeric(filled, errors="coerce")
+    return numbers if numbers.count() == filled.count() else filled
+
+
 def frame_of(data: Dataset) -> pd.DataFrame:
-    """Return the rows without their label, much as pandas would read them, but flags as 0 and 1."""
+    """Return the rows without their label, with numbers parsed and flags as 0 and 1."""
     if data.cells is None:
         if data.sources is None:
             raise InputError("another library's model is evaluated on a table, texts or mail")
@@ -35,10 +65,6 @@ def frame_of(data: Dataset) -> pd.DataFrame:
             frame[name] = data.records.numbers[name]
         elif name in data.schema.text:
             frame[name] = column_text(frame[name])
-        elif frame[name].dtype == "str":
-            filled = frame[name].mask(frame[name] == "")
-            numbers = pd.to_numeric(filled, errors="coerce")
-            frame[name] = numbers if numbers.count() == filled.count() else filled
     return frame
 
 

@@ -30,7 +30,7 @@ def test_an_amount_in_another_currency_gets_no_score(model, form):
     assert all("is not in €" in verdict.problem for verdict in verdicts[3:])
 
 
-@pytest.mark.parametrize("change", [{"city": "Cologne"}, {"tries": None}])
+@pytest.mark.parametrize("change", [{"city": "Cologne"}, {"tries": None}, {"tries": 900}])
 def test_a_column_that_has_changed_is_named(model, cli, change):
     [name] = change
     changed = ROWS.assign(**change)

@@ -143,7 +143,7 @@ def test_a_model_without_words_or_rules_says_that_it_has_no_guarantee():
     with pytest.raises(InputError, match=r"^a guarantee is about words, or columns .* has none$"):
         guarantee.safe_edits([counts], encoded("cash"), np.ones(1), 0)
     with pytest.raises(InputError, match=r"^pasting is about words, and this model has none$"):
-        guarantee.safe_pasting([counts], encoded("cash"), 0)
+        guarantee.safe_pasting([counts], encoded("cash"), np.ones(1), 0)
 
 
 def test_a_threshold_is_the_users_own_unless_it_is_that_of_the_models_rate():

@@ -72,3 +72,5 @@ def test_predict_and_a_running_server_follow_the_lists(cli):
     assert live.current().senders.blocked == {"other.test"}
     write("block", "no sender")
     assert live.current().senders.blocked == {"other.test"}
+    advgame.save(advgame.load("run"), "run/model.safetensors")
+    assert live.current().senders.blocked == {"other.test"}

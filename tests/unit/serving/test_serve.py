@@ -175,6 +175,9 @@ def test_another_servers_socket_and_a_file_are_left_alone(server, cli, monkeypat
 
 def test_it_limits_connections_and_finishes_its_requests_on_sigterm(model):
     with serving(model, "--max-connections", "2") as server:
+        for _ in range(3):  # each of which gives its place back
+            assert b"PONG" in server.ask(b"PING SPAMC/1.5\r\n\r\n")
+            time.sleep(0.1)
         with server.connect() as first, server.connect() as second:
             for connection in (first, second):
                 connection.sendall(request(HAM)[:-4])
