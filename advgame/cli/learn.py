@@ -39,7 +39,7 @@ def run(arguments: Sequence[str]) -> int:
     learner = learner_class(args.learner)
     if args.spam or args.ham:
         return _summarise(learn(args.run, args.spam, args.ham, learner), "Nothing is changed")
-    learnt = fold(args.run, args.forget, args.forget_since, learner)
+    learnt = fold(args.run, args.forget, args.forget_since, learner, after_undo=args.undo)
     return _summarise(learnt, "The old model stays")
 
 
@@ -73,7 +73,9 @@ def _summarise(learnt: "Learnt", if_refused: str) -> int:
     if learnt.model is None:
         n_spam, n_ham = learnt.wanted
         show(f"Corrections so far: {learnt.n_corrections:,}")
-        show(f"The first model needs {n_spam} more spams and {n_ham} more legitimate messages")
+        show(
+            f"No model yet: it needs {n_spam} more spams and {n_ham} more legitimate messages"
+        )
         return 0
     made = "Replaced the model" if learnt.recalls else "Trained the first model"
     show(f"{made}. Corrections so far: {learnt.n_corrections:,}")

@@ -23,7 +23,7 @@ from advgame.filter.model import Filter
 from advgame.methods.baselines.lineup import BASELINES
 from advgame.methods.problem import TrainingSet
 from advgame.methods.threats.registry import BUDGET_TARGET, parse_threat, threat_of
-from advgame.report.black_box.classifier import as_the_model_knows, digit_strings
+from advgame.report.black_box.classifier import as_the_model_knows, digit_strings, given_frame
 from advgame.report.black_box.report import black_box_report
 from advgame.report.page import write_report
 from advgame.report.report import Report, build_report
@@ -105,8 +105,7 @@ def evaluate(
 
 def _tested_rows(data: DataOptions | GivenRows, log: RunLog, model: Schema | None) -> Dataset:
     if isinstance(data, GivenRows):
-        codes = digit_strings(data.rows) if model is None else None
-        return data.read(DataOptions(categorical=codes), log, model)
+        return data.read(DataOptions(), log, model)
     rows = read(data, log, model, keeps_input=model is None)
     return rows if data.split_date is None else rows.rows(later_rows(rows, data.split_date))
 
@@ -122,12 +121,16 @@ def _on_black_box(
     objective = Objective(
         "robust", DEFAULT_TARGET_FPR if target_fpr is None else target_fpr, budgets
     )
-    rows = _tested_rows(options, RunLog(), model=None)
+    frame = given_frame(options) if isinstance(options, GivenRows) else None
+    if isinstance(options, GivenRows) and frame is not None:
+        rows = options.read(DataOptions(categorical=digit_strings(frame)), RunLog())
+    else:
+        rows = _tested_rows(options, RunLog(), model=None)
     encoder = Encoder.fit(rows.records)
     threat = parse_threat(adversary | {"_target_": BUDGET_TARGET}, encoder, can_add_words=True)
     if encoder.vocabulary and (adversary.get("protected") or adversary.get("prices")):
         raise InputError("your own model's words cannot be protected or priced")
-    rows = as_the_model_knows(rows, options.rows if isinstance(options, GivenRows) else None)
+    rows = as_the_model_knows(rows, frame)
     return black_box_report(model, rows, threat, encoder, budgets, threshold, objective.target_fpr)
 
 

@@ -99,6 +99,7 @@ def fold(
     forget: Sequence[str] = (),
     forget_since: datetime | None = None,
     learner: Any = None,
+    after_undo: bool = False,
 ) -> Learnt:
     """Take back the corrections of some messages, or the latest, and fit to those that are left.
 
@@ -119,7 +120,18 @@ def fold(
                 raise InputError(f"{folder.path} has no correction of {', '.join(forget)}")
         if forget or forget_since is not None:  # an undo would take back some earlier call
             store.close_calls()
+        if (forget or forget_since or after_undo) and _has_lost_its_data(folder, store, old):
+            for file in (folder.model, folder.previous_model):
+                file.unlink(missing_ok=True)
+            old = None
         return _fold(folder, store, old, call=0)
+
+
+def _has_lost_its_data(folder: Folder, store: CorrectionStore, model: Filter | None) -> bool:
+    """Whether a run that began empty has a model, and too few corrections left for one."""
+    if model is None or max(_still_wanted(list(store.corrections()))) <= MAX_LACKING:
+        return False
+    return len(read_shards(folder.messages_of, model.schema)) == 0
 
 
 def _schema_of(model: Filter | None) -> Schema:
@@ -133,16 +145,13 @@ def _present_model(folder: Folder, learner: Any) -> Filter | None:
 def _fold(folder: Folder, store: CorrectionStore, old: Filter | None, call: int) -> Learnt:
     counters = store.counters()
     corrections = list(store.corrections())
-    wanted = _still_wanted(corrections)
-    if old is None and not any(wanted):
+    if old is None:
+        wanted = _still_wanted(corrections)
+        if any(wanted):
+            store.set_counters(folded=counters.changes)
+            return Learnt(None, len(corrections), wanted=wanted)
         _begin_run(folder)
-    is_waiting = old is None and any(wanted)
-    training = None if is_waiting else read_shards(folder.messages_of, _schema_of(old))
-    if training is None or (len(training) == 0 and max(wanted) > MAX_LACKING):
-        for file in (folder.model, folder.previous_model):  # of corrections that are gone
-            file.unlink(missing_ok=True)
-        store.set_counters(folded=counters.changes)
-        return Learnt(None, len(corrections), wanted=wanted)
+    training = read_shards(folder.messages_of, _schema_of(old))
     n_rows = len(training) + len(corrections)
     n_changes = counters.changes - counters.calibrated
     recalibrates = n_rows < SMALL_RUN or n_changes > RECALIBRATED_SHARE * n_rows

@@ -42,7 +42,7 @@ class LiveModel:
         self._is_learning = is_learning
         self._lock = threading.Lock()
         self._seen = self._signatures()
-        self._rule = replace(self._loaded(), senders=self._senders())
+        self._rule = replace(self._loaded(may_be_missing=is_learning), senders=self._senders())
 
     def current(self) -> DecisionRule:
         """While one request loads a new model, the others go on with the old one."""
@@ -71,8 +71,8 @@ class LiveModel:
     def _senders(self) -> SenderLists:
         return SenderLists.read(*self._lists)
 
-    def _loaded(self) -> DecisionRule:
-        if self._is_learning and not self.file.exists():
+    def _loaded(self, may_be_missing: bool = False) -> DecisionRule:
+        if may_be_missing and not self.file.exists():
             return DecisionRule(None, campaigns=KnownCampaigns(self.file.parent.absolute()))
         model = load(self.file, self._learner)
         model.schema.check_takes("mail")

@@ -61,8 +61,9 @@ class MinibatchModule(TwoPlayerModule):
             raise InputError(f"evaluation must be an advgame.EvaluationAttack, not {evaluation!r}")
         self.learner = learner
         self.game = MinibatchGame(learner, adversary, kind, steps, movable)
-        # `load_from_checkpoint` passes these on, and would otherwise build another game.
-        self.hparams.update(kind=str(self.game.kind), steps=steps, movable=movable)
+        if type(self).__init__ is MinibatchModule.__init__:  # another may not take these
+            # `load_from_checkpoint` passes them on, and would otherwise build another game.
+            self.hparams.update(kind=str(self.game.kind), steps=steps, movable=movable)
         self.make_optimizer = optimizer
         self.make_scheduler = scheduler
         self.n_rows = n_rows

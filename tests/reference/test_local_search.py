@@ -264,3 +264,14 @@ def test_a_module_from_a_checkpoint_plays_the_same_game():
     players = {"learner": LinearLearner(8), "adversary": Shift()}
     game = MinibatchModule.load_from_checkpoint("m.ckpt", **players).game
     assert (game.kind, game.steps, game.movable) == ("minimax", 3, "all")
+
+
+def test_a_subclass_with_a_constructor_of_its_own_loads_from_a_checkpoint():
+    class Minimax(MinibatchModule):
+        def __init__(self, **options):
+            super().__init__(LinearLearner(8), Shift(), "minimax", **options)
+
+    trainer = Trainer(max_epochs=1, **QUIET)
+    trainer.fit(Minimax(), LOADER)
+    trainer.save_checkpoint("m.ckpt")
+    assert Minimax.load_from_checkpoint("m.ckpt").game.kind == "minimax"

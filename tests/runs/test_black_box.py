@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from samples import mail_folders, table, text, write
 from sklearn.compose import make_column_transformer
@@ -122,17 +123,29 @@ def test_a_model_that_gives_no_scores_is_refused(rows, model, cause):
         advgame.evaluate(model, rows)
 
 
-@pytest.mark.parametrize("dtype", ["str", object, "category"])
-def test_the_strings_of_a_frame_reach_the_model_as_they_are(dtype):
+@pytest.mark.parametrize(
+    "converted",
+    [
+        lambda frame: frame,
+        lambda frame: frame.astype({"zip": object, "note": "category"}),
+        lambda frame: frame.astype({"zip": "category", "amount": "str"}),
+        lambda frame: frame.to_dict("records"),
+        pl.from_pandas,
+    ],
+)
+def test_the_strings_of_a_frame_reach_the_model_as_they_are(converted):
     is_fraud = table().label == "fraud"
-    columns = {"zip": np.where(is_fraud, "01067", "80331"), "note": np.where(is_fraud, "", "ok")}
-    frame = table()[["amount"]].assign(**columns).astype(dict.fromkeys(columns, dtype))
+    frame = table()[["amount"]].assign(
+        zip=np.where(is_fraud, "01067", "80331"),
+        note=np.where(is_fraud, "", "ok"),
+        y=np.where(is_fraud, "1", "0"),
+    )
 
     def score(rows):
         return (rows.zip == "01067") & (rows.note == "")
 
     rules = {"columns": {"amount": "down"}, "change": [0, 1]}
-    report = advgame.evaluate(score, frame, labels=is_fraud, adversary=rules, threshold=0.5)
+    report = advgame.evaluate(score, converted(frame), labels="y", adversary=rules, threshold=0.5)
     assert recalls(report) == [1, 1]
 
 

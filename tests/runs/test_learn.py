@@ -24,7 +24,6 @@ from advgame.data.options import RunLog
 from advgame.filter.decision_rule import DecisionRule
 from advgame.run.learn import fold
 from advgame.run.learn_history import undo_learning
-from advgame.serving.live_model import LiveModel
 from advgame.serving.telling import Telling, read_told
 
 NEWSLETTER = message("cheap offer word1 word2 word3 word4 word5")
@@ -353,10 +352,11 @@ def test_a_run_that_began_empty_loses_its_model_with_its_corrections(cli, action
     Path("run").mkdir()
     both = ("learn", "run", "--spam", "mail/Spam", "--ham", "mail/easy-ham-1")
     assert "first model" in cli(*both)[1]
-    live = LiveModel("run", None, None, None, is_learning=True)
+    assert cli("learn", "run", "--ham", "mail/Spam")[0] != 0  # a wrong label takes no model away
+    assert advgame.load("run").predict(message(" ".join(SPAM)))[0]
     code, out, _ = cli("learn", "run", *action)
     assert code == 0 and "needs 100 more spams" in out
-    assert live.current().model is None
+    assert not Path("run/model.safetensors").exists()
     assert "first model" in cli(*both)[1]
 
 

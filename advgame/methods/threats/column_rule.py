@@ -124,7 +124,8 @@ class ColumnRule:
         if self.direction in ("up", "down") or self.range or self.reach not in (None, SPREAD):
             raise InputError(
                 f"{name!r} is a category, which has no direction, reach or range: give it the "
-                "rule both, or an action. If it holds numbers, list it in data.numeric"
+                "rule both, or an action. If it holds numbers, list it in data.numeric, or "
+                "convert it in your frame"
             )
 
     def _ends(self, open_low: float, open_high: float) -> tuple[float, float]:

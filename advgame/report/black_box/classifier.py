@@ -1,6 +1,7 @@
 """A user's own classifier or function, and the rows in the form in which it takes them."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,8 @@ import pandas as pd
 from advgame.attacks.disguises import Letter
 from advgame.data.classes import class_named, plain
 from advgame.data.dataset import Dataset, Schema
-from advgame.data.given import row_ids
+from advgame.data.given import GivenRows, row_ids
+from advgame.data.tables.cells import from_arrow
 from advgame.data.tables.columns import ColumnNames
 from advgame.data.tables.frames import column_text
 from advgame.data.tables.numbers import FLAGS
@@ -23,23 +25,31 @@ DEFAULT_NAME = re.compile(r"Column_\d+")  # LightGBM's, for a model of arrays
 MAX_CELLS = 2_000_000  # in one call
 
 
-def digit_strings(rows: Any) -> list[str]:
-    """Return a frame's columns that hold numbers as strings, which a user's model takes as such."""
-    if not isinstance(rows, pd.DataFrame):
-        return []
-    others = rows.select_dtypes(exclude=["number", "bool"]).astype(object).infer_objects()
+def given_frame(given: GivenRows) -> pd.DataFrame | None:
+    """Return the inputs among rows that have named columns."""
+    rows = from_arrow(given.rows)
+    is_listed = isinstance(rows, list) and all(isinstance(row, Mapping) for row in rows)
+    if not (is_listed or isinstance(rows, Mapping | pd.DataFrame)):
+        return None
+    label = [given.labels] if isinstance(given.labels, str) else []
+    return pd.DataFrame(rows).rename(columns=str).drop(columns=label, errors="ignore")
+
+
+def digit_strings(frame: pd.DataFrame) -> list[str]:
+    """Return the columns that hold whole numbers as strings, which a user's model takes as such."""
+    others = frame.select_dtypes(exclude=["number", "bool"]).astype(object).infer_objects()
     strings = others.select_dtypes("str").items()
-    return [str(name) for name, column in strings if _as_parsed(column).dtype.kind in "iuf"]
+    return [str(name) for name, column in strings if column.dropna().str.fullmatch(r"\d*").all()]
 
 
-def as_the_model_knows(data: Dataset, given: Any) -> Dataset:
+def as_the_model_knows(data: Dataset, given: pd.DataFrame | None) -> Dataset:
     """Spell the strings as a `given` frame does, or else as pandas would read a file."""
     if data.cells is None:
         return data
     kept = {*data.records.numbers, *data.schema.text}
     strings = data.cells.select_dtypes("str").drop(columns=kept, errors="ignore")
-    if isinstance(given, pd.DataFrame):
-        given = given.rename(columns=str).set_axis(row_ids(len(given))).loc[strings.index]
+    if given is not None:
+        given = given.set_axis(row_ids(len(given))).loc[strings.index]
         columns = {name: given[name].astype("str") for name in strings if name in given}
     else:
         columns = {name: _as_parsed(strings[name]) for name in strings}
