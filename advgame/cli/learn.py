@@ -73,9 +73,7 @@ def _summarise(learnt: "Learnt", if_refused: str) -> int:
     if learnt.model is None:
         n_spam, n_ham = learnt.wanted
         show(f"Corrections so far: {learnt.n_corrections:,}")
-        show(
-            f"No model yet: it needs {n_spam} more spams and {n_ham} more legitimate messages"
-        )
+        show(f"No model yet: it needs {n_spam} more spams and {n_ham} more legitimate messages")
         return 0
     made = "Replaced the model" if learnt.recalls else "Trained the first model"
     show(f"{made}. Corrections so far: {learnt.n_corrections:,}")

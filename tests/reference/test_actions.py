@@ -140,6 +140,12 @@ def test_a_bad_expression_is_refused_with_its_action_and_column(text, cause):
         ({"choose": {"k": [1, "x"]}}, {}, "needs a list"),
         ({"choose": {name: list(range(1000)) for name in "klm"}}, {}, "list fewer values"),
         ({"choose": {"k": [1, float("nan")]}}, {}, "is none"),
+        ({"choose": {"k": "abc"}}, {}, "needs a list"),
+        ({"choose": {f"k{n}": [1] for n in range(21)}}, {}, "more than 20 lists"),
+        ({"set": {}}, {}, "sets no column"),
+        ({"set": {"z": 1}}, {}, "'z' is no column"),
+        ({"set": {"a": 1, "A": 2}}, {}, "'a' is given twice"),
+        ({"when": "a is b"}, {}, "compare with"),
         ({"when": "city == town"}, {}, "both categories"),
         ({"set": {"city": "town"}}, {}, "both categories"),
         ({}, {"a": "b"}, "'pay': it sets 'a', which is derived"),
@@ -198,3 +204,12 @@ def test_a_negative_price_pays_for_no_other_action():
     [group] = Actions.parse({"actions": actions}, KINDS).groups
     [options] = group.options({"a": np.array([-2.0]), "b": np.array([5.0])})
     assert dict(zip(options.columns["b"], options.prices, strict=True)) == {5: 0, 1: 0, 6: 3, 2: 3}
+
+
+def test_the_cheapest_option_that_leads_to_a_row_is_named():
+    choices = {"choose": {"k": [0, 1, -1, 2]}, "price": "3 - k", "set": {"a": "b / (k * k)"}}
+    [group] = Actions.parse({"actions": {"pay": choices}}, KINDS).groups
+    before = {"a": np.full(5, 9.0), "b": np.full(5, 4.0)}
+    after = {"a": np.array([4, 1, np.nan, 9, 7])}
+    taken = group.taken_between(before, after, as_read=np.asarray)
+    assert {row: way for row, [way] in taken.items()} == {0: 1, 1: 3, 2: 0, 3: -1}

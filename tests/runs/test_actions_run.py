@@ -1,6 +1,7 @@
 """Runs against an attacker with actions."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import yaml
 
 import advgame
 from advgame import InputError
+from advgame.attacks.actions import TakeActions
 from advgame.data.views import FeatureViews
 
 SPLIT = {
@@ -223,3 +225,19 @@ def test_an_action_that_leads_to_a_number_of_data_gaps_leaves_a_missing_value(re
     assert (is_safe == model.predict(flagged.assign(age=-1.0))).all()
     _, changes = advgame.attack(model, flagged, "actions", 1, explain=True)
     assert "hide" in {each[0] for each in changes if each}
+
+
+@pytest.mark.parametrize(
+    ("weight", "budget", "expected"), [(1, 1, [50, 30]), (0.001, 1, [100, 33]), (1, 2, [50, 33])]
+)
+def test_a_linear_model_meets_actions_and_rules_on_one_budget(weight, budget, expected):
+    rows = payments()[["amount", "age", "is_fraud"]]
+    actions = {"actions": {"halve": {"set": {"amount": "amount / 2"}}}}
+    rules = {"age": {"direction": "up", "reach": 3, "blank": False}}
+    encoder = replace(fit(actions, rows=rows, columns=rules).encoder, is_scaled=True)
+    x = encoder.with_columns(
+        np.zeros((1, 2)), {"amount": np.array([100.0]), "age": np.array([30.0])}
+    )
+    changes = TakeActions(encoder, encoder.moves).best_changes(x, np.array([weight, -1.0]), budget)
+    after = encoder.columns_of(x + changes.toarray(), ["amount", "age"])
+    assert np.concatenate(list(after.values())) == pytest.approx(expected)

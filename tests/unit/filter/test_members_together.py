@@ -7,12 +7,14 @@ import pytest
 from samples import encoder_of
 
 from advgame import Filter, InputError
-from advgame.attacks.words import word_attacks
+from advgame.attacks.words import EditWords, word_attacks
 from advgame.data.dataset import Records, Schema
 from advgame.data.encoder import EncodedRows
 from advgame.data.tokenisers import TOKENISERS
+from advgame.data.views import FeatureViews
 from advgame.filter import guarantee
 from advgame.filter.members.linear import LinearScorer, TfidfScorer
+from advgame.filter.members.networks import MLPScorer
 from advgame.filter.members.passage import BestPassage
 from advgame.filter.members.text import TextScorer
 from advgame.filter.operating_points import OperatingPoints
@@ -153,3 +155,37 @@ def test_a_threshold_is_the_users_own_unless_it_is_that_of_the_models_rate():
     assert not model.has_own_threshold
     assert not model.at_fpr(0.1).has_own_threshold
     assert replace(model, threshold=2.0).has_own_threshold
+
+
+@pytest.mark.parametrize("kind", [LinearScorer, TextScorer, TfidfScorer])
+@pytest.mark.parametrize(
+    ("count", "n_misspelt", "left"),
+    [
+        (1, 0, "cash free lunch"),
+        (None, 0, "cash free lunch notes"),
+        (None, 1, "free lunch notes"),
+        (1, 1, "free lunch"),
+    ],
+)
+def test_pasting_and_misspelling_take_the_best_words_first(kind, count, n_misspelt, left):
+    scorer = member(kind, [5, 3, -2, -1, 0.5])
+    x, attacked = (encoded(text).views(ENCODER).x for text in ("cash free", left))
+    scores = scorer.pasted_scores(x, ENCODER.is_word, count, n_misspelt)
+    assert scores == pytest.approx(scorer(attacked))
+
+
+def test_an_attack_bound_rests_on_the_highest_literal_view():
+    scorer = member(LinearScorer, [5, 3, -2, -1, 0.5])
+    x = encoded("cash free", "free win", "win").views(ENCODER).x
+    attack = EditWords(np.ones(5), sizes={1: (1, 0)})
+    for is_literal, expected in (([1, 1, 1], 6), ([0, 1, 1], 1.5), ([0, 0, 0], -np.inf)):
+        views = FeatureViews(x, np.array([0, 3]), np.array(is_literal, bool))
+        assert scorer.attack_bound(views, attack, 1).scores.tolist() == [expected]
+
+
+def test_a_networks_gradients_are_its_finite_differences():
+    rng = np.random.default_rng(0)
+    shapes = {"net.0.weight": (3, 5), "net.0.bias": 3, "net.2.weight": (1, 3), "net.2.bias": 1}
+    scorer = MLPScorer(ENCODER, {name: rng.normal(size=shape) for name, shape in shapes.items()})
+    x, steps = rng.normal(size=(1, 5)), 1e-6 * np.eye(5)
+    assert scorer.gradients(x)[0] == pytest.approx((scorer(x + steps) - scorer(x - steps)) / 2e-6)
