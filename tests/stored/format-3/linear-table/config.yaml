@@ -1,0 +1,83 @@
+format: 3
+checksum: 7b9d81f7db4451b766ba9719b47e892866c47eb6121e855619e8c77de9f32e7a
+on_minibatches: false
+learner:
+  _target_: advgame.LinearLearner
+  reg: auto
+  lower: null
+adversary:
+  reg: auto
+  words: auto
+  columns: '{amount: {direction: down, reach: 500}, city: both}'
+costs:
+  learner: uniform
+  adversary: uniform
+game: auto
+solver: auto
+tol: null
+max_steps: null
+handover: true
+output_dir: linear-table
+resume: false
+seed: 0
+trainer:
+  accelerator: cpu
+  devices: 1
+tune: false
+tuning:
+  objective: robust
+  budgets: null
+  rows_per_class: 5000
+target_fpr: 0.1
+data:
+  path: data/table.csv
+  test_path: null
+  label: null
+  labels: null
+  positive: null
+  negative: null
+  text: null
+  numeric: null
+  categorical: null
+  date: null
+  id: null
+  drop: null
+  learner_cost: null
+  adversary_cost: null
+  gaps: null
+  decimal: null
+  day_first: null
+  encoding: null
+  sheet: null
+  first_index: null
+  split_date: null
+  test_share: 0.25
+threshold: null
+plain_share: null
+length_power: auto
+attack_scale: auto
+baselines: false
+batch_size: auto
+num_workers: 0
+jobs: -1
+attack_steps: 7
+evaluation:
+  steps: 10
+  targets: 5
+  restarts: 2
+optimizer:
+  _target_: torch.optim.Adam
+  lr: 0.01
+scheduler: null
+datamodule: null
+preprocessing:
+  tokeniser: 3
+  bounds_numbers: true
+  drops_secrets: true
+  drops_figures: true
+  discounts_few_words: true
+  suits_rare_classes: true
+  tells_codes: true
+  reads_partitions: true
+  checks_labels: true
+...
