@@ -69,7 +69,7 @@ def _alarm(
     recall = tested_recall if saved_recall is None else saved_recall
     if recall == 0:
         return (
-            f"Warning: the filter catches nothing. At target_fpr={saved.record.target_fpr:g} the "
+            f"Warning: the filter catches nothing. At its threshold, {saved.threshold:g}, the "
             f"saved model flags none of the {n_positives:,} positive test rows"
         )
     if recall < FAR_LESS * tested_recall:

@@ -145,6 +145,11 @@ def test_a_bad_expression_is_refused_with_its_action_and_column(text, cause):
         ({"set": {}}, {}, "sets no column"),
         ({"set": {"z": 1}}, {}, "'z' is no column"),
         ({"set": {"a": 1, "A": 2}}, {}, "'a' is given twice"),
+        ({"set": {"city": "'rome' if a > 0 else 5"}}, {}, "5 is a number, where a level"),
+        ({"when": "city == 5411"}, {}, "A level needs quotes"),
+        ({"set": {"city": "town if a > 0 else city"}}, {}, "both categories"),
+        ({"choose": {"k": [1, -np.inf]}}, {}, "too large"),
+        ({}, {"total": "total + a"}, "must be derived before"),
         ({"when": "a is b"}, {}, "compare with"),
         ({"when": "city == town"}, {}, "both categories"),
         ({"set": {"city": "town"}}, {}, "both categories"),
@@ -213,3 +218,65 @@ def test_the_cheapest_option_that_leads_to_a_row_is_named():
     after = {"a": np.array([4, 1, np.nan, 9, 7])}
     taken = group.taken_between(before, after, as_read=np.asarray)
     assert {row: way for row, [way] in taken.items()} == {0: 1, 1: 3, 2: 0, 3: -1}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *((f"a {sign} 1", eval(f"np.arange(3) {sign} 1")) for sign in ("<", "<=", ">", ">=", "!=")),
+        ("a > 1 or false", [0, 0, 1]),
+        ("a > 1 and true", [0, 0, 1]),
+        ("`a` - `b` > 0  # a comment", [0, 0, 1]),
+    ],
+)
+def test_a_condition_at_its_edge(text, expected):
+    values = {"a": np.arange(3.0), "b": np.ones(3)}
+    assert Parser(KINDS).parse(text, Kind.TRUTH).evaluate(values).tolist() == list(expected)
+
+
+def test_every_level_that_is_named_is_noted():
+    action = {
+        "when": "'Bern' == city or city != 'Graz'",
+        "set": {"city": "'Lima' if a > 0 else 'Riga'"},
+    }
+    named = Actions.parse({"actions": {"go": action}}, KINDS).named_levels
+    assert named == {"city": {"Bern", "Graz", "Lima", "Riga"}}
+
+
+def test_a_column_follows_through_another_derived_one():
+    derived = {"b": "2 * a", "c": "b + 1", "d": "e + 1"}
+    actions = Actions.parse({"actions": {"pay": {"set": {"a": 5}}}, "derived": derived}, KINDS)
+    assert actions.changes == {"a", "b", "c"}
+    [options] = actions.groups[0].options({name: np.zeros(1) for name in NUMBERS})
+    assert options.columns["c"].tolist() == [0, 11]
+
+
+def test_a_way_is_named_by_the_choices_that_it_takes():
+    action = {"choose": {"k": [1, 2], "m": [10, 20, 30]}, "set": {"a": "k + m"}}
+    [pay] = Actions.parse({"actions": {"pay": action}}, KINDS).listed
+    pairs = zip(pay.ways["k"], pay.ways["m"], strict=True)
+    assert list(map(pay.describe, range(6))) == [f"pay(k={k:g}, m={m:g})" for k, m in pairs]
+
+
+def test_the_limits_on_actions_and_options_are_as_stated():
+    def parse(*n_ways, columns=KINDS):
+        targets = list(columns) if columns is not KINDS else "a" * len(n_ways)
+        actions = {
+            f"action{place}": {"choose": {"k": list(range(count))}, "set": {target: "k"}}
+            for place, (count, target) in enumerate(zip(n_ways, targets, strict=False))
+        }
+        return Actions.parse({"actions": actions}, columns)
+
+    assert parse(49, 99).groups[0].n_options == 5000
+    with pytest.raises(InputError, match="more than 5,000 options"):
+        parse(49, 100)
+    wide = {f"column{k}": Kind.NUMBER for k in range(101)}
+    assert len(parse(*[1] * 100, columns=wide).groups) == 100
+    with pytest.raises(InputError, match="has 101"):
+        parse(*[1] * 101, columns=wide)
+
+
+def test_neither_rounding_nor_a_tie_works_against_the_attacker():
+    menu = Menu.of_counts(np.ones((1, 1)), price=2 / 3)
+    assert best_within([menu] * 3, 2).gains.tolist() == [3]
+    assert least_prices([menu], np.ones(1)) == pytest.approx([2 / 3])

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -241,3 +242,39 @@ def test_a_linear_model_meets_actions_and_rules_on_one_budget(weight, budget, ex
     changes = TakeActions(encoder, encoder.moves).best_changes(x, np.array([weight, -1.0]), budget)
     after = encoder.columns_of(x + changes.toarray(), ["amount", "age"])
     assert np.concatenate(list(after.values())) == pytest.approx(expected)
+
+
+def test_the_attack_changes_the_best_of_many_ruled_columns():
+    rng = np.random.default_rng(0)
+    y = np.arange(600) % 2 == 1
+    chances = np.where(y[:, None], [0.6, 0.9, 0.5, 0.75, 0.8], 0.25)
+    rows = pd.DataFrame(1 * (rng.random((600, 5)) < chances), columns=list("abcde"))
+    rules = {name: {"blank": False} for name in "abcd"}
+    actions = {"actions": {"clear": {"set": {"e": 0}}}}
+    model = fit(actions, rows=rows.assign(is_fraud=y), columns=rules)
+    every = pd.DataFrame(product((0, 1), repeat=5), columns=rows.columns)
+    scores = model.decision_function(every)
+    for budget in (1, 2, 3):
+        [attacked] = model.scorer(advgame.attack(model, every[-1:], "actions", budget))
+        assert attacked == pytest.approx(scores[every.sum(axis=1) >= 5 - budget].min())
+
+
+def test_a_search_spends_an_odd_budget_on_both_rules_and_actions():
+    rows = payments()[["amount", "age", "is_fraud"]]
+    actions = {"actions": {"pay": {"price": 2, "set": {"amount": 0}}}}
+    adversary = {"actions": actions, "columns": {"age": "down"}, "change": [0, 2, 3, "all"]}
+
+    def score(frame):
+        return (frame.amount > 0) | (frame.age > rows.age.min())
+
+    report = advgame.evaluate(score, rows, labels="is_fraud", adversary=adversary, threshold=0.5)
+    recalls = report["models"]["advgame"]["attacks"]["actions"]["saved"]["recall"]
+    assert min(recalls[:2]) > 0.95 and recalls[2] == 0
+    assert "0% with any actions" in report["verdict"][0]
+
+
+def test_trees_that_are_no_sum_are_attacked_by_the_rules_too(run):
+    trees = advgame.load(run / "baselines/trees.safetensors")
+    rows = payments()[payments().is_fraud]
+    _, changes = advgame.attack(trees, rows, "actions", 4, explain=True)
+    assert any(change.startswith("age") for each in changes for change in each)

@@ -1,5 +1,7 @@
 """A trained filter on mail with attached files."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from files import docx, part, pdf, with_files
@@ -59,3 +61,18 @@ def test_the_explanation_says_that_there_was_little_to_read(model, cli):
     write("inbox/2.eml", with_files(" ".join(HAM * 3), picture))
     _, short, long = cli("predict", "model.safetensors", "inbox", "--explain")[1].splitlines()
     assert "unread:image" in short and "little else to read" in short and "unread" not in long
+
+
+def test_the_documents_of_spam_earn_no_trust():
+    model = advgame.fit(*mail(240, lambda is_spam, rng: [part(pdf(PITCH))] * is_spam), *SETTINGS)
+    assert min(member.document_doubt for member in model.members) > 0
+
+
+def test_each_member_explains_the_view_that_has_given_its_score(model):
+    body = "cheap pills offer winner word1 word2 word3 word4 word5 word6 word7 word8"
+    rows = [with_files(body), with_files(body, part(docx(PITCH)))]
+    for member in model.members:
+        doubting = replace(model, members=[replace(member, document_doubt=100)])
+        alone, beside_file = advgame.score_rows(doubting, rows, explain=True)
+        assert dict(alone.reasons) == pytest.approx(dict(beside_file.reasons))
+        assert alone.passage == beside_file.passage

@@ -5,7 +5,15 @@ import pytest
 from samples import encoder_of
 
 from advgame import InputError
-from advgame.filter.calibration import Scores, aligned, calibrate, highest, outlying_folds
+from advgame.filter.calibration import (
+    Scores,
+    aligned,
+    calibrate,
+    doubting_documents,
+    highest,
+    outlying_folds,
+    tail_of,
+)
 from advgame.filter.members.linear import LinearScorer
 from advgame.filter.operating_points import OperatingPoints
 from advgame.filter.threshold import matched_threshold, rows_needed, threshold_for
@@ -197,3 +205,31 @@ def test_a_fold_is_outlying_if_its_legitimate_rows_cost_much_recall(n_lost, tops
 def test_outlying_folds_come_with_the_worst_first():
     folds = [scores(np.append(np.zeros(97), [top, top]), [1]) for top in (5, 0, 6)]
     assert outlying_folds(members(1), folds, 0.012) == [2, 0]
+
+
+def test_one_of_two_folds_may_be_outlying_whatever_the_units_of_another_member():
+    folds = []
+    for top in (0, 5):
+        legitimate = np.append(np.full(89, -1), np.full(10, top))
+        folds.append(Scores(np.array([legitimate, np.full(99, 100)]), np.array([[1], [100]])))
+    assert outlying_folds(members(1, 1), folds, 0.01) == [1]
+
+
+def test_rows_that_a_member_does_not_score_count_for_the_size_of_its_tail():
+    assert tail_of(np.append(np.arange(1000.0), np.full(1000, -np.inf))) == (899, 50.5)
+
+
+def test_just_enough_rows_need_no_warning():
+    rows = scores(np.arange(99))
+    result = calibrate(members(1), rows, rows, 0.01)
+    assert result.warnings == []
+    assert result.operating_points.threshold(0.03 - 0.02) == result.threshold
+
+
+@pytest.mark.parametrize(("n_documents", "share"), [(0, 1), (50, 0.5), (100, 0), (200, 0)])
+def test_each_member_doubts_documents_by_its_own_tail_until_they_are_familiar(n_documents, share):
+    legitimate = np.outer([1, 2], np.arange(100.0))
+    doubts = [
+        each.document_doubt for each in doubting_documents(members(1, 1), legitimate, n_documents)
+    ]
+    assert doubts == pytest.approx([share * 3.5 * excess for excess in (10.5, 21)], abs=0.02)

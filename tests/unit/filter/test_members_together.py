@@ -5,23 +5,27 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from samples import encoder_of
+from scipy import sparse
 
 from advgame import Filter, InputError
 from advgame.attacks.words import EditWords, word_attacks
 from advgame.data.dataset import Records, Schema
 from advgame.data.encoder import EncodedRows
+from advgame.data.length import LengthFactor
 from advgame.data.tokenisers import TOKENISERS
 from advgame.data.views import FeatureViews
 from advgame.filter import guarantee
 from advgame.filter.members.linear import LinearScorer, TfidfScorer
+from advgame.filter.members.misspelling import Misspelling
 from advgame.filter.members.networks import MLPScorer
-from advgame.filter.members.passage import BestPassage
+from advgame.filter.members.passage import LENGTHS, BestPassage
 from advgame.filter.members.text import TextScorer
 from advgame.filter.operating_points import OperatingPoints
 from advgame.filter.record import TrainingRecord
 
 ENCODER = encoder_of(["cash", "free", "lunch", "notes", "win"])
 NO_LENGTH = {"length": {"median": 1.0, "offset": 1.0, "power": 0.0}}
+BY_LENGTH = {"length": {"median": 1.0, "offset": 1.0, "power": 1.0}}
 
 
 def member(kind, weights, bias=0.0, **alignment):
@@ -189,3 +193,50 @@ def test_a_networks_gradients_are_its_finite_differences():
     scorer = MLPScorer(ENCODER, {name: rng.normal(size=shape) for name, shape in shapes.items()})
     x, steps = rng.normal(size=(1, 5)), 1e-6 * np.eye(5)
     assert scorer.gradients(x)[0] == pytest.approx((scorer(x + steps) - scorer(x - steps)) / 2e-6)
+
+
+@pytest.mark.parametrize("kind", [LinearScorer, TextScorer, TfidfScorer])
+@pytest.mark.parametrize("count", [1, None])
+def test_a_protected_word_is_not_pasted(kind, count):
+    scorer = member(kind, [5, 3, -1, -2, 2])
+    x, attacked = (encoded(text).views(ENCODER).x for text in ("cash", "cash lunch"))
+    editable = np.array(ENCODER.vocabulary) != "notes"
+    assert scorer.pasted_scores(x, editable, count) == pytest.approx(scorer(attacked))
+
+
+def test_a_negated_scorer_gives_the_opposite_score():
+    scorer, x = member(LinearScorer, [5, 3, -1, -2, 2], bias=1), np.eye(5)
+    assert scorer.negated()(x).tolist() == (-scorer(x)).tolist()
+
+
+@pytest.mark.parametrize("kind", [LinearScorer, TextScorer])
+def test_safe_edits_stop_at_a_hundred(kind):
+    tensors = {"weight": np.repeat([1.0, -1], 100), "bias": np.zeros(1)}
+    scorer = kind(encoder_of(200), tensors, NO_LENGTH)
+    views = FeatureViews.one_each(sparse.csr_array(np.repeat([[1.0, 0]], 100, axis=1)))
+    assert scorer.safe_edits(views, threshold=-50).tolist() == [100]
+
+
+def test_a_bound_under_prices_allows_for_a_shorter_text():
+    scorer = replace(member(TextScorer, [1, -3, -3, -3, 1]), details=BY_LENGTH)
+    x, shorter = (encoded(text).views(ENCODER).x for text in ("cash free win", "free"))
+    attack = EditWords(np.array([1, 1, 1, 2, 1.0]), sizes={1: (0, 2)})
+    assert scorer.scores_under(x, attack, 1) <= scorer(shorter) + 1e-12
+
+
+def test_a_passages_reasons_add_up_to_its_score():
+    passage = replace(member(BestPassage, [6, 5, -1, -2, 2]), details=BY_LENGTH)
+    views = encoded("notes cash free lunch").views(ENCODER)
+    assert passage.contributions(views).sum() == pytest.approx(passage.scores(views)[0])
+
+
+@pytest.mark.parametrize(
+    ("weights", "n_protected", "expected"),
+    [([1, 2, 3, 4], 4, 10), ([3], 1, 3)],
+)
+def test_the_bound_against_one_misspelling(weights, n_protected, expected):
+    words = np.arange(len(weights))
+    bound = Misspelling(
+        1, np.array(weights, float), words >= n_protected, LengthFactor(1, power=0), LENGTHS
+    )
+    assert bound.lowest_scores(words[None]).tolist() == [expected]

@@ -1,9 +1,11 @@
 """The server's reply to each kind of request, in this process and without its workers."""
 
 import logging
+import select
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -15,8 +17,9 @@ import advgame
 from advgame import InputError
 from advgame.data.corrections.store import CorrectionStore
 from advgame.filter.decision_rule import Decision, DecisionRule
+from advgame.filter.senders import SenderLists
 from advgame.serving.client import Client, Limits, Memory
-from advgame.serving.headers import message_id
+from advgame.serving.headers import message_id, stamped
 from advgame.serving.listening import tcp_socket, unix_socket
 from advgame.serving.live_model import LiveModel
 from advgame.serving.protocol import Refusal, Request
@@ -301,7 +304,72 @@ def test_each_batch_of_reports_is_folded_once_even_if_that_fails(server, monkeyp
                 ask(server, request(message(f"pitch{self.count}"), "TELL", AS_SPAM))
             return self.count > 6
 
-    folded_at = []
+    folded_at, counted = [], []
+    monkeypatch.setattr(server.telling._teacher, "read_background", lambda: counted.append(1))
     monkeypatch.setattr(Telling, "_fold", lambda _, looks: folded_at.append(looks.count))
     server.telling.keep_folding(Looks())
-    assert folded_at == [2, 5]
+    assert folded_at == [2, 5] and len(counted) == 2
+
+
+def test_a_long_reply_is_sent_whole(server):
+    server = Server(server.model, Limits(max_large_bytes=0), 1)
+    server._large_pool = Inline()
+    raw = HAM + b" " * 2_000_000
+    ours, theirs = socket.socketpair()
+    with theirs, ThreadPoolExecutor(1) as threads:
+        threads.submit(server._serve, ours)
+        theirs.sendall(request(raw, "PROCESS"))
+        reply = b"".join(iter(lambda: theirs.recv(65536), b""))
+    assert reply.endswith(raw)
+
+
+def test_a_report_if_spam_names_words(server):
+    assert b"casino" in ask(server, request(message("casino bonus " * 9), "REPORT_IFSPAM"))
+
+
+@pytest.mark.parametrize(
+    "name", ["Flag", "Status", "Level", "Score", "Score-Int", "Bar", "Report", "Checker-Version"]
+)
+def test_each_verdict_of_another_is_removed(name):
+    assert stamped(f"X-Spam-{name}: no\nTo: a\n\n".encode(), ["A: b"]) == b"A: b\nTo: a\n\n"
+
+
+def test_a_spaced_from_header_is_no_postmark():
+    assert stamped(b"From : a@b\n\n", ["A: b"]) == b"A: b\nFrom : a@b\n\n"
+
+
+def test_unsure_mail_gets_no_flag():
+    [status] = Ruling.on(HAM, DecisionRule(None), explain=False).headers()
+    assert status.startswith("X-Spam-Status: Unsure,")
+
+
+@pytest.mark.parametrize("threshold", [-9.0, 9.0])
+def test_a_listed_sender_overrules_any_threshold(model, threshold):
+    senders = SenderLists.read(None, write("block", "shop.test"))
+    rule = replace(
+        DecisionRule.of(replace(model, threshold=threshold), None, None), senders=senders
+    )
+    ruling = Ruling.on(b"From: a@shop.test\n\nlunch", rule, explain=False)
+    assert ruling.symbols == "ADVGAME_SPAM,ADVGAME_BLOCKED" and ruling.score > threshold
+
+
+def test_only_a_learning_server_takes_a_model_with_too_little_ham(server):
+    assert not LiveModel("run", 1e-4, None, None, is_learning=True).current().may_flag
+    with pytest.raises(InputError, match="cannot support"):
+        LiveModel("run", 1e-4, None, None)
+
+
+def test_the_background_fit_is_given_the_users_learner(server):
+    assert Telling(Path("run"), "my.Net")._command[-3:] == ["--fold", "--learner", "my.Net"]
+
+
+def test_a_worker_that_is_stopped_reports_its_time_and_is_replaced():
+    pool, rule = Pool(1), DecisionRule(None)
+    try:
+        pool.warm_up(rule)
+        with pytest.raises(TookTooLong) as late:
+            pool.run(select.select, [], [], [], time.monotonic() + 0.2)
+        assert 0 < late.value.seconds <= 0.2
+        assert pool.run(Ruling.on, HAM, rule, False, time.monotonic() + 60).decider == "untrained"
+    finally:
+        pool.close()
