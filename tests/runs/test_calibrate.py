@@ -65,3 +65,12 @@ def test_wrong_corrections_do_not_count_as_seen_rows(monkeypatch):
     monkeypatch.setattr(calibrate, "calibrate", counting)
     advgame.learn("run", ham=[write("wrong.eml", message(" ".join(SPAM)))])
     assert counts == [60]
+
+
+def test_leaving_a_number_out_gains_nothing_against_a_linear_filter():
+    rules = {"columns": {"amount": {"direction": "down", "reach": 1}}}
+    model = advgame.fit(table(), "label", *QUICK, "learner=linear", adversary=rules)
+    rows = table()[:10]
+    assert (
+        model.decision_function(rows.assign(amount=np.nan)) >= model.decision_function(rows)
+    ).all()

@@ -173,6 +173,12 @@ def test_another_servers_socket_and_a_file_are_left_alone(server, cli, monkeypat
     assert Path("kept").read_text() == "x"
 
 
+def wait_until_refused(server):
+    for _ in range(50):
+        time.sleep(0.1)
+        server.connect().close()
+
+
 def test_it_limits_connections_and_finishes_its_requests_on_sigterm(model):
     with serving(model, "--max-connections", "2") as server:
         for _ in range(3):  # each of which gives its place back
@@ -184,7 +190,8 @@ def test_it_limits_connections_and_finishes_its_requests_on_sigterm(model):
             with server.connect() as third:
                 assert b"75 EX_TEMPFAIL: too many connections" in third.recv(100)
             os.killpg(server.process.pid, signal.SIGTERM)  # as systemd does
-            time.sleep(0.5)
+            with pytest.raises(ConnectionRefusedError):  # so that a successor can start
+                wait_until_refused(server)
             first.sendall(HAM[-4:])
             assert b"Spam: False" in reply_on(first)
             assert b" 76 " in reply_on(second)
