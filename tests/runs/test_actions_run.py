@@ -265,7 +265,7 @@ def test_a_search_spends_an_odd_budget_on_both_rules_and_actions():
     adversary = {"actions": actions, "columns": {"age": "down"}, "change": [0, 2, 3, "all"]}
 
     def score(frame):
-        return (frame.amount > 0) | (frame.age > rows.age.min())
+        return 1 * (frame.amount > 0) + (frame.age > rows.age.min())
 
     report = advgame.evaluate(score, rows, labels="is_fraud", adversary=adversary, threshold=0.5)
     recalls = report["models"]["advgame"]["attacks"]["actions"]["saved"]["recall"]
