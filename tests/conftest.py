@@ -1,8 +1,11 @@
 import logging
 import os
+import pickle
+from unittest.mock import patch
 
 import pytest
 import torch
+from hydra._internal.config_repository import ConfigRepository
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
@@ -17,6 +20,26 @@ def pytest_collection_finish():
     torch.set_num_threads(1)
     configure_gc()
     freeze_new_imports()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _configs_parsed_once():
+    """Hydra parses some thirty files for each run, which takes as long as a small fit."""
+    load_config, parsed = ConfigRepository.load_config, {}
+
+    def load_a_copy(repository, config_path):
+        key = (config_path, *(source.path for source in repository.get_sources()))
+        if key not in parsed:
+            parsed[key] = pickle.dumps(load_config(repository, config_path))
+        return pickle.loads(parsed[key])
+
+    with patch.object(ConfigRepository, "load_config", load_a_copy):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _no_wait_for_the_disk(monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
 
 
 @pytest.fixture(autouse=True)

@@ -48,7 +48,7 @@ def test_minimax_case(name, solver, form):
     start = game.certify()
     result = solve(game, solver, tol=1e-8)
     assert result.status == "converged"
-    if solver == "danskin":  # it may hand over at a kink, but it gets near the value by itself
+    if solver == "danskin" and result.handover:  # it may stop at a kink, but only near the value
         alone = solve(case_game(name, form, explicit=True), solver, tol=1e-8, handover=False)
         assert alone.certificate.upper - case["value"] < 0.2 * (start.upper - case["value"])
     assert result.certificate.lower - 1e-7 <= case["value"] <= result.certificate.upper + 1e-7

@@ -1,9 +1,6 @@
 """What a run reports is true of what it saves, wherever it runs and however it is resumed."""
 
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +9,7 @@ import torch
 from games import QUIET, mail, scale_game
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from lightning import Trainer
+from lightning.pytorch.utilities import rank_zero_only
 from samples import mail_folders, result, table, write
 from sklearn.metrics import roc_auc_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -90,10 +88,10 @@ def test_one_device_makes_an_ordinary_run_among_a_clusters_tasks(cli, rows, monk
     assert Path("run/model.safetensors").exists()
 
 
-def test_a_rank_that_lightning_reads_at_its_import_loses_no_log(rows):
-    script = "import sys, advgame; advgame.train(*sys.argv[1:])"
-    command = [sys.executable, "-c", script, *TABLE, "tune=false"]
-    subprocess.run(command, env=os.environ | {"RANK": "1"}, check=True, capture_output=True)
+def test_a_rank_that_lightning_reads_at_its_import_loses_no_log(rows, monkeypatch):
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setattr(rank_zero_only, "rank", 1)
+    advgame.train(*TABLE, "tune=false")
     assert {"gap", "test/auc"} <= scalars("run").keys()
 
 

@@ -279,11 +279,12 @@ def test_a_folder_whose_name_or_content_is_doubtful_is_asked_about(
     for place, is_spam, count in (("", False, 40), (".Junk", True, 40), (folder, holds_spam, 12)):
         for k in range(count):
             write(Path("Maildir", place, "cur", f"{k}.host:2,S"), message(text(is_spam, rng), k))
-    code, _, err = cli("train", "data.path=Maildir", *QUICK)
+    briefly = (*QUICK, "game=nash", "adversary=scale", "threshold=0")
+    code, _, err = cli("train", "data.path=Maildir", *briefly)
     assert (code, f"{folder!r} would train as legitimate" in err) == (3 * is_asked, is_asked)
     assert "'Maildir' would" not in err
     if is_asked:
-        model = advgame.train("data.path=Maildir", f"data.positive=[{folder}]", *QUICK).model
+        model = advgame.train("data.path=Maildir", f"data.positive=[{folder}]", *briefly).model
         assert model.training["rows"].startswith("52 positive and 40 negative")
 
 

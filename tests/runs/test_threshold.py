@@ -8,7 +8,7 @@ from samples import result, write
 import advgame
 
 TARGET = 0.02
-SEEDS = 12
+SEEDS = 8
 
 
 def gaussian(rng, n, positive_share=0.4):

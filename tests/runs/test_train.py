@@ -105,10 +105,8 @@ def test_a_class_in_the_current_folder_trains_through_target(cli):
         "    def forward(self, x):\n"
         "        return self.net(x)\n"
     )
-    assert (
-        cli("train", "+experiment=nash", "learner._target_=my_learner.Mine", "output_dir=run")[0]
-        == 0
-    )
+    settings = ("+experiment=nash", "learner._target_=my_learner.Mine", "max_steps=10")
+    assert cli("train", *settings, f"data.path={mail_folders()}", "output_dir=run")[0] == 0
     assert record()["status"] == "finished"
     assert record()["test"]["auc"] > 0.98
     Path("note.eml").write_text("Subject: click here for free money")

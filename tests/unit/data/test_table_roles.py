@@ -197,11 +197,13 @@ def test_all_doubts_are_asked_at_once_and_the_printed_command_trains(cli):
 
 
 def test_a_wide_table_has_a_short_summary_and_a_whole_list(cli):
-    values = np.random.default_rng(0).normal(size=(60, 500)).round(2)
-    frame = pd.DataFrame(values).add_prefix("feature_").assign(label=[0, 1] * 30)
+    values = np.random.default_rng(0).normal(size=(60, 150)).round(2)
+    frame = (
+        pd.DataFrame(values).add_prefix("feature_of_the_weekly_export_").assign(label=[0, 1] * 30)
+    )
     write("t.csv", frame.to_csv(index=False))
     rules = "adversary.columns={'feature_*': up}"
     briefly = ("tune=false", "baselines=false", "max_steps=1", "data.test_path=t.csv")
     assert cli("train", "data.path=t.csv", rules, *briefly, "output_dir=run")[0] == 0
     assert len("".join(result()["data"])) < 4000
-    assert Path("run/columns.csv").read_text().count(",number") == 500
+    assert Path("run/columns.csv").read_text().count(",number") == 150

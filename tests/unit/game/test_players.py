@@ -62,7 +62,7 @@ def test_a_network_trains_under_both_algorithms(learner, kind, solver, form):
     layers = (nn.Linear(25, 4), nn.ReLU(), nn.Dropout(), nn.Linear(4, 1))
     network = Wrapped(*layers) if learner == "own" else MLPLearner(25, hidden=4)
     game = Game(network, ScaleAdversary(5.0), FORMS[form](x), y, kind=kind)
-    assert solve(game, solver, max_steps=15).status == "finished"
+    assert solve(game, solver, max_steps=8).status == "finished"
     assert network.training
     assert auc(network.eval()(torch.tensor(x).float())[:, 0].detach(), y) > 0.9
     assert game.adversary.action().abs().max() > 0

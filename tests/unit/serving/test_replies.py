@@ -316,7 +316,7 @@ def test_a_long_reply_is_sent_whole(server):
     server._large_pool = Inline()
     raw = HAM + b" " * 2_000_000
     ours, theirs = socket.socketpair()
-    with theirs, ThreadPoolExecutor(1) as threads:
+    with ThreadPoolExecutor(1) as threads, theirs:
         threads.submit(server._serve, ours)
         theirs.sendall(request(raw, "PROCESS"))
         reply = b"".join(iter(lambda: theirs.recv(65536), b""))
