@@ -13,12 +13,15 @@ from advgame.cli.main import main
 from advgame.system.memory import configure_gc, freeze_new_imports
 
 
+def pytest_configure():
+    configure_gc()
+
+
 def pytest_collection_finish():
     """Each worker takes one core, and its collector skips what has been imported."""
     os.environ["OMP_NUM_THREADS"] = os.environ["LOKY_MAX_CPU_COUNT"] = "1"
     threadpool_limits(1)
     torch.set_num_threads(1)
-    configure_gc()
     freeze_new_imports()
 
 
@@ -66,6 +69,14 @@ def _few_stages(monkeypatch):
     """A run fits trees ten times or more. Tests that need all the stages ask for them."""
     monkeypatch.setattr("advgame.methods.trees.stages.STAGES", 8)
     monkeypatch.setattr("advgame.methods.baselines.trees.STAGES", 4)
+
+
+@pytest.fixture(autouse=True)
+def _few_validations(request, monkeypatch):
+    """A fit is validated after its first and its last epoch, unless a test reads the curve."""
+    if not request.node.get_closest_marker("curves"):
+        monkeypatch.setattr("advgame.run.validation.ALWAYS_AFFORDABLE", 0)
+        monkeypatch.setattr("advgame.run.validation.MAX_TIME_SHARE", 1e-9)
 
 
 @pytest.fixture

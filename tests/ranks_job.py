@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import advgame
 from advgame import Game, GameModule, InsertAdversary, LinearLearner, ScaleAdversary
+from advgame.system.memory import configure_gc, freeze_new_imports
 
 CASES = {
     "nash": ("nash", "newton"),
@@ -104,6 +105,8 @@ def crash():
 
 
 if __name__ == "__main__":
+    configure_gc()
+    freeze_new_imports()
     if sys.argv[1:]:
         crash()
     main()

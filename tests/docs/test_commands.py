@@ -97,6 +97,7 @@ def test_a_command_succeeds(command, files, cli, monkeypatch):
     if name == "learn" and {"--undo", "--forget"} & set(arguments):
         advgame.learn("run", spam=["message.eml"])
     if name == "reproduce":
+        monkeypatch.setattr("advgame.study.protocol.MAX_FOLDS", 2)
         design = "short" if "quick=true" in arguments else "full"
         arguments += ["jobs=1", *(f"{design}.{setting}" for setting in SMALL_STUDY.split())]
     code, out, err = cli(name, *arguments)

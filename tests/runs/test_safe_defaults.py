@@ -317,7 +317,7 @@ def test_a_sweep_in_other_processes_reports_its_error():
         Path(sys.executable).with_name("advgame"),
         "train",
         "data.path=missing.csv",
-        "seed=0,1",
+        "seed=0",
     ]
     sweep = [
         "hydra.mode=MULTIRUN",

@@ -117,6 +117,7 @@ def test_early_stopping_ends_a_network_with_a_model(cli):
         (["data.path=rows.csv", "target_fpr=0.3"], "recall_columns_3"),
     ],
 )
+@pytest.mark.curves
 def test_tensorboard_shows_recall_under_attack_along_the_way(settings, tag):
     mail_folders(n=120)
     write("rows.csv", table().to_csv(index=False))

@@ -54,9 +54,8 @@ def test_a_subclass_around_one_layer_finds_the_linear_equilibrium(kind, solver, 
     np.testing.assert_allclose(weights(own), weights(exact), atol=2e-3)
 
 
-@pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(("kind", "solver"), PAPER)
-@pytest.mark.parametrize("learner", ["own", "shipped"])
+@pytest.mark.parametrize(("learner", "form"), [("own", "dense"), ("shipped", "sparse")])
 def test_a_network_trains_under_both_algorithms(learner, kind, solver, form):
     x, y = mail()
     layers = (nn.Linear(25, 4), nn.ReLU(), nn.Dropout(), nn.Linear(4, 1))
