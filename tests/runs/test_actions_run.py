@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -278,3 +279,20 @@ def test_trees_that_are_no_sum_are_attacked_by_the_rules_too(run):
     rows = payments()[payments().is_fraud]
     _, changes = advgame.attack(trees, rows, "actions", 4, explain=True)
     assert any(change.startswith("age") for each in changes for change in each)
+
+
+def test_trees_that_are_no_sum_meet_every_combination_of_actions():
+    """Either column is enough to flag a row, so neither action gains much by itself."""
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.integers(2, size=(600, 2)), columns=["a", "b"])
+    rows.assign(is_fraud=rows.a | rows.b).to_csv("rows.csv", index=False)
+    actions = {f"clear_{name}": {"set": {name: 0}} for name in rows}
+    Path("actions.yaml").write_text(yaml.safe_dump({"actions": actions}))
+    settings = ("adversary.actions=actions.yaml", "adversary.change=[0,2]", "output_dir=run")
+    advgame.train("data.path=rows.csv", "max_steps=4", *settings)
+    trees = advgame.load("run/baselines/trees.safetensors")
+    every = pd.DataFrame(product((0, 1), repeat=2), columns=rows.columns)
+    scores = trees.decision_function(every)
+    assert scores[0] < scores[1:].min()
+    attacked = trees.scorer(advgame.attack(trees, every, "actions", 2))
+    assert attacked == pytest.approx([scores[0]] * 4)
