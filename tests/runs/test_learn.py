@@ -388,3 +388,14 @@ def test_learning_leaves_every_rate_supported():
     old = advgame.train(f"data.path={mail_folders(n=200)}", *quick).model
     new = advgame.learn("run", ham=[write("newsletter.eml", NEWSLETTER)]).model
     assert new.operating_points.n_validated >= old.operating_points.n_validated == 70
+
+
+def test_a_report_holds_at_every_rate_before_it_is_folded_in(old):
+    server = Telling(Path("run"), None)
+    server.learn(told(NEWSLETTER, False))
+    server.learn(told(PITCH, True))
+    model = advgame.load("run")
+    ham, spam = model.decision_function([NEWSLETTER, PITCH])
+    thresholds = model.operating_points.thresholds
+    assert min(thresholds) < model.threshold - 1  # so that the model's own threshold will not do
+    assert ham < min(thresholds) and spam > max(thresholds)
