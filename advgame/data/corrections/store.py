@@ -98,7 +98,11 @@ class CorrectionStore:
             address += "?mode=ro" if Path(f"{self.path}-wal").exists() else "?immutable=1"
         with self._explaining_errors():
             self._database = sqlite3.connect(
-                address, WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+                address,
+                timeout=WAIT_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=True,
             )
             self._database.execute("PRAGMA synchronous = FULL")
             self._database.execute("PRAGMA secure_delete = ON")
