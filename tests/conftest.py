@@ -27,7 +27,7 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True, scope="session")
 def _configs_parsed_once():
-    """Hydra parses some thirty files for each run, which takes as long as a small fit."""
+    """Hydra parses about twenty files for each run, which takes as long as a small fit."""
     load_config, parsed = ConfigRepository.load_config, {}
 
     def load_a_copy(repository, config_path):
@@ -77,6 +77,11 @@ def _few_validations(request, monkeypatch):
     if not request.node.get_closest_marker("curves"):
         monkeypatch.setattr("advgame.run.validation.ALWAYS_AFFORDABLE", 0)
         monkeypatch.setattr("advgame.run.validation.MAX_TIME_SHARE", 1e-9)
+
+
+@pytest.fixture
+def short_study(monkeypatch):
+    monkeypatch.setattr("advgame.study.protocol.MAX_FOLDS", 2)
 
 
 @pytest.fixture

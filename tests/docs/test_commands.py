@@ -76,6 +76,7 @@ def test_the_pages_have_commands():
 
 
 @pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.usefixtures("short_study")
 def test_a_command_succeeds(command, files, cli, monkeypatch):
     shutil.copytree(files, ".", dirs_exist_ok=True)
     command, _, stdin = command.partition(" < ")
@@ -97,7 +98,6 @@ def test_a_command_succeeds(command, files, cli, monkeypatch):
     if name == "learn" and {"--undo", "--forget"} & set(arguments):
         advgame.learn("run", spam=["message.eml"])
     if name == "reproduce":
-        monkeypatch.setattr("advgame.study.protocol.MAX_FOLDS", 2)
         design = "short" if "quick=true" in arguments else "full"
         arguments += ["jobs=1", *(f"{design}.{setting}" for setting in SMALL_STUDY.split())]
     code, out, err = cli(name, *arguments)

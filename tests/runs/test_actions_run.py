@@ -3,12 +3,12 @@
 import json
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from samples import write
 
 import advgame
 from advgame import InputError
@@ -287,7 +287,7 @@ def test_trees_that_are_no_sum_meet_every_combination_of_actions():
     rows = pd.DataFrame(rng.integers(2, size=(600, 2)), columns=["a", "b"])
     rows.assign(is_fraud=rows.a | rows.b).to_csv("rows.csv", index=False)
     actions = {f"clear_{name}": {"set": {name: 0}} for name in rows}
-    Path("actions.yaml").write_text(yaml.safe_dump({"actions": actions}))
+    write("actions.yaml", yaml.safe_dump({"actions": actions}))
     settings = ("adversary.actions=actions.yaml", "adversary.change=[0,2]", "output_dir=run")
     advgame.train("data.path=rows.csv", "max_steps=4", *settings)
     trees = advgame.load("run/baselines/trees.safetensors")

@@ -74,10 +74,8 @@ def test_a_tiny_study_goes_on_where_it_was_interrupted(cli, monkeypatch):
     assert "earlier study" in cli("reproduce", *arguments, "output_dir=study", "seed=1")[2]
 
 
-def test_a_study_without_sizes_or_dates_follows_its_seed_and_not_the_global_random_state(
-    monkeypatch,
-):
-    monkeypatch.setattr("advgame.study.protocol.MAX_FOLDS", 2)
+@pytest.mark.usefixtures("short_study")
+def test_a_study_without_sizes_or_dates_follows_its_seed_and_not_the_global_random_state():
     dump_svmlight_file(*mail(120), "t.svm")
     numpy_state = np.random.get_state()
     torch_state = torch.get_rng_state()
